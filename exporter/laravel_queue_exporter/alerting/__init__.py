@@ -1,0 +1,1 @@
+"""Each alert declared once, and judged on the samples that Prometheus sees."""

@@ -1,0 +1,1 @@
+"""Readings turned into judgements. No I/O, and no clock but the times passed in."""

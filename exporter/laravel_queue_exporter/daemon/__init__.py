@@ -1,0 +1,1 @@
+"""Runs the backends on a schedule and publishes what the analysis makes of them."""

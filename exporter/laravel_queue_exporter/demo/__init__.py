@@ -1,0 +1,1 @@
+"""A simulated Laravel app for the real daemon to watch."""

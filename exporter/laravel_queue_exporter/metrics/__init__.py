@@ -1,0 +1,1 @@
+"""Each metric declared once, and rendered from a snapshot."""

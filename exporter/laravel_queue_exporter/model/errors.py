@@ -1,0 +1,17 @@
+"""Errors whose text is written for users: one line a cause, and never a secret."""
+
+
+class UserError(Exception):
+    """Something that the user can mend. Commands print it and exit with 2."""
+
+
+class SettingsError(UserError):
+    """A flag, a variable or the config file is wrong."""
+
+
+class SourceError(UserError):
+    """A backend could not be read."""
+
+
+class MissingTableError(SourceError):
+    """The database answers, but has no such table for this user."""

@@ -1,0 +1,14 @@
+"""Names that stand in for others."""
+
+import re
+
+# The label value that takes whatever is past a limit.
+OTHER = "__other__"
+# The class of a job whose payload could not be read.
+UNKNOWN_CLASS = "unknown"
+DEFAULT_QUEUE = "default"
+
+
+def application_of_prefix(prefix: str) -> str:
+    """The app name in a Redis prefix: `shop` for `shop_database_` and `shop-database-`."""
+    return re.sub(r"[-_]database[-_]$", "", prefix).strip("-_:{}") or "unprefixed"

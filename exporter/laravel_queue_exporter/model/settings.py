@@ -1,0 +1,145 @@
+"""What to watch and how, after flags, variables and the config file are resolved."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+Driver = Literal["redis", "database"]
+Dialect = Literal["mysql", "pgsql", "sqlite"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Tls:
+    """How to check a server's certificate."""
+
+    verify: bool = True
+    check_hostname: bool = True
+    ca_file: str | None = None
+    cert_file: str | None = None
+    key_file: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class _Address:
+    host: str = ""
+    port: int = 0
+    socket: str | None = None
+    username: str | None = None
+    password: str | None = field(default=None, repr=False)
+    tls: Tls | None = None
+
+    @property
+    def server(self) -> str:
+        """The `server` label: where it is, with no credentials."""
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return self.socket or f"{host}:{self.port}"
+
+    @property
+    def server_identity(self) -> str:
+        """Equal for two spellings of one server."""
+        return f"127.0.0.1:{self.port}" if self.host == "localhost" and not self.socket else self.server
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RedisAddress(_Address):
+    """One database of a Redis server."""
+
+    database: int = 0
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SqlAddress(_Address):
+    """One SQL database. For SQLite, `database` is the file's absolute path."""
+
+    dialect: Dialect
+    database: str
+
+    @property
+    def server(self) -> str:
+        if self.dialect == "sqlite":
+            return Path(self.database).name
+        return super(SqlAddress, self).server
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Timers:
+    """What is known of a connection's workers. None is unknown, never a guess."""
+
+    retry_after: int | None = None
+    worker_timeout: int | None = None
+    worker_tries: int | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Connection:
+    """One entry of Laravel's `queue.connections`."""
+
+    name: str
+    address: RedisAddress | SqlAddress
+    timers: Timers = Timers()
+    queues: tuple[str, ...] = ()
+    prefix: str | None = None  # Redis. None: discover it. "": there is none.
+    table: str = "jobs"
+    # From --database-url, which watches whichever tables exist.
+    optional: bool = False
+
+    @property
+    def driver(self) -> Driver:
+        return "redis" if isinstance(self.address, RedisAddress) else "database"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class FailedJobsTable:
+    """Where an application records its failures."""
+
+    address: SqlAddress
+    table: str = "failed_jobs"
+    optional: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Application:
+    """One Laravel app. Its first connection on a store owns the queues that no other lists."""
+
+    name: str
+    connections: tuple[Connection, ...]
+    failed_jobs: FailedJobsTable | None = None
+    # False when `name` is only a stand-in, so that a discovered prefix goes by its own name.
+    named: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Listen:
+    """Where the daemon serves HTTP. Port 0 takes a free one."""
+
+    host: str = "127.0.0.1"
+    port: int = 19727
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Limits:
+    """Label values for each application. The overflow is reported as `__other__`."""
+
+    queues: int = 500
+    job_classes: int = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """One setting as shown to the user, and where it came from."""
+
+    name: str
+    value: str
+    origin: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Settings:
+    """Everything that a run needs."""
+
+    applications: tuple[Application, ...]
+    listen: Listen = Listen()
+    interval: float = 5.0
+    state_dir: Path | None = None  # None keeps nothing between runs.
+    limits: Limits = Limits()
+    origins: tuple[Origin, ...] = ()

@@ -1,0 +1,201 @@
+"""What the monitor knows at one moment. Every output reads this; as JSON it is the status document.
+
+None always means unknown. Times are Unix seconds on the store's own clock.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from laravel_queue_exporter.model.settings import Driver, Origin
+
+Safety = Literal["unsafe", "unknown", "safe"]
+Risk = Literal["near_expiry", "unsafe_timeout"]
+# What the next worker to poll does with a job whose lease has run out.
+NextStep = Literal["run_again", "fail", "unknown"]
+FailureReason = Literal["exception", "timeout", "max_attempts", "manual"]
+SourceKind = Literal["queues", "failed_jobs"]
+AtRisk = Literal["jobs", "locks", "latent"]
+Severity = Literal["critical", "warning", "info"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class LeaseView:
+    """A reserved job, as of the last time that it was seen."""
+
+    uuid: str | None
+    job_class: str
+    attempt: int | None
+    age_seconds: float | None
+    remaining_seconds: float | None  # Negative once expired.
+    used_ratio: float | None
+    timeout_seconds: float | None  # The effective timeout; 0 is unlimited.
+    timeout: Safety
+    risk: Risk | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Breach:
+    """A lease that its worker did not end in time."""
+
+    at: float
+    uuid: str | None
+    job_class: str
+    attempt: int | None
+    retry_after_seconds: int | None
+    timeout_seconds: float | None
+    timeout: Safety
+    next_step: NextStep
+    evidence: Literal["held_at_deadline", "reserved_again"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class BreachCount:
+    """Breaches of one class: since the start, and in the last hour."""
+
+    job_class: str
+    timeout: Safety
+    total: int
+    recent: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class TimeoutMargin:
+    """`retry_after` minus the effective timeout of a class's latest payload."""
+
+    job_class: str
+    timeout_seconds: float
+    margin_seconds: float | None  # None when unlimited, which JSON cannot spell as -Inf.
+    unlimited: bool
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class QueueView:
+    """One queue."""
+
+    application: str
+    connection: str
+    queue: str
+    folded: bool  # Past the limit on queues, so its metrics go under `__other__`.
+    counted_at: float
+    ready: int
+    delayed: int
+    reserved: int
+    backlog: int
+    expired_leases: int | None
+    wait_seconds: float | None
+    next_job_age_seconds: float | None
+    stalled_seconds: float | None
+    # Ready work and no live lease at the last count. With one look only, this is all that is known of a stall.
+    unattended: bool
+    retry_after_seconds: int | None
+    retry_after_learned: bool
+    lease_age_seconds: float | None
+    lease_used_ratio: float | None
+    near_expiry: int
+    unsafe_timeout: int
+    leases: tuple[LeaseView, ...]  # Oldest first.
+    timeout_margins: tuple[TimeoutMargin, ...]
+    breach_counts: tuple[BreachCount, ...]
+    breaches: tuple[Breach, ...]  # The latest of the last hour, newest first.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ConnectionView:
+    """What holds for all queues of a connection that can be read."""
+
+    application: str
+    connection: str
+    driver: Driver
+    prefix: str | None
+    timers_disagree: str | None  # What was seen, in words.
+    prefix_mismatch: tuple[str, ...]  # The prefixes that hold queues while ours holds nothing.
+    late_looks: int
+    unreadable_payloads: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class FailureCount:
+    """New `failed_jobs` rows of one kind: since the start, and in the last ten minutes."""
+
+    connection: str
+    queue: str
+    job_class: str
+    reason: FailureReason
+    total: int
+    recent: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class FailedJobsView:
+    """An application's `failed_jobs` table."""
+
+    application: str
+    stored: int
+    unreadable_payloads: int
+    failures: tuple[FailureCount, ...]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RedisServerView:
+    """Whether a Redis server keeps jobs safe."""
+
+    server: str
+    maxmemory_policy: str
+    appendonly: str
+    appendfsync: str
+    eviction_risks: tuple[AtRisk, ...] | None
+    persistence_unsafe: bool | None
+    memory_used_ratio: float | None
+    refusing_writes: str | None  # Why, in words; None while writes are accepted.
+    recent_evictions: int | None
+    recently_lost_jobs: int | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SourceView:
+    """One thing that is polled. Its times are on the monitor's clock."""
+
+    application: str
+    connection: str
+    server: str
+    source: SourceKind
+    up: bool
+    error: str | None
+    last_success_at: float | None
+    poll_seconds: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Unseen:
+    """Something that the monitor cannot see, so that silence is not taken for health."""
+
+    what: str
+    why: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Problem:
+    """Something wrong, with its numbers and the next safe step."""
+
+    name: str
+    severity: Severity
+    labels: dict[str, str]
+    summary: str
+    fix: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Snapshot:
+    """The whole picture. A source that is down has a SourceView and nothing else."""
+
+    version: str
+    generated_at: float
+    watched_seconds: float | None  # None for a single look, which has no history.
+    problems: tuple[Problem, ...] = ()  # Worst first.
+    sources: tuple[SourceView, ...] = ()
+    connections: tuple[ConnectionView, ...] = ()
+    queues: tuple[QueueView, ...] = ()
+    failed_jobs: tuple[FailedJobsView, ...] = ()
+    redis_servers: tuple[RedisServerView, ...] = ()
+    settings: tuple[Origin, ...] = ()
+    unseen: tuple[Unseen, ...] = ()

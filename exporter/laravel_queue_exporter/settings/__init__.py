@@ -1,0 +1,1 @@
+"""Flags, environment variables and the YAML file, resolved to one Settings."""

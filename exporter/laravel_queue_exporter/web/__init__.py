@@ -1,0 +1,1 @@
+"""The HTTP side. It only hands out what was published."""
