@@ -1,0 +1,1 @@
+"""Real servers, real Laravel workers and the real exporter, for tests and benchmarks."""

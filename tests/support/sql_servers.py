@@ -1,0 +1,125 @@
+"""Private MariaDB and PostgreSQL servers."""
+
+import itertools
+import os
+import shutil
+import signal
+
+import sqlalchemy
+
+from tests.support.database import PASSWORD, USERNAME, Database
+from tests.support.programs import find_program, run_program
+from tests.support.server import Server
+
+_IS_ROOT = os.geteuid() == 0
+
+
+class SqlServer(Server):
+    """Has one user, who may do anything. `args` go to the server program."""
+
+    dialect: str
+    system_database: str
+
+    def __init__(self, *args):
+        super().__init__()
+        self.args = args
+        self.admin = Database(self.dialect, self.system_database, self)
+        self._numbers = itertools.count(1)
+
+    def create_database(self):
+        """A new database with Laravel's tables."""
+        name = f"shop{next(self._numbers)}"
+        self.admin.execute(f"CREATE DATABASE {name}")
+        database = Database(self.dialect, name, self)
+        database.create_tables()
+        return database
+
+    def close(self):
+        self.admin.close()
+        super().close()
+
+    def _answers(self):
+        try:
+            return self.admin.execute("SELECT 1")
+        except sqlalchemy.exc.DBAPIError:
+            return False
+
+
+class MariaDbServer(SqlServer):
+    dialect = "mysql"
+    system_database = "mysql"
+
+    def _options(self):
+        return [
+            "--no-defaults",
+            f"--datadir={self.folder / 'data'}",
+            # Servers that share a folder for temporary tables delete each other's.
+            f"--tmpdir={self.folder}",
+            "--innodb-log-file-size=8M",
+            "--innodb-flush-log-at-trx-commit=2",
+            "--skip-name-resolve",
+            *(["--user=root"] if _IS_ROOT else []),
+        ]
+
+    def _prepare(self):
+        run_program("mariadb-install-db", *self._options(), "--skip-test-db")
+        (self.folder / "init.sql").write_text(
+            f"GRANT ALL ON *.* TO '{USERNAME}'@'%' IDENTIFIED BY '{PASSWORD}' WITH GRANT OPTION;\n"
+        )
+
+    def _command(self):
+        return [
+            find_program("mariadbd"),
+            *self._options(),
+            f"--bind-address={self.host}",
+            f"--port={self.port}",
+            f"--socket={self.folder / 'mysql.sock'}",
+            f"--init-file={self.folder / 'init.sql'}",
+            "--character-set-server=utf8mb4",
+            *self.args,
+        ]
+
+
+class PostgresServer(SqlServer):
+    dialect = "pgsql"
+    system_database = "postgres"
+    stop_signal = signal.SIGINT  # SIGTERM would wait for every client to leave.
+
+    def close(self):
+        if self.process and self.process.running:
+            # SIGKILL would leave its shared memory behind.
+            self.thaw()
+            self.process.send_signal(signal.SIGQUIT)
+            self.process.wait()
+        super().close()
+
+    def _prepare(self):
+        (self.folder / "password").write_text(PASSWORD)
+        if _IS_ROOT:  # PostgreSQL refuses to run as root.
+            self._run_as = {"user": "postgres", "group": "postgres", "extra_groups": []}
+            for path in (self.folder, self.folder / "password"):
+                shutil.chown(path, "postgres", "postgres")
+        run_program(
+            *("initdb", "--pgdata=data", "--no-sync", "--encoding=UTF8", "--locale=C"),
+            *(f"--username={USERNAME}", "--pwfile=password", "--auth=scram-sha-256"),
+            cwd=self.folder,
+            **self._run_as,
+        )
+
+    def _command(self):
+        return [
+            find_program("postgres"),
+            *("-D", self.folder / "data", "-h", self.host, "-p", self.port, "-k", self.folder),
+            *("-c", "fsync=off", "-c", "shared_buffers=32MB", "-c", "dynamic_shared_memory_type=mmap"),
+            *self.args,
+        ]
+
+
+SQL_SERVERS = {"mysql": MariaDbServer, "pgsql": PostgresServer}
+
+
+def create_sqlite_database(folder):
+    """A new SQLite file with Laravel's tables."""
+    database = Database("sqlite", folder / "shop.sqlite")
+    database.create_tables()
+    return database
