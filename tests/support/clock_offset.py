@@ -7,10 +7,17 @@ def clock_offset_env(seconds):
     """Variables that put a program's clock `seconds` ahead.
 
     The `faketime` command would fork, and signals would then miss the program.
+    With libfaketime 0.9.10, Python's `time.sleep` raises EINVAL; `Event.wait` works.
     """
     if not seconds:
         return {}
     library = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
     if library is None:
         raise RuntimeError("faketime is not installed; `make test` installs it")
-    return {"LD_PRELOAD": str(library), "FAKETIME": f"{seconds:+}"}
+    return {"LD_PRELOAD": str(library), "FAKETIME": f"{seconds:+}", "FAKETIME_DONT_FAKE_MONOTONIC": "1"}
+
+
+def remove_faketime_files(pid):
+    """A killed process leaves these behind."""
+    for name in (f"faketime_shm_{pid}", f"sem.faketime_sem_{pid}"):
+        Path("/dev/shm", name).unlink(missing_ok=True)

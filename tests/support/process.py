@@ -6,6 +6,7 @@ import signal
 import subprocess
 from pathlib import Path
 
+from tests.support.clock_offset import remove_faketime_files
 from tests.support.waiting import DEADLINE_SECONDS, wait_for
 
 
@@ -19,6 +20,7 @@ class Process:
                 [str(part) for part in command], stdin=subprocess.DEVNULL, stdout=log, stderr=log, **options
             )
         self.pid = self._popen.pid
+        self._has_faketime = "FAKETIME" in options.get("env", {})
 
     @property
     def log(self):
@@ -64,6 +66,8 @@ class Process:
         family = self._signal_family(signal.SIGKILL)
         self.wait()
         wait_for(lambda: not any(map(_is_alive, family)))
+        if self._has_faketime:
+            remove_faketime_files(self.pid)
 
     def _explain(self):
         return f"Log:\n{self.log[-4000:]}"
