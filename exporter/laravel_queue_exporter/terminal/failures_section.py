@@ -1,0 +1,43 @@
+"""New `failed_jobs` rows, by class and reason."""
+
+from collections.abc import Iterator
+
+from rich.console import RenderableType
+
+from laravel_queue_exporter.model.snapshot import Snapshot
+from laravel_queue_exporter.terminal.layout import Table, heading, phrase, remark
+from laravel_queue_exporter.terminal.quantities import counted
+from laravel_queue_exporter.terminal.queue_names import QueueNames
+
+_SHOWN = 10
+_HEADER = ("JOB", "REASON", "LAST 10M", "SINCE START")
+
+
+def failures_section(snapshot: Snapshot, names: QueueNames) -> Iterator[RenderableType]:
+    if not snapshot.failed_jobs:
+        return
+    failures = sorted(
+        ((view, failure) for view in snapshot.failed_jobs for failure in view.failures if failure.total),
+        key=lambda pair: (-pair[1].recent, -pair[1].total),
+    )
+    stored = sum(view.stored for view in snapshot.failed_jobs)
+
+    yield heading("Failures", f"{counted(stored, 'row')} in failed_jobs")
+    if not failures:
+        watched = snapshot.watched_seconds is not None
+        yield remark("None since the watch began." if watched else "One look cannot tell which are recent.")
+        return
+    rows = [
+        [
+            phrase(
+                f"{failure.job_class} on {names.spell(view.application, failure.connection, failure.queue)}"
+            ),
+            phrase(failure.reason),
+            phrase(f"{failure.recent:,}", "yellow" if failure.recent else ""),
+            phrase(f"{failure.total:,}"),
+        ]
+        for view, failure in failures[:_SHOWN]
+    ]
+    yield Table(_HEADER, rows)
+    if len(failures) > _SHOWN:
+        yield remark(f"{counted(len(failures) - _SHOWN, 'more kind')}, not shown.")

@@ -1,0 +1,64 @@
+"""The text form of `status`: what is wrong first, then the evidence, then how it was obtained."""
+
+from collections.abc import Iterator
+
+from rich.console import Group, NewLine, RenderableType
+
+from laravel_queue_exporter.model.snapshot import Snapshot
+from laravel_queue_exporter.terminal.breaches_section import breaches_section
+from laravel_queue_exporter.terminal.failures_section import failures_section
+from laravel_queue_exporter.terminal.layout import Paragraph, heading, listed, phrase, words
+from laravel_queue_exporter.terminal.leases_section import leases_section
+from laravel_queue_exporter.terminal.problems_section import problems_section
+from laravel_queue_exporter.terminal.quantities import duration, utc
+from laravel_queue_exporter.terminal.queue_names import QueueNames
+from laravel_queue_exporter.terminal.queues_section import queues_section
+from laravel_queue_exporter.terminal.redis_section import redis_section
+from laravel_queue_exporter.terminal.sources_section import down_sources_section, readable_sources_section
+
+
+def status_report(snapshot: Snapshot) -> RenderableType:
+    """The whole report. Print it with `crop=False`: in a pipe, a name may be wider than the console."""
+    names = QueueNames(snapshot)
+    sections = [
+        down_sources_section(snapshot),
+        problems_section(snapshot, names),
+        queues_section(snapshot, names),
+        leases_section(snapshot, names),
+        breaches_section(snapshot, names),
+        failures_section(snapshot, names),
+        redis_section(snapshot),
+        readable_sources_section(snapshot),
+        _settings_section(snapshot),
+        _unseen_section(snapshot),
+    ]
+    parts: list[RenderableType] = [_title(snapshot)]
+    for section in sections:
+        if lines := list(section):
+            parts += [NewLine(), *lines]
+    return Group(*parts)
+
+
+def _title(snapshot: Snapshot) -> Paragraph:
+    watched = snapshot.watched_seconds
+    facts = [
+        f"laravel-queue-exporter {snapshot.version}",
+        f"{utc(snapshot.generated_at):%Y-%m-%d %H:%M:%S} UTC",
+        "one look" if watched is None else f"watching for {duration(watched)}",
+    ]
+    return Paragraph(listed(facts, "dim"), indent=0)
+
+
+def _settings_section(snapshot: Snapshot) -> Iterator[RenderableType]:
+    if snapshot.settings:
+        yield heading("Settings")
+    for setting in snapshot.settings:
+        name, origin = phrase(f"{setting.name}:"), phrase(f"({setting.origin})", "dim")
+        yield Paragraph([name, phrase(setting.value), origin], hang=2)
+
+
+def _unseen_section(snapshot: Snapshot) -> Iterator[RenderableType]:
+    if snapshot.unseen:
+        yield heading("Not seen")
+    for unseen in snapshot.unseen:
+        yield Paragraph([*words(f"{unseen.what}:"), *words(unseen.why, "dim")], hang=2)
