@@ -1,0 +1,35 @@
+# Check it with: REDIS_PASSWORD=x DB_PASSWORD=x laravel-queue-exporter check-config docs/example.yaml
+
+listen: 127.0.0.1:19727
+interval: 5s                      # durations: 90, 90s, 5m, 1h
+
+limits:                           # label values for each application
+  queues: 500
+  job_classes: 200
+
+applications:
+  shop:                           # the application label
+    connections:                  # named as in config/queue.php
+      redis: &shop-redis
+        driver: redis
+        url: redis://:${REDIS_PASSWORD}@127.0.0.1:6379/0
+        prefix: shop_database_    # leave out to discover it; "" for none
+        retry_after: 90
+        worker_timeout: 60        # queue:work --timeout
+        worker_tries: 3           # queue:work --tries
+      redis-long:
+        <<: *shop-redis           # the same store, with a longer lease
+        retry_after: 30m
+        worker_timeout: 25m
+        queues: [transcode]       # all other queues belong to the first connection
+    failed_jobs:
+      url: mysql://monitor:${DB_PASSWORD}@127.0.0.1/shop
+      table: failed_jobs
+
+  blog:
+    connections:
+      database:
+        driver: database
+        url: pgsql://monitor:${DB_PASSWORD}@127.0.0.1/blog
+        table: jobs
+        retry_after: 90

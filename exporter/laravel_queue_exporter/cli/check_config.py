@@ -1,0 +1,25 @@
+"""The `check-config` command."""
+
+import click
+
+from laravel_queue_exporter.cli.options import daemon_options, settings_of, source_options
+
+
+@click.command("check-config")
+@click.argument("file", required=False)
+@source_options
+@daemon_options
+@click.pass_context
+def check_config(context: click.Context, /, file: str | None, **_: object) -> None:
+    """Check the settings, and show where each comes from.
+
+    FILE is the same as --config FILE. No server is contacted.
+    """
+    if file is not None and context.get_parameter_source("config") is click.core.ParameterSource.COMMANDLINE:
+        raise click.UsageError("Give FILE or --config, not both.")
+    origins = settings_of(context, file).origins
+    rows = [("SETTING", "FROM", "VALUE"), *((row.name, row.origin, row.value) for row in origins)]
+    name_width, origin_width = (max(len(row[column]) for row in rows) for column in (0, 1))
+    for name, origin, value in rows:
+        click.echo(f"{name:{name_width}}  {origin:{origin_width}}  {value}")
+    click.echo("\nThe settings are valid. No server was contacted; `status` tries them.")

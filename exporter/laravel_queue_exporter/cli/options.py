@@ -1,0 +1,97 @@
+"""The options that commands share. They are taken as text here, and read in `settings`."""
+
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+from click.core import ParameterSource
+
+if TYPE_CHECKING:
+    from laravel_queue_exporter.model.settings import Settings
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+# Each option's name, its placeholder and its help.
+_SOURCE = {
+    "config": ("FILE", "YAML file of applications, in place of the other source options."),
+    "redis_url": ("URL", "Redis that holds the queues: redis://, rediss:// or unix://."),
+    "redis_prefix": ("PREFIX", "Laravel's Redis key prefix; '' for none. Discovered if not given."),
+    "database_url": (
+        "URL",
+        "Database with jobs or failed_jobs: mysql://, mariadb://, pgsql:// or sqlite:///.",
+    ),
+    "retry_after": ("SECONDS", "The connection's retry_after in config/queue.php."),
+    "worker_timeout": ("SECONDS", "The workers' --timeout; 0 for none."),
+    "worker_tries": ("COUNT", "The workers' --tries; 0 for no limit."),
+    "name": ("APP", "The application label. Taken from the prefix or the database if not given."),
+}
+_DAEMON = {
+    "listen": ("HOST:PORT", "Where to serve HTTP."),
+    "interval": ("SECONDS", "Time between polls, from 0.5 to 60."),
+    "state_dir": ("DIR", "Where state is kept. Default: $STATE_DIRECTORY, else under ~/.local/state."),
+}
+_DEFAULTS = {"listen": "127.0.0.1:19727", "interval": "5"}
+
+
+def source_options(command: Command) -> Command:
+    """Add the options that say what to watch."""
+    return _add(command, *_SOURCE)
+
+
+def listen_option(command: Command) -> Command:
+    """Add --listen."""
+    return _add(command, "listen")
+
+
+def daemon_options(command: Command) -> Command:
+    """Add --listen, --interval and --state-dir."""
+    return _add(command, *_DAEMON)
+
+
+def source_given(context: click.Context) -> bool:
+    """Whether a source option is on the command line."""
+    return any(context.get_parameter_source(name) is ParameterSource.COMMANDLINE for name in _SOURCE)
+
+
+def settings_of(context: click.Context, file: str | None = None) -> "Settings":
+    """Resolve a command's options. `file` is a config file given as an argument."""
+    from laravel_queue_exporter.settings.flags import Given
+    from laravel_queue_exporter.settings.resolve import resolve
+
+    given = {}
+    for name in _SOURCE | _DAEMON:
+        source = context.get_parameter_source(name)
+        if source is ParameterSource.COMMANDLINE:
+            given[name] = Given(str(context.params[name]), _flag(name))
+        elif source is ParameterSource.ENVIRONMENT:
+            given[name] = Given(str(context.params[name]), _variable(name))
+    # click skips empty variables, but this one means no prefix, as Laravel's empty REDIS_PREFIX does.
+    if os.environ.get(_variable("redis_prefix")) == "":
+        given.setdefault("redis_prefix", Given("", _variable("redis_prefix")))
+    if file is not None:
+        given["config"] = Given(file, "FILE")
+    return resolve(given, os.environ)
+
+
+def _add(command: Command, *names: str) -> Command:
+    for name in reversed(names):
+        metavar, text = (_SOURCE | _DAEMON)[name]
+        command = click.option(
+            _flag(name),
+            metavar=metavar,
+            help=text,
+            envvar=_variable(name),
+            show_envvar=True,
+            default=_DEFAULTS.get(name),
+            show_default=name in _DEFAULTS,
+        )(command)
+    return command
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _variable(name: str) -> str:
+    return "LQE_" + name.upper()

@@ -1,0 +1,99 @@
+"""Decides between the command line, variables, the file and the defaults, in that order."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+from laravel_queue_exporter.model.errors import SettingsError
+from laravel_queue_exporter.model.settings import Listen, Origin, Settings
+from laravel_queue_exporter.settings.addresses import parse_listen
+from laravel_queue_exporter.settings.flags import Flags, Given, application_of_flags
+from laravel_queue_exporter.settings.origins import DEFAULT, describe_listen
+from laravel_queue_exporter.settings.values import parse_interval, parse_path
+
+T = TypeVar("T")
+
+_URL_OPTIONS = ("redis_url", "database_url")
+_DAEMON_OPTIONS = ("listen", "interval", "state_dir")
+
+
+def resolve(given: Mapping[str, Given], environment: Mapping[str, str]) -> Settings:
+    """Settings from the options that were given, by name. The error lists every mistake, one a line."""
+    flags = Flags(given)
+    base, origin_in_file = _read_source(flags, environment)
+
+    def choose(name: str, parse: Callable[[str], T], otherwise: T) -> tuple[T, str]:
+        value = flags.read(name, parse)
+        return (
+            (otherwise, origin_in_file.get(name, DEFAULT)) if value is None else (value, flags.origin(name))
+        )
+
+    listen, listen_origin = choose("listen", parse_listen, base.listen)
+    interval, interval_origin = choose("interval", parse_interval, base.interval)
+    state_dir, state_origin = choose("state_dir", parse_path, base.state_dir)
+    if flags.mistakes:
+        raise SettingsError("\n".join(flags.mistakes))
+    if state_dir is None:
+        state_dir, state_origin = _default_state_dir(listen, environment)
+    origins = (
+        Origin("listen", describe_listen(listen), listen_origin),
+        Origin("interval", f"{interval:g}s", interval_origin),
+        Origin("state_dir", str(state_dir or "none"), state_origin),
+        Origin("limits.queues", str(base.limits.queues), origin_in_file.get("limits.queues", DEFAULT)),
+        Origin(
+            "limits.job_classes",
+            str(base.limits.job_classes),
+            origin_in_file.get("limits.job_classes", DEFAULT),
+        ),
+    )
+    return replace(
+        base, listen=listen, interval=interval, state_dir=state_dir, origins=origins + base.origins
+    )
+
+
+def _read_source(flags: Flags, environment: Mapping[str, str]) -> tuple[Settings, Mapping[str, str]]:
+    """What to watch, and the place of each top-level setting that a file gave."""
+    if not _uses_file(flags.given):
+        if not any(name in flags.given for name in _URL_OPTIONS):
+            raise SettingsError("nothing to watch: give --redis-url, --database-url or --config")
+        application, origins = application_of_flags(flags)
+        return Settings(applications=(application,), origins=tuple(origins)), {}
+
+    from laravel_queue_exporter.settings.file.reader import read_config_file
+
+    if flags.read("config", parse_path):
+        try:
+            return read_config_file(Path(flags.given["config"].text), environment)
+        except SettingsError as error:
+            flags.mistakes.append(str(error))
+    return Settings(applications=()), {}
+
+
+def _uses_file(given: Mapping[str, Given]) -> bool:
+    """A source on the command line replaces one in variables. Any other mix of file and flags is refused."""
+    config = given.get("config")
+    if config is None:
+        return False
+    others = {name: option for name, option in given.items() if name not in {"config", *_DAEMON_OPTIONS}}
+    typed = {name: option for name, option in others.items() if option.on_command_line}
+    if not config.on_command_line and any(name in typed for name in _URL_OPTIONS):
+        return False
+    if rivals := typed if config.on_command_line else others:
+        names = ", ".join(option.origin for option in rivals.values())
+        raise SettingsError(f"{config.origin}: cannot be combined with {names}; put that in the file")
+    return True
+
+
+def _default_state_dir(listen: Listen, environment: Mapping[str, str]) -> tuple[Path | None, str]:
+    # systemd joins several StateDirectory= folders with colons.
+    if folder := environment.get("STATE_DIRECTORY", "").partition(":")[0]:
+        return Path(folder), "STATE_DIRECTORY"
+    home = environment.get("HOME") or os.path.expanduser("~")  # noqa: PTH111 - Path's raises with no home
+    candidates = (Path(environment.get("XDG_STATE_HOME", "")), Path(home, ".local", "state"))
+    root = next((path for path in candidates if path.is_absolute()), None)
+    # Port 0 is another address on each run: unrelated daemons would share one folder.
+    if root is None or listen.port == 0:
+        return None, DEFAULT
+    return root / "laravel-queue-exporter" / f"{listen.host}-{listen.port}".replace(":", "_"), DEFAULT

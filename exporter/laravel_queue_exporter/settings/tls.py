@@ -1,0 +1,103 @@
+"""The TLS options of a URL, in the spellings of redis-py, libpq and MySQL's clients."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from laravel_queue_exporter.model.errors import SettingsError
+from laravel_queue_exporter.model.settings import Tls
+from laravel_queue_exporter.settings.urls import Url
+from laravel_queue_exporter.settings.values import parse_path
+
+T = TypeVar("T")
+_Level = Literal["optional", "encrypted", "certificate", "hostname"]
+
+REDIS_TLS_OPTIONS = ("ssl_ca_certs", "ssl_certfile", "ssl_keyfile", "ssl_cert_reqs", "ssl_check_hostname")
+
+_MODE = ("sslmode", "ssl_mode", "ssl-mode")
+_CA = ("sslrootcert", "ssl_ca", "ssl-ca", "sslca")
+_CERT = ("sslcert", "ssl_cert", "ssl-cert")
+_KEY = ("sslkey", "ssl_key", "ssl-key")
+_IDENTITY = ("ssl_verify_identity", "ssl_check_hostname")
+SQL_TLS_OPTIONS = (*_MODE, *_CA, *_CERT, *_KEY, *_IDENTITY, "ssl_verify_cert", "ssl")
+
+_BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
+_CERT_REQS = {"required": True, "optional": True, "none": False}
+_LEVELS: dict[str, _Level] = {
+    "disable": "optional",
+    "allow": "optional",
+    "prefer": "optional",
+    "require": "encrypted",
+    "verify-ca": "certificate",
+    "verify-full": "hostname",
+    "disabled": "optional",
+    "preferred": "optional",
+    "required": "encrypted",
+    "verify_ca": "certificate",
+    "verify_identity": "hostname",
+}
+
+
+def redis_tls(url: Url, folder: Path | None) -> Tls | None:
+    if url.scheme not in {"rediss", "tls"}:
+        for name in REDIS_TLS_OPTIONS:
+            if name in url.options:
+                raise SettingsError(f"has the option {name}, which needs rediss://")
+        return None
+    verify = _choice(url, _CERT_REQS, "ssl_cert_reqs") is not False
+    return _checked(
+        Tls(
+            verify=verify,
+            check_hostname=_choice(url, _BOOLEANS, "ssl_check_hostname") is not False and verify,
+            ca_file=_file(url, folder, "ssl_ca_certs"),
+            cert_file=_file(url, folder, "ssl_certfile"),
+            key_file=_file(url, folder, "ssl_keyfile"),
+        )
+    )
+
+
+def sql_tls(url: Url, folder: Path | None) -> Tls | None:
+    """None when the URL does not insist on TLS."""
+    level = _choice(url, _LEVELS, *_MODE)
+    switch = _choice(url, _BOOLEANS, "ssl")
+    certificate = _choice(url, _BOOLEANS, "ssl_verify_cert")
+    hostname = _choice(url, _BOOLEANS, *_IDENTITY)
+    wanted = any((switch, certificate, hostname, *(url.option(*file) for file in (_CA, _CERT, _KEY))))
+    if level == "optional" or switch is False:
+        if wanted or level not in {None, "optional"}:
+            raise SettingsError("has TLS options but does not require TLS; use sslmode=verify-full")
+        return None
+    if level is None and not wanted:
+        return None
+    # As in libpq and mysql, `require` checks the certificate once it is given an authority.
+    verify = certificate if certificate is not None else level != "encrypted" or bool(url.option(*_CA))
+    return _checked(
+        Tls(
+            verify=verify,
+            check_hostname=verify and (hostname if hostname is not None else level in {None, "hostname"}),
+            ca_file=None if url.option(*_CA) == "system" else _file(url, folder, *_CA),
+            cert_file=_file(url, folder, *_CERT),
+            key_file=_file(url, folder, *_KEY),
+        )
+    )
+
+
+def _checked(tls: Tls) -> Tls:
+    if tls.key_file and not tls.cert_file:
+        raise SettingsError("has a client key but no client certificate")
+    return tls
+
+
+def _choice(url: Url, choices: Mapping[str, T], *spellings: str) -> T | None:
+    text = url.option(*spellings)
+    if text is None:
+        return None
+    if text.lower() not in choices:
+        name = next(name for name in spellings if name in url.options)
+        raise SettingsError(f"has a wrong {name}; use one of {', '.join(choices)}")
+    return choices[text.lower()]
+
+
+def _file(url: Url, folder: Path | None, *spellings: str) -> str | None:
+    text = url.option(*spellings)
+    return str(parse_path(text, folder)) if text else None

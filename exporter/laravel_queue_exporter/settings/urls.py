@@ -1,0 +1,102 @@
+"""Takes a connection URL apart. Stricter than urllib, which can read part of a password as the host."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from urllib.parse import unquote
+
+from laravel_queue_exporter.model.errors import SettingsError
+from laravel_queue_exporter.settings.values import did_you_mean
+
+MAX_PORT = 65535
+
+_PARTS = re.compile(r"(?P<authority>[^/?]*)(?P<path>[^?]*)\??(?P<query>.*)")
+_HOST_AND_PORT = re.compile(r"(?:\[(?P<ipv6>[0-9a-fA-F:.]+)\]|(?P<host>[\w.-]*))(?::(?P<port>[^:]*))?")
+_ENCODE = "in a password write / as %2F, ? as %3F, # as %23 and @ as %40"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True, repr=False)
+class Url:
+    """The decoded parts of a URL."""
+
+    scheme: str
+    username: str | None
+    password: str | None
+    host: str
+    port: int | None
+    path: str
+    options: dict[str, str] = field(default_factory=dict)
+
+    def allow_options(self, known: Collection[str]) -> None:
+        """Refuse any other option: ignoring one could mean reading the wrong data, or without TLS."""
+        unknown = [name for name in self.options if name not in known]
+        if not unknown:
+            return
+        name = unknown[0]
+        # What follows a raw & in ?password= is the rest of that password.
+        if any("pass" in option for option in list(self.options)[: list(self.options).index(name)]):
+            raise SettingsError("has an unknown option after the password; in a password write & as %26")
+        if not re.fullmatch(r"[\w\[\].-]{1,40}", name):
+            raise SettingsError("has an option that is not written as name=value")
+        raise SettingsError(f"has the unknown option {name}{did_you_mean(name, known)}")
+
+    def option(self, *spellings: str) -> str | None:
+        """An option that different clients spell differently."""
+        values = {self.options[name] for name in spellings if self.options.get(name)}
+        if len(values) > 1:
+            given = " and ".join(name for name in spellings if name in self.options)
+            raise SettingsError(f"has the options {given}, which disagree")
+        return values.pop() if values else None
+
+
+def split_url(text: str, schemes: Collection[str], expected: str) -> Url:
+    """Split a URL of one of `schemes`; `expected` lists them for the user."""
+    scheme, separator, rest = text.strip().partition("://")
+    if not separator or scheme.lower() not in schemes:
+        raise SettingsError(f"must start with {expected}")
+    parts = _PARTS.fullmatch(rest)
+    if not parts or not rest.isprintable():
+        raise SettingsError("must be printable text on one line")
+    if "#" in rest or (parts["authority"] and "@" in parts["path"] + parts["query"]):
+        raise SettingsError(f"has a character that must be percent-encoded; {_ENCODE}")
+    credentials, _, server = parts["authority"].rpartition("@")
+    username, _, password = credentials.partition(":")
+    host, port = split_host_and_port(server)
+    options = _split_query(parts["query"])
+    return Url(
+        scheme=scheme.lower(),
+        username=_credential(unquote(username) or options.get("username") or options.get("user")),
+        password=_credential(unquote(password) or options.get("password")),
+        host=host,
+        port=None if port is None else parse_port(port),
+        path=unquote(parts["path"]),
+        options=options,
+    )
+
+
+def split_host_and_port(text: str) -> tuple[str, str | None]:
+    match = _HOST_AND_PORT.fullmatch(text)
+    if not match:
+        raise SettingsError("must have one host, written as name:port or [IPv6]:port")
+    return (match["ipv6"] or match["host"]).lower(), match["port"]
+
+
+def parse_port(text: str, lowest: int = 1) -> int:
+    if not re.fullmatch(r"[0-9]{1,5}", text) or not lowest <= int(text) <= MAX_PORT:
+        raise SettingsError(f"has a port that is not a number from {lowest} to {MAX_PORT}")
+    return int(text)
+
+
+def _split_query(query: str) -> dict[str, str]:
+    # Not parse_qsl, which turns a + in a password or a path into a space.
+    options: dict[str, str] = {}
+    for pair in filter(None, query.split("&")):
+        name, _, value = map(unquote, pair.partition("="))
+        if options.setdefault(name, value) != value:
+            raise SettingsError("has the same option twice")
+    return options
+
+
+def _credential(text: str | None) -> str | None:
+    # Laravel reads the word as no value, and a new app's .env has REDIS_PASSWORD=null.
+    return None if text in {"", "null"} else text
