@@ -78,6 +78,8 @@ def parse_database_url(text: str, folder: Path | None = None) -> SqlAddress:
         text, _DIALECTS, "mysql://, mariadb://, pgsql://, postgres://, postgresql:// or sqlite://"
     )
     dialect = _DIALECTS[url.scheme]
+    if url.options.pop("prefix", ""):
+        raise SettingsError("has the option prefix; give the prefixed name as table in a config file instead")
     if dialect == "sqlite":
         return _sqlite_address(url, folder)
     url.allow_options(_SQL_OPTIONS + _IGNORED_BY_SQL)

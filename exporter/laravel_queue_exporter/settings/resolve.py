@@ -11,7 +11,7 @@ from laravel_queue_exporter.model.settings import Listen, Origin, Settings
 from laravel_queue_exporter.settings.addresses import parse_listen
 from laravel_queue_exporter.settings.flags import Flags, Given, application_of_flags
 from laravel_queue_exporter.settings.origins import DEFAULT, describe_listen
-from laravel_queue_exporter.settings.values import parse_interval, parse_path
+from laravel_queue_exporter.settings.values import parse_interval, parse_name, parse_path
 
 T = TypeVar("T")
 
@@ -63,9 +63,9 @@ def _read_source(flags: Flags, environment: Mapping[str, str]) -> tuple[Settings
 
     from laravel_queue_exporter.settings.file.reader import read_config_file
 
-    if flags.read("config", parse_path):
+    if file := flags.read("config", parse_name):
         try:
-            return read_config_file(Path(flags.given["config"].text), environment)
+            return read_config_file(Path(file), environment)
         except SettingsError as error:
             flags.mistakes.append(str(error))
     return Settings(applications=()), {}

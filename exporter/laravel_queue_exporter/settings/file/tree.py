@@ -67,9 +67,7 @@ def parse_tree(file: Path) -> tuple[Node, list[Mistake]]:
         with file.open("rb") as stream:
             content = stream.read(MAX_BYTES + 1)
     except OSError as error:
-        # A URL given in place of the file would show its password.
-        name = "the config file" if re.search(r":/.*[@?]", str(file)) else file
-        raise SettingsError(f"{name}: cannot be read: {error.strerror}") from None
+        raise SettingsError(f"{file}: cannot be read: {error.strerror}") from None
     if len(content) > MAX_BYTES:
         raise SettingsError(f"{file}: is larger than {MAX_BYTES // 1024} KiB")
     builder = _Builder()
