@@ -183,6 +183,13 @@ def test_mistake_in_a_connection(line, expected):
         ("a:\n\tb: secret", "2: not valid YAML: found a tab; indent with spaces"),
         ("a: 'secret\nb: 1", "1: not valid YAML: a quote is not closed"),
         ("a: 1\nb:secret\nc: 1", "2: not valid YAML: expected a key, a colon and a space"),
+        (
+            "a:secret\nb: 1",
+            (
+                "2: not valid YAML: found a colon inside a value; "
+                "check the indentation, and the `: ` of the key above"
+            ),
+        ),
         ("a: *secret", "1: not valid YAML: found undefined alias"),
         ("a: @secret", "1: not valid YAML: found character that cannot start any token"),
         ("a: &x 1\nb: &x 2", "2: not valid YAML: found an anchor that is already defined"),

@@ -173,6 +173,8 @@ def _syntax_mistake(error: yaml.MarkedYAMLError) -> Mistake:
     mark = error.problem_mark
     if "'\\t'" in problem:
         cause = "found a tab; indent with spaces"
+    elif problem.startswith("mapping values"):
+        cause = "found a colon inside a value; check the indentation, and the `: ` of the key above"
     elif "duplicate anchor" in context:
         cause = "found an anchor that is already defined"
     elif "single document" in context:
