@@ -14,6 +14,7 @@ class QueueNames:
             if source.source == "queues"
         }
         applications = {application for application, _ in owners}
+        self._owners = owners
         self._with_application = len(applications | {view.application for view in snapshot.failed_jobs}) > 1
         self._with_connection = len(owners) > len(applications)
 
@@ -21,10 +22,12 @@ class QueueNames:
         return self.spell(queue.application, queue.connection, queue.queue)
 
     def spell(self, application: str, connection: str, queue: str) -> str:
+        # A row of `failed_jobs` can name a connection that is not watched.
+        with_connection = self._with_connection or (application, connection) not in self._owners
         return "/".join(
             [
                 *([application] if self._with_application else []),
-                *([connection] if self._with_connection else []),
+                *([connection] if with_connection else []),
                 queue,
             ]
         )

@@ -80,6 +80,16 @@ def test_failures_are_unknown_for_an_application_whose_table_is_not_read():
     ]
 
 
+def test_failures_under_another_connection_name_are_neither_claimed_nor_called_zero():
+    failures = (make.failure(connection="redis-long"),)
+    picture = with_queues(
+        make.queue(queue="mail", ready=1), failed_jobs=(make.failed_jobs(failures=failures),)
+    )
+
+    assert section(picture, "Queues")[2] == "  mail       1        0         0    0s       no       ?"
+    assert section(picture, "Failures")[2].startswith("  App\\Mail\\Receipt on redis-long/mail  exception")
+
+
 def test_queues_on_two_connections_are_told_apart():
     picture = with_queues(make.queue(), make.queue(connection="database"))
 
