@@ -1,0 +1,75 @@
+"""A private `redis-server` on loopback that lasts as long as the demo."""
+
+import secrets
+import shutil
+import socket
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from redis import Redis, RedisError
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from laravel_queue_exporter.model.errors import UserError
+from laravel_queue_exporter.model.settings import RedisAddress
+
+_HOST = "127.0.0.1"
+_START_SECONDS = 10
+
+
+@contextmanager
+def private_redis(folder: Path) -> Iterator[tuple[RedisAddress, Redis]]:
+    """Yields the server's address and a client that decodes its replies."""
+    program = shutil.which("redis-server")
+    if program is None:
+        raise UserError(
+            "--redis needs redis-server, which is not on the PATH."
+            " Install it (apt install redis-server), or leave out --redis to use SQLite."
+        )
+    # Other users of this machine can reach loopback too, hence the password.
+    address = RedisAddress(host=_HOST, port=_free_port(), password=secrets.token_hex(16))
+    config, log = folder / "redis.conf", folder / "redis.log"
+    config.write_text(f'bind {_HOST}\nport {address.port}\nrequirepass {address.password}\nsave ""\n')
+
+    with log.open("wb") as output:
+        # In a session of its own, so that Ctrl-C does not take it away from under the workers.
+        server = subprocess.Popen(  # noqa: S603 - no argument comes from the user
+            [program, config], cwd=folder, stdout=output, stderr=output, start_new_session=True
+        )
+    try:
+        with _client(address) as client:
+            _wait_until_ready(server, client, log)
+            yield address, client
+    finally:
+        server.kill()  # It has nothing to save.
+        server.wait()
+
+
+def _free_port() -> int:
+    with socket.create_server((_HOST, 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+def _client(address: RedisAddress) -> Redis:
+    return Redis(
+        address.host,
+        address.port,
+        password=address.password,
+        decode_responses=True,
+        socket_timeout=2,
+        retry=Retry(NoBackoff(), 0),
+    )
+
+
+def _wait_until_ready(server: subprocess.Popen[bytes], client: Redis, log: Path) -> None:
+    deadline = time.monotonic() + _START_SECONDS
+    while server.poll() is None and time.monotonic() < deadline:
+        with suppress(RedisError):
+            client.ping()
+            return
+        time.sleep(0.02)
+    last_line = log.read_text(errors="replace").strip().rpartition("\n")[2]
+    raise UserError(f"redis-server did not start: {last_line or 'it printed nothing'}")

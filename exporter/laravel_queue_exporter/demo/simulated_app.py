@@ -1,0 +1,74 @@
+"""The simulated app as a whole: its storage, its threads, and the settings that watch it."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from laravel_queue_exporter.demo import story
+from laravel_queue_exporter.demo.database import Database
+from laravel_queue_exporter.demo.failed_jobs import FailedJobs
+from laravel_queue_exporter.demo.simulation import simulation
+from laravel_queue_exporter.demo.sqlite_store import SqliteStore
+from laravel_queue_exporter.demo.store import QueueStore
+from laravel_queue_exporter.model.settings import (
+    Application,
+    Connection,
+    FailedJobsTable,
+    Listen,
+    Origin,
+    Settings,
+    SqlAddress,
+)
+
+_REDIS_PREFIX = "demo-database-"
+_QUEUES = tuple(sorted({job_class.queue for job_class in story.SCHEDULE}))
+
+
+@contextmanager
+def simulated_app(listen: Listen, *, on_redis: bool) -> Iterator[Settings]:
+    """Runs the app in a temporary folder, and leaves nothing behind."""
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(TemporaryDirectory(prefix="laravel-queue-demo-")))
+        database = stack.enter_context(closing(Database(folder / "database.sqlite")))
+        file = SqlAddress(dialect="sqlite", database=str(database.path))
+        store: QueueStore
+        if on_redis:
+            store, connection = stack.enter_context(_redis_queue(folder))
+        else:
+            store = SqliteStore(database, story.RETRY_AFTER)
+            connection = Connection(name="database", address=file, timers=story.TIMERS, queues=_QUEUES)
+        stack.enter_context(simulation(store, FailedJobs(database, connection.name)))
+        yield _settings(listen, connection, file)
+
+
+@contextmanager
+def _redis_queue(folder: Path) -> Iterator[tuple[QueueStore, Connection]]:
+    from laravel_queue_exporter.demo.redis_server import private_redis
+    from laravel_queue_exporter.demo.redis_store import RedisStore
+
+    with private_redis(folder) as (address, client):
+        yield (
+            RedisStore(client, _REDIS_PREFIX, story.RETRY_AFTER),
+            Connection(
+                name="redis", address=address, timers=story.TIMERS, queues=_QUEUES, prefix=_REDIS_PREFIX
+            ),
+        )
+
+
+def _settings(listen: Listen, connection: Connection, file: SqlAddress) -> Settings:
+    shown = {
+        "database": file.database,
+        "retry_after": f"{story.TIMERS.retry_after}s",
+        "worker_timeout": f"{story.TIMERS.worker_timeout}s",
+        "worker_tries": f"{story.TIMERS.worker_tries}",
+    }
+    application = Application(
+        name="demo", connections=(connection,), failed_jobs=FailedJobsTable(address=file)
+    )
+    return Settings(
+        applications=(application,),
+        listen=listen,
+        interval=1,
+        origins=tuple(Origin(name, value, "set by the demo") for name, value in shown.items()),
+    )

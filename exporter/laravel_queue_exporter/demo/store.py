@@ -1,0 +1,30 @@
+"""What a simulated worker needs from a queue driver."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Reservation:
+    """A job on loan to a worker."""
+
+    queue: str
+    payload: str  # As it was before the pop, which is the form that `failed_jobs` keeps.
+    attempt: int
+    receipt: int | str  # How the store finds the reservation again: a row id or a set member.
+
+
+class QueueStore(Protocol):
+    """One of Laravel's queue drivers. Safe to share between threads."""
+
+    def push(self, queue: str, payload: Mapping[str, object], delay: int | None = None) -> None: ...
+
+    def pop(self, queue: str) -> Reservation | None:
+        """Lends out the next job for `retry_after` seconds. One whose lease has run out is free to take."""
+
+    def delete(self, job: Reservation) -> None: ...
+
+    def release(self, job: Reservation, delay: int) -> None: ...
+
+    def size(self, queue: str) -> int: ...
