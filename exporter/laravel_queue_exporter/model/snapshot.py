@@ -12,6 +12,7 @@ Safety = Literal["unsafe", "unknown", "safe"]
 Risk = Literal["near_expiry", "unsafe_timeout"]
 # What the next worker to poll does with a job whose lease has run out.
 NextStep = Literal["run_again", "fail", "unknown"]
+Evidence = Literal["held_at_deadline", "reserved_again"]
 FailureReason = Literal["exception", "timeout", "max_attempts", "manual"]
 SourceKind = Literal["queues", "failed_jobs"]
 AtRisk = Literal["jobs", "locks", "latent"]
@@ -45,7 +46,7 @@ class Breach:
     timeout_seconds: float | None
     timeout: Safety
     next_step: NextStep
-    evidence: Literal["held_at_deadline", "reserved_again"]
+    evidence: Evidence
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -85,7 +86,7 @@ class QueueView:
     wait_seconds: float | None
     next_job_age_seconds: float | None
     stalled_seconds: float | None
-    # Ready work and no live lease at the last count. With one look only, this is all that is known of a stall.
+    # Ready work and no live lease at the last count: all that one look shows of a stall.
     unattended: bool
     retry_after_seconds: int | None
     retry_after_learned: bool
@@ -165,6 +166,15 @@ class SourceView:
     poll_seconds: float | None
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Overflow:
+    """How many times a name was past its limit, and went under `__other__`."""
+
+    application: str
+    label: str
+    times: int
+
+
 @dataclass(frozen=True, slots=True)
 class Unseen:
     """Something that the monitor cannot see, so that silence is not taken for health."""
@@ -185,17 +195,24 @@ class Problem:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Snapshot:
-    """The whole picture. A source that is down has a SourceView and nothing else."""
+class Report:
+    """What sources have to say. One that is down has a SourceView and nothing else."""
 
-    version: str
-    generated_at: float
-    watched_seconds: float | None  # None for a single look, which has no history.
-    problems: tuple[Problem, ...] = ()  # Worst first.
     sources: tuple[SourceView, ...] = ()
     connections: tuple[ConnectionView, ...] = ()
     queues: tuple[QueueView, ...] = ()
     failed_jobs: tuple[FailedJobsView, ...] = ()
     redis_servers: tuple[RedisServerView, ...] = ()
-    settings: tuple[Origin, ...] = ()
     unseen: tuple[Unseen, ...] = ()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Snapshot(Report):
+    """The whole picture."""
+
+    version: str
+    generated_at: float
+    watched_seconds: float | None  # None for a single look, which has no history.
+    problems: tuple[Problem, ...] = ()  # Worst first.
+    overflows: tuple[Overflow, ...] = ()
+    settings: tuple[Origin, ...] = ()

@@ -1,0 +1,52 @@
+"""Laravel's rules on timeouts, tries and leases."""
+
+import math
+from typing import NamedTuple
+
+from laravel_queue_exporter.model.readings import Job
+from laravel_queue_exporter.model.settings import Timers
+from laravel_queue_exporter.model.snapshot import NextStep, Safety
+
+
+class LeaseLength(NamedTuple):
+    """The range that a queue's `retry_after` is known to lie in."""
+
+    least: float = 0
+    most: float = math.inf
+
+    @property
+    def exact(self) -> int | None:
+        return int(self.least) if self.least == self.most else None
+
+
+def effective_timeout(job_timeout: float | None, worker_timeout: float | None) -> float | None:
+    """A job's own timeout replaces the worker's, even when it is longer. 0 is unlimited."""
+    timeout = worker_timeout if job_timeout is None else job_timeout
+    return None if timeout is None else max(timeout, 0)
+
+
+def timeout_of(job: Job | None, timers: Timers) -> float | None:
+    return None if job is None else effective_timeout(job.timeout, timers.worker_timeout)
+
+
+def timeout_safety(timeout: float | None, lease: LeaseLength) -> Safety:
+    """Equal is unsafe: the lease starts first, and is cut to whole seconds."""
+    if timeout is None:
+        return "unknown"
+    if timeout == 0 or timeout >= lease.most:
+        return "unsafe"
+    return "safe" if timeout < lease.least else "unknown"
+
+
+def next_step(job: Job | None, attempt: int | None, timers: Timers, at: float) -> NextStep:
+    """What a worker does when it takes the job again at `at`."""
+    if job is None:
+        return "unknown"
+    if job.retry_until:
+        return "run_again" if at <= job.retry_until else "fail"
+    tries = timers.worker_tries if job.max_tries is None else job.max_tries
+    if tries == 0:
+        return "run_again"
+    if tries is None or attempt is None:
+        return "unknown"
+    return "run_again" if attempt < tries else "fail"

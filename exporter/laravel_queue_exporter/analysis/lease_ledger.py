@@ -1,0 +1,278 @@
+"""Follows the leases of one queue from look to look, and decides which were breached."""
+
+import heapq
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from laravel_queue_exporter.analysis.ladder import next_step, timeout_of, timeout_safety
+from laravel_queue_exporter.analysis.timer_check import TimerCheck
+from laravel_queue_exporter.model.memory import QueueMemory
+from laravel_queue_exporter.model.names import OTHER, UNKNOWN_CLASS
+from laravel_queue_exporter.model.readings import Job, Lease, LeaseReading, Listing
+from laravel_queue_exporter.model.settings import Timers
+from laravel_queue_exporter.model.snapshot import Breach, Evidence
+
+# A lease still held this long before its deadline is a breach: after it, a worker takes it at once.
+LEAD = 0.5
+# A database does not store `retry_after`. Workers that pass over a row that is due show that it is
+# longer than configured, so the verdict waits this long for them: longer once one has.
+_VERDICT_DELAYS = (0.5, 1.5)
+_REMEMBER_SECONDS = 3600
+_MOST_SKIPPED_ATTEMPTS = 10
+
+
+@dataclass(slots=True, kw_only=True)
+class Tracked:
+    """A lease that no look has yet shown to be over."""
+
+    lease: Lease
+    deadline: float | None
+    first_seen: float
+    last_seen: float
+    suspect: bool  # Its stamp cannot be taken at its word.
+    inherited: bool  # It ran out before the watch began.
+    retaken: bool  # The same job breached before.
+    held_at_deadline: bool = False
+    passed_over_by: set[str] = field(default_factory=set)
+
+
+class LeaseLedger:
+    """The leases of one queue."""
+
+    def __init__(
+        self,
+        timers: Timers,
+        memory: QueueMemory,
+        *,
+        stamps_deadline: bool,
+        watching_since: float,
+        known: bool,
+    ) -> None:
+        self.timers = timers
+        self.stamps_deadline = stamps_deadline
+        self.check = TimerCheck(timers.retry_after, stamps_deadline=stamps_deadline, memory=memory.timers)
+        self.tracked: dict[str, Tracked] = {}
+        self.counted = dict(memory.counted_leases)
+        self.breached_jobs = dict(memory.breached_jobs)
+        self.last_taken_at = -math.inf
+        # Until its own leases are tested, a queue shares the doubts of its connection.
+        self.connection_doubted = False
+        self._watching_since = watching_since
+        self._known = known
+        # (stamp, time), both rising: at that time no lease with a later stamp was held unknown to us.
+        self._absences: list[tuple[float, float]] = []
+        self._counted_unread: dict[float, float] = {}
+
+    @property
+    def doubted(self) -> bool:
+        return self.check.stamps_misfit if self.check.tested else self.connection_doubted
+
+    def note_absence(self, at: float, after: float = -math.inf) -> None:
+        if self._absences and at < self._absences[-1][1]:
+            return
+        while self._absences and self._absences[-1][0] >= after:
+            self._absences.pop()
+        self._absences.append((after, at))
+        del self._absences[1:-64]
+
+    def observe(self, listing: Listing, reading: LeaseReading) -> tuple[list[Lease], list[Breach]]:
+        """Takes in a listing. Returns the leases that are new, and the breaches."""
+        listed = {lease.key for lease in listing.leases}
+        ended = [
+            tracked
+            for key, tracked in self.tracked.items()
+            # Readings come from several threads, so this one may be older than the lease.
+            if key not in listed and tracked.first_seen <= reading.started and listing.covers(tracked.lease)
+        ]
+        new = [lease for lease in listing.leases if lease.key not in self.tracked]
+        breaches = list(self._close(ended, new, reading.ended)) if ended else []
+        new = self._open(new, reading) if new else []
+        held = [self.tracked[key] for key in listed & self.tracked.keys()]
+        if new:
+            self._note_passed_over(held, new, reading)
+        breaches += self._judge(held, reading.started)
+        if listing.unread:
+            breaches += self._count_unread(listing, reading.started)
+        if listing.row_ids is None and listing.through == math.inf:
+            self.note_absence(reading.started, listing.after)
+        return new, breaches
+
+    def runs_out_by(self, tracked: Tracked, *, doubted: bool) -> float | None:
+        """When the lease has surely run out, if that can be told."""
+        if tracked.deadline is None or self.check.outlived:
+            return None
+        if not (doubted or tracked.suspect):
+            return tracked.deadline
+        if self.timers.retry_after is None:
+            return None
+        # The stamp is right if only `retry_after` is wrong; the watched time if only the clock is.
+        return math.ceil(max(tracked.deadline, tracked.first_seen + self.timers.retry_after))
+
+    def wanted_looks(self) -> Iterator[tuple[float, Tracked]]:
+        """The earliest time at which a look settles something, for each lease that is open to it."""
+        doubted = self.doubted
+        for tracked in self.tracked.values():
+            if (deadline := self._countable_at(tracked, doubted=doubted)) is not None:
+                yield self._verdict_at(tracked) if tracked.held_at_deadline else deadline - LEAD, tracked
+
+    def forget_old(self, now: float) -> None:
+        self.check.forget_old_evidence(now)
+        for times in (self.counted, self.breached_jobs):
+            for key in [key for key, at in times.items() if at < now - _REMEMBER_SECONDS]:
+                if key not in self.tracked:
+                    del times[key]
+        self._counted_unread = {
+            d: at for d, at in self._counted_unread.items() if at > now - _REMEMBER_SECONDS
+        }
+
+    def _close(self, ended: list[Tracked], new: list[Lease], now: float) -> Iterator[Breach]:
+        successors = {lease.row_id: lease for lease in new if lease.row_id is not None}
+        for tracked in ended:
+            old = tracked.lease
+            del self.tracked[old.key]
+            successor = successors.get(old.row_id) if old.row_id is not None else None
+            if successor and _is_later_attempt(old, successor):
+                self.check.note_retaken(successor.stamp - old.stamp, now)
+                yield from self._count_retaken(old, successor, now)
+            elif tracked.held_at_deadline and old.key not in self.counted and not self.check.outlived:
+                yield self._count(old, now, "held_at_deadline")
+            if old.key in self.counted:
+                self._remember(old, now)
+
+    def _count_retaken(self, old: Lease, successor: Lease, now: float) -> Iterator[Breach]:
+        if old.key not in self.counted:
+            yield self._count(old, now, "reserved_again")
+        # A release makes a new row, so every attempt in between ran out too.
+        for attempt in range((old.attempt or 0) + 1, successor.attempt or 0)[:_MOST_SKIPPED_ATTEMPTS]:
+            yield self._breach(old.job, attempt, now, "reserved_again")
+
+    def _open(self, leases: list[Lease], reading: LeaseReading) -> list[Lease]:
+        births = [(lease, self._absent_at(lease)) for lease in leases]
+        # A later reading has already shown some of these to be over.
+        births = [(lease, absent) for lease, absent in births if absent is None or absent <= reading.started]
+        if not births:
+            return []
+        fits = self.check.weigh([(lease.stamp, absent) for lease, absent in births], reading.ended)
+        for (lease, absent_at), fit in zip(births, fits, strict=True):
+            deadline = self._deadline(lease)
+            found_expired = absent_at is None and deadline is not None and deadline <= reading.ended
+            retaken = lease.job is not None and lease.job.uuid in self.breached_jobs
+            self.tracked[lease.key] = Tracked(
+                lease=lease,
+                deadline=deadline,
+                first_seen=reading.ended,
+                last_seen=reading.started,
+                suspect=not fit or (found_expired and not self._known),
+                inherited=found_expired and (deadline or 0) < self._watching_since,
+                retaken=retaken and lease.key not in self.counted,
+            )
+            if lease.stamp in self._counted_unread:
+                self._remember(lease, reading.ended)
+            if absent_at is not None and not retaken:
+                self.last_taken_at = reading.ended
+        return [lease for lease, _ in births]
+
+    def _note_passed_over(self, held: list[Tracked], new: list[Lease], reading: LeaseReading) -> None:
+        """A worker takes what has run out before anything newer, so a later pop shows that it has not."""
+        if self.stamps_deadline and self.timers.retry_after is not None:
+            return  # Every stamp is already checked against the setting.
+        for later in heapq.nlargest(2, new, key=lambda lease: (lease.stamp, lease.row_id or 0)):
+            began = (self._absent_at(later) or -math.inf) - 1 if self.stamps_deadline else later.stamp
+            for tracked in held:
+                behind = later.row_id is None or later.row_id > (tracked.lease.row_id or 0)
+                if (
+                    tracked.deadline is None
+                    or began < tracked.deadline
+                    or not behind
+                    or later is tracked.lease
+                ):
+                    continue
+                tracked.passed_over_by.add(later.key)
+                # One pop within the deadline's own second may have looked for work just before it.
+                if began >= tracked.deadline + 1 or len(tracked.passed_over_by) > 1:
+                    self.check.note_outlived(began - tracked.lease.stamp, reading.ended)
+                    tracked.passed_over_by.clear()
+
+    def _judge(self, held: Iterable[Tracked], now: float) -> Iterator[Breach]:
+        doubted = self.doubted
+        for tracked in held:
+            tracked.last_seen = max(tracked.last_seen, now)
+            deadline = self._countable_at(tracked, doubted=doubted)
+            if deadline is None or now < deadline - LEAD:
+                continue
+            tracked.held_at_deadline = True
+            if self.stamps_deadline or now >= self._verdict_at(tracked):
+                yield self._count(tracked.lease, now, "held_at_deadline")
+
+    def _count_unread(self, listing: Listing, now: float) -> list[Breach]:
+        """Counts the leases of a second in which more fell due than can be read."""
+        deadline = math.floor(listing.after) + 1
+        if self.doubted or self.check.outlived or now < deadline - LEAD or deadline in self._counted_unread:
+            return []
+        self._counted_unread[deadline] = now
+        listed = {lease.key for lease in listing.leases}
+        unlisted = [
+            t.lease for t in self.tracked.values() if t.deadline == deadline and t.lease.key not in listed
+        ]
+        unread = listing.unread - sum(lease.key in self.counted for lease in unlisted)
+        for lease in unlisted:
+            self._remember(lease, now)
+        breach = Breach(
+            at=now,
+            uuid=None,
+            job_class=OTHER,
+            attempt=None,
+            retry_after_seconds=self.check.lease_length.exact,
+            timeout_seconds=None,
+            timeout="unknown",
+            next_step="unknown",
+            evidence="held_at_deadline",
+        )
+        return [breach] * unread
+
+    def _countable_at(self, tracked: Tracked, *, doubted: bool) -> float | None:
+        if tracked.inherited or tracked.lease.key in self.counted:
+            return None
+        return self.runs_out_by(tracked, doubted=doubted)
+
+    def _verdict_at(self, tracked: Tracked) -> float:
+        return (tracked.deadline or 0) + _VERDICT_DELAYS[bool(tracked.passed_over_by)]
+
+    def _count(self, lease: Lease, now: float, evidence: Evidence) -> Breach:
+        self._remember(lease, now)
+        return self._breach(lease.job, lease.attempt, now, evidence)
+
+    def _remember(self, lease: Lease, now: float) -> None:
+        self.counted[lease.key] = now
+        if lease.job and lease.job.uuid:
+            self.breached_jobs[lease.job.uuid] = now
+
+    def _breach(self, job: Job | None, attempt: int | None, now: float, evidence: Evidence) -> Breach:
+        timeout = timeout_of(job, self.timers)
+        length = self.check.lease_length
+        return Breach(
+            at=now,
+            uuid=job.uuid if job else None,
+            job_class=job.job_class if job else UNKNOWN_CLASS,
+            attempt=attempt,
+            retry_after_seconds=length.exact or self.timers.retry_after,
+            timeout_seconds=timeout,
+            timeout=timeout_safety(timeout, length),
+            next_step=next_step(job, attempt, self.timers, now),
+            evidence=evidence,
+        )
+
+    def _deadline(self, lease: Lease) -> float | None:
+        if self.stamps_deadline:
+            return lease.stamp
+        return None if self.timers.retry_after is None else lease.stamp + self.timers.retry_after
+
+    def _absent_at(self, lease: Lease) -> float | None:
+        return next((at for after, at in reversed(self._absences) if after < lease.stamp), None)
+
+
+def _is_later_attempt(old: Lease, new: Lease) -> bool:
+    # After a truncate, another job can have the same row id.
+    same_job = (old.job and old.job.uuid) == (new.job and new.job.uuid)
+    return same_job and (new.attempt or 0) > (old.attempt or 0)

@@ -1,0 +1,97 @@
+"""Says when to look at leases next, and at what. Deadlines are whole seconds, so looks are batched."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Protocol
+
+from laravel_queue_exporter.analysis.lease_ledger import LEAD, LeaseLedger
+from laravel_queue_exporter.model.readings import LeaseReading, Look, QueueKey
+
+# Aiming a little late keeps an error in the estimate of the store's clock from wasting a look.
+_AIM = 0.02
+# A verdict waits for the search that starts at the same moment.
+_VERDICT_AIM = 0.15
+
+Ledgers = Mapping[QueueKey, LeaseLedger]
+
+
+def next_beat(now: float, period: float = 1) -> float:
+    """The next moment, half a second off a whole second, at which a stamp tells the most."""
+    return ((now - LEAD - _AIM / 2) // period + 1) * period + LEAD + _AIM
+
+
+class LookPlanner(Protocol):
+    """Plans the looks of one store."""
+
+    late_looks: int
+
+    def next_at(self, ledgers: Ledgers, now: float) -> float: ...
+
+    def plan(self, ledgers: Ledgers, now: float) -> Look | None: ...
+
+    def note_answer(self, look: Look, reading: LeaseReading) -> None: ...
+
+
+class EverySecond:
+    """For a store that holds deadlines and can count them for nothing: asks about each in turn."""
+
+    def __init__(self) -> None:
+        self.late_looks = 0
+        self._looked_through: int | None = None
+
+    def next_at(self, ledgers: Ledgers, now: float) -> float:
+        if ledgers and self._looked_through is not None and self._looked_through < math.floor(now + LEAD):
+            return now
+        learning = any(ledger.check.wants_finer_looks for ledger in ledgers.values())
+        return next_beat(now, 0.5 if learning else 1)
+
+    def plan(self, ledgers: Ledgers, now: float) -> Look | None:
+        if not ledgers:
+            self._looked_through = None
+            return None
+        through = math.floor(now + LEAD)
+        after = through - 1 if self._looked_through is None else min(self._looked_through, through)
+        newest = {
+            queue: max((tracked.lease.stamp for tracked in ledger.tracked.values()), default=-math.inf)
+            for queue, ledger in ledgers.items()
+            if after < through or ledger.check.wants_finer_looks
+        }
+        return Look(due_after=after, due_through=through, newest=newest) if newest else None
+
+    def note_answer(self, look: Look, reading: LeaseReading) -> None:
+        if self._looked_through is not None and look.due_after < look.due_through:
+            self.late_looks += reading.ended > look.due_after + 1
+        self._looked_through = math.floor(min(look.due_through, reading.started + LEAD))
+
+
+class AtDeadlines:
+    """For a store where finding leases is costly: reads known rows by id, when they matter."""
+
+    def __init__(self, interval: float) -> None:
+        self.late_looks = 0
+        # A little over the interval, so that a search at that pace makes this unnecessary.
+        self._refresh = max(interval, 1) + 0.6
+
+    def next_at(self, ledgers: Ledgers, now: float) -> float:
+        times = [now + self._refresh]
+        for ledger in ledgers.values():
+            times += [at + (_VERDICT_AIM if t.held_at_deadline else _AIM) for at, t in ledger.wanted_looks()]
+            times += [tracked.last_seen + self._refresh for tracked in ledger.tracked.values()]
+        return min(times)
+
+    def plan(self, ledgers: Ledgers, now: float) -> Look | None:
+        rows: dict[QueueKey, set[int]] = defaultdict(set)
+        first_deadline = math.inf
+        for queue, ledger in ledgers.items():
+            wanted = [(at, tracked) for at, tracked in ledger.wanted_looks() if at <= now]
+            first_deadline = min([first_deadline, *(at + LEAD for at, t in wanted if not t.held_at_deadline)])
+            stale = [t for t in ledger.tracked.values() if t.last_seen + self._refresh <= now + LEAD]
+            for tracked in [*stale, *(tracked for _, tracked in wanted)]:
+                rows[queue].add(tracked.lease.row_id or 0)
+        if not rows:
+            return None
+        return Look(due_through=first_deadline, rows={queue: frozenset(ids) for queue, ids in rows.items()})
+
+    def note_answer(self, look: Look, reading: LeaseReading) -> None:
+        self.late_looks += reading.ended > look.due_through

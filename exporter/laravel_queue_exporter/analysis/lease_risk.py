@@ -1,0 +1,60 @@
+"""How close each running job is to being handed out again."""
+
+import math
+
+from laravel_queue_exporter.analysis.ladder import LeaseLength, timeout_of, timeout_safety
+from laravel_queue_exporter.analysis.lease_ledger import LeaseLedger, Tracked
+from laravel_queue_exporter.model.names import UNKNOWN_CLASS
+from laravel_queue_exporter.model.snapshot import LeaseView, Risk
+
+NEAR_EXPIRY_RATIO = 0.8
+# Stamps are cut to whole seconds, and a worker's alarm takes a moment.
+_TIMEOUT_GRACE = 2
+
+
+def lease_views(ledger: LeaseLedger, since: float) -> list[tuple[LeaseView, bool]]:
+    """The leases seen from `since` on, oldest first, each with whether a worker may be busy with it."""
+    length, doubted = ledger.check.lease_length, ledger.doubted
+    held = sorted((t for t in ledger.tracked.values() if t.last_seen >= since), key=lambda t: t.lease.stamp)
+    views = [(_view(ledger, tracked, length, doubted=doubted), tracked) for tracked in held]
+    return [(view, not tracked.retaken and _within_timers(view)) for view, tracked in views]
+
+
+def _view(ledger: LeaseLedger, tracked: Tracked, length: LeaseLength, *, doubted: bool) -> LeaseView:
+    lease, now = tracked.lease, tracked.last_seen
+    # A lease that was found expired is shown as stored, though it is not counted as a breach.
+    trusted = not doubted and (not tracked.suspect or (tracked.deadline or math.inf) <= tracked.first_seen)
+    if trusted and not ledger.check.outlived:
+        deadline = tracked.deadline
+    else:
+        deadline = ledger.runs_out_by(tracked, doubted=doubted)
+    age = _age(ledger, tracked, length) if trusted else max(now - tracked.first_seen, 0)
+    remaining = None if deadline is None else deadline - now
+    timeout = timeout_of(lease.job, ledger.timers)
+    safety = timeout_safety(timeout, length)
+    risk: Risk | None = "unsafe_timeout" if safety == "unsafe" else None
+    if safety != "safe" and remaining is not None and remaining <= (1 - NEAR_EXPIRY_RATIO) * length.least:
+        risk = "near_expiry"
+    return LeaseView(
+        uuid=lease.job.uuid if lease.job else None,
+        job_class=lease.job.job_class if lease.job else UNKNOWN_CLASS,
+        attempt=lease.attempt,
+        age_seconds=age,
+        remaining_seconds=remaining,
+        used_ratio=age / length.exact if age is not None and length.exact else None,
+        timeout_seconds=timeout,
+        timeout=safety,
+        risk=risk,
+    )
+
+
+def _age(ledger: LeaseLedger, tracked: Tracked, length: LeaseLength) -> float | None:
+    if not ledger.stamps_deadline:
+        return max(tracked.last_seen - tracked.lease.stamp, 0)
+    return None if length.exact is None else max(tracked.last_seen - tracked.lease.stamp + length.exact, 0)
+
+
+def _within_timers(lease: LeaseView) -> bool:
+    if lease.timeout_seconds and lease.age_seconds is not None:
+        return lease.age_seconds <= lease.timeout_seconds + _TIMEOUT_GRACE
+    return lease.remaining_seconds is None or lease.remaining_seconds > 0

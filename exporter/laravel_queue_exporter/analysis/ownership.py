@@ -1,0 +1,117 @@
+"""Gives each queue of a store to exactly one connection, since storage does not record it."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from laravel_queue_exporter.model.names import DEFAULT_QUEUE, application_of_prefix
+from laravel_queue_exporter.model.readings import QueueKey
+from laravel_queue_exporter.model.settings import Application, Connection, Timers
+
+MOST_DISCOVERED_PREFIXES = 200
+
+
+class Claim(NamedTuple):
+    """A connection on the store, as configured."""
+
+    application: Application
+    connection: Connection
+
+
+class Owner(NamedTuple):
+    """The connection that a queue is reported under."""
+
+    application: str
+    connection: Connection
+    prefix: str
+
+
+class Ownership:
+    """Who owns which prefix and queue."""
+
+    def __init__(
+        self, claims: Sequence[Claim], taken_names: frozenset[str], remembered: Mapping[str, str]
+    ) -> None:
+        self._owners: dict[str, list[Owner]] = {}
+        self._seekers: dict[str, list[Claim]] = {}
+        self._taken_names = taken_names
+        self.discovered: dict[str, str] = {}
+        for claim in claims:
+            prefix = claim.connection.prefix if claim.connection.driver == "redis" else ""
+            if prefix is None:
+                self._seekers.setdefault(claim.application.name, []).append(claim)
+            else:
+                self._owners.setdefault(prefix, []).append(
+                    Owner(claim.application.name, claim.connection, prefix)
+                )
+        self.given_prefixes = frozenset(self._owners)
+        for prefix, name in remembered.items():
+            if (
+                self._seekers
+                and prefix not in self._owners
+                and (name in self._seekers or name not in taken_names)
+            ):
+                self._adopt(prefix, name)
+
+    @property
+    def owners(self) -> list[Owner]:
+        return [owner for owners in self._owners.values() for owner in owners]
+
+    @property
+    def still_seeking(self) -> list[Claim]:
+        """The connections whose prefix has not been found."""
+        return [
+            claim
+            for name, claims in self._seekers.items()
+            if name not in self.discovered.values()
+            for claim in claims
+            if claim.application.named or not self.discovered
+        ]
+
+    def owner(self, queue: QueueKey) -> Owner | None:
+        owners = self._owners.get(queue.prefix)
+        return (owners and next((o for o in owners if queue.name in o.connection.queues), owners[0])) or None
+
+    def standing_queues(self) -> list[QueueKey]:
+        """The queues that are known even if they never hold a job."""
+        return [
+            QueueKey(o.prefix, name) for o in self.owners for name in (DEFAULT_QUEUE, *o.connection.queues)
+        ]
+
+    def queue_of(self, application: str, connection: str, name: str) -> QueueKey | None:
+        """The queue that a `failed_jobs` row of a configured application means, if it is here."""
+        prefixes = {
+            o.prefix for o in self.owners if (o.application, o.connection.name) == (application, connection)
+        }
+        seeks = any(claim.connection.name == connection for claim in self._seekers.get(application, ()))
+        if not prefixes and seeks and len(self._seekers) == 1:
+            prefixes = set(self.discovered)
+        return QueueKey(prefixes.pop(), name) if len(prefixes) == 1 else None
+
+    def discover(self, prefixes: Iterable[str]) -> None:
+        """Gives new prefixes to the connections that have none. A name, once given, stays."""
+        new = sorted(set(prefixes) - self._owners.keys()) if self._seekers else []
+        for prefix in new[: MOST_DISCOVERED_PREFIXES - len(self.discovered)]:
+            free = {claim.application.name for claim in self.still_seeking if claim.application.named}
+            own_name = application_of_prefix(prefix)
+            name = next((name for name in sorted(free) if _letters(name) == _letters(own_name)), None)
+            if name is None and len(free) == len(self._seekers) == len(new) == 1 and not self.discovered:
+                name = free.pop()
+            if name is None:
+                clashes = own_name in self._taken_names or own_name in self.discovered.values()
+                name = prefix if clashes and prefix else own_name
+            self._adopt(prefix, name)
+
+    def _adopt(self, prefix: str, name: str) -> None:
+        claims = self._seekers.get(name) or next(iter(self._seekers.values()))
+        connections = [claim.connection for claim in claims]
+        if name not in self._seekers and claims[0].application.named:
+            # What the user said of their own app is only a guess about another.
+            connections = [replace(connections[0], timers=Timers(), queues=())]
+        self._owners[prefix] = [Owner(name, connection, prefix) for connection in connections]
+        self.discovered[prefix] = name
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).lower()

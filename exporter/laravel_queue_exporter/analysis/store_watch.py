@@ -1,0 +1,222 @@
+"""The state machine of one store: it is given readings, and says what to look at next."""
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from laravel_queue_exporter.analysis.lease_ledger import LeaseLedger
+from laravel_queue_exporter.analysis.lease_looks import AtDeadlines, EverySecond, Ledgers, LookPlanner
+from laravel_queue_exporter.analysis.ownership import Claim, Owner, Ownership
+from laravel_queue_exporter.analysis.queue_history import QueueHistory
+from laravel_queue_exporter.analysis.tally import LabelCaps
+from laravel_queue_exporter.model.memory import QueueMemory, StoreMemory
+from laravel_queue_exporter.model.readings import (
+    Census,
+    Findings,
+    LeaseReading,
+    Listing,
+    Look,
+    Pace,
+    QueueCount,
+    QueueKey,
+)
+from laravel_queue_exporter.model.settings import Settings
+from laravel_queue_exporter.model.snapshot import Breach, Unseen
+
+MOST_QUEUES = 10_000
+# Long enough for a monthly job.
+_KNOWN_QUEUE_SECONDS = 35 * 24 * 3600
+# A queue idle for longer is left to the counts, which still see a lease long before its deadline.
+_ACTIVE_QUEUE_SECONDS = 3600
+_NO_LEASES = Listing()
+
+
+@dataclass(frozen=True, slots=True)
+class QueueBreach:
+    """A breach with the queue that it happened on."""
+
+    owner: Owner
+    queue: str
+    breach: Breach
+
+
+class StoreWatch:
+    """The queues of one Redis database or one jobs table."""
+
+    def __init__(
+        self,
+        claims: Sequence[Claim],
+        settings: Settings,
+        caps: LabelCaps,
+        memory: StoreMemory,
+        others_prefixes: Collection[str] = (),
+    ) -> None:
+        self.stamps_deadline = claims[0].connection.driver == "redis"
+        names = frozenset(application.name for application in settings.applications if application.named)
+        self.ownership = Ownership(claims, names, memory.prefixes)
+        self.planner: LookPlanner = EverySecond() if self.stamps_deadline else AtDeadlines(settings.interval)
+        self.queues: dict[QueueKey, QueueHistory] = {}
+        self.used_prefixes = set(memory.used_prefixes)
+        self.findings: Findings | None = None
+        self.unowned: set[QueueKey] = set()
+        self.census_unseen: tuple[Unseen, ...] = ()
+        self.full = False
+        self.now = memory.seen_at or 0.0
+        self._interval = settings.interval
+        self._caps = caps
+        self._others_prefixes = others_prefixes
+        self._remembered = memory
+        self._watching_since: float | None = None
+        self._all_listed_at: float | None = None
+        self._leases_since = -math.inf
+        self._hints: set[tuple[str, str, str]] = set()
+        self._standing: frozenset[QueueKey] = frozenset()
+
+    @property
+    def pace(self) -> Pace:
+        lengths = [owner.connection.timers.retry_after or math.inf for owner in self.ownership.owners]
+        lengths += [history.ledger.check.lease_length.most for history in self.queues.values()]
+        return Pace(interval=self._interval, shortest_lease=min(lengths, default=math.inf))
+
+    def hint(self, application: str, connection: str, name: str) -> None:
+        """Names a queue that exists, though it may be empty and so have no trace in the store."""
+        if len(self._hints) < MOST_QUEUES:
+            self._hints.add((application, connection, name))
+
+    def observe_findings(self, findings: Findings) -> list[QueueBreach]:
+        self._advance(findings.at)
+        self.findings = findings
+        self.used_prefixes |= findings.used_prefixes
+        self.unowned |= {queue for queue in findings.queues if queue.prefix not in self._others_prefixes}
+        if findings.complete:
+            # Not before: which prefix gets the application's name depends on how many there are.
+            self.ownership.discover(queue.prefix for queue in self.unowned)
+        self._add_standing_queues(findings.absent_at)
+        self.unowned = {queue for queue in self.unowned if not self._add(queue, findings.absent_at)}
+        self._add_hinted_queues()
+        return self._observe_leases(findings.leases) if findings.leases else []
+
+    def observe_census(self, census: Census) -> list[QueueBreach]:
+        self._advance(census.at)
+        self.census_unseen = census.unseen
+        breaches = self._observe_leases(census.leases) if census.leases else []
+        if census.leases:
+            self._leases_since = census.leases.started
+        for queue in census.queues.keys() - self.queues.keys():
+            self._add(queue, self._all_listed_at)
+        for queue, history in list(self.queues.items()):
+            count = census.queues.get(queue, None if self.stamps_deadline else QueueCount())
+            if count is None:
+                history.count = None
+                continue
+            history.ledger.forget_old(census.at)
+            history.observe_count(count, census.at, self._leases_since)
+            if count.size:
+                self.used_prefixes.add(queue.prefix)
+            elif history.active_at < census.at - _KNOWN_QUEUE_SECONDS and queue not in self._standing:
+                self._drop(queue)
+        return breaches
+
+    def plan_look(self, now: float) -> Look | None:
+        return self.planner.plan(self._ledgers_to_look_at(), now)
+
+    def next_look_at(self, now: float) -> float:
+        return self.planner.next_at(self._ledgers_to_look_at(), now)
+
+    def observe_look(self, look: Look, reading: LeaseReading) -> list[QueueBreach]:
+        self._advance(reading.ended)
+        self.planner.note_answer(look, reading)
+        return self._observe_leases(reading)
+
+    def refresh_leases(self) -> None:
+        for history in self.queues.values():
+            history.refresh_leases(self._leases_since)
+
+    def memory(self) -> StoreMemory:
+        if self._watching_since is None:
+            return self._remembered
+        return StoreMemory(
+            seen_at=self.now,
+            queues=[history.memory() for history in self.queues.values()],
+            prefixes=dict(self.ownership.discovered),
+            used_prefixes=sorted(self.used_prefixes),
+        )
+
+    def _advance(self, now: float) -> None:
+        self.now = now
+        if self._watching_since is None:
+            self._watching_since = self._remembered.seen_at or now
+            remembered = {QueueKey(queue.prefix, queue.name): queue for queue in self._remembered.queues}
+            for queue in (*self.ownership.standing_queues(), *remembered):
+                self._add(queue, None, remembered.get(queue))
+            self._add_standing_queues(None)
+
+    def _add_hinted_queues(self) -> None:
+        for hint in self._hints:
+            if queue := self.ownership.queue_of(*hint):
+                self._add(queue, self._all_listed_at)
+        if not self.ownership.still_seeking:
+            self._hints.clear()
+
+    def _add_standing_queues(self, absent_at: float | None) -> None:
+        standing = self.ownership.standing_queues()
+        self._standing = frozenset(standing)
+        for queue in standing:
+            self._add(queue, absent_at)
+
+    def _add(self, queue: QueueKey, absent_at: float | None, memory: QueueMemory | None = None) -> bool:
+        """Starts to follow a queue, unless nobody owns it."""
+        if queue in self.queues:
+            return True
+        if (owner := self.ownership.owner(queue)) is None:
+            return False
+        if len(self.queues) >= MOST_QUEUES:
+            self.full = True
+            return True
+        ledger = LeaseLedger(
+            owner.connection.timers,
+            stored := memory or QueueMemory(prefix=queue.prefix, name=queue.name, active_at=self.now),
+            stamps_deadline=self.stamps_deadline,
+            watching_since=self._watching_since or self.now,
+            known=memory is not None,
+        )
+        if absent_at is not None:
+            ledger.note_absence(absent_at)
+        labelled = self._caps.queues(owner.application).admits((owner.connection.name, queue.name))
+        classes = self._caps.job_classes(owner.application)
+        self.queues[queue] = QueueHistory(owner, ledger, classes, stored, folded=not labelled)
+        return True
+
+    def _drop(self, queue: QueueKey) -> None:
+        owner = self.queues.pop(queue).owner
+        self._caps.queues(owner.application).release((owner.connection.name, queue.name))
+        self.full = False
+
+    def _observe_leases(self, reading: LeaseReading) -> list[QueueBreach]:
+        listings = list(reading.listings)
+        if reading.whole_store:
+            listed = {queue for queue, _ in listings}
+            for queue in listed - self.queues.keys():
+                self._add(queue, self._all_listed_at)
+            listings += [(queue, _NO_LEASES) for queue in self.queues.keys() - listed]
+            self._all_listed_at = reading.started
+        self._share_doubts()
+        return [
+            QueueBreach(history.owner, queue.name, breach)
+            for queue, listing in listings
+            if (history := self.queues.get(queue))
+            for breach in history.observe_leases(listing, reading)
+        ]
+
+    def _share_doubts(self) -> None:
+        doubted = {h.owner.prefix for h in self.queues.values() if h.ledger.check.stamps_misfit}
+        for history in self.queues.values():
+            history.ledger.connection_doubted = history.owner.prefix in doubted
+
+    def _ledgers_to_look_at(self) -> Ledgers:
+        active_since = self.now - _ACTIVE_QUEUE_SECONDS
+        return {
+            queue: history.ledger
+            for queue, history in self.queues.items()
+            if history.active_at > active_since or queue in self._standing
+        }

@@ -1,0 +1,98 @@
+"""How long the jobs of one queue have waited, and whether anything takes them."""
+
+import math
+from collections import deque
+
+from laravel_queue_exporter.model.memory import WaitMemory
+from laravel_queue_exporter.model.readings import QueueCount, ReadyList, ReadyRows
+
+_MOST_COHORTS = 512
+
+
+class ListWait:
+    """A lower bound on how long the head of a Redis list has been in it.
+
+    A payload's own timestamp is its first dispatch, which a delay, a backoff and `queue:retry` all
+    leave alone. So the jobs are dated by the reading that first saw their place in the list.
+    """
+
+    def __init__(self, since: float | None) -> None:
+        self._taken = 0
+        # (jobs that had ever entered the list, when), oldest first.
+        self._cohorts: deque[tuple[int, float]] = deque() if since is None else deque([(1, since)])
+
+    def observe(self, length: int, taken: int | None, now: float) -> None:
+        if taken is None or not length:
+            self._cohorts.clear()
+        self._taken += taken or 0
+        while self._cohorts and self._cohorts[0][0] <= self._taken:
+            self._cohorts.popleft()
+        entered = self._taken + length
+        if length and (not self._cohorts or self._cohorts[-1][0] < entered):
+            self._cohorts.append((entered, now))
+        if len(self._cohorts) > _MOST_COHORTS:
+            # Two cohorts become one with the later time, which keeps the bound a lower one.
+            first, *rest = self._cohorts
+            self._cohorts = deque([first, *rest[::-2][::-1]])
+
+    @property
+    def since(self) -> float | None:
+        return self._cohorts[0][1] if self._cohorts else None
+
+
+class Waiting:
+    """The wait and stall clocks of one queue."""
+
+    def __init__(self, memory: WaitMemory) -> None:
+        self.wait_seconds = 0.0
+        self.stalled_seconds = 0.0
+        self._head = memory.head
+        self._ready = 0
+        self._counted_at = -math.inf
+        self._stalled_since = memory.stalled_since
+        self._list = ListWait(memory.waiting_since if isinstance(memory.head, str) else None)
+        self._due_since = memory.waiting_since if memory.head is None else None
+
+    @property
+    def head(self) -> str | int | None:
+        return self._head
+
+    def observe(self, count: QueueCount, now: float, *, busy: bool, last_taken_at: float) -> None:
+        """Takes in a count. `busy`: a live lease is held."""
+        moved = last_taken_at > self._counted_at or count.ready < self._ready
+        self._ready, self._counted_at = count.ready, now
+        match count.waiting:
+            case ReadyRows() as rows:
+                # A lower id is a delayed job that fell due, not a sign of a worker.
+                moved |= isinstance(self._head, int) and rows.head_id > self._head
+                self._head, self.wait_seconds = rows.head_id, max(now - rows.since, 0)
+            case ReadyList() as ready:
+                moved |= self._observe_list(ready, now)
+            case None if not count.ready:
+                self._head, self.wait_seconds, self._due_since = None, 0, None
+                self._list.observe(0, None, now)
+            case None if not (busy or moved):
+                return  # Too large to read this time: both clocks stand until it is.
+        if busy or not count.ready:
+            self._stalled_since = None
+        elif moved or self._stalled_since is None:
+            self._stalled_since = now
+        self.stalled_seconds = 0 if self._stalled_since is None else max(now - self._stalled_since, 0)
+
+    def memory(self) -> WaitMemory:
+        since = self._due_since if self._head is None else self._list.since
+        return WaitMemory(head=self._head, waiting_since=since, stalled_since=self._stalled_since)
+
+    def _observe_list(self, ready: ReadyList, now: float) -> bool:
+        same_head = ready.head == self._head
+        taken = 0 if ready.taken is None and same_head else ready.taken
+        moved = ready.due_moved or bool(taken) or (self._head is not None and not same_head)
+        self._head = ready.head
+        self._list.observe(ready.length, taken, now)
+        if not ready.due:
+            self._due_since = None
+        elif ready.due_moved or self._due_since is None:
+            self._due_since = now
+        since = min(at for at in (self._list.since, self._due_since, now) if at is not None)
+        self.wait_seconds = now - since
+        return moved

@@ -1,0 +1,67 @@
+"""What outlives a restart. This is a stored format: add fields with defaults, or migrate."""
+
+from dataclasses import dataclass, field
+
+from laravel_queue_exporter.model.snapshot import Breach
+
+FORMAT_VERSION = 1
+
+# A tally's key, and its recent (time, count) pairs.
+Recent = list[tuple[tuple[str, ...], list[tuple[float, int]]]]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class TimerMemory:
+    """The evidence on a queue's clock and `retry_after`."""
+
+    retry_after: int | None = None  # The setting that the evidence was weighed against.
+    votes: list[tuple[float, bool]] = field(default_factory=list)
+    misfit: tuple[float, float | None] | None = None
+    learned: tuple[float, float | None] | None = None
+    retaken_after: tuple[float, float] | None = None
+    outlived_by: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class WaitMemory:
+    """A queue's wait and stall clocks, good for as long as the same job is next."""
+
+    head: str | int | None = None
+    waiting_since: float | None = None
+    stalled_since: float | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class QueueMemory:
+    """One known queue."""
+
+    prefix: str
+    name: str
+    active_at: float
+    timers: TimerMemory = TimerMemory()
+    wait: WaitMemory = WaitMemory()
+    counted_leases: dict[str, float] = field(default_factory=dict)
+    breached_jobs: dict[str, float] = field(default_factory=dict)
+    breaches: list[Breach] = field(default_factory=list)
+    recent_breaches: Recent = field(default_factory=list)
+    timeouts: dict[str, tuple[float, float | None]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class StoreMemory:
+    """One Redis database or jobs table."""
+
+    seen_at: float | None = None
+    queues: list[QueueMemory] = field(default_factory=list)
+    prefixes: dict[str, str] = field(default_factory=dict)  # Discovered ones, with their application.
+    used_prefixes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Memory:
+    """The state file."""
+
+    version: int = FORMAT_VERSION
+    stores: dict[str, StoreMemory] = field(default_factory=dict)
+    recent_failures: dict[str, Recent] = field(default_factory=dict)
+    recent_server_events: dict[str, Recent] = field(default_factory=dict)

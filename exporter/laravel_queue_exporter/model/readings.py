@@ -1,0 +1,185 @@
+"""What backends read. Times are Unix seconds on the store's own clock."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from laravel_queue_exporter.model.snapshot import FailureReason, Unseen
+
+
+class QueueKey(NamedTuple):
+    """A queue within one store. A database has no prefix."""
+
+    prefix: str
+    name: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Job:
+    """The few payload fields that may leave the store. None: the worker's flag applies."""
+
+    uuid: str | None
+    job_class: str
+    timeout: float | None = None
+    max_tries: int | None = None
+    retry_until: float | None = None
+    created_at: float | None = None
+    attempts: int | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Lease:
+    """One reservation of one job."""
+
+    key: str  # Differs for every job, attempt and stamp.
+    stamp: float  # Redis stores when the lease ends, a database when it began. Both by PHP's clock.
+    job: Job | None  # None when the payload is unreadable.
+    attempt: int | None
+    row_id: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    """Leases of one queue. Within what it covers, a lease that is not listed is not held."""
+
+    leases: tuple[Lease, ...] = ()
+    after: float = -math.inf
+    through: float = math.inf
+    row_ids: frozenset[int] | None = None
+    unread: int = 0  # Held and due, but past the limit on bytes.
+
+    def covers(self, lease: Lease) -> bool:
+        if self.row_ids is not None:
+            return lease.row_id in self.row_ids
+        return self.after < lease.stamp <= self.through
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class LeaseReading:
+    """Listings that were each true at some moment from `started` to `ended`."""
+
+    started: float
+    ended: float
+    listings: tuple[tuple[QueueKey, Listing], ...]
+    whole_store: bool = False  # A queue with no listing has no lease.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Look:
+    """What the lease watch asks to see. Each store answers the part that it can."""
+
+    # The leases whose deadlines are in (due_after, due_through].
+    due_after: float = 0
+    due_through: float = 0
+    # For each queue to look at, the latest stamp known: a later one is a new lease.
+    newest: Mapping[QueueKey, float] = field(default_factory=dict)
+    rows: Mapping[QueueKey, frozenset[int]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ReadyRows:
+    """The ready jobs of a database queue."""
+
+    head_id: int
+    since: float
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ReadyList:
+    """The ready jobs of a Redis queue, and how they moved since the last reading."""
+
+    length: int
+    head: str | None  # A digest; None when the list is empty.
+    taken: int | None
+    due: int  # Delayed jobs that are due, which the next worker to poll moves to the list.
+    due_moved: bool
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class QueueCount:
+    """The jobs of one queue. The three states are disjoint."""
+
+    ready: int = 0
+    delayed: int = 0
+    reserved: int = 0
+    expired: int | None = None  # Known only to a store that holds deadlines.
+    # None when nothing is ready, or when the head was too large to read this time.
+    waiting: ReadyRows | ReadyList | None = None
+    next_job: Job | None = None
+    next_job_unreadable: bool = False
+
+    @property
+    def size(self) -> int:
+        return self.ready + self.delayed + self.reserved
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Census:
+    """The counts of every queue that was asked for or found."""
+
+    at: float
+    queues: Mapping[QueueKey, QueueCount]
+    leases: LeaseReading | None = None
+    unseen: tuple[Unseen, ...] = ()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Findings:
+    """What a search for new queues or leases turned up."""
+
+    at: float
+    queues: frozenset[QueueKey] = frozenset()
+    absent_at: float | None = None  # When a queue found only now was still not there.
+    complete: bool = True  # The whole store has been searched at least once.
+    used_prefixes: frozenset[str] = frozenset()  # Given prefixes with a key of any kind under them.
+    # Given prefixes that a whole search found no key under, though other prefixes hold queues.
+    unused_prefixes: frozenset[str] = frozenset()
+    leases: LeaseReading | None = None
+    unseen: tuple[Unseen, ...] = ()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Pace:
+    """How often a store's figures are wanted."""
+
+    interval: float
+    shortest_lease: float  # Infinite while none is known.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Failure:
+    """One new row of `failed_jobs`."""
+
+    connection: str
+    queue: str
+    job_class: str | None  # None when the payload is unreadable.
+    reason: FailureReason
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class FailedJobsReading:
+    """`failed_jobs` since the last reading."""
+
+    stored: int
+    failures: tuple[Failure, ...]
+    queues: frozenset[tuple[str, str]]  # The connection and queue names in recent rows.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RedisInfo:
+    """A Redis server's settings and counters. None: the server does not say."""
+
+    run_id: str | None = None
+    maxmemory: int | None = None
+    maxmemory_policy: str | None = None
+    used_memory: int | None = None
+    evicted_keys: int | None = None
+    appendonly: bool | None = None
+    appendfsync: str | None = None
+    aof_write_failing: bool = False
+    aof_rewrite_failing: bool = False
+    snapshot_failure_stops_writes: bool = False
+    refusals: Mapping[str, int] = field(default_factory=dict)  # By error code, such as OOM.
+    flushes: int | None = None
+    zrem_calls: int | None = None
