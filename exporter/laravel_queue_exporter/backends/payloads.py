@@ -1,0 +1,101 @@
+"""Reads the few fields of a job's payload that may leave the store, and none of its data."""
+
+import math
+import re
+
+import msgspec
+
+from laravel_queue_exporter.model.readings import Job
+
+# A job's own properties are stored uncast, so numbers can be strings.
+_Number = int | float | str | None
+_CLASS_NAME = re.compile(r"[^\W\d]\w*(\\[^\W\d]\w*)*")
+_UUID = re.compile(r"[\w-]{1,64}", re.ASCII)
+_LONGEST_CLASS = 200
+_NAME_FIELD = r'"{}":("(?:[^"\\]|\\.)*")'
+
+
+class _Data(msgspec.Struct, rename="camel"):
+    command_name: str | None = None
+
+
+class _Payload(msgspec.Struct, rename="camel"):
+    job: str
+    uuid: str | None = None
+    display_name: str | None = None
+    timeout: _Number = None
+    max_tries: _Number = None
+    retry_until: _Number = None
+    created_at: _Number = None
+    pushed_at: _Number = None
+    attempts: _Number = None
+    data: msgspec.Raw = msgspec.Raw(b"{}")
+
+
+_decode_payload = msgspec.json.Decoder(_Payload).decode
+_decode_data = msgspec.json.Decoder(_Data).decode
+
+
+def read_job(payload: bytes | str) -> Job | None:
+    """None for anything that is not a Laravel payload."""
+    try:
+        fields = _decode_payload(payload)
+        name = fields.display_name or fields.job.partition("@")[0]
+        if not _is_namespaced(name) and fields.job.endswith("CallQueuedHandler@call"):
+            name = job_class(name, _decode_data(fields.data).command_name)
+        else:
+            name = job_class(name, name)
+        tries, attempts = _number(fields.max_tries), _number(fields.attempts)
+        return Job(
+            uuid=fields.uuid if fields.uuid and _UUID.fullmatch(fields.uuid) else None,
+            job_class=name,
+            timeout=_number(fields.timeout),
+            max_tries=None if tries is None else int(tries),
+            retry_until=_number(fields.retry_until),
+            created_at=_number(fields.created_at) or _number(fields.pushed_at),
+            attempts=None if attempts is None else int(attempts),
+        )
+    except (ValueError, OverflowError, RecursionError):
+        return None
+
+
+def read_job_start(start: str, limit: int) -> Job | None:
+    """Reads the first `limit` characters of a payload as PHP wrote it, with the job's data last."""
+    if len(start) < limit:
+        return read_job(start)
+    fields, found, _ = start.partition(',"command":')
+    return read_job(fields + "}}" if found else start.partition(',"data":')[0] + "}")
+
+
+def read_class(fragments: str) -> str | None:
+    """The class in pieces of a payload that hold its `displayName` and `commandName`."""
+    matches = [re.search(_NAME_FIELD.format(field), fragments) for field in ("displayName", "commandName")]
+    try:
+        display_name, command_name = (match and msgspec.json.decode(match[1]) for match in matches)
+        return job_class(display_name or "", command_name or display_name)
+    except ValueError:
+        return None
+
+
+def job_class(display_name: str, command_name: str | None) -> str:
+    """The display name where it is a class, as for mail. A job's own wording can hold customer data."""
+    if _is_namespaced(display_name):
+        return display_name
+    if command_name == "Illuminate\\Queue\\CallQueuedClosure":
+        return "Closure"
+    # An anonymous class's name goes on with a file path.
+    if match := _CLASS_NAME.match(command_name or ""):
+        return match[0][:_LONGEST_CLASS]
+    raise ValueError("the payload names no class")
+
+
+def _is_namespaced(name: str) -> bool:
+    return "\\" in name and len(name) <= _LONGEST_CLASS and _CLASS_NAME.fullmatch(name) is not None
+
+
+def _number(value: _Number) -> float | None:
+    if value is None:
+        return None
+    if not math.isfinite(number := float(value)):
+        raise ValueError("not a finite number")
+    return number

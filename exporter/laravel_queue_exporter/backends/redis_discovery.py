@@ -1,0 +1,114 @@
+"""Finds queues and prefixes with SCAN: a whole sweep at first, then a few steps a second."""
+
+import time
+from collections.abc import Iterable
+
+from laravel_queue_exporter.backends.redis_keys import QueueKeys
+from laravel_queue_exporter.backends.redis_link import RedisLink, seconds
+from laravel_queue_exporter.model.readings import Findings, QueueKey
+from laravel_queue_exporter.model.snapshot import Unseen
+
+# Larger steps cost the same in all, and only pause the server for longer.
+_KEYS_A_STEP = 1000
+# Each second: 50,000 keys are swept in 13 s and a million in about 4 minutes.
+_STEPS_A_SEARCH = 4
+_FIRST_SWEEP_SLICE = 0.5
+_DENIED_REST = 60.0
+
+
+class Discovery:
+    """Sweeps one Redis database."""
+
+    def __init__(self, link: RedisLink, prefixes: Iterable[str]) -> None:
+        self._link = link
+        self._given = list(prefixes)
+        self._found: set[str] = set()
+        self._used: set[str] = set()
+        self._unused: frozenset[str] = frozenset()
+        self._keys = QueueKeys(link, self._given)
+        self._cursor = b"0"
+        self._steps = 0
+        self._unfiltered = False
+        self._sweep_started = 0.0
+        self._last_sweep_started: float | None = None
+        self._swept_once = False
+        self._denied = False
+
+    def period(self, interval: float) -> float:
+        if self._denied:
+            return _DENIED_REST
+        if not self._swept_once:
+            return 0
+        if self._cursor != b"0":
+            return 1
+        if self._steps > 1:
+            return min(interval, self._steps) if self._steps <= _STEPS_A_SEARCH else 1
+        # Until a queue is found, its first lease is dated only by these looks.
+        return 1 if self._found or self._given else 0.5
+
+    def search(self) -> Findings:
+        absent_at = self._last_sweep_started
+        queues: set[QueueKey] = set()
+        slice_end, steps = time.monotonic() + _FIRST_SWEEP_SLICE, 0
+        while True:
+            if self._cursor == b"0":
+                self._begin_sweep()
+            match = "*" if self._unfiltered else "*queues:*"
+            clock, reply = self._link.run(
+                [("TIME",), ("SCAN", self._cursor, "MATCH", match, "COUNT", _KEYS_A_STEP)]
+            )
+            now = seconds(self._link.require(clock))
+            self._denied = isinstance(reply, Exception)
+            if self._denied:
+                why = f"SCAN was refused ({self._link.error(reply)}); list the queues in the config file"
+                return Findings(at=now, unseen=(Unseen("Queues that no setting names", why),))
+            if self._cursor == b"0":
+                self._sweep_started = now
+            queues |= self._take_in(reply[1])
+            self._cursor, self._steps, steps = reply[0], self._steps + 1, steps + 1
+            if self._cursor == b"0":
+                self._end_sweep()
+                break
+            if steps >= _STEPS_A_SEARCH if self._swept_once else time.monotonic() > slice_end:
+                break
+        return Findings(
+            at=now,
+            queues=frozenset(queues),
+            absent_at=absent_at,
+            complete=self._swept_once,
+            used_prefixes=frozenset(self._used),
+            unused_prefixes=self._unused,
+        )
+
+    def _begin_sweep(self) -> None:
+        self._steps = 0
+        self._unfiltered = self._prefix_in_doubt
+
+    def _end_sweep(self) -> None:
+        self._last_sweep_started = self._sweep_started
+        if self._unfiltered:
+            self._unused = frozenset(self._given) - self._used
+        self._swept_once = self._swept_once or self._unfiltered or not self._prefix_in_doubt
+
+    @property
+    def _prefix_in_doubt(self) -> bool:
+        """Other prefixes hold queues and a given one holds none: any key at all would clear it."""
+        return bool(self._found.difference(self._given)) and not self._used.issuperset(self._given)
+
+    def _take_in(self, keys: list[bytes]) -> set[QueueKey]:
+        queues = self._keys.queues_in(keys)
+        self._found |= {queue.prefix for queue in queues}
+        self._used |= self._found.intersection(self._given)
+        if self._unfiltered:
+            self._note_used_prefixes(keys)
+        return queues
+
+    def _note_used_prefixes(self, keys: list[bytes]) -> None:
+        for prefix in set(self._given) - self._used:
+            # `shop_` is not right just because `shop_database_` begins with it.
+            longer = tuple(
+                other.encode() for other in self._found if other != prefix and other.startswith(prefix)
+            )
+            ours = prefix.encode()
+            if prefix and any(key.startswith(ours) and not key.startswith(longer) for key in keys):
+                self._used.add(prefix)

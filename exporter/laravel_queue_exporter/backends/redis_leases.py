@@ -1,0 +1,179 @@
+"""Reads `:reserved` sets. A member is a whole payload, so it counts first and fetches only what changed."""
+
+import hashlib
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from laravel_queue_exporter.backends.payloads import read_job
+from laravel_queue_exporter.backends.redis_link import (
+    UNKNOWN_PAYLOAD_BYTES,
+    Command,
+    RedisLink,
+    queue_key,
+    seconds,
+)
+from laravel_queue_exporter.model.readings import Lease, LeaseReading, Listing, Look, QueueKey
+
+_BYTES_A_POLL = 8_000_000
+_BYTES_A_LOOK = 16_000_000
+# Keeps any one command to about a millisecond of the server's time.
+_MOST_LEASES_A_QUEUE = 5000
+
+
+def digest(payload: bytes) -> str:
+    return hashlib.sha256(payload).hexdigest()[:24]
+
+
+@dataclass(frozen=True, slots=True)
+class _LastRead:
+    listing: Listing
+    reserved: int
+    # One reading is not enough: another job can take its place within the same second, leaving
+    # every count as it was.
+    settled: bool
+
+
+class ReservedSets:
+    """Lists the leases of a store within a budget of bytes."""
+
+    def __init__(self) -> None:
+        self._payload_bytes: dict[QueueKey, int] = {}
+        self._last: dict[QueueKey, _LastRead] = {}
+
+    def change_probe(self, queue: QueueKey) -> Command | None:
+        """A count that, with the set's size, shows whether the last listing still holds."""
+        if (last := self._last.get(queue)) is None:
+            return None
+        return ("ZCOUNT", _key(queue), "-inf", min(last.listing.through, last.listing.leases[-1].stamp))
+
+    def list_all(
+        self, link: RedisLink, reserved: Mapping[QueueKey, int], probes: Mapping[QueueKey, int]
+    ) -> dict[QueueKey, Listing]:
+        """Every lease that the budget allows, and at least the oldest of each queue."""
+        self._last = {queue: last for queue, last in self._last.items() if reserved.get(queue)}
+        changed = [q for q, count in reserved.items() if count and not self._holds(q, count, probes.get(q))]
+        unread = [q for q, last in self._last.items() if last.listing.through < math.inf and q not in changed]
+        self._read_oldest(
+            link, dict.fromkeys((q for q in changed if q not in self._payload_bytes), 1), reserved
+        )
+        limits = self._share_out(_BYTES_A_POLL, {queue: reserved[queue] for queue in (*changed, *unread)})
+        self._read_oldest(
+            link, {q: n for q, n in limits.items() if q in changed or n >= reserved[q]}, reserved
+        )
+        return {queue: self._last[queue].listing if queue in self._last else Listing() for queue in reserved}
+
+    def look(self, link: RedisLink, look: Look) -> LeaseReading:
+        """The leases that fall due, and the newest lease of each queue if it is one we have not seen."""
+        queues = list(look.newest)
+        due_range = (f"({look.due_after}", look.due_through)
+        asks_due = look.due_after < look.due_through
+        commands: list[Command] = [("ZCOUNT", _key(q), f"({look.newest[q]}", "+inf") for q in queues]
+        commands += [("ZCOUNT", _key(queue), *due_range) for queue in queues if asks_due]
+        started, *counts, ended = link.run([("TIME",), *commands, ("TIME",)])
+        # A key of the wrong type is reported by the count.
+        newer = {q: n for q, n in zip(queues, counts, strict=False) if isinstance(n, int)}
+        due = {q: n for q, n in zip(queues, counts[len(queues) :], strict=False) if isinstance(n, int) and n}
+        listings = [(queue, Listing(after=look.newest[queue])) for queue, count in newer.items() if not count]
+        risen = [queue for queue, count in newer.items() if count]
+        if due or risen:
+            fetched = [*self._read_due(link, look, due), *self._read_newest(link, risen)]
+            listings += sorted(fetched, key=lambda pair: pair[1].through < math.inf)
+            ended = link.run([("TIME",)])[0]
+        return LeaseReading(
+            started=seconds(link.require(started)),
+            ended=seconds(link.require(ended)),
+            listings=tuple(listings),
+        )
+
+    def _holds(self, queue: QueueKey, reserved: int, probe: int | None) -> bool:
+        last = self._last.get(queue)
+        if last is None or not last.settled or last.reserved != reserved:
+            return False
+        return probe == sum(lease.stamp <= last.listing.through for lease in last.listing.leases)
+
+    def _share_out(self, budget: int, wanted: Mapping[QueueKey, int]) -> dict[QueueKey, int]:
+        """How many members to read of each set: the cheapest sets whole, and at least one of each."""
+        limits = {}
+        for queue in sorted(wanted, key=lambda queue: wanted[queue] * self._size(queue)):
+            limits[queue] = max(min(wanted[queue], budget // self._size(queue), _MOST_LEASES_A_QUEUE), 1)
+            budget -= limits[queue] * self._size(queue)
+        return limits
+
+    def _read_oldest(
+        self, link: RedisLink, limits: Mapping[QueueKey, int], reserved: Mapping[QueueKey, int]
+    ) -> None:
+        # Asking for more than was counted shows that the list is whole, even if a job was taken since.
+        limits = {
+            q: limit + 4 if limit >= reserved[q] and limit > 1 else limit for q, limit in limits.items()
+        }
+        commands = {
+            queue: ("ZRANGE", _key(queue), 0, limit - 1, "WITHSCORES") for queue, limit in limits.items()
+        }
+        for queue, leases in self._fetch(link, commands, limits):
+            previous = self._last.pop(queue, None)
+            if not leases:
+                continue
+            whole = len(leases) < limits[queue] or len(leases) == reserved[queue] == 1
+            listing = Listing(leases, through=math.inf if whole else leases[-1].stamp - 0.5)
+            self._last[queue] = _LastRead(
+                listing, reserved[queue], previous is not None and previous.listing == listing
+            )
+
+    def _read_due(
+        self, link: RedisLink, look: Look, due: Mapping[QueueKey, int]
+    ) -> Iterator[tuple[QueueKey, Listing]]:
+        self._read_sizes(link, [queue for queue, count in due.items() if count > 1])
+        limits = self._share_out(_BYTES_A_LOOK, due)
+        scores = (f"({look.due_after}", look.due_through)
+        commands = {
+            q: ("ZRANGEBYSCORE", _key(q), *scores, "WITHSCORES", "LIMIT", 0, n) for q, n in limits.items()
+        }
+        for queue, leases in self._fetch(link, commands, limits):
+            unread = due[queue] - len(leases) if len(leases) == limits[queue] else 0
+            through = look.due_after if unread else look.due_through
+            if look.due_through - look.due_after > 1:
+                unread = 0  # Their deadlines are not known. The next listing finds those still held.
+            yield queue, Listing(leases, after=look.due_after, through=through, unread=unread)
+
+    def _read_sizes(self, link: RedisLink, queues: Sequence[QueueKey]) -> None:
+        list(self._read_newest(link, [queue for queue in queues if queue not in self._payload_bytes]))
+
+    def _read_newest(self, link: RedisLink, queues: Sequence[QueueKey]) -> Iterator[tuple[QueueKey, Listing]]:
+        commands = {queue: ("ZRANGE", _key(queue), -1, -1, "WITHSCORES") for queue in queues}
+        for queue, leases in self._fetch(link, commands, dict.fromkeys(queues, 1)):
+            yield queue, Listing(leases, after=leases[0].stamp if leases else -math.inf)
+
+    def _fetch(
+        self, link: RedisLink, commands: Mapping[QueueKey, Command], limits: Mapping[QueueKey, int]
+    ) -> Iterator[tuple[QueueKey, tuple[Lease, ...]]]:
+        replies = link.fetch(
+            [(command, limits[queue] * self._size(queue)) for queue, command in commands.items()]
+        )
+        for queue, reply in zip(commands, replies, strict=True):
+            members: list[Any] = link.require(reply)
+            if members:
+                self._payload_bytes[queue] = max(
+                    *map(len, members[::2]), self._payload_bytes.get(queue, 0) // 2, 1
+                )
+            yield queue, tuple(map(_lease, members[::2], members[1::2]))
+
+    def _size(self, queue: QueueKey) -> int:
+        return self._payload_bytes.get(queue, UNKNOWN_PAYLOAD_BYTES)
+
+
+def _key(queue: QueueKey) -> str:
+    return queue_key(queue, ":reserved")
+
+
+def _lease(payload: bytes, score: bytes) -> Lease:
+    job = read_job(payload)
+    # Laravel writes whole seconds. Anything else must still be a number that sums can use.
+    deadline = min(max(float(score), 0), 2**53)
+    return Lease(
+        key=f"{digest(payload)}@{deadline:.0f}",
+        stamp=deadline,
+        job=job,
+        attempt=job.attempts if job else None,
+    )

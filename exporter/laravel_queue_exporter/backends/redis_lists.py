@@ -1,0 +1,118 @@
+"""Follows how jobs move through ready lists, which hold no time at which a job became ready.
+
+The last entry of a list is remembered. Its place at the next reading says how many jobs were taken.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from laravel_queue_exporter.backends.payloads import read_job
+from laravel_queue_exporter.backends.redis_leases import digest
+from laravel_queue_exporter.backends.redis_link import UNKNOWN_PAYLOAD_BYTES, Command, RedisLink, queue_key
+from laravel_queue_exporter.model.readings import Job, QueueKey
+
+_BYTES_A_POLL = 4_000_000
+_MARKER_BYTES = 16_000_000
+# How far from the tail to look for the marker: under a millisecond of the server's time.
+_MOST_ARRIVALS = 20_000
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ListState:
+    """A list as last read."""
+
+    length: int
+    head: str | None = None
+    job: Job | None = None
+    taken: int | None = None
+    payload_bytes: int = UNKNOWN_PAYLOAD_BYTES
+    marker: bytes | None = None
+    poll: int = 0
+
+
+class ReadyLists:
+    """Reads the ends of ready lists within a budget of bytes."""
+
+    def __init__(self) -> None:
+        self._states: dict[QueueKey, ListState] = {}
+        self._poll = 0
+
+    def read(self, link: RedisLink, lengths: Mapping[QueueKey, int]) -> dict[QueueKey, ListState]:
+        """The lists that are not empty, less any whose payloads are too large to read this time."""
+        self._poll += 1
+        known = {q: self._states.get(q, ListState(length=0)) for q, length in lengths.items() if length}
+        # A failed reading leaves a gap in the sum of jobs taken, so the markers go with it.
+        self._states = {}
+        states = self._read_heads(link, self._within_budget(known), lengths)
+        moved = [q for q, new in states.items() if (new.head, new.length) != (known[q].head, known[q].length)]
+        states |= self._read_tails(
+            link, {q: (known[q], states[q]) for q in moved}, _MARKER_BYTES // (len(known) or 1)
+        )
+        self._states = known | states
+        return states
+
+    def _within_budget(self, known: Mapping[QueueKey, ListState]) -> dict[QueueKey, ListState]:
+        chosen, budget = {}, _BYTES_A_POLL
+        share = budget // (len(known) or 1)
+        for queue, state in sorted(known.items(), key=lambda pair: pair[1].poll):
+            if not state.poll or state.payload_bytes <= share:
+                chosen[queue] = state
+            elif budget > 0:
+                chosen[queue] = state
+                budget -= state.payload_bytes
+        return chosen
+
+    def _read_heads(
+        self, link: RedisLink, known: Mapping[QueueKey, ListState], lengths: Mapping[QueueKey, int]
+    ) -> dict[QueueKey, ListState]:
+        replies = link.fetch(
+            [(("LINDEX", queue_key(q), 0), state.payload_bytes) for q, state in known.items()]
+        )
+        states = {}
+        for (queue, old), reply in zip(known.items(), replies, strict=True):
+            if (payload := link.require(reply)) is None:
+                states[queue] = ListState(length=0, poll=self._poll, payload_bytes=old.payload_bytes)
+                continue
+            head = digest(payload)
+            job = old.job if head == old.head else read_job(payload)
+            states[queue] = replace(
+                old,
+                length=lengths[queue],
+                head=head,
+                job=job,
+                taken=0 if old.head else None,
+                payload_bytes=len(payload),
+                poll=self._poll,
+            )
+        return states
+
+    def _read_tails(
+        self, link: RedisLink, moved: Mapping[QueueKey, tuple[ListState, ListState]], marker_bytes: int
+    ) -> dict[QueueKey, ListState]:
+        commands: list[tuple[Command, int]] = []
+        for queue, (old, new) in moved.items():
+            key = queue_key(queue)
+            if old.marker:
+                commands.append(
+                    (("LPOS", key, old.marker, "RANK", -1, "MAXLEN", _MOST_ARRIVALS), len(old.marker))
+                )
+            if new.payload_bytes <= marker_bytes:
+                commands += [(("LINDEX", key, -1), new.payload_bytes), (("LLEN", key), 0)]
+        replies = link.fetch(commands)
+        states = {}
+        for queue, (old, new) in moved.items():
+            taken = _taken(old.length, next(replies), new.length) if old.marker else None
+            marker, length = None, new.length
+            if new.payload_bytes <= marker_bytes:
+                marker, length = link.require(next(replies)), link.require(next(replies))
+            states[queue] = replace(
+                new, length=length, taken=taken, marker=marker if len(marker or b"") <= marker_bytes else None
+            )
+        return states
+
+
+def _taken(old_length: int, position: object, length: int) -> int | None:
+    if isinstance(position, int):
+        return max(old_length - 1 - position, 0)
+    # Anything but a plain miss is a refusal: LPOS needs Redis 6.0.6, and a place in the ACL.
+    return old_length if position is None and length <= _MOST_ARRIVALS else None

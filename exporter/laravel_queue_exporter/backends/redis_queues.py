@@ -1,0 +1,129 @@
+"""The queues of one Redis database."""
+
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any, NamedTuple
+
+from laravel_queue_exporter.backends.redis_discovery import Discovery
+from laravel_queue_exporter.backends.redis_leases import ReservedSets
+from laravel_queue_exporter.backends.redis_link import Command, RedisLink, queue_key
+from laravel_queue_exporter.backends.redis_lists import ListState, ReadyLists
+from laravel_queue_exporter.model.readings import (
+    Census,
+    Findings,
+    LeaseReading,
+    Look,
+    Pace,
+    QueueCount,
+    QueueKey,
+    ReadyList,
+)
+from laravel_queue_exporter.model.settings import RedisAddress
+from laravel_queue_exporter.model.snapshot import Unseen
+
+
+class _Sizes(NamedTuple):
+    listed: int
+    delayed: int
+    due: int
+    reserved: int
+    expired: int
+    still_due: int | None
+    lease_probe: int | None
+
+
+class RedisQueues:
+    """Each of the three reads has a connection of its own, so that none waits for another."""
+
+    def __init__(self, address: RedisAddress, prefixes: Iterable[str]) -> None:
+        self._links = self._search_link, self._count_link, self._look_link = [
+            RedisLink(address) for _ in range(3)
+        ]
+        self._discovery = Discovery(self._search_link, prefixes)
+        self._reserved = ReservedSets()
+        self._lists = ReadyLists()
+        self._due: dict[QueueKey, int] = {}
+        self._counted_at = 0.0
+
+    def search(self) -> Findings:
+        return self._discovery.search()
+
+    def search_period(self, pace: Pace) -> float:
+        return self._discovery.period(pace.interval)
+
+    def count(self, queues: Collection[QueueKey]) -> Census:
+        link = self._count_link
+        now = link.now()
+        sizes, broken = self._read_sizes(queues, now)
+        listings = self._reserved.list_all(
+            link,
+            {queue: size.reserved for queue, size in sizes.items()},
+            {queue: size.lease_probe for queue, size in sizes.items() if size.lease_probe is not None},
+        )
+        leases = LeaseReading(started=now, ended=link.now(), listings=tuple(listings.items()))
+        lists = self._lists.read(link, {queue: size.listed for queue, size in sizes.items()})
+        counts = {queue: self._count(queue, size, lists.get(queue)) for queue, size in sizes.items()}
+        self._due, self._counted_at = {queue: size.due for queue, size in sizes.items() if size.due}, now
+        return Census(at=now, queues=counts, leases=leases, unseen=tuple(broken))
+
+    def count_period(self, pace: Pace) -> float:
+        return min(pace.interval, max(pace.shortest_lease / 2, 1))
+
+    def look(self, look: Look) -> LeaseReading:
+        return self._reserved.look(self._look_link, look)
+
+    def close(self) -> None:
+        for link in self._links:
+            link.close()
+
+    def _read_sizes(
+        self, queues: Collection[QueueKey], now: float
+    ) -> tuple[dict[QueueKey, _Sizes], list[Unseen]]:
+        asked = {queue: self._size_commands(queue, now) for queue in queues}
+        replies: Iterator[Any] = iter(
+            self._count_link.run([c for commands in asked.values() for c in commands if c])
+        )
+        sizes, broken = {}, []
+        for queue, commands in asked.items():
+            answers: list[Any] = [command and next(replies) for command in commands]
+            refusal = next((answer for answer in answers if isinstance(answer, Exception)), None)
+            if refusal is None:
+                sizes[queue] = _Sizes(*answers)
+            elif "WRONGTYPE" in str(refusal):
+                broken.append(
+                    Unseen(f"The queue {queue.name}", "one of its keys holds another kind of value")
+                )
+            else:
+                raise self._count_link.error(refusal)
+        return sizes, broken
+
+    def _size_commands(self, queue: QueueKey, now: float) -> tuple[Command | None, ...]:
+        delayed, reserved = queue_key(queue, ":delayed"), queue_key(queue, ":reserved")
+        return (
+            ("LLEN", queue_key(queue)),
+            ("ZCARD", delayed),
+            ("ZCOUNT", delayed, "-inf", int(now)),
+            ("ZCARD", reserved),
+            ("ZCOUNT", reserved, "-inf", int(now)),
+            ("ZCOUNT", delayed, "-inf", int(self._counted_at)) if queue in self._due else None,
+            self._reserved.change_probe(queue),
+        )
+
+    def _count(self, queue: QueueKey, sizes: _Sizes, state: ListState | None) -> QueueCount:
+        due = min(sizes.due, sizes.delayed)
+        if not sizes.listed:
+            state = ListState(length=0)
+        waiting = None
+        if state and (sizes.listed or due):
+            moved = sizes.still_due is not None and sizes.still_due < self._due[queue]
+            waiting = ReadyList(
+                length=state.length, head=state.head, taken=state.taken, due=due, due_moved=moved
+            )
+        return QueueCount(
+            ready=sizes.listed + due,
+            delayed=sizes.delayed - due,
+            reserved=sizes.reserved,
+            expired=min(sizes.expired, sizes.reserved),
+            waiting=waiting,
+            next_job=state.job if state else None,
+            next_job_unreadable=bool(state and state.head and not state.job),
+        )

@@ -1,0 +1,164 @@
+"""How each SQL dialect is reached read-only, under a deadline, and asked for its time."""
+
+import sqlite3
+import ssl
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, Engine, NullPool, create_engine, text
+
+from laravel_queue_exporter.model.errors import SourceError
+from laravel_queue_exporter.model.settings import Dialect, SqlAddress, Tls
+
+_CONNECT_SECONDS = 4
+# A read that waits for a migration's lock must not sit in the queue for that lock for long.
+_LOCK_SECONDS = 3
+
+
+@dataclass(frozen=True, slots=True)
+class SqlDialect:
+    """What differs between the databases."""
+
+    engine: Callable[[SqlAddress, int], Engine]
+    # Starts a group of reads, and returns the database's time.
+    begin: Callable[[Connection, int], float]
+    is_missing_table: Callable[[BaseException], bool]
+    find_function: str
+
+
+def _mysql_engine(address: SqlAddress, deadline: int) -> Engine:
+    import pymysql
+
+    def connect() -> Any:  # noqa: ANN401 - any DB-API connection
+        connection = pymysql.connect(
+            host=address.host or None,
+            port=address.port,
+            unix_socket=address.socket,
+            user=address.username,
+            password=(address.password or "").encode(),
+            database=address.database,
+            ssl=_tls_context(address.tls) if address.tls else None,
+            connect_timeout=_CONNECT_SECONDS,
+            read_timeout=deadline + 1,
+            write_timeout=deadline + 1,
+            autocommit=True,
+        )
+        # A client that gives up leaves its query running, so the server gets a limit too.
+        mariadb = "MariaDB" in connection.get_server_info()
+        limit = f"max_statement_time = {deadline}" if mariadb else f"max_execution_time = {deadline * 1000}"
+        with connection.cursor() as cursor:
+            cursor.execute(f"SET SESSION {limit}, SESSION lock_wait_timeout = {_LOCK_SECONDS}")
+            cursor.execute("SET SESSION TRANSACTION READ ONLY")
+        return connection
+
+    return create_engine(
+        "mysql+pymysql://",
+        creator=connect,
+        pool_size=1,
+        isolation_level="AUTOCOMMIT",
+        skip_autocommit_rollback=True,
+    )
+
+
+def _mysql_begin(connection: Connection, _deadline: int) -> float:
+    microseconds = text("SELECT TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6))")
+    return int(connection.execute(microseconds).scalar_one()) / 1e6
+
+
+def _postgres_engine(address: SqlAddress, deadline: int) -> Engine:
+    import psycopg
+
+    class BoundedConnection(psycopg.Connection[Any]):
+        """psycopg has no read timeout, and a frozen server enforces no statement_timeout."""
+
+        def wait(self, gen: Any, interval: float = 0.1, timeout: float | None = None) -> Any:  # noqa: ANN401
+            started = time.monotonic()
+            try:
+                return super().wait(gen, interval, timeout or deadline + 1)
+            except Exception:
+                if time.monotonic() - started < deadline + 1:
+                    raise
+                self.close()
+                raise psycopg.OperationalError(f"no answer within {deadline} s") from None
+
+    def connect() -> Any:  # noqa: ANN401 - any DB-API connection
+        options: dict[str, Any] = {}
+        if tls := address.tls:
+            checked = "verify-full" if tls.check_hostname else "verify-ca"
+            options = {
+                "sslmode": checked if tls.verify else "require",
+                "sslrootcert": tls.ca_file or (ssl.get_default_verify_paths().cafile if tls.verify else None),
+                "sslcert": tls.cert_file,
+                "sslkey": tls.key_file,
+            }
+        connection = BoundedConnection.connect(
+            host=address.socket or address.host,
+            port=address.port,
+            user=address.username,
+            password=address.password,
+            dbname=address.database,
+            application_name="laravel-queue-exporter",
+            connect_timeout=_CONNECT_SECONDS,
+            prepare_threshold=None,  # Poolers do not carry prepared statements.
+            **options,
+        )
+        connection.read_only = True
+        return connection
+
+    return create_engine("postgresql+psycopg://", creator=connect, pool_size=1, use_native_hstore=False)
+
+
+def _postgres_begin(connection: Connection, deadline: int) -> float:
+    # Set for the transaction alone: behind a pooler, a session's settings would reach the app.
+    begin = text(
+        "SELECT extract(epoch FROM clock_timestamp()),"
+        " set_config('statement_timeout', :deadline, true),"
+        " set_config('idle_in_transaction_session_timeout', :lock, true),"
+        " set_config('lock_timeout', :lock, true),"
+        " set_config('max_parallel_workers_per_gather', '0', true)"
+    )
+    return float(
+        connection.execute(begin, {"deadline": f"{deadline}s", "lock": f"{_LOCK_SECONDS}s"}).one()[0]
+    )
+
+
+def _sqlite_engine(address: SqlAddress, deadline: int) -> Engine:
+    path = Path(address.database)
+
+    def connect() -> sqlite3.Connection:
+        if not path.is_file():
+            raise SourceError("there is no such file")
+        connection = sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=_LOCK_SECONDS)
+        connection.text_factory = lambda value: value.decode(errors="replace")
+        give_up_at = time.monotonic() + deadline
+        connection.set_progress_handler(lambda: time.monotonic() > give_up_at, 100_000)
+        return connection
+
+    # Opened afresh each time, so that a file that was replaced is not read for ever.
+    return create_engine("sqlite://", creator=connect, poolclass=NullPool)
+
+
+def _tls_context(tls: Tls) -> ssl.SSLContext:
+    context = ssl.create_default_context(cafile=tls.ca_file)
+    context.check_hostname = tls.verify and tls.check_hostname
+    context.verify_mode = ssl.CERT_REQUIRED if tls.verify else ssl.CERT_NONE
+    if tls.cert_file:
+        context.load_cert_chain(tls.cert_file, tls.key_file)
+    return context
+
+
+DIALECTS: dict[Dialect, SqlDialect] = {
+    # MySQL gives a user with no grant on a table the same answer whether or not it exists.
+    "mysql": SqlDialect(
+        _mysql_engine, _mysql_begin, lambda error: error.args[:1] in {(1146,), (1142,)}, "instr"
+    ),
+    "pgsql": SqlDialect(
+        _postgres_engine, _postgres_begin, lambda error: getattr(error, "sqlstate", None) == "42P01", "strpos"
+    ),
+    "sqlite": SqlDialect(
+        _sqlite_engine, lambda *_: time.time(), lambda error: "no such table" in str(error), "instr"
+    ),
+}

@@ -1,0 +1,82 @@
+"""One connection to a SQL database, used by one thread."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from sqlalchemy import Connection, Executable, Row, TableClause, column, table
+from sqlalchemy.exc import DBAPIError, SQLAlchemyError
+
+from laravel_queue_exporter.backends.failure_text import failure_text
+from laravel_queue_exporter.backends.load_budget import LoadBudget
+from laravel_queue_exporter.backends.sql_engines import DIALECTS
+from laravel_queue_exporter.model.errors import MissingTableError, SourceError
+from laravel_queue_exporter.model.settings import SqlAddress
+
+T = TypeVar("T")
+
+
+def named_table(name: str, *columns: str) -> TableClause:
+    schema, _, bare_name = name.rpartition(".")
+    return table(bare_name, *map(column, columns), schema=schema or None)
+
+
+class Reads:
+    """A group of reads, with bounds on when they ran by the database's clock."""
+
+    def __init__(self, connection: Connection, begin: Callable[[], float]) -> None:
+        self._connection = connection
+        self._asked_at = time.monotonic()
+        self.started = begin()
+        self._round_trip = time.monotonic() - self._asked_at
+
+    @property
+    def ended(self) -> float:
+        return self.started + time.monotonic() - self._asked_at
+
+    def rows(
+        self, statement: Executable, budget: LoadBudget | None = None, **parameters: object
+    ) -> Sequence[Row[*tuple[Any, ...]]]:
+        """Fetches the result whole: on SQLite an open cursor holds up writers."""
+        started = time.monotonic()
+        try:
+            return self._connection.execute(statement, parameters).all()
+        finally:
+            if budget:
+                budget.record(max(time.monotonic() - started - self._round_trip, 0))
+
+
+class SqlLink:
+    """Reads one table, and says in plain words why when it cannot."""
+
+    def __init__(self, address: SqlAddress, table_name: str, deadline: int) -> None:
+        self.dialect = DIALECTS[address.dialect]
+        self._address = address
+        self._table_name = table_name
+        self._deadline = deadline
+        self._engine = self.dialect.engine(address, deadline)
+
+    def read(self, reader: Callable[[Reads], T]) -> T:
+        try:
+            started = time.monotonic()
+            try:
+                return self._read(reader)
+            except DBAPIError as error:
+                # Servers and proxies close idle connections; that is not an outage.
+                if not error.connection_invalidated or time.monotonic() - started > 1:
+                    raise
+                return self._read(reader)
+        except (SQLAlchemyError, OSError) as error:
+            cause = error.orig if isinstance(error, DBAPIError) and error.orig else error
+            if self.dialect.is_missing_table(cause):
+                raise MissingTableError(
+                    f"the table {self._table_name} does not exist, or this user may not read it"
+                ) from None
+            raise SourceError(failure_text(cause, self._address.password)) from None
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    def _read(self, reader: Callable[[Reads], T]) -> T:
+        with self._engine.connect() as connection:
+            return reader(Reads(connection, lambda: self.dialect.begin(connection, self._deadline)))
