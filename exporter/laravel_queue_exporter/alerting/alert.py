@@ -1,0 +1,61 @@
+"""What an alert is: one gauge, a threshold and a hold time."""
+
+import math
+import operator
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from laravel_queue_exporter.metrics.metric import Metric, Samples, Series
+from laravel_queue_exporter.model.snapshot import Severity
+
+Unit = Literal["count", "seconds", "ratio"]
+
+_COMBINE: dict[str, Callable[[float, float], float]] = {"sum": operator.add, "max": max, "min": min}
+_COMPARE = {">": operator.gt, "<=": operator.le}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
+class Alert:
+    """One rule. A name can have a rule for each severity."""
+
+    name: str
+    severity: Severity
+    metric: Metric
+    where: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # The label values that count.
+    identity: tuple[str, ...]  # The labels that tell one incident from another.
+    combine: Literal["sum", "max", "min"] = "max"  # Over the metric's other labels.
+    comparison: Literal[">", "<="] = ">"
+    threshold: float = 0
+    hold: float = 0
+    # It stays quiet while the condition of one of these holds for the labels that they share.
+    inhibited_by: tuple["Alert", ...] = ()
+    # It fires only while the condition of each of these holds for the labels that they share.
+    requires: tuple["Alert", ...] = ()
+    unit: Unit = "count"
+    # Texts name identity labels, and `value`, in braces.
+    summary: str
+    fix: str
+
+    def values(self, samples: Samples) -> Series:
+        """The gauge's value for each identity."""
+        labels = self.metric.labels
+        wanted = [(labels.index(label), values) for label, values in self.where.items()]
+        kept = [labels.index(label) for label in self.identity]
+        combine = _COMBINE[self.combine]
+        combined: Series = {}
+        for series, value in samples[self.metric.name].items():
+            if all(series[index] in values for index, values in wanted):
+                identity = tuple(series[index] for index in kept)
+                combined[identity] = combine(combined[identity], value) if identity in combined else value
+        return combined
+
+    def crosses(self, value: float, threshold: float) -> bool:
+        return bool(_COMPARE[self.comparison](value, threshold))
+
+    def spell(self, value: float) -> str:
+        if self.unit == "ratio":
+            return f"{value:.0%}"
+        if math.isinf(value):
+            return str(value).title()
+        return f"{value:.0f} s" if self.unit == "seconds" else f"{value:.0f}"

@@ -1,0 +1,32 @@
+"""A breach in words: which job, both timers, what Laravel does next, and the fix."""
+
+from laravel_queue_exporter.model.snapshot import Breach, LeaseView
+
+
+def timers_text(retry_after: float | None, timeout: float | None) -> str:
+    lease = "unknown" if retry_after is None else f"{retry_after:.0f} s"
+    limit = "unknown" if timeout is None else f"{timeout:.0f} s" if timeout else "unlimited"
+    return f"retry_after {lease}, timeout {limit}"
+
+
+def next_step_text(breach: Breach) -> str:
+    if breach.next_step == "run_again":
+        return "The next worker to poll runs it again."
+    if breach.next_step == "unknown":
+        return "The next worker to poll runs it again or fails it: a worker's --tries is not stored."
+    if breach.timeout == "safe":
+        return "It has no tries left, so the next worker to poll records it as failed."
+    return "It has no tries left, so the next worker to poll fails it falsely while it may still be running."
+
+
+def timeout_fix(job: Breach | LeaseView) -> str | None:
+    """The fix with its numbers, where the timeout is the cause."""
+    if job.timeout != "unsafe":
+        return None
+    return raise_retry_after(job.timeout_seconds or 0)
+
+
+def raise_retry_after(timeout: float) -> str:
+    if not timeout:
+        return "Give the job a timeout below retry_after: 0 lets it run for ever."
+    return f"Raise retry_after above {timeout:.0f}, or move the job to its own connection and queue."

@@ -1,0 +1,165 @@
+"""What the snapshot can add to an alert that metric labels cannot hold."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+from laravel_queue_exporter.alerting import catalogue
+from laravel_queue_exporter.alerting.alert import Alert
+from laravel_queue_exporter.alerting.breach_text import (
+    next_step_text,
+    raise_retry_after,
+    timeout_fix,
+    timers_text,
+)
+from laravel_queue_exporter.metrics.queue_metrics import QUEUE_LABELS, queue_labels
+from laravel_queue_exporter.model.names import OTHER
+from laravel_queue_exporter.model.snapshot import QueueView, Snapshot
+
+Labels = Mapping[str, str]
+
+_MOST_NAMES = 3
+
+
+class Detail(NamedTuple):
+    """More evidence, and a fix with numbers in place of the general one."""
+
+    evidence: str = ""
+    fix: str | None = None
+
+
+class Details:
+    """Looks up the evidence behind alerts in one snapshot."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+
+    def of(self, alert: Alert, labels: Labels) -> Detail:
+        describe = _DESCRIBE.get(alert.name)
+        return describe(self, alert, labels) if describe else Detail()
+
+    def breach(self, alert: Alert, labels: Labels) -> Detail:
+        breaches = [
+            (breach, queue)
+            for queue in self._queues(labels)
+            for breach in queue.breaches
+            if labels["job_class"] in {breach.job_class, OTHER} and breach.timeout in alert.where["timeout"]
+        ]
+        if not breaches:
+            return Detail()
+        breach, queue = max(breaches, key=lambda pair: pair[0].at)
+        where = f", {breach.job_class} on {queue.queue}" if OTHER in labels.values() else ""
+        return Detail(
+            f"Latest: job {breach.uuid or 'unknown'}{where}, attempt {breach.attempt or 'unknown'}, "
+            f"{timers_text(breach.retry_after_seconds, breach.timeout_seconds)}. {next_step_text(breach)}",
+            timeout_fix(breach),
+        )
+
+    def near_expiry(self, _alert: Alert, labels: Labels) -> Detail:
+        for queue in self._queues(labels):
+            if lease := next((lease for lease in queue.leases if lease.risk == "near_expiry"), None):
+                timers = timers_text(queue.retry_after_seconds, lease.timeout_seconds)
+                return Detail(
+                    f"Oldest: {lease.job_class}, job {lease.uuid or 'unknown'}, {timers}.", timeout_fix(lease)
+                )
+        return Detail()
+
+    def unsafe_timeout(self, _alert: Alert, labels: Labels) -> Detail:
+        margins = [(margin, queue) for queue in self._queues(labels) for margin in queue.timeout_margins]
+        if not margins:
+            return Detail()
+        worst, queue = min(margins, key=lambda pair: (not pair[0].unlimited, pair[0].margin_seconds or 0))
+        others = sum((margin.margin_seconds or 0) <= 0 for margin, _ in margins if margin is not worst)
+        return Detail(
+            f"{worst.job_class}: {timers_text(queue.retry_after_seconds, worst.timeout_seconds)}."
+            + (f" Other classes like it: {others}." if others else ""),
+            raise_retry_after(worst.timeout_seconds),
+        )
+
+    def waiting(self, _alert: Alert, labels: Labels) -> Detail:
+        queues = self._queues(labels)
+        if not queues:
+            return Detail()
+        evidence = f"Ready: {sum(q.ready for q in queues)}, reserved: {sum(q.reserved for q in queues)}."
+        if served := self._served.get(labels["application"], [])[:_MOST_NAMES]:
+            evidence += f" Workers are busy on: {', '.join(served)}."
+        return Detail(evidence)
+
+    def failures(self, _alert: Alert, labels: Labels) -> Detail:
+        causes: Counter[str] = Counter()
+        for table in self._snapshot.failed_jobs:
+            for count in table.failures:
+                if (table.application, count.connection, count.queue) == tuple(
+                    labels[name] for name in QUEUE_LABELS
+                ):
+                    causes[f"{count.job_class} ({count.reason})"] += count.recent
+        return Detail("; ".join(f"{cause}: {count}" for cause, count in (+causes).most_common(_MOST_NAMES)))
+
+    def redis(self, alert: Alert, labels: Labels) -> Detail:
+        servers = [s for s in self._snapshot.redis_servers if s.server == labels["server"]]
+        for server in servers:
+            if alert is catalogue.REFUSING_WRITES and server.refusing_writes:
+                return Detail(f"The cause: {server.refusing_writes}.")
+            if alert is catalogue.DATA_LOST:
+                return Detail(f"Jobs lost: at least {server.recently_lost_jobs}.")
+            if alert is catalogue.PERSISTENCE_UNSAFE:
+                return Detail(f"appendonly is {server.appendonly}, appendfsync is {server.appendfsync}.")
+            return Detail(f"maxmemory-policy is {server.maxmemory_policy}.")
+        return Detail()
+
+    def source(self, alert: Alert, labels: Labels) -> Detail:
+        down = [
+            source
+            for source in self._snapshot.sources
+            if source.server == labels["server"] and not source.up and source.source in alert.where["source"]
+        ]
+        names = sorted({f"{source.application}/{source.connection or source.source}" for source in down})
+        return Detail(f"{', '.join(names[:_MOST_NAMES])}: {down[0].error}") if down else Detail()
+
+    def connection(self, alert: Alert, labels: Labels) -> Detail:
+        for view in self._snapshot.connections:
+            if (view.application, view.connection) != (labels["application"], labels["connection"]):
+                continue
+            if alert is catalogue.TIMERS_DISAGREE:
+                return Detail(f"Seen: {view.timers_disagree}.")
+            found = ", ".join(f"'{prefix}'" for prefix in view.prefix_mismatch[:_MOST_NAMES])
+            return Detail(f"Expected '{view.prefix}', found queues under {found}.")
+        return Detail()
+
+    def _queues(self, labels: Labels) -> list[QueueView]:
+        return self._queues_by_labels.get(tuple(labels[name] for name in QUEUE_LABELS), [])
+
+    @cached_property
+    def _queues_by_labels(self) -> dict[tuple[str, ...], list[QueueView]]:
+        queues: dict[tuple[str, ...], list[QueueView]] = defaultdict(list)
+        for queue in self._snapshot.queues:
+            queues[queue_labels(queue)].append(queue)
+        return queues
+
+    @cached_property
+    def _served(self) -> dict[str, list[str]]:
+        served = defaultdict(list)
+        for queue in self._snapshot.queues:
+            if queue.reserved > (queue.expired_leases or 0) and not queue.unattended:
+                served[queue.application].append(queue.queue)
+        return served
+
+
+_DESCRIBE: dict[str, Callable[[Details, Alert, Labels], Detail]] = {
+    catalogue.LEASE_BREACHED.name: Details.breach,
+    catalogue.JOB_ABANDONED.name: Details.breach,
+    catalogue.LEASE_NEAR_EXPIRY.name: Details.near_expiry,
+    catalogue.UNSAFE_TIMEOUT.name: Details.unsafe_timeout,
+    catalogue.STALLED.name: Details.waiting,
+    catalogue.WAIT_HIGH.name: Details.waiting,
+    catalogue.FAILURES_HIGH.name: Details.failures,
+    catalogue.EVICTION_RISKS_JOBS.name: Details.redis,
+    catalogue.PERSISTENCE_UNSAFE.name: Details.redis,
+    catalogue.EVICTING.name: Details.redis,
+    catalogue.REFUSING_WRITES.name: Details.redis,
+    catalogue.DATA_LOST.name: Details.redis,
+    catalogue.QUEUES_DOWN.name: Details.source,
+    catalogue.TIMERS_DISAGREE.name: Details.connection,
+    catalogue.PREFIX_MISMATCH.name: Details.connection,
+}

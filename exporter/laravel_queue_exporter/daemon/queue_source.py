@@ -1,0 +1,171 @@
+"""Runs one store of queues. Looks at leases have a thread of their own, and never wait for a count."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
+
+from laravel_queue_exporter.analysis.lease_looks import next_beat
+from laravel_queue_exporter.analysis.ownership import Claim
+from laravel_queue_exporter.analysis.store_report import report_store
+from laravel_queue_exporter.analysis.store_watch import QueueBreach, StoreWatch
+from laravel_queue_exporter.backends.queue_stores import open_store
+from laravel_queue_exporter.daemon.breach_log import log_breach
+from laravel_queue_exporter.daemon.scheduler import Task
+from laravel_queue_exporter.daemon.source import Surroundings
+from laravel_queue_exporter.daemon.source_health import POLL, SourceHealth
+from laravel_queue_exporter.model.memory import Memory, StoreMemory
+from laravel_queue_exporter.model.readings import QueueCount, QueueKey
+from laravel_queue_exporter.model.snapshot import Report, Unseen
+
+SizesListener = Callable[[str, float, float, Mapping[QueueKey, QueueCount]], None]
+
+_SEARCH, _LOOK = "search", "look"
+_SINGLE_SWEEP_SECONDS = 10
+
+
+class QueueSource:
+    """One Redis database or jobs table."""
+
+    def __init__(
+        self,
+        key: str,
+        claims: Sequence[Claim],
+        surroundings: Surroundings,
+        others_prefixes: Collection[str] = (),
+        note_sizes: SizesListener | None = None,
+    ) -> None:
+        first = claims[0].connection
+        self._key = key
+        self._server = first.address.server
+        self._around = surroundings
+        self._note_sizes = note_sizes
+        remembered = surroundings.memory.stores.get(key, StoreMemory())
+        self._watch = StoreWatch(
+            claims, surroundings.settings, surroundings.caps, remembered, others_prefixes
+        )
+        self._store = open_store(first, self._watch.ownership.given_prefixes)
+        name = f"{claims[0].application.name}/{first.name} on {self._server}"
+        self.health = SourceHealth(name, surroundings.urgent, optional=first.optional)
+        # Held for analysis only, never across I/O.
+        self._lock = threading.Lock()
+        self._clock_offset: float | None = None
+        self._report: Report | None = None
+        self._search_task = Task(f"search {name}", self._search)
+        self._count_task = Task(f"count {name}", self._count)
+        self._look_task = Task(f"look {name}", self._look)
+
+    @property
+    def tasks(self) -> list[Task]:
+        return [self._search_task, self._count_task, self._look_task]
+
+    def hint(self, application: str, connection: str, queue: str) -> None:
+        with self._lock:
+            self._watch.hint(application, connection, queue)
+
+    def look_once(self) -> None:
+        give_up_at = time.monotonic() + _SINGLE_SWEEP_SECONDS
+        self._search()
+        while not (self._searched or self.health.failing(_SEARCH)) and time.monotonic() < give_up_at:
+            self._search()
+        self._count()
+
+    def report(self) -> Report:
+        if self.health.absent:
+            return Report(unseen=(Unseen(f"A database queue on {self._server}", self.health.error or ""),))
+        error = self.health.error
+        with self._lock:
+            ownership = self._watch.ownership
+            names = [(owner.application, owner.connection.name) for owner in ownership.owners]
+            names += [(claim.application.name, claim.connection.name) for claim in ownership.still_seeking]
+            if error is None and self._report is None:
+                self._report = report_store(self._watch, watched=self._around.watched)
+            values = self._report if error is None and self._report else Report()
+        return replace(
+            values, sources=tuple(self.health.view(*name, self._server, "queues", error) for name in names)
+        )
+
+    def remember(self, memory: Memory) -> None:
+        with self._lock:
+            memory.stores[self._key] = self._watch.memory()
+
+    def close(self) -> None:
+        self._store.close()
+
+    @property
+    def _searched(self) -> bool:
+        return self._watch.findings is not None and self._watch.findings.complete
+
+    def _store_time(self) -> float:
+        return time.monotonic() + (self._clock_offset or 0)
+
+    def _search(self) -> float:
+        started, was_failing = time.monotonic(), self.health.failing(_SEARCH)
+        if (findings := self.health.attempt(_SEARCH, self._store.search)) is None:
+            return self.health.retry_in(self._around.settings.interval)
+        with self._lock:
+            first = self._clock_offset is None
+            self._clock_offset = findings.at - time.monotonic()
+            known = len(self._watch.queues)
+            self._announce(self._watch.observe_findings(findings))
+            new_queues = len(self._watch.queues) > known
+            period = self._store.search_period(self._watch.pace)
+            if findings.leases:
+                self._report = None
+                self._look_task.wake(self._watch.next_look_at(self._store_time()) - self._store_time())
+        if first or was_failing or (new_queues and not findings.leases):
+            self._look_task.wake()
+            self._count_task.wake()
+        if not period:
+            return 0
+        # The last beat within the period, so that a search is never later than the store asked.
+        now, beat = self._store_time(), min(period, 1)
+        return next_beat(max(now, now - (time.monotonic() - started) + period - beat), beat) - now
+
+    def _count(self) -> float:
+        interval = self._around.settings.interval
+        if self._clock_offset is None or self.health.failing(_SEARCH):
+            return math.inf  # The search wakes this when it gets through.
+        started = time.monotonic()
+        with self._lock:
+            queues = list(self._watch.queues)
+        census = self.health.attempt(POLL, lambda: self._store.count(queues))
+        with self._lock:
+            period = self._store.count_period(self._watch.pace)
+            if census is None:
+                return period if period > interval else self.health.retry_in(interval)
+            self._announce(self._watch.observe_census(census))
+            self._report = None
+        if self._note_sizes:
+            self._note_sizes(self._key, started, time.monotonic(), census.queues)
+        self.health.note_polled(started)
+        self._around.changed()
+        return period - (time.monotonic() - started)
+
+    def _look(self) -> float:
+        if self._clock_offset is None or self.health.failing(_SEARCH):
+            return math.inf
+        with self._lock:
+            look = self._watch.plan_look(self._store_time())
+        was_failing = self.health.failing(_LOOK)
+        if look is None:
+            self.health.forget(_LOOK)
+        elif (reading := self.health.attempt(_LOOK, lambda: self._store.look(look))) is None:
+            return self.health.retry_in(self._around.settings.interval)
+        else:
+            with self._lock:
+                self._announce(self._watch.observe_look(look, reading))
+                if look.rows:
+                    self._report = None
+        if was_failing:
+            self._count_task.wake()
+        with self._lock:
+            return self._watch.next_look_at(self._store_time()) - self._store_time()
+
+    def _announce(self, breaches: list[QueueBreach]) -> None:
+        if breaches:
+            self._report = None
+            self._around.urgent()
+        for breach in breaches:
+            log_breach(breach)

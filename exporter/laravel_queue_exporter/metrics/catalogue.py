@@ -1,0 +1,14 @@
+"""Every metric."""
+
+from laravel_queue_exporter.metrics.failure_metrics import FAILURE_METRICS
+from laravel_queue_exporter.metrics.metric import Samples
+from laravel_queue_exporter.metrics.monitor_metrics import MONITOR_METRICS
+from laravel_queue_exporter.metrics.queue_metrics import QUEUE_METRICS
+from laravel_queue_exporter.metrics.redis_metrics import REDIS_METRICS
+from laravel_queue_exporter.model.snapshot import Snapshot
+
+METRICS = (*QUEUE_METRICS, *FAILURE_METRICS, *REDIS_METRICS, *MONITOR_METRICS)
+
+
+def samples_of(snapshot: Snapshot) -> Samples:
+    return {metric.name: metric.series(snapshot) for metric in METRICS}
