@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from laravel_queue_exporter.model.alert_rules import AlertRules
+
 Driver = Literal["redis", "database"]
 Dialect = Literal["mysql", "pgsql", "sqlite"]
 
@@ -142,4 +144,7 @@ class Settings:
     interval: float = 5.0
     state_dir: Path | None = None  # None keeps nothing between runs.
     limits: Limits = Limits()
+    alert_rules: AlertRules = AlertRules()
+    # Where people reach the daemon, for links in alerts. None: the listen address.
+    external_url: str | None = None
     origins: tuple[Origin, ...] = ()

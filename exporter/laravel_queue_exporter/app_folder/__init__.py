@@ -1,0 +1,1 @@
+"""Reads a Laravel app as text. It never runs PHP."""

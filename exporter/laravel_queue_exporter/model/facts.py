@@ -1,0 +1,36 @@
+"""A value read from an app's files, with where it stands, or the reason that it is not known."""
+
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+T_co = TypeVar("T_co", covariant=True)
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Place:
+    """A line of a file. The path is relative to the app's folder if the file is inside it."""
+
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+@dataclass(frozen=True, slots=True)
+class Known(Generic[T_co]):
+    """A value. Its places are where to change it, the best first; a framework default has none."""
+
+    value: T_co
+    places: tuple[Place, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Unknown:
+    """Something that cannot be told without running the app. It never counts as a pass."""
+
+    why: str
+    places: tuple[Place, ...] = ()
+
+
+Fact = Known[T_co] | Unknown
