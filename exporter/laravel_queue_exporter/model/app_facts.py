@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from laravel_queue_exporter.model.app_config import AppConfig
-from laravel_queue_exporter.model.app_jobs import QueuedClass
+from laravel_queue_exporter.model.app_jobs import NO, YES, QueuedClass
 from laravel_queue_exporter.model.app_workers import Worker
 from laravel_queue_exporter.model.facts import Fact, Known, Unknown
 
@@ -16,8 +16,8 @@ class AppFacts:
     workers: tuple[Worker, ...] = ()
     queued_classes: tuple[QueuedClass, ...] = ()
     # Whether the app's schedule, or a cron job among its files, runs `queue:prune-failed`.
-    prunes_failed_jobs: Known[bool] = Known(value=False)
+    prunes_failed_jobs: Known[bool] = NO
     # `Worker::$killOnTimeout`
-    kills_on_timeout: Fact[bool] = Known(value=True)
+    kills_on_timeout: Fact[bool] = YES
     # Worker files and classes that could not be read or parsed, each with its cause and line.
     unread: tuple[Unknown, ...] = ()

@@ -8,6 +8,8 @@ from laravel_queue_exporter.model.facts import Fact, Known, Place
 Kind = Literal["job", "mail", "notification", "listener", "broadcast"]
 
 NOT_SET: Known[None] = Known(None)
+NO = Known(value=False)
+YES = Known(value=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,6 +18,9 @@ class Route:
 
     connection: Fact[str | None] = NOT_SET
     queue: Fact[str | None] = NOT_SET
+
+
+DEFAULT_ROUTE = Route()
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,10 +56,10 @@ class QueuedClass:
     tries: Fact[int | None] = NOT_SET
     backoff: Fact[tuple[int, ...] | None] = NOT_SET
     # Whether it has a deadline, which overrides tries.
-    retry_until: Fact[bool] = Known(value=False)
-    fail_on_timeout: Fact[bool] = Known(value=False)
+    retry_until: Fact[bool] = NO
+    fail_on_timeout: Fact[bool] = NO
     # One for each different destination among its dispatch sites, or the class's own. Never empty.
-    routes: tuple[Route, ...] = (Route(),)
+    routes: tuple[Route, ...] = (DEFAULT_ROUTE,)
     unique: UniqueLock | None = None
     overlap_locks: tuple[OverlapLock, ...] = ()
     # The name of a property such as `$retry_after`, which this version of Laravel never reads.
