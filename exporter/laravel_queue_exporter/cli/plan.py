@@ -1,0 +1,113 @@
+"""The `plan` command."""
+
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
+
+import click
+from click.core import ParameterSource
+
+from laravel_queue_exporter.model.errors import SettingsError
+
+if TYPE_CHECKING:
+    from laravel_queue_exporter.analysis.capacity import Workload
+
+Number = TypeVar("Number", int, float)
+
+_MOST_JOBS_PER_HOUR = 1_000_000_000
+_MOST_WORKERS = 100_000
+_SHORTEST_JOB = 0.001
+_LONGEST_JOB = 7 * 24 * 3600
+
+
+@click.command()
+@click.option(
+    "--jobs-per-hour",
+    metavar="N",
+    envvar="LQE_JOBS_PER_HOUR",
+    show_envvar=True,
+    help="Jobs dispatched in the busiest hour.",
+)
+@click.option(
+    "--job-seconds",
+    metavar="S",
+    envvar="LQE_JOB_SECONDS",
+    show_envvar=True,
+    help="Mean run time of a job: 1.5, 200ms, 2m.",
+)
+@click.option(
+    "--workers", metavar="N", envvar="LQE_WORKERS", show_envvar=True, help="Worker processes that you run."
+)
+@click.option(
+    "--longest-job",
+    metavar="S",
+    envvar="LQE_LONGEST_JOB",
+    show_envvar=True,
+    help="Longest healthy run: 1500, 25m.",
+)
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["text", "json"]),
+    default="text",
+    envvar="LQE_FORMAT",
+    show_envvar=True,
+)
+@click.pass_context
+def plan(context: click.Context, /, form: str, **_: object) -> None:
+    """Work out how many workers a load needs, and safe timers.
+
+    Give --job-seconds with --jobs-per-hour or --workers for the worker sum, and --longest-job for the timers.
+    """
+    from laravel_queue_exporter.analysis.capacity import make_plan
+    from laravel_queue_exporter.terminal.plan_report import plan_json, plan_text
+
+    workload = _workload(context)
+    answers = make_plan(workload)
+    click.echo(plan_json(answers) if form == "json" else plan_text(workload, answers))
+
+
+def _workload(context: click.Context) -> "Workload":
+    from laravel_queue_exporter.analysis.capacity import Workload
+
+    given = Workload(
+        jobs_per_hour=_read(context, "jobs_per_hour", lambda text: _count(text, _MOST_JOBS_PER_HOUR)),
+        job_seconds=_read(context, "job_seconds", _seconds),
+        workers=_read(context, "workers", lambda text: _count(text, _MOST_WORKERS)),
+        longest_job=_read(context, "longest_job", _seconds),
+    )
+    counts_given = given.jobs_per_hour or given.workers
+    if counts_given and not given.job_seconds:
+        raise click.UsageError("The worker sum needs --job-seconds, the mean run time of a job.")
+    if not counts_given and not given.longest_job:
+        raise click.UsageError("Give --job-seconds with --jobs-per-hour or --workers, or give --longest-job.")
+    if given.job_seconds and given.longest_job and given.longest_job < given.job_seconds:
+        raise click.UsageError("--longest-job cannot be shorter than --job-seconds, which is the mean.")
+    return given
+
+
+def _read(context: click.Context, name: str, parse: Callable[[str], Number]) -> Number | None:
+    text = context.params[name]
+    try:
+        return None if text is None else parse(text.strip())
+    except SettingsError as error:
+        from_variable = context.get_parameter_source(name) is ParameterSource.ENVIRONMENT
+        origin = f"LQE_{name.upper()}" if from_variable else "--" + name.replace("_", "-")
+        raise SettingsError(f"{origin}: {error}") from None
+
+
+def _count(text: str, most: int) -> int:
+    written_whole = re.fullmatch(r"[0-9]{1,12}|[0-9]{1,3}([,_ ][0-9]{3}){1,3}", text)
+    count = int(re.sub(r"[,_ ]", "", text)) if written_whole else 0
+    if not 1 <= count <= most:
+        raise SettingsError(f"must be a whole number from 1 to {most:,}")
+    return count
+
+
+def _seconds(text: str) -> float:
+    from laravel_queue_exporter.settings.values import parse_duration
+
+    seconds = parse_duration(text)
+    if not _SHORTEST_JOB <= seconds <= _LONGEST_JOB:
+        raise SettingsError("must be between 1ms and 168h, which is a week")
+    return seconds

@@ -1,0 +1,64 @@
+"""What `plan` prints. It is plain text, since most of it is meant to be pasted."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict
+
+from laravel_queue_exporter.analysis.capacity import TARGET_UTILISATION, Plan, ProposedLadder, Workload
+from laravel_queue_exporter.terminal.quantities import counted
+
+
+def plan_json(plan: Plan) -> str:
+    answers = asdict(plan)
+    answers |= answers.pop("ladder") or {}
+    return json.dumps({name: value for name, value in answers.items() if value is not None}, indent=2)
+
+
+def plan_text(workload: Workload, plan: Plan) -> str:
+    sections = ["\n".join(_worker_sum(workload, plan))]
+    if plan.ladder:
+        sections.append(_ladder(workload, plan.ladder))
+    sections.extend(_config(plan.ladder, plan.workers_with_headroom))
+    return "\n\n".join(filter(None, sections))
+
+
+def _worker_sum(workload: Workload, plan: Plan) -> Iterator[str]:
+    if not workload.job_seconds:
+        return
+    each = f"{workload.job_seconds:,.10g}s each"
+    if plan.workers_needed and plan.workers_with_headroom:
+        load = f"{counted(workload.jobs_per_hour or 0, 'job')} an hour at {each}"
+        yield f"{load}: {counted(plan.workers_needed, 'worker')} before headroom."
+        yield f"Run {plan.workers_with_headroom:,} to stay at or under {TARGET_UTILISATION:.0%} busy."
+    if workload.workers and plan.jobs_per_hour is not None:
+        cleared = counted(plan.jobs_per_hour, "job") if plan.jobs_per_hour else "less than 1 job"
+        yield f"{counted(workload.workers, 'worker')} can clear {cleared} an hour at {each}."
+        if workload.jobs_per_hour and workload.jobs_per_hour > plan.jobs_per_hour:
+            growth = counted(workload.jobs_per_hour - plan.jobs_per_hour, "job")
+            yield f"That is too few: the backlog grows by {growth} an hour."
+        elif plan.utilisation:
+            yield f"That is {plan.utilisation:.0%} busy."
+
+
+def _ladder(workload: Workload, ladder: ProposedLadder) -> str:
+    return (
+        f"Timers for a longest run of {workload.longest_job:,.10g}s:\n"
+        f"  job timeout {ladder.timeout} < Horizon timeout {ladder.horizon_timeout}"
+        f" < retry_after {ladder.retry_after}\n"
+        f"  stop wait {ladder.stop_wait}, so that a deploy lets the job finish"
+    )
+
+
+def _config(ladder: ProposedLadder | None, workers: int | None) -> Iterator[str]:
+    supervisor = [f"numprocs={workers}", "process_name=%(program_name)s_%(process_num)02d"] if workers else []
+    horizon = [f"'maxProcesses' => {workers},"] if workers else []
+    if ladder:
+        yield f"// The job class\npublic $timeout = {ladder.timeout};"
+        yield f"// config/queue.php, in the job's connection\n'retry_after' => {ladder.retry_after},"
+        horizon.append(f"'timeout' => {ladder.horizon_timeout},")
+        supervisor.append(f"stopwaitsecs={ladder.stop_wait}")
+    if horizon:
+        yield "\n".join(["; Supervisor, in the program that runs queue:work", *supervisor])
+        yield "\n".join(["// With Horizon: config/horizon.php, in the supervisor", *horizon])
+    if ladder:
+        yield f"; With Horizon: Supervisor, in the program that runs it\nstopwaitsecs={ladder.stop_wait}"
