@@ -12,9 +12,11 @@ from laravel_queue_exporter.terminal.severity import SEVERITY_STYLES, WORST_FIRS
 
 # When every queue stalls at once, the other problems must still be in sight.
 _SHOWN_OF_A_KIND = 3
+_MORE_NAMED = 6
 
 
-def problems_section(snapshot: Snapshot, names: QueueNames) -> Iterator[RenderableType]:
+def problems_section(snapshot: Snapshot, names: QueueNames, explained: int) -> Iterator[RenderableType]:
+    """The first `explained` problems have their summary and fix; the rest are only named."""
     if not snapshot.problems:
         if snapshot.sources and all(source.up for source in snapshot.sources):
             yield Paragraph(words("No problems seen.", "bold green"), indent=0)
@@ -29,15 +31,22 @@ def problems_section(snapshot: Snapshot, names: QueueNames) -> Iterator[Renderab
     yield heading("Problems", ", ".join(f"{count:,} {severity}" for severity, count in tally.items()))
     for kind in kinds.values():
         for problem in kind[:_SHOWN_OF_A_KIND]:
-            yield from _in_full(problem, names)
+            yield _title(problem, names)
+            if explained > 0:
+                yield from _explanation(problem)
+            explained -= 1
         if rest := kind[_SHOWN_OF_A_KIND:]:
             title = words(f"{len(rest):,} more {rest[0].name}:", SEVERITY_STYLES[rest[0].severity])
-            yield Paragraph([*title, *listed([_subject(problem, names) for problem in rest])], hang=2)
+            named = [_subject(problem, names) for problem in rest[:_MORE_NAMED]]
+            yield Paragraph([*title, *listed([*named, "..."] if rest[_MORE_NAMED:] else named)], hang=2)
 
 
-def _in_full(problem: Problem, names: QueueNames) -> Iterator[RenderableType]:
+def _title(problem: Problem, names: QueueNames) -> Paragraph:
     title = phrase(f"{problem.severity.upper()} {problem.name}", SEVERITY_STYLES[problem.severity])
-    yield Paragraph([title, phrase(_subject(problem, names), "bold")], hang=2)
+    return Paragraph([title, phrase(_subject(problem, names), "bold")], hang=2)
+
+
+def _explanation(problem: Problem) -> Iterator[RenderableType]:
     yield Paragraph(words(problem.summary), indent=4)
     yield Paragraph([phrase("Fix:", "green"), *words(problem.fix)], indent=4, hang=len("Fix: "))
 

@@ -22,7 +22,7 @@ def show(snapshot: Snapshot, *, as_json: bool, indent: int = 2) -> None:
 
     from laravel_queue_exporter.terminal.status_report import status_report
 
-    Console().print(status_report(snapshot))
+    Console().print(status_report(snapshot), crop=False)
 
 
 def keep_showing(feed: Callable[[], Snapshot], *, as_json: bool) -> None:
@@ -41,12 +41,12 @@ def _redraw(feed: Callable[[], Snapshot]) -> None:
     from rich.live import Live
     from rich.text import Text
 
-    from laravel_queue_exporter.terminal.status_report import status_report
+    from laravel_queue_exporter.terminal.status_screen import StatusScreen
 
     with Live(screen=True, auto_refresh=False) as live:
         for update in _updates(feed):
             # Old figures must not stay on the screen as if they were current.
-            live.update(status_report(update) if isinstance(update, Snapshot) else Text(update), refresh=True)
+            live.update(StatusScreen(update) if isinstance(update, Snapshot) else Text(update), refresh=True)
 
 
 def _updates(feed: Callable[[], Snapshot]) -> Iterator[Snapshot | str]:

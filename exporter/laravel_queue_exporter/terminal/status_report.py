@@ -17,12 +17,15 @@ from laravel_queue_exporter.terminal.redis_section import redis_section
 from laravel_queue_exporter.terminal.sources_section import down_sources_section, readable_sources_section
 
 
-def status_report(snapshot: Snapshot) -> RenderableType:
-    """The whole report. Print it with `crop=False`: in a pipe, a name may be wider than the console."""
+def status_report(snapshot: Snapshot, explained: int | None = None) -> RenderableType:
+    """The report, with a summary and fix for the worst `explained` problems, or for all.
+
+    Print it with `crop=False`: in a pipe, a name may be wider than the console.
+    """
     names = QueueNames(snapshot)
     sections = [
         down_sources_section(snapshot),
-        problems_section(snapshot, names),
+        problems_section(snapshot, names, len(snapshot.problems) if explained is None else explained),
         queues_section(snapshot, names),
         leases_section(snapshot, names),
         breaches_section(snapshot, names),

@@ -7,6 +7,7 @@ from rich.console import Console
 
 from laravel_queue_exporter.model import snapshot as model
 from laravel_queue_exporter.terminal.status_report import status_report
+from laravel_queue_exporter.terminal.status_screen import StatusScreen
 
 NOW = 1_798_873_200  # 2027-01-02 07:00:00 UTC
 UUID = "2756318d-f8cf-4b71-b820-11f4581b2fc5"
@@ -138,16 +139,16 @@ def stall(name, /, **changes):
     return replace(problem, **changes)
 
 
-def report(picture, *, terminal=False):
+def report(picture, *, terminal=False, screen_height=None):
     output = io.StringIO()
     console = Console(
         file=output,
         width=80,
-        height=25,
+        height=screen_height or 25,
         force_terminal=terminal,
         color_system="standard" if terminal else None,
     )
-    console.print(status_report(picture), crop=False)
+    console.print(StatusScreen(picture) if screen_height else status_report(picture), crop=False)
     return output.getvalue()
 
 

@@ -11,6 +11,7 @@ from rich.text import Text
 
 from laravel_queue_exporter.model.settings import Origin
 from laravel_queue_exporter.model.snapshot import BreachCount, Unseen
+from laravel_queue_exporter.terminal.status_output import show
 from tests.unit.terminal import snapshots as make
 from tests.unit.terminal.snapshots import NOW, TRANSCODE, report, section
 
@@ -102,6 +103,26 @@ def test_a_terminal_gets_the_same_text_in_colour():
     assert Text.from_ansi(coloured).plain.splitlines() == report(incident()).splitlines()
 
 
+def test_a_short_screen_explains_the_worst_problem_keeps_the_queues_in_sight_and_says_it_is_cut():
+    lines = report(incident(), screen_height=15).splitlines()
+
+    assert lines[6:] == [
+        "Problems (1 critical, 1 warning)",
+        "  CRITICAL LaravelQueueStalled shop/reports",
+        "    Nothing has been taken for 10m.",
+        "    Fix: Start a worker for this queue.",
+        "  WARNING LaravelQueueUnsafeTimeout shop/transcode",
+        "",
+        "Queues (FAILED: in the last 10 minutes)",
+        "  QUEUE           READY  DELAYED  RESERVED    WAIT  STALLED  FAILED",
+        "Cut to fit the screen. Without --watch, status shows it all.",
+    ]
+
+
+def test_a_tall_screen_gets_the_whole_report():
+    assert report(incident(), screen_height=100) == report(incident())
+
+
 def test_a_quiet_system_gets_a_short_report():
     quiet = make.snapshot(watched_seconds=None, queues=(make.queue(),), connections=(make.connection(),))
 
@@ -157,10 +178,13 @@ def test_no_name_puts_a_control_character_in_a_pipe_or_overflows_a_terminal(name
     assert max(map(cell_len, on_screen.splitlines())) <= 80
 
 
-def test_a_name_wider_than_the_console_reaches_a_pipe_whole():
+def test_a_name_wider_than_the_console_reaches_a_pipe_whole(monkeypatch, capsys):
     name = "tenant-" * 20
+    monkeypatch.setenv("COLUMNS", "80")
 
-    assert report(named_everywhere(name)).count(name) == report(named_everywhere("@")).count("@")
+    show(named_everywhere(name), as_json=False)
+
+    assert capsys.readouterr().out.count(name) == report(named_everywhere("@")).count("@")
 
 
 def test_two_hundred_queues_put_the_worst_first_and_name_every_one():
@@ -175,5 +199,8 @@ def test_two_hundred_queues_put_the_worst_first_and_name_every_one():
 
     assert re.findall(r"tenant-\d+", "\n".join(queues)) == [*reversed(names[150:]), *names[:150]]
     assert queues[52] == "  150 idle: tenant-000, tenant-001, tenant-002, tenant-003, tenant-004,"
-    assert len(section(picture, "Problems")) == 19
+    assert section(picture, "Problems")[10:] == [
+        "  47 more LaravelQueueStalled: tenant-153, tenant-154, tenant-155, tenant-156,",
+        "    tenant-157, tenant-158, ...",
+    ]
     assert max(map(len, report(picture).splitlines())) <= 80
