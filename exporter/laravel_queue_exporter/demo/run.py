@@ -1,0 +1,35 @@
+"""Runs the real daemon on the simulated app until a signal stops it."""
+
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from laravel_queue_exporter.daemon.service import serve
+from laravel_queue_exporter.demo.simulated_app import simulated_app
+from laravel_queue_exporter.model.settings import Listen
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+def run_demo(listen: Listen, *, on_redis: bool, when_started: Callable[[], None]) -> None:
+    """Takes over the process's stop signals for good, so that none cuts the set-up or clean-up short."""
+    signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # Ignored under nohup.
+        # Closing the terminal would otherwise leave the folder and the Redis server behind.
+        signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
+    with simulated_app(listen, on_redis=on_redis) as settings, suppress(KeyboardInterrupt), _interruptible():
+        when_started()
+        serve(settings)
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Covers the moments before the daemon has handlers of its own."""
+    try:
+        for number in _STOP_SIGNALS:
+            signal.signal(number, signal.default_int_handler)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)
+        yield
+    finally:
+        for number in _STOP_SIGNALS:
+            signal.signal(number, signal.SIG_IGN)
