@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from laravel_queue_exporter.metrics.metric import Metric, Samples, Series
-from laravel_queue_exporter.model.snapshot import Severity
+from laravel_queue_exporter.model.snapshot import Severity, SourceKind
 
 Unit = Literal["count", "seconds", "ratio"]
 
@@ -32,10 +32,20 @@ class Alert:
     inhibited_by: tuple["Alert", ...] = ()
     # It fires only while the condition of each of these holds for the labels that they share.
     requires: tuple["Alert", ...] = ()
+    # A firing alert stays firing while no source of this kind, with the same `source_labels`, can be read.
+    source: SourceKind | None = "queues"
     unit: Unit = "count"
     # Texts name identity labels, and `value`, in braces.
     summary: str
     fix: str
+
+    @property
+    def source_labels(self) -> tuple[str, ...]:
+        """The identity labels that its source's `source_up` has too."""
+        shared = (
+            ("application", "connection", "server") if self.source == "queues" else ("application", "server")
+        )
+        return tuple(label for label in self.identity if label in shared)
 
     def values(self, samples: Samples) -> Series:
         """The gauge's value for each identity."""

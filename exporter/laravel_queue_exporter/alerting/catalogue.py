@@ -70,6 +70,20 @@ STALLED = Alert(
     fix="Check that a worker is running for this queue (queue:work --queue=...), "
     "and that the app is not in maintenance mode.",
 )
+# A condition that other alerts rest on. It is not in ALERTS, so it never fires.
+_PAUSED = Alert(
+    name="Paused", severity="info", metric=queue_metrics.PAUSED, identity=_QUEUE, summary="", fix=""
+)
+PAUSED_TOO_LONG = Alert(
+    name="LaravelQueuePausedTooLong",
+    severity="warning",
+    metric=queue_metrics.BACKLOG,
+    identity=_QUEUE,
+    hold=30 * _MINUTE,
+    requires=(_PAUSED,),
+    summary="{application}/{connection}/{queue} is paused, with a backlog of {value}.",
+    fix="If the pause is not meant, end it: queue:resume, horizon:continue, or artisan up.",
+)
 WAIT_HIGH = Alert(
     name="LaravelQueueWaitHigh",
     severity="warning",
@@ -77,7 +91,7 @@ WAIT_HIGH = Alert(
     identity=_QUEUE,
     threshold=15 * _MINUTE,
     hold=5 * _MINUTE,
-    inhibited_by=(STALLED,),
+    inhibited_by=(STALLED, _PAUSED),
     unit="seconds",
     summary="The next job on {application}/{connection}/{queue} has waited {value}.",
     fix="The workers are not keeping up: add workers, or move slow jobs to a queue of their own.",
@@ -89,6 +103,7 @@ FAILURES_HIGH = Alert(
     identity=_QUEUE,
     combine="sum",
     threshold=10,
+    source="failed_jobs",
     summary="{value} jobs failed on {application}/{connection}/{queue} in the last 10 minutes.",
     fix="Read the exceptions in failed_jobs. Before retrying a max_attempts failure, "
     "check whether its first run finished.",
@@ -169,6 +184,7 @@ QUEUES_DOWN = Alert(
     combine="min",
     comparison="<=",
     hold=2 * _MINUTE,
+    source=None,
     summary="The queues on {server} cannot be read, so nothing about them is known.",
     fix="Check the server. If the app can reach it, check the exporter's URL, password and grants.",
 )
@@ -207,6 +223,7 @@ ALERTS = (
     UNSAFE_TIMEOUT,
     STALLED,
     WAIT_HIGH,
+    PAUSED_TOO_LONG,
     FAILURES_HIGH,
     EVICTION_RISKS_JOBS,
     EVICTION_RISKS_LOCKS,

@@ -20,6 +20,11 @@ from laravel_queue_exporter.model.snapshot import QueueView, Snapshot
 Labels = Mapping[str, str]
 
 _MOST_NAMES = 3
+_PAUSES = {
+    "queue:pause": ("It was paused with queue:pause.", "If that is not meant, run php artisan queue:resume."),
+    "horizon": ("Horizon is paused.", "If that is not meant, run php artisan horizon:continue."),
+    "maintenance": ("The app is in maintenance mode.", "If that is not meant, run php artisan up."),
+}
 
 
 class Detail(NamedTuple):
@@ -85,6 +90,10 @@ class Details:
         if served := self._served.get(labels["application"], [])[:_MOST_NAMES]:
             evidence += f" Workers are busy on: {', '.join(served)}."
         return Detail(evidence)
+
+    def pause(self, _alert: Alert, labels: Labels) -> Detail:
+        cause = next((queue.pause_cause for queue in self._queues(labels) if queue.pause_cause), None)
+        return Detail(*_PAUSES[cause]) if cause else Detail()
 
     def failures(self, _alert: Alert, labels: Labels) -> Detail:
         causes: Counter[str] = Counter()
@@ -153,6 +162,7 @@ _DESCRIBE: dict[str, Callable[[Details, Alert, Labels], Detail]] = {
     catalogue.UNSAFE_TIMEOUT.name: Details.unsafe_timeout,
     catalogue.STALLED.name: Details.waiting,
     catalogue.WAIT_HIGH.name: Details.waiting,
+    catalogue.PAUSED_TOO_LONG.name: Details.pause,
     catalogue.FAILURES_HIGH.name: Details.failures,
     catalogue.EVICTION_RISKS_JOBS.name: Details.redis,
     catalogue.PERSISTENCE_UNSAFE.name: Details.redis,

@@ -26,7 +26,11 @@ def effective_timeout(job_timeout: float | None, worker_timeout: float | None) -
 
 
 def timeout_of(job: Job | None, timers: Timers) -> float | None:
-    return None if job is None else effective_timeout(job.timeout, timers.worker_timeout)
+    return None if job is None else timeout_under(job.timeout, timers)
+
+
+def timeout_under(job_timeout: float | None, timers: Timers) -> float | None:
+    return effective_timeout(job_timeout, timers.worker_timeout) if timers.timeout_enforced else 0
 
 
 def timeout_safety(timeout: float | None, lease: LeaseLength) -> Safety:

@@ -25,6 +25,7 @@ class Owner(NamedTuple):
     application: str
     connection: Connection
     prefix: str
+    configured_as: str  # The application in the settings that it stems from; empty for a stranger.
 
 
 class Ownership:
@@ -43,7 +44,7 @@ class Ownership:
                 self._seekers.setdefault(claim.application.name, []).append(claim)
             else:
                 self._owners.setdefault(prefix, []).append(
-                    Owner(claim.application.name, claim.connection, prefix)
+                    Owner(claim.application.name, claim.connection, prefix, claim.application.name)
                 )
         self.given_prefixes = frozenset(self._owners)
         for prefix, name in remembered.items():
@@ -106,10 +107,12 @@ class Ownership:
     def _adopt(self, prefix: str, name: str) -> None:
         claims = self._seekers.get(name) or next(iter(self._seekers.values()))
         connections = [claim.connection for claim in claims]
+        configured_as = claims[0].application.name
         if name not in self._seekers and claims[0].application.named:
             # What the user said of their own app is only a guess about another.
-            connections = [replace(connections[0], timers=Timers(), queues=())]
-        self._owners[prefix] = [Owner(name, connection, prefix) for connection in connections]
+            connections = [replace(connections[0], timers=Timers(), queues=(), workers=())]
+            configured_as = ""
+        self._owners[prefix] = [Owner(name, connection, prefix, configured_as) for connection in connections]
         self.discovered[prefix] = name
 
 

@@ -3,12 +3,13 @@
 from collections import deque
 from typing import cast
 
-from laravel_queue_exporter.analysis.ladder import effective_timeout
+from laravel_queue_exporter.analysis.ladder import timeout_under
 from laravel_queue_exporter.analysis.lease_ledger import LeaseLedger
 from laravel_queue_exporter.analysis.lease_risk import lease_views
 from laravel_queue_exporter.analysis.ownership import Owner
 from laravel_queue_exporter.analysis.tally import LabelCap, Tally
 from laravel_queue_exporter.analysis.waiting import Waiting
+from laravel_queue_exporter.analysis.worker_notes import QueueWorkers
 from laravel_queue_exporter.model.memory import QueueMemory
 from laravel_queue_exporter.model.names import OTHER
 from laravel_queue_exporter.model.readings import Job, LeaseReading, Listing, QueueCount, ReadyList
@@ -39,17 +40,26 @@ class QueueHistory:
         self.unreadable_payloads = 0
         self.count: QueueCount | None = None
         self.leases_unread = False
+        self.workers = QueueWorkers(timers=ledger.timers)
         self.name = memory.name
         self._classes = classes
         self._folded = folded
         self._counted_at = 0.0
         self._next_job: Job | None = None
         self._leases: tuple[LeaseView, ...] = ()
-        self._busy = False
+        self._busy = self._served_elsewhere = False
         self._waiting = Waiting(memory.wait)
         self._breaches = deque(memory.breaches, maxlen=_BREACHES_KEPT)
         self._tally = Tally(RECENT_BREACH_SECONDS, memory.recent_breaches)
         self._timeouts = {name: seen for name, seen in memory.timeouts.items() if classes.admits(name)}
+
+    def note_workers(self, workers: QueueWorkers) -> None:
+        self.workers, self.ledger.timers = workers, workers.timers
+
+    @property
+    def served(self) -> bool:
+        """A worker was on this queue at the last count, or took a job since the one before."""
+        return self._busy or self._waiting.moved
 
     def observe_leases(self, listing: Listing, reading: LeaseReading) -> list[Breach]:
         new, breaches = self.ledger.observe(listing, reading)
@@ -61,13 +71,16 @@ class QueueHistory:
             self._breaches.appendleft(breach)
         return breaches
 
-    def observe_count(self, count: QueueCount, now: float, leases_since: float) -> None:
+    def observe_count(
+        self, count: QueueCount, now: float, leases_since: float, *, served_elsewhere: bool
+    ) -> None:
         self.count, self._counted_at = count, now
         if count.size:
             self.active_at = now
         self.refresh_leases(leases_since)
         head = self._waiting.head
-        self._waiting.observe(count, now, busy=self._busy, last_taken_at=self.ledger.last_taken_at)
+        self._served_elsewhere = served_elsewhere
+        self._waiting.observe(count, now, busy=self._excused, last_taken_at=self.ledger.last_taken_at)
         if count.waiting or not count.ready:
             self._next_job = count.next_job
         if self._waiting.head != head and (count.next_job or count.next_job_unreadable):
@@ -108,7 +121,9 @@ class QueueHistory:
             else None,
             next_job_age_seconds=max(self._counted_at - created_at, 0) if created_at else None,
             stalled_seconds=self._waiting.stalled_seconds if watched or not count.ready else None,
-            unattended=bool(count.ready) and not self._busy,
+            unattended=bool(count.ready) and not self._excused,
+            paused=self.workers.paused,
+            pause_cause=self.workers.pause_cause,
             retry_after_seconds=retry_after,
             retry_after_learned=retry_after is not None and timers.retry_after is None,
             lease_age_seconds=oldest.age_seconds if oldest else idle,
@@ -138,6 +153,11 @@ class QueueHistory:
             timeouts=dict(self._timeouts),
         )
 
+    @property
+    def _excused(self) -> bool:
+        """There is a reason other than a stall why nothing is taken."""
+        return self._busy or self._served_elsewhere or bool(self.workers.paused)
+
     def _expired(self, count: QueueCount) -> int | None:
         if count.expired is not None and not (self.ledger.doubted or self.ledger.check.outlived):
             return count.expired
@@ -158,14 +178,14 @@ class QueueHistory:
             self._timeouts[label] = (now, job.timeout)
 
     def _danger(self, job_timeout: float | None) -> tuple[bool, float]:
-        timeout = effective_timeout(job_timeout, self.ledger.timers.worker_timeout)
+        timeout = timeout_under(job_timeout, self.ledger.timers)
         return timeout == 0, timeout or 0
 
     def _margins(self, now: float) -> tuple[TimeoutMargin, ...]:
         retry_after = self.ledger.check.lease_length.exact
         margins = []
         for job_class, (seen_at, job_timeout) in sorted(self._timeouts.items()):
-            timeout = effective_timeout(job_timeout, self.ledger.timers.worker_timeout)
+            timeout = timeout_under(job_timeout, self.ledger.timers)
             if seen_at < now - _MARGIN_SECONDS:
                 del self._timeouts[job_class]
             elif timeout == 0 or (timeout and retry_after):

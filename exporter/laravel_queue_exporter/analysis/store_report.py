@@ -74,10 +74,14 @@ def _blind_spots(watch: StoreWatch, owner: Owner, histories: list[QueueHistory])
             f"Lease deadlines on {name}: only a job that is reserved again counts as a breach",
             "a database does not store retry_after; give --retry-after",
         )
-    if timers.worker_timeout is None:
+    if timers.worker_timeout is None and any(h.workers.timers.worker_timeout is None for h in histories):
         yield Unseen(
             f"The timeout of jobs on {name} that set none",
             "a worker's --timeout is not stored; give --worker-timeout",
+        )
+    if any(history.workers.paused is None and history.count and history.count.ready for history in histories):
+        yield Unseen(
+            f"Whether {name} is paused", "no cache store was found that holds Laravel's queue signals"
         )
     if unread := [history.name for history in histories if history.leases_unread]:
         yield Unseen(

@@ -1,7 +1,7 @@
 """The state machine of one store: it is given readings, and says what to look at next."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from laravel_queue_exporter.analysis.lease_ledger import LeaseLedger
@@ -9,6 +9,7 @@ from laravel_queue_exporter.analysis.lease_looks import AtDeadlines, EverySecond
 from laravel_queue_exporter.analysis.ownership import Claim, Owner, Ownership
 from laravel_queue_exporter.analysis.queue_history import QueueHistory
 from laravel_queue_exporter.analysis.tally import LabelCaps
+from laravel_queue_exporter.analysis.worker_notes import means, workers_of
 from laravel_queue_exporter.model.memory import QueueMemory, StoreMemory
 from laravel_queue_exporter.model.readings import (
     Census,
@@ -22,6 +23,7 @@ from laravel_queue_exporter.model.readings import (
 )
 from laravel_queue_exporter.model.settings import Settings
 from laravel_queue_exporter.model.snapshot import Breach, Unseen
+from laravel_queue_exporter.model.workers import WorkerNotes
 
 MOST_QUEUES = 10_000
 # Long enough for a monthly job.
@@ -64,6 +66,7 @@ class StoreWatch:
         self.now = memory.seen_at or 0.0
         self._interval = settings.interval
         self._caps = caps
+        self._notes: dict[str, Sequence[WorkerNotes]] = {}
         self._others_prefixes = others_prefixes
         self._remembered = memory
         self._watching_since: float | None = None
@@ -104,18 +107,30 @@ class StoreWatch:
             self._leases_since = census.leases.started
         for queue in census.queues.keys() - self.queues.keys():
             self._add(queue, self._all_listed_at)
+        served = {queue for queue, history in self.queues.items() if history.served}
         for queue, history in list(self.queues.items()):
             count = census.queues.get(queue, None if self.stamps_deadline else QueueCount())
             if count is None:
                 history.count = None
                 continue
             history.ledger.forget_old(census.at)
-            history.observe_count(count, census.at, self._leases_since)
+            elsewhere = any((queue.prefix, name) in served for name in history.workers.other_queues)
+            history.observe_count(count, census.at, self._leases_since, served_elsewhere=elsewhere)
             if count.size:
                 self.used_prefixes.add(queue.prefix)
             elif history.active_at < census.at - _KNOWN_QUEUE_SECONDS and queue not in self._standing:
                 self._drop(queue)
         return breaches
+
+    def note_workers(self, notes_on: Callable[[str], Sequence[WorkerNotes]]) -> None:
+        """Takes in what other sources now know of each application's workers."""
+        self._notes = {owner.application: notes_on(owner.application) for owner in self.ownership.owners}
+        for owner in self.ownership.owners:
+            for group in (group for notes in self._notes[owner.application] for group in notes.groups):
+                for name in group.queues if means(group.connection, owner.connection.name) else ():
+                    self._add(QueueKey(owner.prefix, name), self._all_listed_at)
+        for history in self.queues.values():
+            self._note_workers_of(history)
 
     def plan_look(self, now: float) -> Look | None:
         return self.planner.plan(self._ledgers_to_look_at(), now)
@@ -185,7 +200,13 @@ class StoreWatch:
         labelled = self._caps.queues(owner.application).admits((owner.connection.name, queue.name))
         classes = self._caps.job_classes(owner.application)
         self.queues[queue] = QueueHistory(owner, ledger, classes, stored, folded=not labelled)
+        self._note_workers_of(self.queues[queue])
         return True
+
+    def _note_workers_of(self, history: QueueHistory) -> None:
+        history.note_workers(
+            workers_of(history.owner, history.name, self._notes.get(history.owner.application, ()))
+        )
 
     def _drop(self, queue: QueueKey) -> None:
         owner = self.queues.pop(queue).owner

@@ -46,6 +46,7 @@ class Waiting:
     def __init__(self, memory: WaitMemory) -> None:
         self.wait_seconds = 0.0
         self.stalled_seconds = 0.0
+        self.moved = False
         self._head = memory.head
         self._ready = 0
         self._counted_at = -math.inf
@@ -58,7 +59,7 @@ class Waiting:
         return self._head
 
     def observe(self, count: QueueCount, now: float, *, busy: bool, last_taken_at: float) -> None:
-        """Takes in a count. `busy`: a live lease is held."""
+        """Takes in a count. `busy`: something other than a stall explains a wait."""
         moved = last_taken_at > self._counted_at or count.ready < self._ready
         self._ready, self._counted_at = count.ready, now
         match count.waiting:
@@ -73,6 +74,7 @@ class Waiting:
                 self._list.observe(0, None, now)
             case None if not (busy or moved):
                 return  # Too large to read this time: both clocks stand until it is.
+        self.moved = moved
         if busy or not count.ready:
             self._stalled_since = None
         elif moved or self._stalled_since is None:

@@ -9,11 +9,13 @@ from laravel_queue_exporter.model.readings import Findings, QueueKey
 from laravel_queue_exporter.model.snapshot import Unseen
 
 # Larger steps cost the same in all, and only pause the server for longer.
-_KEYS_A_STEP = 1000
+KEYS_A_STEP = 1000
 # Each second: 50,000 keys are swept in 13 s and a million in about 4 minutes.
 _STEPS_A_SEARCH = 4
 _FIRST_SWEEP_SLICE = 0.5
 _DENIED_REST = 60.0
+# One sweep serves all: `que` is also in the names of locks, of pauses and of Horizon's queue metrics.
+_MATCH = "*que*"
 
 
 class Discovery:
@@ -49,13 +51,14 @@ class Discovery:
     def search(self) -> Findings:
         absent_at = self._last_sweep_started
         queues: set[QueueKey] = set()
+        other_keys: set[str] = set()
         slice_end, steps = time.monotonic() + _FIRST_SWEEP_SLICE, 0
         while True:
             if self._cursor == b"0":
                 self._begin_sweep()
-            match = "*" if self._unfiltered else "*queues:*"
+            match = "*" if self._unfiltered else _MATCH
             clock, reply = self._link.run(
-                [("TIME",), ("SCAN", self._cursor, "MATCH", match, "COUNT", _KEYS_A_STEP)]
+                [("TIME",), ("SCAN", self._cursor, "MATCH", match, "COUNT", KEYS_A_STEP)]
             )
             now = seconds(self._link.require(clock))
             self._denied = isinstance(reply, Exception)
@@ -65,6 +68,7 @@ class Discovery:
             if self._cursor == b"0":
                 self._sweep_started = now
             queues |= self._take_in(reply[1])
+            other_keys.update(key.decode(errors="replace") for key in reply[1] if b"que" in key)
             self._cursor, self._steps, steps = reply[0], self._steps + 1, steps + 1
             if self._cursor == b"0":
                 self._end_sweep()
@@ -78,6 +82,8 @@ class Discovery:
             complete=self._swept_once,
             used_prefixes=frozenset(self._used),
             unused_prefixes=self._unused,
+            other_keys=frozenset(other_keys),
+            sweep_ended=self._cursor == b"0",
         )
 
     def _begin_sweep(self) -> None:

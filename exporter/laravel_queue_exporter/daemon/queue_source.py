@@ -12,6 +12,7 @@ from laravel_queue_exporter.analysis.store_report import report_store
 from laravel_queue_exporter.analysis.store_watch import QueueBreach, StoreWatch
 from laravel_queue_exporter.backends.queue_stores import open_store
 from laravel_queue_exporter.daemon.breach_log import log_breach
+from laravel_queue_exporter.daemon.noticeboard import StoreNotice
 from laravel_queue_exporter.daemon.scheduler import Task
 from laravel_queue_exporter.daemon.source import Surroundings
 from laravel_queue_exporter.daemon.source_health import POLL, SourceHealth
@@ -52,6 +53,7 @@ class QueueSource:
         self._lock = threading.Lock()
         self._clock_offset: float | None = None
         self._report: Report | None = None
+        self._noted: tuple[int, int] | None = None
         self._search_task = Task(f"search {name}", self._search)
         self._count_task = Task(f"count {name}", self._count)
         self._look_task = Task(f"look {name}", self._look)
@@ -79,9 +81,12 @@ class QueueSource:
             ownership = self._watch.ownership
             names = [(owner.application, owner.connection.name) for owner in ownership.owners]
             names += [(claim.application.name, claim.connection.name) for claim in ownership.still_seeking]
+            self._take_notes()
             if error is None and self._report is None:
                 self._report = report_store(self._watch, watched=self._around.watched)
             values = self._report if error is None and self._report else Report()
+            notice = StoreNotice(tuple(ownership.owners), None if error else values.queues)
+        self._around.board.post_store(self._key, notice)
         return replace(
             values, sources=tuple(self.health.view(*name, self._server, "queues", error) for name in names)
         )
@@ -96,6 +101,13 @@ class QueueSource:
     @property
     def _searched(self) -> bool:
         return self._watch.findings is not None and self._watch.findings.complete
+
+    def _take_notes(self) -> None:
+        board = self._around.board
+        revision = (board.revision, len(self._watch.ownership.discovered))
+        if revision != self._noted and self._clock_offset is not None:
+            self._noted, self._report = revision, None
+            self._watch.note_workers(board.notes_on)
 
     def _store_time(self) -> float:
         return time.monotonic() + (self._clock_offset or 0)
@@ -114,6 +126,7 @@ class QueueSource:
             if findings.leases:
                 self._report = None
                 self._look_task.wake(self._watch.next_look_at(self._store_time()) - self._store_time())
+        self._around.board.pass_on_keys(self._key, findings.other_keys, sweep_ended=findings.sweep_ended)
         if first or was_failing or (new_queues and not findings.leases):
             self._look_task.wake()
             self._count_task.wake()
@@ -129,6 +142,7 @@ class QueueSource:
             return math.inf  # The search wakes this when it gets through.
         started = time.monotonic()
         with self._lock:
+            self._take_notes()
             queues = list(self._watch.queues)
         census = self.health.attempt(POLL, lambda: self._store.count(queues))
         with self._lock:

@@ -1,10 +1,11 @@
 """What the monitor asks of each thing that it polls."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from laravel_queue_exporter.analysis.tally import LabelCaps
+from laravel_queue_exporter.daemon.noticeboard import Noticeboard
 from laravel_queue_exporter.daemon.scheduler import Task
 from laravel_queue_exporter.daemon.source_health import SourceHealth
 from laravel_queue_exporter.model.memory import Memory
@@ -19,6 +20,7 @@ class Surroundings:
     settings: Settings
     caps: LabelCaps
     memory: Memory
+    board: Noticeboard = field(default_factory=Noticeboard)
     watched: bool  # False for a single look.
     changed: Callable[[], None]  # There are new figures.
     urgent: Callable[[], None]  # There is news that someone may be paged for.

@@ -79,6 +79,10 @@ class SourceHealth:
         return bool(self._errors) or self._last_success_at is not None
 
     @property
+    def ever_answered(self) -> bool:
+        return self._last_success_at is not None
+
+    @property
     def absent(self) -> bool:
         """An optional table that has never been there is not an outage."""
         return (

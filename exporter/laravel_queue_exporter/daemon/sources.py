@@ -1,21 +1,24 @@
 """Works out from the settings what to poll, so that a store or a server is read once."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from functools import partial
 
+from laravel_queue_exporter.analysis.cache_stores import cache_stores_of
 from laravel_queue_exporter.analysis.ownership import Claim
 from laravel_queue_exporter.daemon.failed_jobs_source import FailedJobsSource
+from laravel_queue_exporter.daemon.pause_source import PauseSource
 from laravel_queue_exporter.daemon.queue_source import QueueSource
 from laravel_queue_exporter.daemon.redis_server_source import RedisServerSource
 from laravel_queue_exporter.daemon.source import Source, Surroundings
-from laravel_queue_exporter.model.settings import Connection, RedisAddress, SqlAddress
+from laravel_queue_exporter.model.settings import CacheStore, RedisAddress, SqlAddress
 
 
 def open_sources(surroundings: Surroundings) -> list[Source]:
     stores: dict[str, list[Claim]] = defaultdict(list)
     for application in surroundings.settings.applications:
         for connection in application.connections:
-            stores[_store_key(connection)].append(Claim(application, connection))
+            stores[store_key(connection.address, connection.table)].append(Claim(application, connection))
     servers: dict[str, RedisServerSource] = {}
     queue_sources: list[QueueSource] = []
     for key, claims in stores.items():
@@ -25,15 +28,29 @@ def open_sources(surroundings: Surroundings) -> list[Source]:
             queue_sources += _redis_sources(key, claims, surroundings, servers[address.server_identity])
         else:
             queue_sources.append(QueueSource(key, claims, surroundings))
-    return [*queue_sources, *_failed_jobs_sources(surroundings, queue_sources), *servers.values()]
+    return [
+        *queue_sources,
+        *_failed_jobs_sources(surroundings, queue_sources),
+        *servers.values(),
+        *_pause_sources(surroundings, stores),
+    ]
 
 
-def _store_key(connection: Connection) -> str:
-    match connection.address:
-        case RedisAddress() as address:
-            return f"redis {address.server_identity} {address.database}"
-        case SqlAddress() as address:
-            return f"{address.dialect} {address.server_identity} {address.database} {connection.table}"
+def store_key(address: RedisAddress | SqlAddress, table: str = "") -> str:
+    """Equal for two spellings of one Redis database or one table."""
+    if isinstance(address, RedisAddress):
+        return f"redis {address.server_identity} {address.database}"
+    return f"{address.dialect} {address.server_identity} {address.database} {table}"
+
+
+def _pause_sources(surroundings: Surroundings, queue_stores: Collection[str]) -> list[Source]:
+    caches: dict[str, dict[str, CacheStore]] = defaultdict(dict)
+    for application in surroundings.settings.applications:
+        for cache in cache_stores_of(application):
+            caches[store_key(cache.address, cache.table)][application.name] = cache
+    return [
+        PauseSource(key, stores, surroundings, swept=key in queue_stores) for key, stores in caches.items()
+    ]
 
 
 def _redis_sources(

@@ -106,6 +106,9 @@ RECENT_BREACHES = _split(
     ("job_class", "timeout"),
     lambda q: [((count.job_class, count.timeout), count.recent) for count in q.breach_counts],
 )
+PAUSED = _whole(
+    "paused", "Whether workers were told not to take jobs from the queue.", lambda q: q.paused, max
+)
 
 QUEUE_METRICS = (
     JOBS,
@@ -121,4 +124,5 @@ QUEUE_METRICS = (
     TIMEOUT_MARGIN,
     BREACHES,
     RECENT_BREACHES,
+    PAUSED,
 )

@@ -135,6 +135,8 @@ class Findings:
     used_prefixes: frozenset[str] = frozenset()  # Given prefixes with a key of any kind under them.
     # Given prefixes that a whole search found no key under, though other prefixes hold queues.
     unused_prefixes: frozenset[str] = frozenset()
+    other_keys: frozenset[str] = frozenset()  # Passed by the sweep, and of use to other sources.
+    sweep_ended: bool = False
     leases: LeaseReading | None = None
     unseen: tuple[Unseen, ...] = ()
 

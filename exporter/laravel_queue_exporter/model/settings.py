@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from laravel_queue_exporter.model.alert_rules import AlertRules
+from laravel_queue_exporter.model.workers import WorkerGroup
 
 Driver = Literal["redis", "database"]
 Dialect = Literal["mysql", "pgsql", "sqlite"]
@@ -70,6 +71,7 @@ class Timers:
     retry_after: int | None = None
     worker_timeout: int | None = None
     worker_tries: int | None = None
+    timeout_enforced: bool = True
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -80,6 +82,7 @@ class Connection:
     address: RedisAddress | SqlAddress
     timers: Timers = Timers()
     queues: tuple[str, ...] = ()
+    workers: tuple[WorkerGroup, ...] = ()
     prefix: str | None = None  # Redis. None: discover it. "": there is none.
     table: str = "jobs"
     # From --database-url, which watches whichever tables exist.
@@ -100,12 +103,23 @@ class FailedJobsTable:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class CacheStore:
+    """An application's default cache store, which holds its pauses."""
+
+    address: RedisAddress | SqlAddress
+    prefix: str | None = None  # All that comes before a key's own name. None: discover it.
+    table: str = "cache"
+    guessed: bool = False  # A stock place that the app may not use.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Application:
     """One Laravel app. Its first connection on a store owns the queues that no other lists."""
 
     name: str
     connections: tuple[Connection, ...]
     failed_jobs: FailedJobsTable | None = None
+    cache: CacheStore | None = None  # None: the stock places are tried.
     # False when `name` is only a stand-in, so that a discovered prefix goes by its own name.
     named: bool = True
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from laravel_queue_exporter.model.settings import Driver, Origin
+from laravel_queue_exporter.model.workers import PauseCause
 
 Safety = Literal["unsafe", "unknown", "safe"]
 Risk = Literal["near_expiry", "unsafe_timeout"]
@@ -88,6 +89,8 @@ class QueueView:
     stalled_seconds: float | None
     # Ready work and no live lease at the last count: all that one look shows of a stall.
     unattended: bool
+    paused: bool | None = None
+    pause_cause: PauseCause | None = None
     retry_after_seconds: int | None
     retry_after_learned: bool
     lease_age_seconds: float | None

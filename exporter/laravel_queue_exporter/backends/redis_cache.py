@@ -1,0 +1,54 @@
+"""The control keys of a Redis cache store."""
+
+import time
+from collections.abc import Collection
+
+from laravel_queue_exporter.backends.control_keys import control_keys
+from laravel_queue_exporter.backends.redis_discovery import KEYS_A_STEP
+from laravel_queue_exporter.backends.redis_link import RedisLink
+from laravel_queue_exporter.model.settings import RedisAddress
+
+# In a hurry, a million keys are swept before a stall would page.
+_HURRIED_STEPS_A_SECOND = 4
+_FIRST_STEPS = 50
+
+
+class RedisCacheKeys:
+    """Takes one SCAN step a poll, and more while a queue is left waiting. `sweeps`: nobody else does."""
+
+    def __init__(self, address: RedisAddress, *, sweeps: bool) -> None:
+        self._link = RedisLink(address)
+        self._sweeps = sweeps
+        self._cursor = b"0"
+        self._keys: frozenset[str] = frozenset()
+        self._read_at: float | None = None
+
+    def read(self, probes: Collection[str], *, hurry: bool) -> frozenset[str]:
+        names = sorted(control_keys([*self._keys, *self._search(hurry=hurry)]) | control_keys(probes))
+        replies = self._link.run([("EXISTS", name) for name in names])
+        # An ACL shows the names of other apps' keys, and refuses the rest.
+        self._keys = frozenset(name for name, reply in zip(names, replies, strict=True) if reply == 1)
+        return self._keys
+
+    def close(self) -> None:
+        self._link.close()
+
+    def _search(self, *, hurry: bool) -> list[str]:
+        now, found = time.monotonic(), []
+        hurried = (
+            _FIRST_STEPS if self._read_at is None else round((now - self._read_at) * _HURRIED_STEPS_A_SECOND)
+        )
+        steps = min(hurried, _FIRST_STEPS) if hurry or self._read_at is None else 1
+        self._read_at = now
+        for _ in range(max(steps, 1) if self._sweeps else 0):
+            reply = self._link.run([("SCAN", self._cursor, "MATCH", "*illuminate:*", "COUNT", KEYS_A_STEP)])[
+                0
+            ]
+            if isinstance(reply, Exception):
+                self._sweeps = False
+                break
+            self._cursor = reply[0]
+            found += [key.decode(errors="replace") for key in reply[1]]
+            if self._cursor == b"0":
+                break
+        return found

@@ -1,0 +1,35 @@
+"""What is known of the workers, which queue storage does not record."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+PauseCause = Literal["queue:pause", "horizon", "maintenance"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class WorkerGroup:
+    """Workers with the same flags. None is unknown."""
+
+    connection: str
+    queues: tuple[str, ...]  # In order of priority.
+    timeout: int | None = None
+    tries: int | None = None
+    enforces_timeout: bool = True  # False with --once or without pcntl: no timeout stops a job.
+    processes: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Pause:
+    """Workers were told not to take jobs. None stands for every connection, or every queue."""
+
+    cause: PauseCause
+    connection: str | None = None
+    queue: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class WorkerNotes:
+    """What one source, such as a cache store or Horizon, knows of one application's workers."""
+
+    groups: tuple[WorkerGroup, ...] = ()
+    pauses: tuple[Pause, ...] | None = None  # None: this source would not show one.
