@@ -3,6 +3,7 @@
 import re
 import sys
 import sysconfig
+import tomllib
 import venv
 from importlib import metadata
 from pathlib import Path
@@ -88,3 +89,14 @@ def test_serve_reads_every_kind_of_store(executable, redis_server, database, sta
     for connection in ("redis", "database"):
         daemon.wait_for_value("jobs", 1, connection=connection, queue="default", state="ready")
     assert daemon.terminate() == 0
+
+
+def test_the_image_build_is_given_every_folder_of_the_wheel():
+    wheel = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["tool"]["hatch"]["build"]["targets"][
+        "wheel"
+    ]
+    needed = {Path(path).parts[0] for path in [*wheel["packages"], *wheel.get("force-include", ())]}
+
+    allowed = re.findall(r"^!(.+)", (CHECKOUT / ".dockerignore").read_text(), re.MULTILINE)
+
+    assert needed <= set(allowed)
