@@ -1,0 +1,113 @@
+"""An app's PHP as a whole: its files, parsed once, and its classes, found as Composer finds them."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+
+from tree_sitter import Node
+
+from laravel_queue_exporter.app_folder.files import NEVER_ENTERED, AppFiles
+from laravel_queue_exporter.app_folder.php.source import PhpClass, PhpFile
+from laravel_queue_exporter.app_folder.php.values import Value
+from laravel_queue_exporter.model.app_config import FileProblem
+
+Function = Callable[[list[Value]], Value]
+
+_MAX_LINEAGE = 100
+
+
+def read_json(files: AppFiles, name: str) -> Mapping[str, object]:
+    """Empty if the file is absent or broken."""
+    content = files.read_text(name)
+    try:
+        return json_object(json.loads(content)) if content is not None else {}
+    except (ValueError, RecursionError) as error:
+        files.report(FileProblem(files.place(name, getattr(error, "lineno", 1)), "is not valid JSON"))
+        return {}
+
+
+def json_object(value: object) -> Mapping[str, object]:
+    return value if isinstance(value, dict) else {}
+
+
+def _strings(value: object) -> list[str]:
+    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]
+
+
+class Project:
+    """The PHP of one app. One thread uses it at a time."""
+
+    def __init__(self, files: AppFiles) -> None:
+        self.files = files
+        # What only the app can answer, such as env() and config(), by name in lower case.
+        self.functions: dict[str, Function] = {}
+        # Counted here, since config() starts an evaluation inside another.
+        self.depth = 0
+        self._parsed: dict[str, PhpFile | None] = {}
+        self._classes: dict[str, PhpClass] = {}
+
+    @cached_property
+    def composer(self) -> Mapping[str, object]:
+        return read_json(self.files, "composer.json")
+
+    def file(self, path: Path | str, source: bytes | None = None) -> PhpFile | None:
+        """None if it is absent, unreadable or does not parse; the last two are in `files.problems`.
+
+        Pass `source` if it has been read already.
+        """
+        name = self.files.name(path)
+        if name not in self._parsed:
+            source = self.files.read(path) if source is None else source
+            file = None if source is None else PhpFile(name, source)
+            if file and file.syntax_error:
+                problem = FileProblem(file.syntax_error, "has a PHP syntax error", rejected_by_laravel=True)
+                self.files.report(problem)
+                file = None
+            for declared in file.classes if file else ():
+                self._classes.setdefault(declared.name.lower(), declared)
+            self._parsed[name] = file
+        return self._parsed[name]
+
+    def own_file(self, path: str) -> PhpFile | None:
+        """As `file`, for a path that the app's code names: only inside the app, and never a package's."""
+        name = Path(self.files.name(path))
+        if name.is_absolute() or name.suffix != ".php" or not NEVER_ENTERED.isdisjoint(name.parts):
+            return None
+        return self.file(name)
+
+    def find_class(self, name: str) -> PhpClass | None:
+        """By the PSR-4 map, else among the files parsed so far."""
+        for prefix, folder in self._psr4:
+            if name.startswith(prefix):
+                relative = name.removeprefix(prefix).replace("\\", "/")
+                file = self.own_file(f"{folder or '.'}/{relative}.php")
+                if found := next((one for one in (file.classes if file else ()) if one.name == name), None):
+                    return found
+        return self._classes.get(name.lower())
+
+    def lineage(self, start: PhpClass) -> Iterator[PhpClass]:
+        """The class, then its traits, parents and interfaces in PHP's order, as far as the app has them."""
+        seen: set[str] = set()
+        pending = [start]
+        while pending and len(seen) < _MAX_LINEAGE:
+            current = pending.pop()
+            if current.name not in seen:
+                seen.add(current.name)
+                yield current
+                names = (*current.traits, *current.parents, *current.interfaces)
+                pending.extend(filter(None, map(self.find_class, reversed(names))))
+
+    def find_function(self, name: str) -> tuple[PhpFile, Node] | None:
+        """Among the files that Composer always loads."""
+        for path in _strings(json_object(self.composer.get("autoload")).get("files")):
+            file = self.own_file(path)
+            if file and name.lower() in file.functions:
+                return file, file.functions[name.lower()]
+        return None
+
+    @cached_property
+    def _psr4(self) -> list[tuple[str, str]]:
+        mapped = json_object(json_object(self.composer.get("autoload")).get("psr-4")) or {"App\\": "app"}
+        pairs = [(prefix, folder) for prefix, folders in mapped.items() for folder in _strings(folders)]
+        return sorted(pairs, key=lambda pair: -len(pair[0]))
