@@ -54,8 +54,9 @@ def source_given(context: click.Context) -> bool:
     return any(context.get_parameter_source(name) is ParameterSource.COMMANDLINE for name in _SOURCE)
 
 
-def settings_of(context: click.Context, file: str | None = None) -> "Settings":
+def settings_of(context: click.Context, file: str | None = None, *, receivers: bool = True) -> "Settings":
     """Resolve a command's options. `file` is a config file given as an argument."""
+    from laravel_queue_exporter.alerting.vocabulary import VOCABULARY
     from laravel_queue_exporter.settings.flags import Given
     from laravel_queue_exporter.settings.resolve import resolve
 
@@ -71,7 +72,20 @@ def settings_of(context: click.Context, file: str | None = None) -> "Settings":
         given.setdefault("redis_prefix", Given("", _variable("redis_prefix")))
     if file is not None:
         given["config"] = Given(file, "FILE")
-    return resolve(given, os.environ)
+    return resolve(
+        given, os.environ, VOCABULARY, ("applications", "receivers") if receivers else ("applications",)
+    )
+
+
+def alert_settings_of(file: str, *, receivers: bool = True) -> "Settings":
+    """A config file, less its applications: it may have none, and their variables need not be set."""
+    from laravel_queue_exporter.alerting.vocabulary import VOCABULARY
+    from laravel_queue_exporter.settings.flags import Given
+    from laravel_queue_exporter.settings.resolve import resolve
+
+    return resolve(
+        {"config": Given(file, "--config")}, os.environ, VOCABULARY, ("receivers",) if receivers else ()
+    )
 
 
 def _add(command: Command, *names: str) -> Command:

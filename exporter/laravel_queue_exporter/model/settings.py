@@ -1,14 +1,18 @@
 """What to watch and how, after flags, variables and the config file are resolved."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from laravel_queue_exporter.model.alert_rules import AlertRules
+from laravel_queue_exporter.model.receivers import Heartbeat, Receiver
 from laravel_queue_exporter.model.workers import WorkerGroup
 
 Driver = Literal["redis", "database"]
 Dialect = Literal["mysql", "pgsql", "sqlite"]
+# The parts of a config file that hold secrets. A command needs the variables of only those that it reads.
+Part = Literal["applications", "receivers"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -36,6 +40,13 @@ class _Address:
         """The `server` label: where it is, with no credentials."""
         host = f"[{self.host}]" if ":" in self.host else self.host
         return self.socket or f"{host}:{self.port}"
+
+    @property
+    def is_local(self) -> bool:
+        """Whether another machine would mean another store by the same address."""
+        return self.socket is not None or bool(
+            re.fullmatch(r"|localhost|127\.[0-9.]+|::1|0\.0\.0\.0", self.host)
+        )
 
     @property
     def server_identity(self) -> str:
@@ -158,7 +169,9 @@ class Settings:
     interval: float = 5.0
     state_dir: Path | None = None  # None keeps nothing between runs.
     limits: Limits = Limits()
-    alert_rules: AlertRules = AlertRules()
+    alert_rules: AlertRules = field(default_factory=AlertRules)
+    receivers: tuple[Receiver, ...] = ()
+    heartbeat: Heartbeat | None = None
     # Where people reach the daemon, for links in alerts. None: the listen address.
     external_url: str | None = None
     origins: tuple[Origin, ...] = ()

@@ -1,13 +1,14 @@
 """Decides between the command line, variables, the file and the defaults, in that order."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, get_args
 
+from laravel_queue_exporter.model.alert_terms import Vocabulary
 from laravel_queue_exporter.model.errors import SettingsError
-from laravel_queue_exporter.model.settings import Listen, Origin, Settings
+from laravel_queue_exporter.model.settings import Listen, Origin, Part, Settings
 from laravel_queue_exporter.settings.addresses import parse_listen
 from laravel_queue_exporter.settings.flags import Flags, Given, application_of_flags
 from laravel_queue_exporter.settings.origins import DEFAULT, describe_listen
@@ -19,10 +20,15 @@ _URL_OPTIONS = ("redis_url", "database_url")
 _DAEMON_OPTIONS = ("listen", "interval", "state_dir")
 
 
-def resolve(given: Mapping[str, Given], environment: Mapping[str, str]) -> Settings:
+def resolve(
+    given: Mapping[str, Given],
+    environment: Mapping[str, str],
+    vocabulary: Vocabulary,
+    parts: Collection[Part] = get_args(Part),
+) -> Settings:
     """Settings from the options that were given, by name. The error lists every mistake, one a line."""
     flags = Flags(given)
-    base, origin_in_file = _read_source(flags, environment)
+    base, origin_in_file = _read_source(flags, environment, vocabulary, parts)
 
     def choose(name: str, parse: Callable[[str], T], otherwise: T) -> tuple[T, str]:
         value = flags.read(name, parse)
@@ -53,7 +59,9 @@ def resolve(given: Mapping[str, Given], environment: Mapping[str, str]) -> Setti
     )
 
 
-def _read_source(flags: Flags, environment: Mapping[str, str]) -> tuple[Settings, Mapping[str, str]]:
+def _read_source(
+    flags: Flags, environment: Mapping[str, str], vocabulary: Vocabulary, parts: Collection[Part]
+) -> tuple[Settings, Mapping[str, str]]:
     """What to watch, and the place of each top-level setting that a file gave."""
     if not _uses_file(flags.given):
         if not any(name in flags.given for name in _URL_OPTIONS):
@@ -65,7 +73,7 @@ def _read_source(flags: Flags, environment: Mapping[str, str]) -> tuple[Settings
 
     if file := flags.read("config", parse_name):
         try:
-            return read_config_file(Path(file), environment)
+            return read_config_file(Path(file), environment, vocabulary, parts)
         except SettingsError as error:
             flags.mistakes.append(str(error))
     return Settings(applications=()), {}

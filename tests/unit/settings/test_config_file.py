@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from laravel_queue_exporter.alerting.vocabulary import VOCABULARY
 from laravel_queue_exporter.model.errors import SettingsError
 from laravel_queue_exporter.model.settings import Limits, Timers
 from laravel_queue_exporter.settings.flags import Given
@@ -27,7 +28,7 @@ VALID = config(*REDIS)
 
 def load(text, file="q.yaml", **environment):
     Path(file).write_bytes(text if isinstance(text, bytes) else text.encode())
-    return resolve({"config": Given(file, "--config")}, environment)
+    return resolve({"config": Given(file, "--config")}, environment, VOCABULARY)
 
 
 def connection(text, **environment):

@@ -1,6 +1,7 @@
 """Checks one section of the file at a time, and collects mistakes with their lines."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -31,6 +32,7 @@ class Section(BaseModel):
 
 
 S = TypeVar("S", bound=Section)
+T = TypeVar("T")
 
 
 class Document:
@@ -72,6 +74,25 @@ class Document:
                 self.refuse(entry, "a name must be plain text, not empty, a URL or a variable")
         return node.entries
 
+    def mapping(self, node: Node | None) -> dict[str, Node]:
+        return node.entries if node and self._is_mapping(node) else {}
+
+    def single(self, node: Node | None, parse: Callable[[str], T]) -> T | None:
+        """One value whose meaning depends on other keys. None when it is absent or wrong."""
+        if node is None:
+            return None
+        try:
+            return parse(substitute(_text(node.plain()), self.environment))
+        except SettingsError as error:
+            self.refuse(node, str(error))
+            return None
+
+    def choice(self, node: Node | None) -> str:
+        """The value that says which section its mapping is. A mistake is reported when that is read."""
+        with suppress(SettingsError):
+            return substitute(_text(node and node.value), self.environment)
+        return ""
+
     def refuse(self, node: Node, cause: str) -> None:
         self._mistakes.append(Mistake(node.line, node.path, cause))
 
@@ -100,15 +121,20 @@ class Document:
         self.refuse(node, cause or "must be a list, such as [high, low]")
 
 
+def _text(value: object) -> str:
+    if not isinstance(value, str):
+        raise SettingsError(
+            "has no value" if value is None else "must be a single value, not a list or a mapping"
+        )
+    return value
+
+
 def value_in_document(parse: Callable[[str, Document], object]) -> PlainValidator:
     """A validator for one value, given as written. `parse` raises SettingsError."""
 
     def validate(value: object, info: "ValidationInfo[Any]") -> object:
-        if not isinstance(value, str):
-            cause = "has no value" if value is None else "must be a single value, not a list or a mapping"
-            raise ValueError(cause)  # noqa: TRY004 - pydantic collects no other kind
         try:
-            return parse(value, info.context)
+            return parse(_text(value), info.context)
         except SettingsError as error:
             raise ValueError(str(error)) from None
 

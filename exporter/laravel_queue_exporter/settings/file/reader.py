@@ -1,37 +1,48 @@
 """Turns the sections of a config file into Settings."""
 
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from laravel_queue_exporter.model.errors import SettingsError
+from laravel_queue_exporter.model.alert_terms import Vocabulary
 from laravel_queue_exporter.model.settings import (
     Application,
     Connection,
     FailedJobsTable,
     Limits,
     Origin,
+    Part,
     Settings,
 )
 from laravel_queue_exporter.settings.file import schema
+from laravel_queue_exporter.settings.file.alerts_reader import AlertsReader
 from laravel_queue_exporter.settings.file.document import Document
 from laravel_queue_exporter.settings.file.tree import Node
-from laravel_queue_exporter.settings.file.variables import substitute
 from laravel_queue_exporter.settings.origins import connection_origins, failed_jobs_origins
 
 
-def read_config_file(file: Path, environment: Mapping[str, str]) -> tuple[Settings, dict[str, str]]:
-    """The file's settings with the origins of its applications, and the place of each other key."""
+def read_config_file(
+    file: Path, environment: Mapping[str, str], vocabulary: Vocabulary, parts: Collection[Part]
+) -> tuple[Settings, dict[str, str]]:
+    """The file's settings with the origins of its sections, and the place of each other key."""
     document = Document(file, environment)
     entries = document.root.entries
-    top = document.read(document.root, schema.TopSection)
+    watching = "applications" in parts
+    top = document.read(document.root, schema.WatchingTopSection if watching else schema.TopSection)
     limits = document.read(entries.get("limits"), schema.LimitsSection) or schema.LimitsSection()
     reader = _ApplicationReader(document)
-    named = document.named(entries.get("applications"), "application")
+    named = document.named(entries.get("applications"), "application") if watching else {}
     applications = tuple(reader.application(name, node) for name, node in named.items())
+    alerts = AlertsReader(document, vocabulary)
+    rules = alerts.rules()
+    receivers = alerts.receivers() if "receivers" in parts else ()
+    heartbeat = alerts.heartbeat() if "receivers" in parts else None
     document.raise_mistakes()
     assert top is not None  # noqa: S101 - it is None only after a mistake
 
+    if top.external_url:
+        alerts.origins.append(
+            Origin("external_url", top.external_url, document.place(entries["external_url"]))
+        )
     defaults = Settings(applications=())
     settings = Settings(
         applications=applications,
@@ -39,7 +50,11 @@ def read_config_file(file: Path, environment: Mapping[str, str]) -> tuple[Settin
         interval=top.interval or defaults.interval,
         state_dir=top.state_dir,
         limits=Limits(queues=limits.queues, job_classes=limits.job_classes),
-        origins=tuple(reader.origins),
+        alert_rules=rules,
+        receivers=receivers,
+        heartbeat=heartbeat,
+        external_url=top.external_url,
+        origins=(*reader.origins, *alerts.origins),
     )
     nodes = [*entries.values(), *(entries["limits"].entries.values() if "limits" in entries else ())]
     return settings, {node.path: document.place(node) for node in nodes}
@@ -64,7 +79,7 @@ class _ApplicationReader:
         )
 
     def _connection(self, application: str, name: str, node: Node) -> Connection | None:
-        kind = schema.DRIVERS.get(self._driver(node))
+        kind = schema.DRIVERS.get(self._document.choice(node.entries.get("driver")))
         if kind is None:
             self._document.read(node, schema.UnknownDriverSection)
             return None
@@ -75,13 +90,6 @@ class _ApplicationReader:
         self._claim_queues(connection, node)
         self.origins += connection_origins(application, connection, self._document.origin_in(node))
         return connection
-
-    def _driver(self, node: Node) -> str:
-        driver = node.entries.get("driver")
-        if driver and isinstance(driver.value, str):
-            with suppress(SettingsError):  # reported when the section is read
-                return substitute(driver.value, self._document.environment)
-        return ""
 
     def _claim_queues(self, connection: Connection, node: Node) -> None:
         """Storage does not record a queue's connection, so only one on a store may list it."""

@@ -7,6 +7,7 @@ from laravel_queue_exporter.model.errors import SettingsError
 from laravel_queue_exporter.model.settings import Connection, Limits, Listen, RedisAddress, SqlAddress, Timers
 from laravel_queue_exporter.settings import values
 from laravel_queue_exporter.settings.addresses import parse_database_url, parse_listen, parse_redis_url
+from laravel_queue_exporter.settings.file.alert_values import parse_external_url
 from laravel_queue_exporter.settings.file.document import Document, Section, value, value_in_document
 from laravel_queue_exporter.settings.file.variables import substitute, substitute_in_url
 
@@ -40,7 +41,15 @@ class TopSection(Section):
     listen: Annotated[Listen | None, value(parse_listen)] = None
     interval: Annotated[float | None, value(values.parse_interval)] = None
     state_dir: Annotated[Path | None, value_in_document(_path)] = None
+    external_url: Annotated[str | None, value(parse_external_url)] = None
     limits: object = None
+    alerts: object = None
+    applications: object = None
+
+
+class WatchingTopSection(TopSection):
+    """The top of the file, for a command that reads queues."""
+
     applications: object
 
 

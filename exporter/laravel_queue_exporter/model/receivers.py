@@ -1,0 +1,31 @@
+"""Where the daemon sends alerts. Any of these URLs may hold a secret."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+ReceiverType = Literal["pagerduty", "alertmanager", "webhook", "apprise"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Receiver:
+    """One destination. An entry with several URLs gives one of these for each."""
+
+    name: str
+    type: ReceiverType
+    url: str = field(repr=False)
+    token: str | None = field(default=None, repr=False)  # PagerDuty's routing key, or a bearer token.
+    severities: tuple[str, ...] = ("critical", "warning", "info")
+    match: Mapping[str, str] = field(default_factory=dict)
+    group_by: tuple[str, ...] | None = None  # None: each alert by itself.
+    group_interval: float = 0
+    repeat_interval: float | None = None  # None: the default, for critical alerts alone. 0: never.
+    send_resolved: bool = True
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Heartbeat:
+    """A dead man's switch."""
+
+    url: str = field(repr=False)
+    interval: float = 60
