@@ -92,11 +92,10 @@ def test_serve_reads_every_kind_of_store(executable, redis_server, database, sta
 
 
 def test_the_image_build_is_given_every_folder_of_the_wheel():
-    wheel = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["tool"]["hatch"]["build"]["targets"][
-        "wheel"
-    ]
-    needed = {Path(path).parts[0] for path in [*wheel["packages"], *wheel.get("force-include", ())]}
+    project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())
+    wheel = project["tool"]["hatch"]["build"]["targets"]["wheel"]
+    needed = [*wheel["packages"], *wheel.get("force-include", ())]
 
     allowed = re.findall(r"^!(.+)", (CHECKOUT / ".dockerignore").read_text(), re.MULTILINE)
 
-    assert needed <= set(allowed)
+    assert [path for path in needed if not any(map(Path(path).is_relative_to, allowed))] == []
