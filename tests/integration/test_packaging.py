@@ -9,6 +9,8 @@ from importlib import metadata
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from tests.support.cli import cli_env
 from tests.support.programs import CHECKOUT, run_program
@@ -51,10 +53,18 @@ def executable(request, repository, tmp_path_factory):
     return environment / "bin/laravel-queue-exporter"
 
 
+def _pyproject():
+    return tomllib.loads((CHECKOUT / "pyproject.toml").read_text())
+
+
+def _pinned_versions(name):
+    text = (CHECKOUT / "requirements" / f"{name}.txt").read_text()
+    return dict(re.findall(r"^([\w.-]+)==(\S+)", text, re.MULTILINE))
+
+
 def _link_runtime_dependencies(site_packages):
     """Links are quicker than an install, and need no package index."""
-    pinned = re.findall(r"^([\w.-]+)==", (CHECKOUT / "requirements/runtime.txt").read_text(), re.MULTILINE)
-    for name in pinned:
+    for name in _pinned_versions("runtime"):
         for distribution in metadata.distributions(name=name):  # None, if it is for another platform.
             for top in {file.parts[0] for file in distribution.files} - {"..", "__pycache__"}:
                 if not (site_packages / top).exists():
@@ -92,10 +102,22 @@ def test_serve_reads_every_kind_of_store(executable, redis_server, database, sta
 
 
 def test_the_image_build_is_given_every_folder_of_the_wheel():
-    project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())
-    wheel = project["tool"]["hatch"]["build"]["targets"]["wheel"]
+    wheel = _pyproject()["tool"]["hatch"]["build"]["targets"]["wheel"]
     needed = [*wheel["packages"], *wheel.get("force-include", ())]
 
     allowed = re.findall(r"^!(.+)", (CHECKOUT / ".dockerignore").read_text(), re.MULTILINE)
 
     assert [path for path in needed if not any(map(Path(path).is_relative_to, allowed))] == []
+
+
+@pytest.mark.parametrize("name", ["runtime", "dev"])
+def test_the_pinned_list_satisfies_pyproject(name):
+    project = _pyproject()["project"]
+    wanted = project["dependencies"] + project["optional-dependencies"].get(name, [])
+    pinned = _pinned_versions(name)
+
+    def is_met(requirement):
+        version = pinned.get(canonicalize_name(requirement.name))
+        return version is not None and version in requirement.specifier
+
+    assert [line for line in wanted if not is_met(Requirement(line))] == [], "run `make lock`"
