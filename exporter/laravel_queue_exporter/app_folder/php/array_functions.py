@@ -1,6 +1,7 @@
 """PHP's array functions."""
 
 from collections.abc import Callable
+from itertools import zip_longest
 
 from laravel_queue_exporter.app_folder.php.conversions import (
     as_bool,
@@ -64,8 +65,11 @@ def filtered(value: Value, keep: Callable[[Value], Value]) -> PhpArray:
     return PhpArray(entries, doubt, is_open=array.open)
 
 
-def mapped(callback: Closure, value: Value) -> PhpArray:
-    return PhpArray({key: callback.call([entry]) for key, entry in array_of(value).exact().items()})
+def mapped(callback: Closure, first: Value, *others: Value) -> PhpArray:
+    if not others:
+        return PhpArray({key: callback.call([entry]) for key, entry in array_of(first).exact().items()})
+    columns = [array_of(value).exact().values() for value in (first, *others)]
+    return PhpArray.of(callback.call(list(row)) for row in zip_longest(*columns, fillvalue=Known(None)))
 
 
 def items(value: Value) -> list[Data]:

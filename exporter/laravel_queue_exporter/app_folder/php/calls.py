@@ -1,6 +1,7 @@
 """Calls: of PHP's and Laravel's pure functions, of closures, and of the app's own functions and methods."""
 
 import inspect
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
@@ -134,7 +135,7 @@ def _provided(frame: Frame, node: Node, name: str, arguments: Arguments) -> Valu
         raise UndecidableError(f"{name}() is not evaluated with named arguments")
     if hosted:
         if name == "putenv":
-            values = [Known(text(node)), *(frame.doubt or value for value in values)]
+            values = [_setting_of(frame, node, values)]
         return also_at(hosted(values), (frame.scope.file.place(node),))
     try:
         inspect.signature(FUNCTIONS[name]).bind(*values)
@@ -144,6 +145,15 @@ def _provided(frame: Frame, node: Node, name: str, arguments: Arguments) -> Valu
     if isinstance(result, Known | Unknown):
         return also_at(result, (frame.scope.file.place(node),))
     return frame.known(result, node, *values)
+
+
+def _setting_of(frame: Frame, call: Node, values: list[Value]) -> Value:
+    """What putenv() is given. If that is unsure, the variable's name alone is passed on, with the cause."""
+    doubt = frame.doubt or next((value for value in values if isinstance(value, Unknown)), None)
+    name = re.search(r"\(\s*['\"](\w+)=", text(call))
+    if doubt and name:
+        return Known(PhpArray({name[1]: doubt}))
+    return doubt or next(iter(values), Known(None))
 
 
 def _call_own(frame: Frame, call: Node, scope: Scope, function: Node, arguments: Arguments) -> Value:

@@ -1,0 +1,136 @@
+"""The entries of `database.redis`, as the phpredis and Predis connectors read them."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from laravel_queue_exporter.app_folder.config.section import Section, attempt, section_of, sure
+from laravel_queue_exporter.app_folder.config.servers import (
+    host_and_port,
+    optional_path,
+    optional_text,
+    with_url,
+)
+from laravel_queue_exporter.app_folder.php.values import UndecidableError
+from laravel_queue_exporter.model.app_config import RedisStore, Sentinel
+from laravel_queue_exporter.model.facts import Fact, Known, Unknown
+from laravel_queue_exporter.model.settings import RedisAddress, Tls
+
+_REDIS_PORT, _SENTINEL_PORT = 6379, 26379
+
+
+@dataclass(frozen=True, slots=True)
+class RedisStores:
+    """Looks connections up by name."""
+
+    redis: Section
+    folder: Path
+    # Before Laravel 9.12, phpredis let the shared prefix beat a connection's own.
+    old_phpredis: bool
+
+    def store(self, name: Fact[str], prefix_option: Fact[str] | None = None) -> RedisStore:
+        """`prefix_option` replaces the connection's `options.prefix`, as Horizon does."""
+        single, cluster = self.redis[name], self.redis["clusters"][name]
+        config = with_url(single) if single.is_set else cluster
+        shared = self.redis["options"]
+        options = (shared if single.is_set else shared.under(self.redis["clusters"]["options"])).under(
+            config["options"]
+        )
+        option = Section(prefix_option) if prefix_option else options["prefix"]
+        own_first = not (self.old_phpredis and self._client != "predis")
+        prefix = (config["prefix"] | option if own_first else option | config["prefix"]).filled_text(
+            Known("")
+        )
+        store = RedisStore(name=name, address=Unknown("unread"), prefix=prefix)
+        if not config.is_set:
+            cause = Unknown(f"database.redis has no connection named {sure(name)}", name.places)
+            return replace(store, address=cause)
+        found = attempt(lambda: self._located(store, config, options, is_cluster=not single.is_set))
+        return found.value if isinstance(found, Known) else replace(store, address=found)
+
+    @property
+    def _client(self) -> str:
+        client = self.redis["client"].text("phpredis")
+        return client.value if isinstance(client, Known) else ""
+
+    def _located(
+        self, store: RedisStore, config: Section, options: Section, *, is_cluster: bool
+    ) -> RedisStore:
+        parameters = options["parameters"][store.name] | options["parameters"]
+        nodes = [with_url(node) for key, node in sure(config.entries()).items() if key.isdigit()]
+        places = (config["host"] | config).places
+        if nodes and sure(options["replication"].text()) == "sentinel":
+            sentinels = tuple(self._address(node, _SENTINEL_PORT) for node in nodes)
+            return self._under_sentinel(store, sentinels, options["service"], parameters)
+        if config["sentinel_host"].is_set or config["sentinel_hosts"].is_set:
+            return self._under_sentinel(
+                store, self._named_sentinels(config), config["sentinel_service"], config
+            )
+        if nodes and is_cluster:
+            seeds = tuple(self._address(self._layered(node, options, parameters)) for node in nodes)
+            return replace(store, address=Known(seeds[0], places), cluster_seeds=seeds)
+        if nodes or is_cluster:
+            raise UndecidableError(Unknown("the Redis connection is not one server or a cluster", places))
+        return replace(
+            store, address=Known(self._address(self._layered(config, options, parameters)), places)
+        )
+
+    def _layered(self, config: Section, options: Section, parameters: Section) -> Section:
+        """Predis takes its defaults from `parameters`, while phpredis lets the options win."""
+        return parameters.under(config) if self._client == "predis" else config.under(options)
+
+    def _named_sentinels(self, config: Section) -> tuple[RedisAddress, ...]:
+        """In the keys of the phpredis Sentinel package."""
+        shared = {key: config[f"sentinel_{key}"] for key in ("host", "port", "username", "password")}
+        base = section_of({key: optional_text(item) for key, item in shared.items()}, config.places)
+        listed = sure(config["sentinel_hosts"].entries()).values()
+        return tuple(self._address(node, _SENTINEL_PORT) for node in [*map(base.under, listed)] or [base])
+
+    def _under_sentinel(
+        self, store: RedisStore, sentinels: tuple[RedisAddress, ...], service: Section, master: Section
+    ) -> RedisStore:
+        first = section_of({"host": sentinels[0].host, "port": sentinels[0].port}, service.places)
+        return replace(
+            store,
+            address=Known(self._address(master.under(first)), service.places),
+            sentinel=Sentinel(nodes=sentinels, service=sure(service.text("mymaster"))),
+        )
+
+    def _address(self, config: Section, default_port: int = _REDIS_PORT) -> RedisAddress:
+        in_host, _, spelled = sure(config["host"].text("127.0.0.1")).rpartition("://")
+        from_url = sure(config["driver"].text()).lower()
+        scheme = (
+            from_url if from_url in {"tcp", "tls"} else in_host or sure(config["scheme"].text())
+        ).lower()
+        password = config["password"]
+        username, password = (password[0], password[1]) if password.array else (config["username"], password)
+        address = RedisAddress(
+            username=optional_text(username),
+            password=optional_text(password) if sure(password.flag()) else None,
+            database=sure(config["database"].number(0)),
+        )
+        if scheme == "unix" or spelled.startswith("/"):
+            on_path = self._client == "predis" or not spelled.startswith("/")
+            return replace(
+                address, socket=(on_path and optional_path(config["path"], self.folder)) or spelled
+            )
+        host, port = host_and_port(config["host"], config["port"], default_port, spelled)
+        tls = self._tls(config) if scheme in {"tls", "ssl", "rediss"} else None
+        return replace(address, host=host, port=port, tls=tls)
+
+    def _tls(self, config: Section) -> Tls:
+        """Options that cannot be told leave the checks on."""
+        context = config["context"]
+        options = config["ssl"] | context["stream"] | context["ssl"] | context
+
+        def read() -> Tls:
+            verify = sure(options["verify_peer"].flag(default=True))
+            return Tls(
+                verify=verify,
+                check_hostname=verify and sure(options["verify_peer_name"].flag(default=True)),
+                ca_file=optional_path(options["cafile"], self.folder),
+                cert_file=optional_path(options["local_cert"], self.folder),
+                key_file=optional_path(options["local_pk"], self.folder),
+            )
+
+        found = attempt(read)
+        return found.value if isinstance(found, Known) else Tls()

@@ -1,0 +1,112 @@
+"""The entries of `database.connections`, as Laravel's connection factory reads them."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from laravel_queue_exporter.app_folder.config.section import Section, attempt, joined, sure
+from laravel_queue_exporter.app_folder.config.servers import (
+    host_and_port,
+    optional_path,
+    optional_text,
+    with_url,
+)
+from laravel_queue_exporter.app_folder.php.constants import MYSQL_OPTIONS
+from laravel_queue_exporter.app_folder.php.values import UndecidableError
+from laravel_queue_exporter.model.app_config import SqlTable
+from laravel_queue_exporter.model.facts import Fact, Known, Unknown
+from laravel_queue_exporter.model.settings import Dialect, SqlAddress, Tls
+
+_DIALECTS: dict[str, Dialect] = {"mysql": "mysql", "mariadb": "mysql", "pgsql": "pgsql", "sqlite": "sqlite"}
+_PORTS = {"mysql": 3306, "pgsql": 5432}
+
+
+@dataclass(frozen=True, slots=True)
+class SqlTables:
+    """Looks tables up by the name of their connection."""
+
+    database: Section
+    folder: Path
+
+    def table(self, connection: Section, table: Fact[str]) -> SqlTable:
+        """On the default connection if `connection` is empty."""
+        name = connection.filled_text(self.database["default"].text())
+        if isinstance(name, Known):
+            name = Known(re.sub(r"::(read|write|direct)$", "", name.value), name.places)
+        listed = self.database["connections"][name]
+        if not listed.is_set:
+            listed = Section(Unknown(f"database.connections has none named {sure(name)}", name.places))
+        whole = with_url(listed)
+        config = whole.under(_first(whole["write"])) if whole["read"].is_set and whole.array else whole
+        read_hosts = _first(whole["read"])["host"].texts()
+        search_path = (config["search_path"] | config["schema"]).texts()
+        if isinstance(search_path, Known):
+            search_path = Known(tuple(name.strip("'\"") for name in search_path.value), search_path.places)
+        return SqlTable(
+            connection=name,
+            address=attempt(lambda: self._address(config), (config["host"] | config["database"]).value),
+            table=joined(config["prefix"].text(), table),
+            search_path=search_path,
+            read_hosts=read_hosts.value if isinstance(read_hosts, Known) else (),
+        )
+
+    def _address(self, config: Section) -> SqlAddress:
+        dialect = _DIALECTS.get(sure(config["driver"].text()))
+        if not dialect:
+            why = "only MySQL, MariaDB, PostgreSQL and SQLite can be read"
+            raise UndecidableError(Unknown(why, config["driver"].places))
+        database = sure(config["database"].text())
+        if dialect == "sqlite":
+            if not database or ":memory:" in database or "mode=memory" in database:
+                raise UndecidableError("the SQLite database is not a file")
+            path = database[len("file:") :].partition("?")[0] if database.startswith("file:") else database
+            return SqlAddress(dialect=dialect, database=str(self.folder / path))
+        hosts = _first(config["host"])
+        spelled = sure(hosts.text()) or "localhost"
+        socket = optional_path(config["unix_socket"], self.folder) if dialect == "mysql" else None
+        if dialect == "pgsql" and spelled.startswith("/"):
+            socket = spelled
+        host, port = host_and_port(hosts, config["port"], _PORTS[dialect], "localhost" if socket else spelled)
+        return SqlAddress(
+            dialect=dialect,
+            host="" if socket else host,
+            port=port,
+            socket=socket,
+            username=optional_text(config["username"]),
+            password=optional_text(config["password"]),
+            tls=self._mysql_tls(config["options"]) if dialect == "mysql" else self._pgsql_tls(config),
+            database=database,
+        )
+
+    def _mysql_tls(self, options: Section) -> Tls | None:
+        # Options are often keyed by constants that are not known here, and that have no bearing on TLS.
+        written = options.array.entries if options.array else {}
+        option = {name: Section(written.get(number)) for name, number in MYSQL_OPTIONS.items()}
+        authority, certificate, key, folder = (
+            optional_path(option[f"SSL_{name}"], self.folder) for name in ("CA", "CERT", "KEY", "CAPATH")
+        )
+        if not (authority or certificate or folder):
+            return None
+        verify = sure(option["SSL_VERIFY_SERVER_CERT"].flag(default=True))
+        return Tls(
+            verify=verify, check_hostname=verify, ca_file=authority, cert_file=certificate, key_file=key
+        )
+
+    def _pgsql_tls(self, config: Section) -> Tls | None:
+        mode = sure(config["sslmode"].text())
+        if mode not in {"require", "verify-ca", "verify-full"}:
+            return None
+        authority = optional_text(config["sslrootcert"])
+        return Tls(
+            # As in libpq, `require` checks the certificate once it is given an authority.
+            verify=mode != "require" or bool(authority),
+            check_hostname=mode == "verify-full",
+            ca_file=None if authority == "system" else optional_path(config["sslrootcert"], self.folder),
+            cert_file=optional_path(config["sslcert"], self.folder),
+            key_file=optional_path(config["sslkey"], self.folder),
+        )
+
+
+def _first(setting: Section) -> Section:
+    """Laravel picks at random from a list of hosts, which must therefore hold the same data."""
+    return setting[0] | setting if setting.array else setting
