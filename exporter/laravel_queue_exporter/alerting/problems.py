@@ -1,41 +1,79 @@
-"""The problems that `status` lists."""
+"""Alerts in words, as `status` lists them and receivers are told of them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import get_args
 
 from laravel_queue_exporter.alerting import catalogue
+from laravel_queue_exporter.alerting.alert import Alert
 from laravel_queue_exporter.alerting.breach_text import timeout_fix, timers_text
-from laravel_queue_exporter.alerting.conditions import condition
+from laravel_queue_exporter.alerting.conditions import Conditions
 from laravel_queue_exporter.alerting.details import Details
+from laravel_queue_exporter.alerting.evaluator import ActiveAlert, Evaluator
 from laravel_queue_exporter.metrics.metric import Samples
+from laravel_queue_exporter.model.alert_rules import Silence
+from laravel_queue_exporter.model.settings import Settings
+from laravel_queue_exporter.model.shipped_files import shipped
 from laravel_queue_exporter.model.snapshot import Problem, QueueView, Severity, Snapshot
 
 
-def problems_of(snapshot: Snapshot, samples: Samples) -> tuple[Problem, ...]:
-    problems = list(_alerts(snapshot, samples))
-    if snapshot.watched_seconds is None:
-        problems += (problem for queue in snapshot.queues for problem in _signs_without_history(queue))
-    return tuple(sorted(problems, key=lambda problem: get_args(Severity).index(problem.severity)))
+def problem_of(active: ActiveAlert, details: Details, base_url: str | None, last: Problem | None) -> Problem:
+    """An alert that is kept without its condition holding keeps the texts of `last`."""
+    alert = active.alert
+    if active.value is None and last:
+        summary, fix = last.summary, last.fix
+    else:
+        detail = details.of(alert, active.labels)
+        summary = alert.summary.format(value=alert.spell(active.value or 0), **active.labels)
+        summary, fix = f"{summary} {detail.evidence}".rstrip(), detail.fix or alert.fix
+    problem = Problem(
+        name=alert.name,
+        severity=alert.severity,
+        labels=active.labels,
+        summary=summary,
+        fix=fix,
+        state=active.state,
+        since=active.since,
+        runbook_url=_runbook_url(alert, base_url),
+    )
+    return _under(active.silence, problem)
 
 
-def _alerts(snapshot: Snapshot, samples: Samples) -> Iterator[Problem]:
-    details = Details(snapshot)
-    for alert in catalogue.ALERTS:
-        for identity, value in condition(alert, samples).items():
-            labels = dict(zip(alert.identity, identity, strict=True))
-            detail = details.of(alert, labels)
-            summary = alert.summary.format(value=alert.spell(value), **labels)
-            yield Problem(
-                name=alert.name,
-                severity=alert.severity,
-                labels=labels,
-                summary=f"{summary} {detail.evidence}".rstrip(),
-                fix=detail.fix or alert.fix,
-            )
+def worst_first(problems: Iterable[Problem]) -> tuple[Problem, ...]:
+    order = get_args(Severity)
+    return tuple(sorted(problems, key=lambda each: (each.state == "silenced", order.index(each.severity))))
 
 
-def _signs_without_history(queue: QueueView) -> Iterator[Problem]:
-    """What one look shows of a breach or a stall."""
+def problems_of_one_look(snapshot: Snapshot, samples: Samples, settings: Settings) -> tuple[Problem, ...]:
+    """Every condition that holds. One with a hold time is pending, as nothing shows how long it has held."""
+    now, details, conditions = snapshot.generated_at, Details(snapshot), Conditions(settings.alert_rules)
+    problems = [
+        replace(problem_of(active, details, settings.external_url, None), since=None)
+        for active in Evaluator(settings.alert_rules).evaluate(samples, now)
+    ]
+    for queue in snapshot.queues:
+        for alert, sign in _signs_without_history(queue):
+            if conditions.tuning(alert, sign.labels).enabled:
+                linked = replace(sign, runbook_url=_runbook_url(alert, settings.external_url))
+                problems.append(_under(conditions.silence(alert, sign.labels, now), linked))
+    return worst_first(problems)
+
+
+def _runbook_url(alert: Alert, base_url: str | None) -> str:
+    """With no daemon to serve it, the file itself."""
+    if base_url is None:
+        return (shipped("alerts/runbooks") / f"{alert.name}.md").as_uri()
+    return f"{base_url}/runbooks/{alert.name}.md"
+
+
+def _under(silence: Silence | None, problem: Problem) -> Problem:
+    if silence is None:
+        return problem
+    return replace(problem, state="silenced", silenced_until=silence.until, silence_reason=silence.reason)
+
+
+def _signs_without_history(queue: QueueView) -> Iterator[tuple[Alert, Problem]]:
+    """What one look shows of a breach or a stall, with the alert that it stands in for."""
     labels = {"application": queue.application, "connection": queue.connection, "queue": queue.queue}
     name = "/".join(labels.values())
     expired = [
@@ -46,22 +84,28 @@ def _signs_without_history(queue: QueueView) -> Iterator[Problem]:
     if expired and not queue.breaches:
         lease = min(expired, key=lambda lease: lease.timeout == "safe")
         alert = catalogue.JOB_ABANDONED if lease.timeout == "safe" else catalogue.LEASE_BREACHED
-        yield Problem(
-            name="LaravelQueueLeaseExpired",
-            severity=alert.severity,
-            labels=labels | {"job_class": lease.job_class},
-            summary=f"The lease of {lease.job_class} on {name} ran out {-(lease.remaining_seconds or 0):.0f} "
-            f"s ago, "
-            f"and the next worker to poll takes the job. Job {lease.uuid or 'unknown'}, "
-            f"{timers_text(queue.retry_after_seconds, lease.timeout_seconds)}.",
-            fix=timeout_fix(lease) or alert.fix,
+        yield (
+            alert,
+            Problem(
+                name="LaravelQueueLeaseExpired",
+                severity=alert.severity,
+                labels=labels | {"job_class": lease.job_class},
+                summary=f"The lease of {lease.job_class} on {name} ran out "
+                f"{-(lease.remaining_seconds or 0):.0f} s ago, and the next worker to poll takes the job. "
+                f"Job {lease.uuid or 'unknown'}, "
+                f"{timers_text(queue.retry_after_seconds, lease.timeout_seconds)}.",
+                fix=timeout_fix(lease) or alert.fix,
+            ),
         )
     if queue.unattended:
-        yield Problem(
-            name="LaravelQueuePossibleStall",
-            severity="warning",
-            labels=labels,
-            summary=f"Possible stall: work is ready on {name} ({queue.ready}), "
-            f"and no worker is on a job from it.",
-            fix=f"Look again with --watch. {catalogue.STALLED.fix}",
+        yield (
+            catalogue.STALLED,
+            Problem(
+                name="LaravelQueuePossibleStall",
+                severity="warning",
+                labels=labels,
+                summary=f"Possible stall: work is ready on {name} ({queue.ready}), "
+                f"and no worker is on a job from it.",
+                fix=f"Look again with --watch. {catalogue.STALLED.fix}",
+            ),
         )

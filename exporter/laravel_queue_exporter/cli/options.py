@@ -8,7 +8,7 @@ import click
 from click.core import ParameterSource
 
 if TYPE_CHECKING:
-    from laravel_queue_exporter.model.settings import Settings
+    from laravel_queue_exporter.model.settings import Part, Settings
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -72,9 +72,8 @@ def settings_of(context: click.Context, file: str | None = None, *, receivers: b
         given.setdefault("redis_prefix", Given("", _variable("redis_prefix")))
     if file is not None:
         given["config"] = Given(file, "FILE")
-    return resolve(
-        given, os.environ, VOCABULARY, ("applications", "receivers") if receivers else ("applications",)
-    )
+    parts: tuple[Part, ...] = ("applications", "receivers") if receivers else ("applications",)
+    return resolve(given, os.environ, VOCABULARY, parts)
 
 
 def alert_settings_of(file: str, *, receivers: bool = True) -> "Settings":
@@ -83,9 +82,8 @@ def alert_settings_of(file: str, *, receivers: bool = True) -> "Settings":
     from laravel_queue_exporter.settings.flags import Given
     from laravel_queue_exporter.settings.resolve import resolve
 
-    return resolve(
-        {"config": Given(file, "--config")}, os.environ, VOCABULARY, ("receivers",) if receivers else ()
-    )
+    parts: tuple[Part, ...] = ("receivers",) if receivers else ()
+    return resolve({"config": Given(file, "--config")}, os.environ, VOCABULARY, parts)
 
 
 def _add(command: Command, *names: str) -> Command:

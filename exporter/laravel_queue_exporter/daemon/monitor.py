@@ -5,7 +5,7 @@ import threading
 import time
 from dataclasses import replace
 
-from laravel_queue_exporter.alerting.problems import problems_of
+from laravel_queue_exporter.alerting.problems import problems_of_one_look
 from laravel_queue_exporter.analysis.tally import LabelCaps
 from laravel_queue_exporter.daemon.scheduler import Scheduler, Task
 from laravel_queue_exporter.daemon.snapshots import take_snapshot
@@ -81,7 +81,9 @@ class Monitor:
         samples = samples_of(snapshot)
         metrics = render(samples)
         self._publication = Publication(
-            snapshot=replace(snapshot, problems=problems_of(snapshot, samples)),
+            snapshot=replace(
+                snapshot, problems=problems_of_one_look(snapshot, samples, self._surroundings.settings)
+            ),
             metrics=metrics,
             gzipped_metrics=gzip.compress(metrics, compresslevel=1),
         )

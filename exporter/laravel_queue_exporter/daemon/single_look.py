@@ -3,7 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 
-from laravel_queue_exporter.alerting.problems import problems_of
+from laravel_queue_exporter.alerting.problems import problems_of_one_look
 from laravel_queue_exporter.analysis.tally import LabelCaps
 from laravel_queue_exporter.daemon.queue_source import QueueSource
 from laravel_queue_exporter.daemon.snapshots import take_snapshot
@@ -38,4 +38,4 @@ def look_once(settings: Settings) -> Snapshot:
     snapshot = take_snapshot(sources, surroundings, None)
     for source in sources:
         source.close()
-    return replace(snapshot, problems=problems_of(snapshot, samples_of(snapshot)))
+    return replace(snapshot, problems=problems_of_one_look(snapshot, samples_of(snapshot), settings))

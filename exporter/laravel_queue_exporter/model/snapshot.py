@@ -18,6 +18,7 @@ FailureReason = Literal["exception", "timeout", "max_attempts", "manual"]
 SourceKind = Literal["queues", "failed_jobs"]
 AtRisk = Literal["jobs", "locks", "latent"]
 Severity = Literal["critical", "warning", "info"]
+AlertState = Literal["pending", "firing", "silenced"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -195,6 +196,11 @@ class Problem:
     labels: dict[str, str]
     summary: str
     fix: str
+    state: AlertState = "firing"
+    since: float | None = None  # When its condition began to hold, on the monitor's clock.
+    runbook_url: str | None = None
+    silenced_until: float | None = None
+    silence_reason: str | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
