@@ -1,0 +1,1 @@
+"""Finds the app's queued classes, and reads their timers, routes and locks."""

@@ -1,0 +1,209 @@
+"""Reads where the app sends each class: `onQueue`, chains, batches, the schedule and `Queue::route`."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from tree_sitter import Node
+
+from laravel_queue_exporter.app_folder.jobs.discovery import short_name
+from laravel_queue_exporter.app_folder.jobs.sources import Sources
+from laravel_queue_exporter.app_folder.jobs.syntax import (
+    NEW,
+    STATIC_CALL,
+    argument,
+    called_name,
+    chain_after,
+    chain_before,
+    function_around,
+    nodes_at,
+    receiver,
+    scope_at,
+    value_at,
+)
+from laravel_queue_exporter.app_folder.jobs.values import is_null, name_of
+from laravel_queue_exporter.app_folder.php import PhpArray, Scope, Value, children, lookup, text
+from laravel_queue_exporter.model.facts import Fact, Known, Unknown
+
+# "connection" and "queue", where they are chosen.
+Choice = dict[str, Fact[str | None]]
+
+SETTERS = {
+    "onqueue": "queue",
+    "allonqueue": "queue",
+    "onconnection": "connection",
+    "allonconnection": "connection",
+}
+_CHOOSING_WORDS = (
+    b"nQueue",
+    b"nConnection",
+    b"Queue::",
+    b">job(",
+    b"::job(",
+    b">queue(",
+    b"::queue(",
+    b"later(",
+)
+_SITE = re.compile(rb"new\s+[\w\\]|::\s*(?:dispatch|withChain)\w*\s*\(|::class")
+_CLASS_NAME = "class_constant_access_expression"
+_NOT_QUEUED = {
+    *("dispatchsync", "dispatchnow", "dispatchafterresponse", "dispatch_sync", "dispatch_now"),
+    *("afterresponse", "handle", "notifynow", "sendnow"),
+}
+# The position of the queue among a call's arguments.
+_QUEUE_ARGUMENTS = {"job": 1, "pushon": 0, "lateron": 0, "push": 2, "later": 3, "bulk": 2}
+_ROUTE = re.compile(rb"::route\s*\(")
+
+
+@dataclass(slots=True)
+class Site:
+    """One place that dispatches a class."""
+
+    chosen: Choice = field(default_factory=dict)
+    # A chain's choice, which yields to the job's own.
+    fallback: Choice = field(default_factory=dict)
+    # By `Mail::queue()` or `Mail::later()`.
+    queues_mail: bool = False
+
+
+class Dispatches:
+    """Only files that choose a queue or a connection are parsed."""
+
+    def __init__(self, sources: Sources, classes: Collection[str]) -> None:
+        self._sources = sources
+        self._sites: dict[str, list[Site]] = defaultdict(list)
+        self._parsed: set[str] = set()
+        self.routes: dict[str, Choice] = {}
+        for file in sources.files_with(*_CHOOSING_WORDS):
+            self._parsed.add(file.name)
+            for node in nodes_at(file, _SITE, {NEW, STATIC_CALL, _CLASS_NAME}):
+                scope = scope_at(sources.project, file, node)
+                if (name := _class_of(node, scope)) in classes and (site := _site(node, scope)):
+                    self._sites[name].append(site)
+            for node in nodes_at(file, _ROUTE, {STATIC_CALL}):
+                if _is_on_queue_facade(node):
+                    self.routes.update(_routes(node, scope_at(sources.project, file, node)))
+
+    def sites_of(self, name: str) -> list[Site]:
+        """With one that chooses nothing if another file dispatches it, or none is seen to."""
+        sites = self._sites[name]
+        return sites if sites and short_name(name).encode() not in self._plainly_sent else [*sites, Site()]
+
+    @cached_property
+    def _plainly_sent(self) -> set[bytes]:
+        names: set[bytes] = set()
+        for name, content in self._sources.contents.items():
+            if name not in self._parsed:
+                names.update(re.findall(rb"new +(?:\\?\w++\\)*+(\w+)", content))
+                if b"::dispatch" in content:
+                    names.update(re.findall(rb"\b(\w++)::dispatch(?:If|Unless)?\(", content))
+        return names
+
+
+def chosen_in(calls: list[Node], scope: Scope) -> Choice:
+    return {
+        part: name_of(value_at(node, scope))
+        for call in calls
+        if (part := SETTERS.get(called_name(call))) and (node := argument(call, 0, part))
+    }
+
+
+def _class_of(node: Node, scope: Scope) -> str:
+    name = children(node)[0]
+    if text(name).lower() in {"self", "static"} and scope.php_class:
+        return scope.php_class.name
+    return scope.file.resolve(name) if name.type.endswith("name") else ""
+
+
+def _site(node: Node, scope: Scope) -> Site | None:
+    """None where the class is only named, or is run at once."""
+    calls, whole = chain_after(node)
+    taker, in_list = _taker(whole)
+    taken_by = called_name(taker) if taker else ""
+    later_calls = chain_after(taker)[0] if taker else []
+    names = {called_name(node), taken_by, *map(called_name, calls + later_calls)}
+    if names & _NOT_QUEUED or (node.type == _CLASS_NAME and taken_by != "job"):
+        return None
+    site = Site(chosen_in(calls, scope), queues_mail=taken_by in {"queue", "later"})
+    if node.type == STATIC_CALL:
+        return site
+    if taker is None or (in_list and taken_by not in {"chain", "withchain", "batch", "bulk"}):
+        site.chosen = _chosen_out_of_sight(node, scope) | site.chosen
+    elif taken_by in {"chain", "withchain"}:
+        site.fallback = chosen_in(_whole_chain_calls(taker, later_calls), scope)
+    elif taken_by == "batch":
+        # A batch pushes all its jobs itself, whatever each of them says.
+        site.chosen = {"connection": Known(None), "queue": Known(None)} | chosen_in(later_calls, scope)
+    else:
+        site.chosen |= _chosen_by_arguments(taker, scope) | chosen_in(later_calls, scope)
+    return site
+
+
+def _taker(value: Node) -> tuple[Node | None, bool]:
+    """The call that a value is passed to, and whether inside a list."""
+    parent, in_list = value.parent, False
+    while parent and parent.type in {"array_element_initializer", "array_creation_expression"}:
+        parent, in_list = parent.parent, True
+    is_argument = parent and parent.type == "argument" and parent.parent
+    return (parent.parent.parent if is_argument and parent and parent.parent else None), in_list
+
+
+def _whole_chain_calls(chain: Node, later_calls: list[Node]) -> list[Node]:
+    """After `Job::dispatch()->chain([...])`, `onQueue` is for the first job alone."""
+    if chain.type == STATIC_CALL:
+        return later_calls
+    return [call for call in chain_before(chain) + later_calls if called_name(call).startswith("allon")]
+
+
+def _chosen_out_of_sight(node: Node, scope: Scope) -> Choice:
+    """For a job that is kept in a variable, in a function that chooses a queue for something."""
+    code = text(function_around(node)).lower()
+    why = "the job is kept in a variable, and its {} may be chosen later"
+    return {
+        part: Unknown(why.format(part), (scope.file.place(node),))
+        for setter, part in SETTERS.items()
+        if f"{setter}(" in code or "queue::" in code
+    }
+
+
+def _chosen_by_arguments(call: Node, scope: Scope) -> Choice:
+    name = called_name(call)
+    nodes: dict[str, Node | None] = {}
+    # An app's own `Schedule` class may take other arguments.
+    if name == "job" and not scope.project.find_class(_class_of(call, scope)):
+        nodes = {"connection": argument(call, 2, "connection")}
+    elif name in _QUEUE_ARGUMENTS and _is_on_queue_facade(call):
+        selectors = (inner for inner in chain_before(call) if called_name(inner) == "connection")
+        nodes = {"connection": next((argument(inner, 0, "name") for inner in selectors), None)}
+    if nodes:
+        nodes["queue"] = argument(call, _QUEUE_ARGUMENTS[name], "queue")
+    chosen = {part: name_of(value_at(node, scope)) for part, node in nodes.items() if node}
+    return {part: value for part, value in chosen.items() if not is_null(value)}
+
+
+def _is_on_queue_facade(call: Node) -> bool:
+    return receiver(call) is not None and short_name(text(chain_before(call)[-1])) == "Queue"
+
+
+def _routes(call: Node, scope: Scope) -> Iterator[tuple[str, Choice]]:
+    """From `(Job::class, 'queue', 'connection')`, or a list of `Job::class => ['connection', 'queue']`."""
+
+    def value(position: int, name: str) -> Value:
+        node = argument(call, position, name)
+        return value_at(node, scope) if node else Known(None)
+
+    classes = value(0, "class")
+    if isinstance(classes, Known) and isinstance(classes.value, str):
+        yield (
+            classes.value,
+            {"queue": name_of(value(1, "queue")), "connection": name_of(value(2, "connection"))},
+        )
+    elif isinstance(classes, Known) and isinstance(classes.value, PhpArray):
+        for name, target in classes.value.entries.items():
+            connection = lookup(target, 0) or Known(None)
+            yield (
+                str(name),
+                {"connection": name_of(connection), "queue": name_of(lookup(target, 1) or target)},
+            )

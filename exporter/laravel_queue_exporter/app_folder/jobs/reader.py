@@ -1,0 +1,99 @@
+"""Reads each queued class as this app's version of Laravel would."""
+
+import re
+
+from laravel_queue_exporter.app_folder.jobs.discovery import candidates, package_parent, should_queue
+from laravel_queue_exporter.app_folder.jobs.dispatches import Dispatches
+from laravel_queue_exporter.app_folder.jobs.instance import Instance
+from laravel_queue_exporter.app_folder.jobs.locks import overlap_locks, unique_lock
+from laravel_queue_exporter.app_folder.jobs.routes import routes_of
+from laravel_queue_exporter.app_folder.jobs.sources import Sources
+from laravel_queue_exporter.app_folder.jobs.syntax import is_unconditional, nodes_at, scope_at, value_at
+from laravel_queue_exporter.app_folder.jobs.values import backoff_steps, count, is_null, optional
+from laravel_queue_exporter.app_folder.php import Value, as_bool, children, text
+from laravel_queue_exporter.model.app_config import Version
+from laravel_queue_exporter.model.app_jobs import NO, YES, Kind, QueuedClass
+from laravel_queue_exporter.model.facts import Fact, Known, Unknown
+
+_NEWEST = (99, 0, 0)
+_ATTRIBUTES_SINCE = (13, 0, 0)
+# Before, `backoff` was called `retryAfter`, and `retryUntil` as a property was `timeoutAt`.
+_BACKOFF_SINCE = (8, 0, 0)
+# Mail, notifications and broadcasts never have their `tries()` called.
+_TRIES_METHOD_SINCE: dict[Kind, Version] = {"job": (10, 0, 0), "listener": (12, 0, 0)}
+_LIKE_RETRY_AFTER = re.compile(r"retry_?after", re.IGNORECASE)
+_KILL_ON_TIMEOUT = re.compile(rb"\$killOnTimeout\s*=")
+
+
+def read_queued_classes(sources: Sources, laravel: Fact[Version | None]) -> tuple[QueuedClass, ...]:
+    version = (laravel.value if isinstance(laravel, Known) else None) or _NEWEST
+    found = candidates(sources)
+    dispatches = Dispatches(sources, {instance.php_class.name for instance, _ in found})
+    return tuple(
+        _queued_class(instance, kind, version, dispatches)
+        for instance, kind in found
+        if kind != "mail"
+        or should_queue(instance)
+        or any(site.queues_mail for site in dispatches.sites_of(instance.php_class.name))
+    )
+
+
+def kills_on_timeout(sources: Sources) -> Fact[bool]:
+    for file in sources.files_with(b"$killOnTimeout"):
+        for node in nodes_at(file, _KILL_ON_TIMEOUT, {"assignment_expression"}):
+            target, value = children(node)[0], children(node)[-1]
+            if not text(target).endswith("Worker::$killOnTimeout"):
+                continue
+            kills = as_bool(value_at(value, scope_at(sources.project, file, node)))
+            if not is_unconditional(node):
+                return Unknown("Worker::$killOnTimeout is set under a condition", (file.place(node),))
+            return kills
+    return YES
+
+
+def _queued_class(instance: Instance, kind: Kind, version: Version, dispatches: Dispatches) -> QueuedClass:
+    instance.reads_attributes = version >= _ATTRIBUTES_SINCE
+    instance.is_constructed = kind != "listener"
+    is_old = version < _BACKOFF_SINCE
+    backoff = "retryAfter" if is_old else "backoff"
+    calls_tries = kind in _TRIES_METHOD_SINCE and version >= _TRIES_METHOD_SINCE[kind]
+    tries = (instance.result_of("tries") if calls_tries else None) or instance.setting("tries", "Tries")
+    fails = instance.setting("failOnTimeout", "FailOnTimeout")
+    return QueuedClass(
+        name=instance.php_class.name,
+        kind=kind,
+        place=instance.place,
+        timeout=optional(_or_inherited(instance.setting("timeout", "Timeout"), instance), count),
+        tries=optional(_or_inherited(tries, instance), count),
+        backoff=optional(instance.result_of(backoff) or instance.setting(backoff, "Backoff"), backoff_steps),
+        retry_until=_has_deadline(instance, "timeoutAt" if is_old else "retryUntil"),
+        fail_on_timeout=NO if is_null(fails) or kind in {"mail", "broadcast"} else as_bool(fails),
+        routes=routes_of(instance, kind, dispatches.sites_of(instance.php_class.name), dispatches.routes),
+        unique=None if kind in {"mail", "notification"} else unique_lock(instance),
+        overlap_locks=tuple(overlap_locks(instance)),
+        inert_retry_after=_inert_retry_after(instance, read_by_laravel=backoff),
+    )
+
+
+def _or_inherited(value: Value, instance: Instance) -> Value:
+    if is_null(value) and (parent := package_parent(instance)):
+        return Unknown(f"it may be set by {parent}, which was not read", (instance.place,))
+    return value
+
+
+def _has_deadline(instance: Instance, property_name: str) -> Fact[bool]:
+    """The deadline itself depends on the clock, so it is only told apart from null."""
+    deadline = instance.setting(property_name)
+    if is_null(deadline):
+        deadline = instance.result_of("retryUntil") or deadline
+    return NO if is_null(deadline) else Known(value=True, places=deadline.places)
+
+
+def _inert_retry_after(instance: Instance, read_by_laravel: str) -> Known[str] | None:
+    """One that the class reads itself, as in `$this->release($this->retryAfter)`, is not inert."""
+    for name, declared in instance.properties.items():
+        if _LIKE_RETRY_AFTER.fullmatch(name) and name != read_by_laravel:
+            reads = re.compile(rf"(->|::\$){name}\b(?!\s*=[^=>])".encode())
+            if not any(reads.search(holder.file.source) for holder in instance.lineage):
+                return Known(name, (declared.holder.file.place(declared.node),))
+    return None

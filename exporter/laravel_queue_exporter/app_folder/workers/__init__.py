@@ -1,0 +1,1 @@
+"""Finds the workers that process managers, scripts, the scheduler and Horizon start."""

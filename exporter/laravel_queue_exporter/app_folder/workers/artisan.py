@@ -1,0 +1,86 @@
+"""Recognises an Artisan command among a command's words, and reads its flags."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from posixpath import basename
+from typing import TypeVar
+
+from laravel_queue_exporter.app_folder.workers.program import WorkerFile
+from laravel_queue_exporter.app_folder.workers.variables import is_marked, starts_marked, unknown
+from laravel_queue_exporter.model.facts import Fact, Known, Place
+
+T = TypeVar("T")
+
+WORK, LISTEN, HORIZON, PRUNE_FAILED = "queue:work", "queue:listen", "horizon", "queue:prune-failed"
+_COMMANDS = {WORK, LISTEN, HORIZON, PRUNE_FAILED}
+_PHP = re.compile(r"(ea-|ls)?php[\d.]*(-cli)?")
+# Every other long option takes the next word as its value.
+_SWITCHES = {
+    *("--once", "--stop-when-empty", "--daemon", "--force", "--json", "--help"),
+    *("--quiet", "--silent", "--verbose", "--ansi", "--no-ansi", "--no-interaction"),
+}
+
+
+@dataclass(slots=True)
+class ArtisanCall:
+    """One of the commands that matter to queues, with its arguments."""
+
+    command: str
+    file: WorkerFile
+    place: Place
+    argument: str | None = None
+    options: dict[str, str] = field(default_factory=dict)
+    # An unknown word that may hold any flag, such as `$QUEUE_FLAGS`.
+    wildcard: str | None = None
+
+    def option(self, flag: str, parse: Callable[[str, str, Place], Fact[T]], default: Fact[T]) -> Fact[T]:
+        if text := self.options.get(flag):
+            place = self.file.place_of(flag, self.place)
+            return unknown(flag, text, place) if is_marked(text) else parse(flag, text, place)
+        return unknown(flag, self.wildcard, self.place) if self.wildcard else default
+
+    def switch(self, flag: str) -> Fact[bool]:
+        if flag in self.options:
+            return Known(value=True, places=(self.file.place_of(flag, self.place),))
+        return unknown(flag, self.wildcard, self.place) if self.wildcard else Known(value=False)
+
+
+def call_in(words: Sequence[str], file: WorkerFile, start: Place) -> ArtisanCall | None:
+    """Wrappers such as `gosu www-data` may stand before it. `sail artisan` is not one."""
+    for index, word in enumerate(words):
+        if _is_artisan(word, words[:index]):
+            rest = list(words[index + 1 :])
+            command = next((other for other in rest if not other.startswith("-")), None)
+            # `$ARTISAN queue:work` is clear, where `$SUPERVISORCTL horizon` is not.
+            if command in _COMMANDS and (basename(word) == "artisan" or command != HORIZON):
+                rest.remove(command)
+                return parse_call(command, rest, file, start)
+    return None
+
+
+def parse_call(command: str, words: Sequence[str], file: WorkerFile, start: Place) -> ArtisanCall | None:
+    """Symfony's rules: `--timeout 30` is `--timeout=30`, and the last of a repeated flag wins."""
+    if command not in _COMMANDS or {"--help", "-h"} & set(words):
+        return None
+    call = ArtisanCall(command, file, file.place_of(command, start))
+    waiting = None
+    for word in words:
+        flag, equals, value = word.partition("=")
+        if waiting and not word.startswith("-"):
+            call.options[waiting] = word
+        elif starts_marked(word) or (word.startswith("-") and is_marked(flag)):
+            call.wildcard = word
+        elif word.startswith("--"):
+            call.options[flag] = value
+        elif word and not word.startswith("-") and call.argument is None:
+            call.argument = word
+        waiting = flag if word.startswith("--") and not equals and flag not in _SWITCHES else None
+    return call
+
+
+def _is_artisan(word: str, before: Sequence[str]) -> bool:
+    if basename(word) != "artisan":
+        return starts_marked(basename(word))
+    by_php = any(_PHP.fullmatch(basename(other)) or is_marked(other) for other in before)
+    return by_php or "/" in word or not before

@@ -1,0 +1,101 @@
+"""Picks the files that may define a production worker, by their path and a glance at their text."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Literal
+
+from laravel_queue_exporter.app_folder.files import AppFiles
+from laravel_queue_exporter.app_folder.workers.program import WorkerFile
+from laravel_queue_exporter.model.app_config import FileProblem
+from laravel_queue_exporter.model.errors import SettingsError
+
+Format = Literal["supervisor", "systemd", "drop-in", "procfile", "crontab", "dockerfile", "yaml", "script"]
+
+MAX_WORKER_FILE_CHARACTERS = 256 * 1024
+MENTIONS_WORKER = re.compile(r"queue:(work|listen|prune-failed)|\bhorizon\b")
+
+_NOT_PRODUCTION = {
+    *("dev", "develop", "development", "devcontainer", "local", "sail", "ddev", "lando", "gitpod"),
+    *("test", "tests", "testing", "e2e", "ci", "circleci", "workflows", "fixtures", "snapshots", "seeders"),
+    *("doc", "docs", "documentation", "example", "examples", "sample", "samples", "stubs"),
+}
+_TEMPLATE_SUFFIX = re.compile(r"\.(j2|tpl|tmpl|template|dist)$")
+_FORMATS_BY_NAME: dict[Format, re.Pattern[str]] = {
+    "yaml": re.compile(r".*\.ya?ml"),
+    "systemd": re.compile(r".*\.service"),
+    "supervisor": re.compile(r".*\.(conf|ini)"),
+    "script": re.compile(r".*\.(sh|bash)"),
+    "dockerfile": re.compile(r"(docker|container)file(?!.*ignore$).*|.*\.dockerfile"),
+    "procfile": re.compile(r"procfile.*"),
+    "crontab": re.compile(r"crontab.*|.*\.cron"),
+}
+_SHEBANG = re.compile(r"#!.*(sh|execlineb)\b")
+_SUPERVISOR_PROGRAM = re.compile(r"^[ \t]*\[program:", re.MULTILINE)
+_CRON_LINE = re.compile(r"^[ \t]*([\d*/,-]+[ \t]+){5}\S", re.MULTILINE)
+
+
+def worker_files(
+    files: AppFiles, app_paths: Iterable[Path], worker_paths: Sequence[Path]
+) -> Iterator[tuple[Format, WorkerFile]]:
+    """A file that the user names is read whatever it is called."""
+    chosen = dict.fromkeys(_in_production(app_paths, files.folder), False)
+    for given in worker_paths:
+        if given.is_dir():
+            chosen = dict.fromkeys(_in_production(files.walk(given), given), False) | chosen
+        else:
+            chosen[given] = True
+    # Such as Supervisor's conf.d, linked to a file in the app.
+    seen: set[Path] = set()
+    for path, is_named in chosen.items():
+        if path.resolve() not in seen and (text := files.read_text(path)):
+            seen.add(path.resolve())
+            file = WorkerFile(path, files.name(path), text.replace("\r\n", "\n"))
+            if (found := _format_of(file, is_named=is_named)) and _is_within_limit(file, files):
+                yield found, file
+
+
+def checked_paths(worker_paths: Iterable[Path]) -> list[Path]:
+    """Made absolute from the current folder, as a shell user expects."""
+    try:
+        return [Path(path).resolve(strict=True) for path in worker_paths]
+    except (OSError, RuntimeError) as error:
+        cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) else str(error)
+        raise SettingsError(f"a path given for workers cannot be read: {cause}") from None
+
+
+def _in_production(paths: Iterable[Path], root: Path) -> Iterator[Path]:
+    for path in paths:
+        if "." not in path.name or _format_by_name(path):
+            relative = str(path).removeprefix(str(root)).lower().replace("usr/local/", "")
+            words = set(re.split(r"[^a-z0-9]+", relative))
+            if _NOT_PRODUCTION.isdisjoint(words) and "compose.override." not in relative:
+                yield path
+
+
+def _format_by_name(path: Path) -> Format | None:
+    name = _TEMPLATE_SUFFIX.sub("", path.name.lower())
+    return next((found for found, pattern in _FORMATS_BY_NAME.items() if pattern.fullmatch(name)), None)
+
+
+def _format_of(file: WorkerFile, *, is_named: bool) -> Format | None:
+    by_name = _format_by_name(file.path)
+    if file.path.parent.name.endswith(".service.d"):
+        return "drop-in"
+    if by_name not in {None, "supervisor"}:
+        return by_name
+    if _SHEBANG.match(file.text):
+        return "script"
+    if _SUPERVISOR_PROGRAM.search(file.text):
+        return "supervisor"
+    if by_name is None and _CRON_LINE.search(file.text):
+        return "crontab"
+    return ("systemd" if "[Service]" in file.text else "script") if is_named else None
+
+
+def _is_within_limit(file: WorkerFile, files: AppFiles) -> bool:
+    too_large = len(file.text) > MAX_WORKER_FILE_CHARACTERS
+    if too_large and MENTIONS_WORKER.search(file.text):
+        why = f"is larger than the limit of {MAX_WORKER_FILE_CHARACTERS // 1024} KiB for a worker file"
+        files.report(FileProblem(file.place(1), why))
+    return not too_large
