@@ -68,4 +68,4 @@ class Alert:
             return f"{value:.0%}"
         if math.isinf(value):
             return str(value).title()
-        return f"{value:.0f} s" if self.unit == "seconds" else f"{value:.0f}"
+        return f"{value:.0f}s" if self.unit == "seconds" else f"{value:.0f}"

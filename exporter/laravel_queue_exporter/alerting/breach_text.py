@@ -4,19 +4,21 @@ from laravel_queue_exporter.model.snapshot import Breach, LeaseView
 
 
 def timers_text(retry_after: float | None, timeout: float | None) -> str:
-    lease = "unknown" if retry_after is None else f"{retry_after:.0f} s"
-    limit = "unknown" if timeout is None else f"{timeout:.0f} s" if timeout else "unlimited"
+    lease = "unknown" if retry_after is None else f"{retry_after:.0f}s"
+    limit = "unknown" if timeout is None else f"{timeout:.0f}s" if timeout else "unlimited"
     return f"retry_after {lease}, timeout {limit}"
 
 
 def next_step_text(breach: Breach) -> str:
+    taken = breach.evidence == "reserved_again"
+    worker = "A worker has taken it back, and" if taken else "The next worker to poll"
     if breach.next_step == "run_again":
-        return "The next worker to poll runs it again."
+        return f"{worker} runs it again."
     if breach.next_step == "unknown":
-        return "The next worker to poll runs it again or fails it: a worker's --tries is not stored."
+        return f"{worker} runs it again or fails it: a worker's --tries is not stored."
     if breach.timeout == "safe":
-        return "It has no tries left, so the next worker to poll records it as failed."
-    return "It has no tries left, so the next worker to poll fails it falsely while it may still be running."
+        return f"{worker} records it as failed: it has no tries left."
+    return f"{worker} fails it falsely, as it has no tries left, while it may still be running."
 
 
 def timeout_fix(job: Breach | LeaseView) -> str | None:

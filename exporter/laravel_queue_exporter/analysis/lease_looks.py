@@ -72,26 +72,31 @@ class AtDeadlines:
         self.late_looks = 0
         # A little over the interval, so that a search at that pace makes this unnecessary.
         self._refresh = max(interval, 1) + 0.6
+        # Kept from when a look was planned: by the time a late one comes, its lease may be gone.
+        self._next_deadline = math.inf
 
     def next_at(self, ledgers: Ledgers, now: float) -> float:
         times = [now + self._refresh]
         for ledger in ledgers.values():
-            times += [at + (_VERDICT_AIM if t.held_at_deadline else _AIM) for at, t in ledger.wanted_looks()]
             times += [tracked.last_seen + self._refresh for tracked in ledger.tracked.values()]
+            for at, tracked in ledger.wanted_looks():
+                times.append(at + (_VERDICT_AIM if tracked.held_at_deadline else _AIM))
+                if not tracked.held_at_deadline:
+                    self._next_deadline = min(self._next_deadline, at + LEAD)
         return min(times)
 
     def plan(self, ledgers: Ledgers, now: float) -> Look | None:
         rows: dict[QueueKey, set[int]] = defaultdict(set)
-        first_deadline = math.inf
         for queue, ledger in ledgers.items():
-            wanted = [(at, tracked) for at, tracked in ledger.wanted_looks() if at <= now]
-            first_deadline = min([first_deadline, *(at + LEAD for at, t in wanted if not t.held_at_deadline)])
+            wanted = [tracked for at, tracked in ledger.wanted_looks() if at <= now]
             stale = [t for t in ledger.tracked.values() if t.last_seen + self._refresh <= now + LEAD]
-            for tracked in [*stale, *(tracked for _, tracked in wanted)]:
+            for tracked in (*wanted, *stale):
                 rows[queue].add(tracked.lease.row_id or 0)
+        deadline, self._next_deadline = self._next_deadline, math.inf
         if not rows:
+            self.late_looks += now > deadline
             return None
-        return Look(due_through=first_deadline, rows={queue: frozenset(ids) for queue, ids in rows.items()})
+        return Look(due_through=deadline, rows={queue: frozenset(ids) for queue, ids in rows.items()})
 
     def note_answer(self, look: Look, reading: LeaseReading) -> None:
         self.late_looks += reading.ended > look.due_through

@@ -125,13 +125,13 @@ class TimerCheck:
             return "workers pass over leases that have run out: their clock is behind Redis's"
         if self._outlived_by:
             return (
-                f"workers left a job reserved after {self._outlived_by[1]:.0f} s: "
-                f"their retry_after is longer than {self._configured} s"
+                f"workers left a job reserved after {self._outlived_by[1]:.0f}s: "
+                f"their retry_after is longer than {self._configured}s"
             )
         if self._retaken_after:
             return (
-                f"a job was reserved again after {self._retaken_after[1]:.0f} s: "
-                f"some worker's retry_after is shorter than {self._configured} s"
+                f"a job was reserved again after {self._retaken_after[1]:.0f}s: "
+                f"some worker's retry_after is shorter than {self._configured}s"
             )
         if self._misfit is None or not self.stamps_misfit:
             return None
@@ -180,9 +180,9 @@ class TimerCheck:
             )
         ahead = least > self._expected
         if most - least <= _TELLING_RANGE:
-            size = f"about {abs((least + most) / 2 - self._expected):.0f} s"
+            size = f"about {abs((least + most) / 2 - self._expected):.0f}s"
         else:
-            size = f"at least {math.ceil(abs((least if ahead else most) - self._expected))} s"
+            size = f"at least {math.ceil(abs((least if ahead else most) - self._expected))}s"
         if not self._stamps_deadline:
             return f"the workers' clock is {size} {'ahead of' if ahead else 'behind'} the database's"
         return (

@@ -40,11 +40,10 @@ def read_job(payload: bytes | str) -> Job | None:
     """None for anything that is not a Laravel payload."""
     try:
         fields = _decode_payload(payload)
-        name = fields.display_name or fields.job.partition("@")[0]
-        if not _is_namespaced(name) and fields.job.endswith("CallQueuedHandler@call"):
-            name = job_class(name, _decode_data(fields.data).command_name)
-        else:
-            name = job_class(name, name)
+        name = fields.display_name or ""
+        if not _is_namespaced(name):
+            is_object = fields.job.endswith("CallQueuedHandler@call")
+            name = job_class(name, _decode_data(fields.data).command_name if is_object else fields.job)
         tries, attempts = _number(fields.max_tries), _number(fields.attempts)
         return Job(
             uuid=fields.uuid if fields.uuid and _UUID.fullmatch(fields.uuid) else None,
