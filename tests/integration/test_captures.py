@@ -7,7 +7,9 @@ import pytest
 from tests.support.captures import capture_names, load_database_capture, load_redis_capture
 from tests.support.cli import run_cli
 
-SQL_CAPTURES = [name for name in capture_names("laravel-*/*") if name.split("/")[1] in {"mysql", "pgsql", "sqlite"}]
+SQL_CAPTURES = [
+    name for name in capture_names("laravel-*/*") if name.split("/")[1] in {"mysql", "pgsql", "sqlite"}
+]
 
 
 def status(*flags):
@@ -72,7 +74,11 @@ def test_one_look_tells_the_leases_of_a_capture_apart(name, redis_server, create
     queues = {queue["queue"]: queue for queue in document["queues"] if queue["connection"] == connection}
     assert (queues["expired"]["expired_leases"], queues["expired"]["backlog"]) == (1, 1)
     [redelivered] = queues["redelivered"]["leases"]
-    assert (redelivered["attempt"], redelivered["timeout"], redelivered["risk"]) == (2, "unsafe", "unsafe_timeout")
+    assert (redelivered["attempt"], redelivered["timeout"], redelivered["risk"]) == (
+        2,
+        "unsafe",
+        "unsafe_timeout",
+    )
     assert [margin["margin_seconds"] for margin in queues["redelivered"]["timeout_margins"]] == [90 - 900]
     assert queues["failing"]["ready"] == 0  # Empty, and named only by failed_jobs.
     assert all(view["timers_disagree"] is None for view in document["connections"])

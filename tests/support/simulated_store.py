@@ -1,0 +1,154 @@
+"""A store on a stepped clock, for driving the lease watch through hours in milliseconds."""
+
+import math
+from dataclasses import dataclass, replace
+
+from laravel_queue_exporter.analysis.lease_looks import next_beat
+from laravel_queue_exporter.analysis.ownership import Claim
+from laravel_queue_exporter.analysis.store_report import report_store
+from laravel_queue_exporter.analysis.store_watch import StoreWatch
+from laravel_queue_exporter.analysis.tally import LabelCaps
+from laravel_queue_exporter.model.memory import StoreMemory
+from laravel_queue_exporter.model.readings import (
+    Census,
+    Findings,
+    Job,
+    Lease,
+    LeaseReading,
+    Listing,
+    QueueCount,
+    QueueKey,
+)
+from laravel_queue_exporter.model.settings import (
+    Application,
+    Connection,
+    RedisAddress,
+    Settings,
+    SqlAddress,
+    Timers,
+)
+
+START = 1_800_000_000
+QUEUE = QueueKey("", "default")
+DRIVERS = ("redis", "database")
+_READ_SECONDS = 0.002
+
+
+def new_watch(driver, memory=None, *, limits=None, workers=(), **timers):
+    address = (
+        RedisAddress(host="redis") if driver == "redis" else SqlAddress(dialect="sqlite", database="/jobs")
+    )
+    connection = Connection(name=driver, address=address, timers=Timers(**timers), prefix="", workers=workers)
+    application = Application(name="shop", connections=(connection,))
+    settings = Settings(applications=(application,), **({"limits": limits} if limits else {}))
+    return StoreWatch(
+        [Claim(application, connection)], settings, LabelCaps(settings.limits), memory or StoreMemory()
+    )
+
+
+@dataclass(frozen=True)
+class Run:
+    """One reservation, from `start` until `end` seconds after START on the true clock."""
+
+    start: float
+    end: float
+    uuid: str = "job"
+    attempt: int = 1
+    row_id: int = 1
+    skew: float = 0
+    timeout: float | None = None
+    tries: int | None = None
+    job_class: str = "App\\Jobs\\Transcode"
+
+
+class SimulatedStore:
+    """Answers the watch as the daemon's tasks would. `lease` is the workers' real retry_after."""
+
+    def __init__(self, driver, runs, *, lease, at=-2.3, memory=None, **options):
+        self.driver, self.runs, self.lease = driver, runs, lease
+        self.watch = new_watch(driver, memory, **options)
+        self.breaches = []
+        self.now = START + at
+        self._next = {"search": self.now, "count": self.now, "look": self.now}
+
+    def run_until(self, seconds):
+        while (at := min(self._next.values())) <= START + seconds:
+            task = min(self._next, key=self._next.get)
+            self.now = max(self.now, at)
+            self._next[task] = max(getattr(self, f"_{task}")(), self.now + _READ_SECONDS)
+        self.now = START + seconds
+        return self
+
+    def sleep_until(self, seconds):
+        """The monitor is stopped."""
+        self.now = START + seconds
+        return self
+
+    @property
+    def counted(self):
+        return [(breach.uuid, breach.attempt) for breach in self.breaches]
+
+    @property
+    def queue(self):
+        return report_store(self.watch, watched=True).queues[0]
+
+    @property
+    def disagreement(self):
+        return report_store(self.watch, watched=True).connections[0].timers_disagree
+
+    def _held(self):
+        held = (self._lease_of(run) for run in self.runs if run.start <= self.now - START < run.end)
+        return tuple(sorted(held, key=lambda lease: lease.stamp))
+
+    def _lease_of(self, run):
+        taken_at = math.floor(START + run.start + run.skew)
+        job = Job(uuid=run.uuid, job_class=run.job_class, timeout=run.timeout, max_tries=run.tries)
+        lease = Lease(
+            key=f"{run.uuid}/{run.attempt}@{taken_at}", stamp=taken_at, job=job, attempt=run.attempt
+        )
+        return (
+            replace(lease, stamp=taken_at + self.lease)
+            if self.driver == "redis"
+            else replace(lease, row_id=run.row_id)
+        )
+
+    def _reading(self, *listings, whole_store=False):
+        return LeaseReading(
+            started=self.now,
+            ended=self.now + _READ_SECONDS,
+            listings=tuple((QUEUE, listing) for listing in listings),
+            whole_store=whole_store,
+        )
+
+    def _record(self, found):
+        self.breaches += [each.breach for each in found]
+
+    def _search(self):
+        leases = self._reading(Listing(self._held()), whole_store=True) if self.driver == "database" else None
+        self._record(self.watch.observe_findings(Findings(at=self.now, leases=leases)))
+        self._next["look"] = min(self._next["look"], self.watch.next_look_at(self.now))
+        return next_beat(self.now)
+
+    def _count(self):
+        held = self._held()
+        on_redis = self.driver == "redis"
+        expired = sum(lease.stamp <= self.now for lease in held) if on_redis else None
+        counts = {QUEUE: QueueCount(reserved=len(held), expired=expired)}
+        leases = self._reading(Listing(held)) if on_redis else None
+        self._record(self.watch.observe_census(Census(at=self.now, queues=counts, leases=leases)))
+        return self.now + min(5, max(self.watch.pace.shortest_lease / 2, 1))
+
+    def _look(self):
+        if look := self.watch.plan_look(self.now):
+            self._record(self.watch.observe_look(look, self._reading(*self._answer(look))))
+        return self.watch.next_look_at(self.now + _READ_SECONDS)
+
+    def _answer(self, look):
+        held = self._held()
+        if self.driver == "database":
+            ids = look.rows[QUEUE]
+            return [Listing(tuple(lease for lease in held if lease.row_id in ids), row_ids=ids)]
+        risen = held and held[-1].stamp > look.newest[QUEUE]
+        newest = Listing(held[-1:], after=held[-1].stamp) if risen else Listing(after=look.newest[QUEUE])
+        due = tuple(lease for lease in held if look.due_after < lease.stamp <= look.due_through)
+        return [newest, *([Listing(due, after=look.due_after, through=look.due_through)] if due else [])]
