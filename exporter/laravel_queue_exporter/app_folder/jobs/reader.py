@@ -19,8 +19,12 @@ _NEWEST = (99, 0, 0)
 _ATTRIBUTES_SINCE = (13, 0, 0)
 # Before, `backoff` was called `retryAfter`, and `retryUntil` as a property was `timeoutAt`.
 _BACKOFF_SINCE = (8, 0, 0)
-# Mail, notifications and broadcasts never have their `tries()` called.
-_TRIES_METHOD_SINCE: dict[Kind, Version] = {"job": (10, 0, 0), "listener": (12, 0, 0)}
+# The release from which Laravel reads each of these, for the kinds of class where it does at all.
+_SINCE: dict[str, dict[Kind, Version]] = {
+    "tries()": {"job": (10, 39, 0), "listener": (12, 29, 0)},
+    "failOnTimeout": {"job": (8, 43, 0), "listener": (10, 47, 0), "notification": (13, 25, 0)},
+    "ShouldBeUnique": {"job": (8, 14, 0), "listener": (12, 50, 0), "broadcast": (9, 23, 0)},
+}
 _LIKE_RETRY_AFTER = re.compile(r"retry_?after", re.IGNORECASE)
 _KILL_ON_TIMEOUT = re.compile(rb"\$killOnTimeout\s*=")
 
@@ -56,8 +60,10 @@ def _queued_class(instance: Instance, kind: Kind, version: Version, dispatches: 
     instance.is_constructed = kind != "listener"
     is_old = version < _BACKOFF_SINCE
     backoff = "retryAfter" if is_old else "backoff"
-    calls_tries = kind in _TRIES_METHOD_SINCE and version >= _TRIES_METHOD_SINCE[kind]
-    tries = (instance.result_of("tries") if calls_tries else None) or instance.setting("tries", "Tries")
+    reads = {feature for feature, since in _SINCE.items() if kind in since and version >= since[kind]}
+    tries = (instance.result_of("tries") if "tries()" in reads else None) or instance.setting(
+        "tries", "Tries"
+    )
     fails = instance.setting("failOnTimeout", "FailOnTimeout")
     return QueuedClass(
         name=instance.php_class.name,
@@ -67,9 +73,9 @@ def _queued_class(instance: Instance, kind: Kind, version: Version, dispatches: 
         tries=optional(_or_inherited(tries, instance), count),
         backoff=optional(instance.result_of(backoff) or instance.setting(backoff, "Backoff"), backoff_steps),
         retry_until=_has_deadline(instance, "timeoutAt" if is_old else "retryUntil"),
-        fail_on_timeout=NO if is_null(fails) or kind in {"mail", "broadcast"} else as_bool(fails),
+        fail_on_timeout=as_bool(fails) if "failOnTimeout" in reads and not is_null(fails) else NO,
         routes=routes_of(instance, kind, dispatches.sites_of(instance.php_class.name), dispatches.routes),
-        unique=None if kind in {"mail", "notification"} else unique_lock(instance),
+        unique=unique_lock(instance) if "ShouldBeUnique" in reads else None,
         overlap_locks=tuple(overlap_locks(instance)),
         inert_retry_after=_inert_retry_after(instance, read_by_laravel=backoff),
     )

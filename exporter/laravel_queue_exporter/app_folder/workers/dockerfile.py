@@ -18,7 +18,9 @@ _KEYWORDS = {"FROM", "RUN", "COPY", "ADD", "ENV", "ARG", "CMD", "ENTRYPOINT", "H
 # These ship without pcntl. Of any other base image nothing is known.
 _PLAIN_PHP = re.compile(r"(docker\.io/|public\.ecr\.aws/docker/)?(library/)?php([:@].*)?")
 # A step that may install extensions which it does not name.
-_HIDDEN_INSTALL = re.compile(r"(docker-php-ext-install|install-php-extensions)[^;&|]*[$@`]|\.sh\b|xargs")
+_HIDDEN_INSTALL = re.compile(
+    r"(docker-php-ext-install|install-php-extensions)[^;&|]*[$@`]|\.sh\b|xargs[^;&|]*php-ext"
+)
 
 
 class Instruction(NamedTuple):
@@ -122,14 +124,16 @@ def dockerfile_programs(images: dict[str, Image]) -> Iterator[Program]:
 def _may_install(step: Instruction) -> bool:
     if step.keyword == "COPY":
         return "--from" in step.text and bool(re.search(r"/usr/local(/lib\S*|/)?$", step.text))
-    # Making the entry point executable does not run it.
-    return bool(_HIDDEN_INSTALL.search(re.sub(r"(chmod|chown)[^;&|]*", "", step.text)))
+    # Making the entry point executable does not run it, and `-j$(nproc)` names no extension.
+    return bool(
+        _HIDDEN_INSTALL.search(re.sub(r"(chmod|chown)[^;&|]*|\$\((nproc|getconf \w+)\)", "", step.text))
+    )
 
 
 def _instructions(file: WorkerFile) -> Iterator[Instruction]:
     parts: list[str] = []
     first = 1
-    for number, line in enumerate(map(str.strip, file.text.split("\n")), 1):
+    for number, line in enumerate(map(str.strip, file.lines), 1):
         if line and not line.startswith("#"):
             first = first if parts else number
             parts.append(line.removesuffix("\\"))

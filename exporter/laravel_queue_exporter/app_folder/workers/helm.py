@@ -21,7 +21,7 @@ from laravel_queue_exporter.model.app_workers import Deployment
 from laravel_queue_exporter.model.facts import Fact, Unknown
 
 _VALUE = re.compile(r"\{\{-?\s*\$?\.Values\.([\w.]+)\s*(?:\|\s*(?:quote|int|default [\w\"]+)\s*)*-?\}\}")
-_COMMENT = re.compile(r"\{\{-?\s*/\*.*?\*/\s*-?\}\}", re.DOTALL)
+_COMMENT = re.compile(r"\{\{-?\s*/\*.*?(\*/\s*-?\}\}|\Z)", re.DOTALL)
 _ACTIONS_ONLY = re.compile(r"\s*(\{\{[^{}]*+\}\}\s*)+")
 _LIST_WORD = re.compile(r"(\s*- )(?!.*:(\s|$))")
 _NOT_WORKERS = re.compile(r"probe|lifecycle|initcontainer|hook", re.IGNORECASE)

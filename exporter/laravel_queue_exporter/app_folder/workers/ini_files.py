@@ -37,7 +37,7 @@ class _Setting(NamedTuple):
 
 
 def supervisor_programs(file: WorkerFile) -> Iterator[Program]:
-    sections = _sections(file, file.text.split("\n"), inline_comments=(";", "#"))
+    sections = _sections(file, file.lines, inline_comments=(";", "#"))
     for section, settings in sections.items():
         by_key = {setting.key.lower(): setting for setting in settings}
         if section.startswith("program:") and "command" in by_key:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from laravel_queue_exporter.model.app_workers import Deployment, Launch, Manager
@@ -14,7 +15,7 @@ NO_STOP_WAIT = "the file does not show how long a stopping worker is given"
 _MAX_COMMAND_LINES = 40
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class WorkerFile:
     """A text file. `name` is how places spell it."""
 
@@ -22,12 +23,16 @@ class WorkerFile:
     name: str
     text: str = field(repr=False)
 
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
     def place(self, line: int) -> Place:
         return Place(self.name, line)
 
     def place_of(self, word: str, start: Place) -> Place:
         """The line, at or soon after `start`, that holds the word outside a comment."""
-        lines = self.text.split("\n")[start.line - 1 : start.line + _MAX_COMMAND_LINES]
+        lines = self.lines[start.line - 1 : start.line + _MAX_COMMAND_LINES]
         for number, line in enumerate(lines, start.line):
             if word in line and not line.lstrip().startswith(("#", ";")):
                 return self.place(number)

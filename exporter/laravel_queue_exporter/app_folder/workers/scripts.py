@@ -66,6 +66,6 @@ def script_program(file: WorkerFile) -> Program:
 
 
 def _matching_lines(pattern: re.Pattern[str], file: WorkerFile) -> Iterator[tuple[re.Match[str], Place]]:
-    for number, line in enumerate(file.text.split("\n"), 1):
+    for number, line in enumerate(file.lines, 1):
         if found := pattern.fullmatch(line):
             yield found, file.place(number)

@@ -1,5 +1,6 @@
 """Picks the files that may define a production worker, by their path and a glance at their text."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -46,10 +47,11 @@ def worker_files(
         else:
             chosen[given] = True
     # Such as Supervisor's conf.d, linked to a file in the app.
-    seen: set[Path] = set()
+    seen: set[str] = set()
     for path, is_named in chosen.items():
-        if path.resolve() not in seen and (text := files.read_text(path)):
-            seen.add(path.resolve())
+        target = os.path.realpath(path)
+        if target not in seen and (is_named or _is_worth_opening(path)) and (text := files.read_text(path)):
+            seen.add(target)
             file = WorkerFile(path, files.name(path), text.replace("\r\n", "\n"))
             if (found := _format_of(file, is_named=is_named)) and _is_within_limit(file, files):
                 yield found, file
@@ -71,6 +73,14 @@ def _in_production(paths: Iterable[Path], root: Path) -> Iterator[Path]:
             words = set(re.split(r"[^a-z0-9]+", relative))
             if _NOT_PRODUCTION.isdisjoint(words) and "compose.override." not in relative:
                 yield path
+
+
+def _is_worth_opening(path: Path) -> bool:
+    """With no telling name, a server's binary, a socket or a dead link is nothing to report."""
+    try:
+        return bool(_format_by_name(path)) or 0 < path.stat().st_size <= MAX_WORKER_FILE_CHARACTERS
+    except OSError:
+        return False
 
 
 def _format_by_name(path: Path) -> Format | None:

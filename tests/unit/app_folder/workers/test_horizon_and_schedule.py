@@ -1,0 +1,72 @@
+"""Workers that the app's own PHP defines."""
+
+import pytest
+
+from laravel_queue_exporter.model.facts import Place, Unknown
+
+SCHEDULE = "<?php\nuse Illuminate\\Support\\Facades\\{Artisan, Schedule};\n"
+
+
+def test_supervisors_take_the_stop_wait_of_each_thing_that_runs_horizon(read):
+    facts = read(
+        {
+            "deploy/horizon.conf": "[program:h]\ncommand=php artisan horizon\nstopwaitsecs=3600\n",
+            "Procfile": "worker: php artisan horizon --environment=local\n",
+        },
+        horizon=True,
+    )
+    assert [(each.processes.value, each.launch.stop_wait.value) for each in facts.workers] == [
+        (10, 3600),
+        (3, 30),
+    ]
+    worker = facts.workers[0]
+    assert (worker.command, worker.name) == ("horizon:supervisor", "supervisor-1")
+    assert (worker.place.file, worker.launch.place) == ("config/horizon.php", Place("deploy/horizon.conf", 2))
+
+
+def test_supervisors_are_workers_though_no_file_runs_horizon(read):
+    (worker,) = read({}, horizon=True).workers
+    assert worker.timeout.value == 60
+    assert isinstance(worker.launch.stop_wait, Unknown)
+
+
+def test_horizon_in_an_unknown_environment_has_unknown_timers(read):
+    (worker,) = read({"Procfile": "worker: php artisan horizon --environment=$STAGE\n"}, horizon=True).workers
+    assert worker.command == "horizon"
+    assert "STAGE" in worker.timeout.why
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "Schedule::command('queue:work redis --timeout=90')->everyMinute();",
+        "Schedule::command('queue:work', ['redis', '--timeout' => (int) env('LIMIT', 90)]);",
+        "$schedule->command(\\Illuminate\\Queue\\Console\\WorkCommand::class, ['redis', '--timeout=90']);",
+        '$schedule->command("queue:work redis --tries={$tries} --timeout=" . 90);',
+        "$schedule->exec('php artisan queue:work redis --timeout=90');",
+        "Schedule::call(fn () => Artisan::call('queue:work redis --timeout=90'));",
+    ],
+)
+def test_scheduled_workers(read, code):
+    (worker,) = read({"routes/console.php": SCHEDULE + code}).workers
+    assert (worker.connection.value, worker.timeout.value) == ("redis", 90)
+    assert worker.place == Place("routes/console.php", 3)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "// Schedule::command('queue:work'); Schedule::command('queue:prune-failed');",
+        "Artisan::command('queue:work', fn () => null);",
+        "Schedule::command('queue:work')->environments(['local']);",
+        "if (config('queue.default') === 'sqs') { Schedule::command('queue:work'); }",
+    ],
+)
+def test_what_is_not_scheduled(read, code):
+    facts = read({"routes/console.php": SCHEDULE + code})
+    assert (facts.workers, facts.prunes_failed_jobs.value) == ((), False)
+
+
+def test_pruning(read):
+    facts = read({"routes/console.php": SCHEDULE + "Schedule::command('queue:prune-failed --hours=48');"})
+    assert (facts.workers, facts.prunes_failed_jobs.value) == ((), True)
