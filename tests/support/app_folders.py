@@ -122,7 +122,7 @@ return [
         'client' => env('REDIS_CLIENT', 'phpredis'),
         'options' => [
             'cluster' => env('REDIS_CLUSTER', 'redis'),
-            'prefix' => env('REDIS_PREFIX', Str::slug(env('APP_NAME', 'laravel'), '%(s)s').'%(s)sdatabase%(s)s'),
+            'prefix' => env('REDIS_PREFIX', Str::slug(env('APP_NAME', 'laravel'), '%(s)s').'%(end)s'),
         ],
         'default' => $redis + ['database' => env('REDIS_DB', '0')],
         'cache' => $redis + ['database' => env('REDIS_CACHE_DB', '1')],
@@ -211,7 +211,8 @@ def skeleton(laravel=13, *, horizon=False):
         ),
         "config/app.php": _APP,
         "config/queue.php": _QUEUE % {"default": queue, **leases},
-        "config/database.php": _DATABASE % {"s": separator, **database},
+        "config/database.php": _DATABASE
+        % {"s": separator, "end": f"{separator}database{separator}", **database},
         "config/cache.php": _CACHE % {"s": separator, "end": "" if old else separator, **cache},
         **({"config/horizon.php": HORIZON_CONFIG} if horizon else {}),
     }
@@ -230,7 +231,7 @@ def write_files(folder, files):
 
 
 def make_app(folder, laravel=13, *, horizon=False, env=None, files=None):
-    """Write a fresh app. `env` adds lines to its .env, and `files` adds, replaces or (with None) removes files."""
+    """Write a fresh app. `env` adds lines to its .env, and `files` is as in `write_files`."""
     contents = skeleton(laravel, horizon=horizon)
     contents[".env"] += "".join(f"{name}={value}\n" for name, value in (env or {}).items())
     return write_files(folder, contents | (files or {}))

@@ -12,9 +12,10 @@ MAX_REFERENCES = 100
 
 _TRIMMED = " \t\n\r\0\v"
 _SPACE = " \t\n\r\f\v"
-_NAME = re.compile(rf"(?:export[{_SPACE}][ \t\n\r\0\v]*(?=.))?(['\"]?)([\w.]+)\1", re.DOTALL)
+# phpdotenv takes `export` off only if the whole is longer than 8 characters.
+_NAME = re.compile(rf"(?:(?=.{{9}})export[{_SPACE}][{_TRIMMED}]*)?(['\"]?)([\w.]+)\1", re.DOTALL)
 _REFERENCE = re.compile(r"\$\{([a-zA-Z0-9_.]+)\}")
-_UNQUOTED = re.compile(rf"(?:[^#][^#{_SPACE}]*)?")
+_UNQUOTED = re.compile(rf"(?:(?:[ \t\f\v]+|[^#])[^#{_SPACE}]*)?")
 _DOUBLE_QUOTED = re.compile(r'"((?:[^"\\]|\\.)*+)"', re.DOTALL)
 _ESCAPES = {'"': '"', "\\": "\\", "$": "$", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v"}
 _MAX_PROBLEMS = 20

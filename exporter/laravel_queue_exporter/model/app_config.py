@@ -13,6 +13,9 @@ from laravel_queue_exporter.model.settings import RedisAddress, SqlAddress
 
 Version = tuple[int, int, int]
 
+_NO_NAMES: Known[tuple[str, ...]] = Known(())
+_NO_PREFIX = Known("")
+
 RetryAfterForm = Literal[
     "number",
     "missing",  # no such key: 60
@@ -62,7 +65,7 @@ class SqlTable:
     connection: Fact[str]
     address: Fact[SqlAddress]
     table: Fact[str]  # with the connection's prefix
-    search_path: Fact[tuple[str, ...]] = Known(())  # PostgreSQL
+    search_path: Fact[tuple[str, ...]] = _NO_NAMES  # PostgreSQL
     read_hosts: tuple[str, ...] = ()
 
 
@@ -107,7 +110,7 @@ class QueueConnection:
     retry_after: RetryAfter
     after_commit: Fact[bool]
     store: RedisStore | SqlTable | SqsQueue | BeanstalkdServer | None = None
-    failover: Fact[tuple[str, ...]] = Known(())
+    failover: Fact[tuple[str, ...]] = _NO_NAMES
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -128,8 +131,8 @@ class CacheStore:
     entries: RedisStore | SqlTable | None = None
     locks: RedisStore | SqlTable | None = None
     # All that stands before a logical key, the Redis client's prefix included.
-    key_prefix: Fact[str] = Known("")
-    lock_key_prefix: Fact[str] = Known("")
+    key_prefix: Fact[str] = _NO_PREFIX
+    lock_key_prefix: Fact[str] = _NO_PREFIX
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -1,6 +1,5 @@
 """What bootstrap/app.php changes about how config is loaded."""
 
-import re
 from dataclasses import dataclass
 
 from laravel_queue_exporter.app_folder.php import (
@@ -22,14 +21,14 @@ from laravel_queue_exporter.model.facts import Fact, Known
 class Bootstrap:
     """Where the config files are, and whether the framework's are laid under them."""
 
-    config_folder: Fact[str] = Known("config")
-    merges_framework: bool = True
+    config_folder: Fact[str]
+    merges_framework: bool
 
 
 def read_bootstrap(project: Project) -> Bootstrap:
     file = project.file("bootstrap/app.php")
     if not file:
-        return Bootstrap()
+        return Bootstrap(Known("config"), merges_framework=True)
     calls = {
         text(node.child_by_field_name("name")).lower(): children(node.child_by_field_name("arguments"))
         for node in descendants(file.root)
@@ -45,7 +44,7 @@ def read_bootstrap(project: Project) -> Bootstrap:
 def _overridden_folder(project: Project, file: PhpFile) -> Fact[str]:
     """That of an app with its own Application class."""
     for node in descendants(file.root):
-        if node.type not in NAME_TYPES or not re.search(r"Application$", text(node)):
+        if node.type not in NAME_TYPES or not text(node).endswith("Application"):
             continue
         if own := project.find_class(file.resolve(node)):
             variables = {"this->basePath": Known(str(project.files.folder))}

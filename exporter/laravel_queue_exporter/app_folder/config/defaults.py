@@ -1,5 +1,7 @@
 """What Laravel 11 and later, and Horizon, lay under an app's config files. Only what bears on queues."""
 
+from collections.abc import Mapping
+
 from laravel_queue_exporter.app_folder.php import PhpArray, PhpFile, Project, Value, evaluate_file
 from laravel_queue_exporter.app_folder.php.values import FromEnv
 from laravel_queue_exporter.model.app_config import Version
@@ -11,7 +13,8 @@ _APP = """[
     'name' => env('APP_NAME', 'Laravel'), 'env' => env('APP_ENV', 'production'),
     'timezone' => $version < 12 ? env('APP_TIMEZONE', 'UTC') : 'UTC',
     'maintenance' => [
-        'driver' => env('APP_MAINTENANCE_DRIVER', 'file'), 'store' => env('APP_MAINTENANCE_STORE', 'database'),
+        'driver' => env('APP_MAINTENANCE_DRIVER', 'file'),
+        'store' => env('APP_MAINTENANCE_STORE', 'database'),
     ],
 ]"""
 
@@ -37,7 +40,8 @@ _QUEUE = """[
         ],
         'redis' => [
             'driver' => 'redis', 'connection' => env('REDIS_QUEUE_CONNECTION', 'default'),
-            'queue' => env('REDIS_QUEUE', 'default'), 'retry_after' => (int) env('REDIS_QUEUE_RETRY_AFTER', 90),
+            'queue' => env('REDIS_QUEUE', 'default'),
+            'retry_after' => (int) env('REDIS_QUEUE_RETRY_AFTER', 90),
         ],
         ...($hasFailover ? [
             'deferred' => ['driver' => 'deferred'],
@@ -67,14 +71,16 @@ _DATABASE = """[
             'username' => env('DB_USERNAME', 'root'), 'password' => env('DB_PASSWORD', ''),
         ]),
         'mariadb' => ['driver' => 'mariadb'] + $mysql,
-        'pgsql' => ['driver' => 'pgsql', 'port' => env('DB_PORT', '5432'), 'search_path' => 'public'] + $server,
+        'pgsql' => ['driver' => 'pgsql', 'port' => env('DB_PORT', '5432'), 'search_path' => 'public']
+            + $server,
         'sqlsrv' => ['driver' => 'sqlsrv'],
     ],
     'redis' => [
         'client' => env('REDIS_CLIENT', 'phpredis'),
         'options' => ['prefix' => env('REDIS_PREFIX', $prefix('database', $version >= 13))],
         'default' => ['database' => env('REDIS_DB', '0')] + ($redis = [
-            'url' => env('REDIS_URL'), 'host' => env('REDIS_HOST', '127.0.0.1'), 'port' => env('REDIS_PORT', '6379'),
+            'url' => env('REDIS_URL'), 'host' => env('REDIS_HOST', '127.0.0.1'),
+            'port' => env('REDIS_PORT', '6379'),
             'username' => env('REDIS_USERNAME'), 'password' => env('REDIS_PASSWORD'),
         ]),
         'cache' => ['database' => env('REDIS_CACHE_DB', '1')] + $redis,
@@ -116,27 +122,29 @@ _HORIZON = """[
 ]"""
 
 _PREFIX = """$prefix = fn ($use, $hyphens) => $hyphens
-    ? Str::slug(env('APP_NAME', 'laravel'))."-$use-" : Str::slug(env('APP_NAME', 'laravel'), '_')."_{$use}_";"""
+    ? Str::slug(env('APP_NAME', 'laravel'))."-$use-"
+    : Str::slug(env('APP_NAME', 'laravel'), '_')."_{$use}_";"""
 
 FRAMEWORK = {"app": _APP, "queue": _QUEUE, "database": _DATABASE, "cache": _CACHE}
 # Merged by name, where the other keys of a file are replaced whole.
 MERGED_BY_NAME = {"queue": "connections", "database": "connections", "cache": "stores"}
 
 
-def framework_defaults(project: Project, name: str, laravel: Version) -> Value:
-    has_failover = "true" if laravel >= (12, 35, 0) else "false"
-    return _evaluated(
-        project,
-        f"$version = {laravel[0]}; $hasFailover = {has_failover}; {_PREFIX} return {FRAMEWORK[name]};",
+def framework_defaults(project: Project, name: str, laravel: Version | None) -> Value:
+    major: Value = (
+        Known(laravel[0]) if laravel else Unknown("it depends on Laravel's version, which is not known")
     )
+    variables = {"version": major, "hasFailover": Known(bool(laravel and laravel >= (12, 35, 0)))}
+    return _evaluated(project, f"{_PREFIX} return {FRAMEWORK[name]};", variables)
 
 
 def horizon_defaults(project: Project) -> Value:
-    return _evaluated(project, f"return {_HORIZON};")
+    return _evaluated(project, f"return {_HORIZON};", {})
 
 
-def _evaluated(project: Project, code: str) -> Value:
-    return _without_own_places(evaluate_file(project, PhpFile(_NO_FILE, f"<?php {code}".encode())))
+def _evaluated(project: Project, code: str, variables: Mapping[str, Value]) -> Value:
+    file = PhpFile(_NO_FILE, f"<?php {code}".encode())
+    return _without_own_places(evaluate_file(project, file, variables))
 
 
 def _without_own_places(value: Value) -> Value:

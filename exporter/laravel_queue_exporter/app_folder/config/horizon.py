@@ -4,7 +4,7 @@ import re
 from fnmatch import fnmatchcase
 
 from laravel_queue_exporter.app_folder.config.redis_stores import RedisStores
-from laravel_queue_exporter.app_folder.config.section import Section, attempt, sure
+from laravel_queue_exporter.app_folder.config.section import Section, as_name, attempt, sure
 from laravel_queue_exporter.app_folder.php import PhpArray, Value
 from laravel_queue_exporter.app_folder.php.array_functions import replace_recursive
 from laravel_queue_exporter.app_folder.php.values import Key, places_of
@@ -58,7 +58,7 @@ def _environment(name: str, plan: Section, defaults: Section, queue: Section) ->
 
 def _supervisor(name: str, written: Section, queue: Section) -> HorizonSupervisor:
     options = _in_camel_case(written)
-    connection = options["connection"].filled_text(queue["default"].text())
+    connection = as_name(options["connection"].filled_text(queue["default"].text()))
     queues = options["queue"].texts()
     if isinstance(queues, Known) and not queues.value:
         queues = Section(queue["connections"][connection]["queue"].text("default")).texts()

@@ -20,7 +20,7 @@ from laravel_queue_exporter.app_folder.config.repository import (
     config_functions,
     load_array,
 )
-from laravel_queue_exporter.app_folder.config.section import Section
+from laravel_queue_exporter.app_folder.config.section import Section, as_name
 from laravel_queue_exporter.app_folder.config.sql_tables import SqlTables
 from laravel_queue_exporter.app_folder.config.versions import Packages
 from laravel_queue_exporter.app_folder.files import AppFiles
@@ -63,7 +63,8 @@ def read_app(folder: Path, env_file: Path | None = None) -> App:
     cache = load_array(project, CACHE_FILE)
     if not (cache or packages.has(_LARAVEL) or sources.has_file("queue") or files.problems):
         raise SettingsError(
-            f"{folder} is not a Laravel app: it has no config/queue.php, and no composer.json that requires {_LARAVEL}"
+            f"{folder} is not a Laravel app: it has no config/queue.php, "
+            f"and no composer.json that requires {_LARAVEL}"
         )
     horizon = packages.has("laravel/horizon")
     if horizon is None:
@@ -94,14 +95,14 @@ def _assemble(
     sql = SqlTables(database, files.folder)
     environment = app["env"].text("production")
     before_11 = packages.before(_LARAVEL, (11, 0, 0))
-    default_store = cache["default"].text("null")
+    default_store = as_name(cache["default"].text("null"))
     return AppConfig(
         folder=files.folder,
         name=app["name"].text("Laravel"),
         environment=environment,
         timezone=app["timezone"].text("UTC"),
         versions=packages.versions,
-        default_connection=queue["default"].text("null"),
+        default_connection=as_name(queue["default"].text("null")),
         connections=_each(
             queue["connections"],
             lambda name, config: queues.queue_connection(name, config, redis, sql, horizon=horizon),

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from laravel_queue_exporter.app_folder.config.section import Section, attempt, section_of, sure
+from laravel_queue_exporter.app_folder.config.section import Section, as_name, attempt, section_of, sure
 from laravel_queue_exporter.app_folder.config.servers import (
     host_and_port,
     optional_path,
@@ -29,6 +29,7 @@ class RedisStores:
 
     def store(self, name: Fact[str], prefix_option: Fact[str] | None = None) -> RedisStore:
         """`prefix_option` replaces the connection's `options.prefix`, as Horizon does."""
+        name = as_name(name)
         single, cluster = self.redis[name], self.redis["clusters"][name]
         config = with_url(single) if single.is_set else cluster
         shared = self.redis["options"]

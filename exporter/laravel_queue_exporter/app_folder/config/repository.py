@@ -52,7 +52,8 @@ class Sources:
     def __call__(self, name: str) -> Value | None:
         # Laravel loads the files in the order of their names, and one cannot see those after it.
         if self._loading and name >= self._loading[-1]:
-            return self._load(name) if self._loading[-1] != name and self._only_a_default(name) else None
+            only_default = name in FRAMEWORK and name not in self._loading and not self.has_file(name)
+            return self._load(name) if only_default else None
         if name not in self._loaded:
             self._loaded[name] = self._load(name)
         return self._loaded[name]
@@ -60,9 +61,6 @@ class Sources:
     def has_file(self, name: str) -> bool:
         path = self._path(name)
         return bool(self._project.file(path) or self._project.files.problem_with(path))
-
-    def _only_a_default(self, name: str) -> bool:
-        return name in FRAMEWORK and not self.has_file(name)
 
     def _path(self, name: str) -> str:
         folder = self._bootstrap.config_folder
@@ -74,7 +72,7 @@ class Sources:
         self._loading.append(name)
         try:
             own = None if "/" in name else load_array(self._project, self._path(name))
-            base = self._defaults(name)
+            base = self._defaults(name, has_file=own is not None)
         finally:
             self._loading.pop()
         if own is None:
@@ -82,12 +80,14 @@ class Sources:
             return base or Unknown(f"there is no {self._path(name)}")
         return _merged(base, own, MERGED_BY_NAME.get(name)) if base else own
 
-    def _defaults(self, name: str) -> Value | None:
+    def _defaults(self, name: str, *, has_file: bool) -> Value | None:
         if name == "horizon":
             return horizon_defaults(self._project)
         laravel = self._packages.versions.laravel
         version = laravel.value if isinstance(laravel, Known) else None
-        if name in FRAMEWORK and version and version >= _FIRST_TO_MERGE and self._bootstrap.merges_framework:
+        # An older release would not start without the file.
+        merges = version >= _FIRST_TO_MERGE if version else not has_file
+        if name in FRAMEWORK and merges and self._bootstrap.merges_framework:
             return framework_defaults(self._project, name, version)
         return None
 

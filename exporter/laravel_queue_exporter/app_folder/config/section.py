@@ -111,3 +111,10 @@ def attempt(read: Callable[[], T], *sources: Fact[object] | None) -> Fact[T]:
 
 def joined(*pieces: Fact[str]) -> Fact[str]:
     return attempt(lambda: "".join(map(sure, pieces)), *pieces)
+
+
+def as_name(name: Fact[str]) -> Fact[str]:
+    """Names are printed, so a URL typed in the place of one must not pass, with its password."""
+    if isinstance(name, Known) and "://" in name.value:
+        return Unknown("a URL stands where a name is expected", name.places)
+    return name

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from laravel_queue_exporter.app_folder.config.section import Section, attempt, joined, sure
+from laravel_queue_exporter.app_folder.config.section import Section, as_name, attempt, joined, sure
 from laravel_queue_exporter.app_folder.config.servers import (
     host_and_port,
     optional_path,
@@ -30,7 +30,7 @@ class SqlTables:
 
     def table(self, connection: Section, table: Fact[str]) -> SqlTable:
         """On the default connection if `connection` is empty."""
-        name = connection.filled_text(self.database["default"].text())
+        name = as_name(connection.filled_text(self.database["default"].text()))
         if isinstance(name, Known):
             name = Known(re.sub(r"::(read|write|direct)$", "", name.value), name.places)
         listed = self.database["connections"][name]
@@ -55,7 +55,7 @@ class SqlTables:
         if not dialect:
             why = "only MySQL, MariaDB, PostgreSQL and SQLite can be read"
             raise UndecidableError(Unknown(why, config["driver"].places))
-        database = sure(config["database"].text())
+        database = sure(as_name(config["database"].text()))
         if dialect == "sqlite":
             if not database or ":memory:" in database or "mode=memory" in database:
                 raise UndecidableError("the SQLite database is not a file")

@@ -1,5 +1,8 @@
 """Writing to variables, and forgetting what code that is not evaluated may have written."""
 
+import re
+from collections.abc import Sequence
+
 from tree_sitter import Node
 
 from laravel_queue_exporter.app_folder.php.conversions import to_key
@@ -24,14 +27,16 @@ _ASSIGNMENT_TYPES = frozenset({"assignment_expression", "augmented_assignment_ex
 _ALIASING_TYPES = frozenset(
     {"by_ref", "reference_assignment_expression", "global_declaration", "function_static_declaration"}
 )
-# PHP's functions that write to an argument, and which one.
+# Laravel's Arr::set() and its kin, which write to one key of their first argument.
+_BY_DOTTED_KEY = ("data_fill", "data_forget", "data_set", "forget", "pull", "set")
+_DOTTED_KEY = re.compile(r"['\"]([\w.-]+)['\"]")
+# The functions that write to an argument, and which one.
 _BY_REFERENCE = {
     **dict.fromkeys(
         (
             "array_multisort", "array_pop", "array_push", "array_shift", "array_splice", "array_unshift",
-            "array_walk", "array_walk_recursive", "arsort", "asort", "data_fill", "data_forget", "data_set",
-            "forget", "krsort", "ksort", "natsort", "pull", "rsort", "set", "settype", "shuffle", "sort",
-            "uasort", "uksort", "usort",
+            "array_walk", "array_walk_recursive", "arsort", "asort", "krsort", "ksort", "natsort", "rsort",
+            "settype", "shuffle", "sort", "uasort", "uksort", "usort", *_BY_DOTTED_KEY,
         ),
         0,
     ),
@@ -121,7 +126,7 @@ def forget_all(frame: Frame, cause: Unknown) -> None:
     frame.unseen = cause
 
 
-def forget(frame: Frame, target: Node, cause: Unknown) -> None:
+def forget(frame: Frame, target: Node, cause: Unknown, below: Sequence[str] = ()) -> None:
     """Make a target Unknown, as far down as its keys are written out."""
     base, keys = _path(target)
     name = variable_name(base)
@@ -134,6 +139,8 @@ def forget(frame: Frame, target: Node, cause: Unknown) -> None:
         if not key or key.type != "string":
             break
         path.append(frame.evaluate(key))
+    else:
+        path.extend(map(Known, below))
     try:
         written = _written(frame.read(name), path, cause) if path and array_in(frame.read(name)) else cause
     except (UndecidableError, RecursionError):
@@ -188,5 +195,12 @@ def forget_arguments(frame: Frame, call: Node, cause: Unknown) -> None:
     if name in {"extract", "eval"}:
         forget_all(frame, cause)
     elif (index := _BY_REFERENCE.get(name)) is not None:
-        for argument in children(call.child_by_field_name("arguments"))[index : index + 1]:
-            forget(frame, argument, cause)
+        arguments = children(call.child_by_field_name("arguments"))[index:]
+        dotted = _DOTTED_KEY.fullmatch("".join(map(text, arguments[1:2]))) if name in _BY_DOTTED_KEY else None
+        for argument in arguments[:1]:
+            forget(
+                frame,
+                children(argument)[-1] if children(argument) else argument,
+                cause,
+                dotted[1].split(".") if dotted else (),
+            )

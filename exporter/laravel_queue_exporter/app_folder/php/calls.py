@@ -4,6 +4,7 @@ import inspect
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 from tree_sitter import Node
 
@@ -138,13 +139,18 @@ def _provided(frame: Frame, node: Node, name: str, arguments: Arguments) -> Valu
             values = [_setting_of(frame, node, values)]
         return also_at(hosted(values), (frame.scope.file.place(node),))
     try:
-        inspect.signature(FUNCTIONS[name]).bind(*values)
+        _signature(name).bind(*values)
     except TypeError:
         return _not_followed(frame, node, name)
     result = FUNCTIONS[name](*values)
     if isinstance(result, Known | Unknown):
         return also_at(result, (frame.scope.file.place(node),))
     return frame.known(result, node, *values)
+
+
+@cache
+def _signature(name: str) -> inspect.Signature:
+    return inspect.signature(FUNCTIONS[name])
 
 
 def _setting_of(frame: Frame, call: Node, values: list[Value]) -> Value:

@@ -10,7 +10,7 @@ from laravel_queue_exporter.app_folder.php.project import Project
 from laravel_queue_exporter.app_folder.php.scope import MAX_STEPS, Flow, Frame, LimitError, Run, Scope
 from laravel_queue_exporter.app_folder.php.source import PhpFile
 from laravel_queue_exporter.app_folder.php.values import UndecidableError, Value
-from laravel_queue_exporter.model.facts import Known, Unknown
+from laravel_queue_exporter.model.facts import Unknown
 
 _NOT_GIVEN = Unknown("it is passed in when the app runs")
 
@@ -20,7 +20,7 @@ def evaluate(node: Node, scope: Scope) -> Value:
     return _guarded(scope, node, _NOT_GIVEN, lambda frame: frame.evaluate(node))
 
 
-def evaluate_file(project: Project, file: PhpFile) -> Value:
+def evaluate_file(project: Project, file: PhpFile, variables: Mapping[str, Value] | None = None) -> Value:
     """What the file returns to `require`."""
 
     def run(frame: Frame) -> Value:
@@ -28,7 +28,7 @@ def evaluate_file(project: Project, file: PhpFile) -> Value:
             frame.give_back(frame.known(1, file.root))
         return frame.result()[0]
 
-    return _guarded(Scope(project, file), file.root, None, run)
+    return _guarded(Scope(project, file, variables=variables or {}), file.root, None, run)
 
 
 def call_method(
@@ -53,8 +53,7 @@ def call_method(
         return value
 
     value = _guarded(inner, method, _NOT_GIVEN, run)
-    lost = value if isinstance(value, Unknown) else Known(None)
-    return value, after or dict.fromkeys(scope.variables, lost)
+    return value, after or dict.fromkeys(scope.variables, value)
 
 
 def _guarded(scope: Scope, node: Node, unseen: Unknown | None, run: Callable[[Frame], Value]) -> Value:

@@ -46,6 +46,7 @@ class Project:
         self.depth = 0
         self._parsed: dict[str, PhpFile | None] = {}
         self._classes: dict[str, PhpClass] = {}
+        self._autoloaded: dict[str, PhpClass | None] = {}
 
     @cached_property
     def composer(self) -> Mapping[str, object]:
@@ -64,6 +65,9 @@ class Project:
                 problem = FileProblem(file.syntax_error, "has a PHP syntax error", rejected_by_laravel=True)
                 self.files.report(problem)
                 file = None
+            if file and file.has_misplaced_text:
+                why = "has a byte-order mark or a blank before <?php, which PHP refuses in this file"
+                self.files.report(FileProblem(self.files.place(name), why, rejected_by_laravel=True))
             for declared in file.classes if file else ():
                 self._classes.setdefault(declared.name.lower(), declared)
             self._parsed[name] = file
@@ -78,13 +82,18 @@ class Project:
 
     def find_class(self, name: str) -> PhpClass | None:
         """By the PSR-4 map, else among the files parsed so far."""
+        if name not in self._autoloaded:
+            self._autoloaded[name] = self._autoload(name)
+        return self._autoloaded[name] or self._classes.get(name.lower())
+
+    def _autoload(self, name: str) -> PhpClass | None:
         for prefix, folder in self._psr4:
             if name.startswith(prefix):
                 relative = name.removeprefix(prefix).replace("\\", "/")
                 file = self.own_file(f"{folder or '.'}/{relative}.php")
                 if found := next((one for one in (file.classes if file else ()) if one.name == name), None):
                     return found
-        return self._classes.get(name.lower())
+        return None
 
     def lineage(self, start: PhpClass) -> Iterator[PhpClass]:
         """The class, then its traits, parents and interfaces in PHP's order, as far as the app has them."""

@@ -1,5 +1,6 @@
 """A parsed PHP file: its syntax error, its declarations, and what its names stand for."""
 
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -97,6 +98,17 @@ class PhpFile:
         while inner := next((child for child in node.children if child.has_error), None):
             node = inner
         return self.place(node)
+
+    @property
+    def has_misplaced_text(self) -> bool:
+        """PHP refuses anything, even a byte-order mark, before `namespace` or `declare(strict_types=1)`."""
+        if not re.match(rb"(\xef\xbb\xbf\s*|\s+)<\?php", self.source):
+            return False
+        return any(
+            node.type == "namespace_definition"
+            or (node.type == "declare_statement" and "strict_types" in text(node))
+            for node in self.root.named_children
+        )
 
     def resolve(self, node: Node, kind: NameKind = "class") -> str:
         """The full name, with no leading backslash, that a name stands for where it is written.
