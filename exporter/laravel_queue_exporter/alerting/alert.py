@@ -4,15 +4,22 @@ import math
 import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from laravel_queue_exporter.metrics.metric import Metric, Samples, Series
-from laravel_queue_exporter.model.snapshot import Severity, SourceKind
+from laravel_queue_exporter.model.snapshot import Severity, Snapshot, SourceKind
 
 Unit = Literal["count", "seconds", "ratio"]
 
 _COMBINE: dict[str, Callable[[float, float], float]] = {"sum": operator.add, "max": max, "min": min}
 _COMPARE = {">": operator.gt, "<=": operator.le}
+
+
+class Detail(NamedTuple):
+    """More evidence, and a fix with numbers in place of the general one."""
+
+    evidence: str = ""
+    fix: str | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
@@ -38,6 +45,8 @@ class Alert:
     # Texts name identity labels, and `value`, in braces.
     summary: str
     fix: str
+    # What the daemon adds from its snapshot, given the identity labels.
+    describe: Callable[[Snapshot, Mapping[str, str]], Detail] | None = None
 
     @property
     def source_labels(self) -> tuple[str, ...]:

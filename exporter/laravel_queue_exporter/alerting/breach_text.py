@@ -2,6 +2,11 @@
 
 from laravel_queue_exporter.model.snapshot import Breach, LeaseView
 
+ENFORCE_TIMEOUT = (
+    "Its timeout does not stop it: check that the workers' PHP has pcntl, "
+    "and give the job's network calls timeouts of their own."
+)
+
 
 def timers_text(retry_after: float | None, timeout: float | None) -> str:
     lease = "unknown" if retry_after is None else f"{retry_after:.0f}s"
@@ -21,10 +26,12 @@ def next_step_text(breach: Breach) -> str:
     return f"{worker} fails it falsely, as it has no tries left, while it may still be running."
 
 
-def timeout_fix(job: Breach | LeaseView) -> str | None:
+def timeout_fix(job: Breach | LeaseView, retry_after: int | None) -> str | None:
     """The fix with its numbers, where the timeout is the cause."""
     if job.timeout != "unsafe":
         return None
+    if job.timeout_seconds and retry_after and job.timeout_seconds < retry_after:
+        return ENFORCE_TIMEOUT
     return raise_retry_after(job.timeout_seconds or 0)
 
 

@@ -3,6 +3,9 @@
 from dataclasses import replace
 
 from laravel_queue_exporter.alerting.alert import Alert
+from laravel_queue_exporter.alerting.batches_alerts import BATCHES_ALERTS
+from laravel_queue_exporter.alerting.horizon_alerts import EXPLAIN_A_STALL, HORIZON_ALERTS
+from laravel_queue_exporter.alerting.locks_alerts import LOCKS_ALERTS
 from laravel_queue_exporter.metrics import failure_metrics, monitor_metrics, queue_metrics, redis_metrics
 
 _QUEUE = queue_metrics.QUEUE_LABELS
@@ -65,6 +68,7 @@ STALLED = Alert(
     metric=queue_metrics.STALLED,
     identity=_QUEUE,
     threshold=5 * _MINUTE,
+    inhibited_by=EXPLAIN_A_STALL,
     unit="seconds",
     summary="Work is waiting on {application}/{connection}/{queue}, and nothing has been taken for {value}.",
     fix="Check that a worker is running for this queue (queue:work --queue=...), "
@@ -91,7 +95,7 @@ WAIT_HIGH = Alert(
     identity=_QUEUE,
     threshold=15 * _MINUTE,
     hold=5 * _MINUTE,
-    inhibited_by=(STALLED, _PAUSED),
+    inhibited_by=(STALLED, _PAUSED, *EXPLAIN_A_STALL),
     unit="seconds",
     summary="The next job on {application}/{connection}/{queue} has waited {value}.",
     fix="The workers are not keeping up: add workers, or move slow jobs to a queue of their own.",
@@ -191,7 +195,7 @@ QUEUES_DOWN = Alert(
 OTHER_SOURCE_DOWN = replace(
     QUEUES_DOWN,
     severity="warning",
-    where={"source": ("failed_jobs",)},
+    where={"source": ("failed_jobs", "horizon", "locks", "batches")},
     inhibited_by=(QUEUES_DOWN,),
     summary="A source on {server} cannot be read. The queues are still watched.",
 )
@@ -236,4 +240,7 @@ ALERTS = (
     OTHER_SOURCE_DOWN,
     TIMERS_DISAGREE,
     PREFIX_MISMATCH,
+    *HORIZON_ALERTS,
+    *LOCKS_ALERTS,
+    *BATCHES_ALERTS,
 )

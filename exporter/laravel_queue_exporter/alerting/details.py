@@ -3,10 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import NamedTuple
 
 from laravel_queue_exporter.alerting import catalogue
-from laravel_queue_exporter.alerting.alert import Alert
+from laravel_queue_exporter.alerting.alert import Alert, Detail
 from laravel_queue_exporter.alerting.breach_text import (
     next_step_text,
     raise_retry_after,
@@ -22,16 +21,10 @@ Labels = Mapping[str, str]
 _MOST_NAMES = 3
 _PAUSES = {
     "queue:pause": ("It was paused with queue:pause.", "If that is not meant, run php artisan queue:resume."),
+    "pause-tube": ("The tube was paused in beanstalkd.", "If that is not meant, send pause-tube with 0."),
     "horizon": ("Horizon is paused.", "If that is not meant, run php artisan horizon:continue."),
     "maintenance": ("The app is in maintenance mode.", "If that is not meant, run php artisan up."),
 }
-
-
-class Detail(NamedTuple):
-    """More evidence, and a fix with numbers in place of the general one."""
-
-    evidence: str = ""
-    fix: str | None = None
 
 
 class Details:
@@ -41,6 +34,8 @@ class Details:
         self._snapshot = snapshot
 
     def of(self, alert: Alert, labels: Labels) -> Detail:
+        if alert.describe:
+            return alert.describe(self._snapshot, labels)
         describe = _DESCRIBE.get(alert.name)
         return describe(self, alert, labels) if describe else Detail()
 
@@ -58,7 +53,7 @@ class Details:
         return Detail(
             f"Latest: job {breach.uuid or 'unknown'}{where}, attempt {breach.attempt or 'unknown'}, "
             f"{timers_text(breach.retry_after_seconds, breach.timeout_seconds)}. {next_step_text(breach)}",
-            timeout_fix(breach),
+            timeout_fix(breach, breach.retry_after_seconds),
         )
 
     def near_expiry(self, _alert: Alert, labels: Labels) -> Detail:
@@ -66,7 +61,8 @@ class Details:
             if lease := next((lease for lease in queue.leases if lease.risk == "near_expiry"), None):
                 timers = timers_text(queue.retry_after_seconds, lease.timeout_seconds)
                 return Detail(
-                    f"Oldest: {lease.job_class}, job {lease.uuid or 'unknown'}, {timers}.", timeout_fix(lease)
+                    f"Oldest: {lease.job_class}, job {lease.uuid or 'unknown'}, {timers}.",
+                    timeout_fix(lease, queue.retry_after_seconds),
                 )
         return Detail()
 

@@ -5,13 +5,13 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from laravel_queue_exporter.analysis.ladder import next_step, timeout_of, timeout_safety
+from laravel_queue_exporter.analysis.ladder import LeaseLength, next_step, timeout_of, timeout_safety
 from laravel_queue_exporter.analysis.timer_check import TimerCheck
 from laravel_queue_exporter.model.memory import QueueMemory
 from laravel_queue_exporter.model.names import OTHER, UNKNOWN_CLASS
 from laravel_queue_exporter.model.readings import Job, Lease, LeaseReading, Listing
 from laravel_queue_exporter.model.settings import Timers
-from laravel_queue_exporter.model.snapshot import Breach, Evidence
+from laravel_queue_exporter.model.snapshot import Breach, Evidence, Safety
 
 # A lease still held this long before its deadline is a breach: after it, a worker takes it at once.
 LEAD = 0.5
@@ -56,6 +56,8 @@ class LeaseLedger:
         self.counted = dict(memory.counted_leases)
         self.breached_jobs = dict(memory.breached_jobs)
         self.last_taken_at = -math.inf
+        self.ended_in_time: list[Tracked] = []  # By the last listing.
+        self.unenforced_classes: frozenset[str] = frozenset()
         # Until its own leases are tested, a queue shares the doubts of its connection.
         self.connection_doubted = False
         self._watching_since = watching_since
@@ -86,6 +88,9 @@ class LeaseLedger:
             if key not in listed and tracked.first_seen <= reading.started and listing.covers(tracked.lease)
         ]
         new = [lease for lease in listing.leases if lease.key not in self.tracked]
+        self.ended_in_time = [
+            t for t in ended if reading.ended < (t.deadline or math.inf) and not t.held_at_deadline
+        ]
         breaches = list(self._close(ended, new, reading.ended)) if ended else []
         new = self._open(new, reading) if new else []
         held = [self.tracked[key] for key in listed & self.tracked.keys()]
@@ -108,6 +113,11 @@ class LeaseLedger:
             return None
         # The stamp is right if only `retry_after` is wrong; the watched time if only the clock is.
         return math.ceil(max(tracked.deadline, tracked.first_seen + self.timers.retry_after))
+
+    def safety_of(self, job: Job | None, length: LeaseLength) -> Safety:
+        if job and job.job_class in self.unenforced_classes:
+            return "unsafe"
+        return timeout_safety(timeout_of(job, self.timers), length)
 
     def wanted_looks(self) -> Iterator[tuple[float, Tracked]]:
         """The earliest time at which a look settles something, for each lease that is open to it."""
@@ -145,7 +155,7 @@ class LeaseLedger:
             yield self._count(old, now, "reserved_again")
         # A release makes a new row, so every attempt in between ran out too.
         for attempt in range((old.attempt or 0) + 1, successor.attempt or 0)[:_MOST_SKIPPED_ATTEMPTS]:
-            yield self._breach(old.job, attempt, now, "reserved_again")
+            yield self.breach_of(old.job, attempt, now, "reserved_again")
 
     def _open(self, leases: list[Lease], reading: LeaseReading) -> list[Lease]:
         births = [(lease, self._absent_at(lease)) for lease in leases]
@@ -241,14 +251,14 @@ class LeaseLedger:
 
     def _count(self, lease: Lease, now: float, evidence: Evidence) -> Breach:
         self._remember(lease, now)
-        return self._breach(lease.job, lease.attempt, now, evidence)
+        return self.breach_of(lease.job, lease.attempt, now, evidence)
 
     def _remember(self, lease: Lease, now: float) -> None:
         self.counted[lease.key] = now
         if lease.job and lease.job.uuid:
             self.breached_jobs[lease.job.uuid] = now
 
-    def _breach(self, job: Job | None, attempt: int | None, now: float, evidence: Evidence) -> Breach:
+    def breach_of(self, job: Job | None, attempt: int | None, now: float, evidence: Evidence) -> Breach:
         timeout = timeout_of(job, self.timers)
         length = self.check.lease_length
         return Breach(
@@ -258,7 +268,7 @@ class LeaseLedger:
             attempt=attempt,
             retry_after_seconds=length.exact or self.timers.retry_after,
             timeout_seconds=timeout,
-            timeout=timeout_safety(timeout, length),
+            timeout=self.safety_of(job, length),
             next_step=next_step(job, attempt, self.timers, now),
             evidence=evidence,
         )

@@ -1,15 +1,18 @@
 """How close each running job is to being handed out again."""
 
 import math
+from collections.abc import Iterator
 
-from laravel_queue_exporter.analysis.ladder import LeaseLength, timeout_of, timeout_safety
+from laravel_queue_exporter.analysis.ladder import LeaseLength, timeout_of
 from laravel_queue_exporter.analysis.lease_ledger import LeaseLedger, Tracked
 from laravel_queue_exporter.model.names import UNKNOWN_CLASS
+from laravel_queue_exporter.model.readings import Job
 from laravel_queue_exporter.model.snapshot import LeaseView, Risk
 
 NEAR_EXPIRY_RATIO = 0.8
 # Stamps are cut to whole seconds, and a worker's alarm takes a moment.
-_TIMEOUT_GRACE = 2
+_TIMEOUT_GRACE = 3
+_STAMP_ROUNDING = 1
 
 
 def lease_views(ledger: LeaseLedger, since: float) -> list[tuple[LeaseView, bool]]:
@@ -18,6 +21,21 @@ def lease_views(ledger: LeaseLedger, since: float) -> list[tuple[LeaseView, bool
     held = sorted((t for t in ledger.tracked.values() if t.last_seen >= since), key=lambda t: t.lease.stamp)
     views = [(_view(ledger, tracked, length, doubted=doubted), tracked) for tracked in held]
     return [(view, not tracked.retaken and _within_timers(view)) for view, tracked in views]
+
+
+def finished_runs(ledger: LeaseLedger) -> Iterator[tuple[Job, float, bool]]:
+    """The runs that the last listing ended: each job, its time, and whether it outlived its timeout."""
+    length, doubted = ledger.check.lease_length, ledger.doubted
+    for tracked in ledger.ended_in_time:
+        if tracked.lease.job is None or tracked.lease.key in ledger.counted:
+            continue
+        view = _view(ledger, tracked, length, doubted=doubted)
+        seconds = max((view.age_seconds or 0) - _STAMP_ROUNDING, tracked.last_seen - tracked.first_seen)
+        # With no deadline known, a job that timed out looks the same once a worker has failed it.
+        outlived = bool(view.timeout_seconds and view.remaining_seconds is not None) and not _within_timers(
+            view
+        )
+        yield tracked.lease.job, seconds, outlived
 
 
 def _view(ledger: LeaseLedger, tracked: Tracked, length: LeaseLength, *, doubted: bool) -> LeaseView:
@@ -31,7 +49,7 @@ def _view(ledger: LeaseLedger, tracked: Tracked, length: LeaseLength, *, doubted
     age = _age(ledger, tracked, length) if trusted else max(now - tracked.first_seen, 0)
     remaining = None if deadline is None else deadline - now
     timeout = timeout_of(lease.job, ledger.timers)
-    safety = timeout_safety(timeout, length)
+    safety = ledger.safety_of(lease.job, length)
     risk: Risk | None = "unsafe_timeout" if safety == "unsafe" else None
     if safety != "safe" and remaining is not None and remaining <= (1 - NEAR_EXPIRY_RATIO) * length.least:
         risk = "near_expiry"

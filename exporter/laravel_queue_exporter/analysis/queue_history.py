@@ -1,30 +1,31 @@
 """Everything that is known of one queue, gathered into its view."""
 
-from collections import deque
+from collections import Counter, deque
+from dataclasses import replace
 from typing import cast
 
-from laravel_queue_exporter.analysis.ladder import timeout_under
+from laravel_queue_exporter.analysis.flow import Flow
+from laravel_queue_exporter.analysis.job_classes import JobClasses
 from laravel_queue_exporter.analysis.lease_ledger import LeaseLedger
-from laravel_queue_exporter.analysis.lease_risk import lease_views
+from laravel_queue_exporter.analysis.lease_risk import finished_runs, lease_views
 from laravel_queue_exporter.analysis.ownership import Owner
 from laravel_queue_exporter.analysis.tally import LabelCap, Tally
 from laravel_queue_exporter.analysis.waiting import Waiting
 from laravel_queue_exporter.analysis.worker_notes import QueueWorkers
 from laravel_queue_exporter.model.memory import QueueMemory
-from laravel_queue_exporter.model.names import OTHER
 from laravel_queue_exporter.model.readings import Job, LeaseReading, Listing, QueueCount, ReadyList
 from laravel_queue_exporter.model.snapshot import (
     Breach,
     BreachCount,
+    CrashLoop,
     LeaseView,
     QueueView,
     Safety,
-    TimeoutMargin,
 )
 
 RECENT_BREACH_SECONDS = 3600
-# A weekly job keeps its margin from one run to the next.
-_MARGIN_SECONDS = 8 * 24 * 3600
+_CRASH_LOOP_BREACHES = 3
+_CRASH_LOOP_SECONDS = 600
 _BREACHES_KEPT = 50
 
 
@@ -51,10 +52,15 @@ class QueueHistory:
         self._waiting = Waiting(memory.wait)
         self._breaches = deque(memory.breaches, maxlen=_BREACHES_KEPT)
         self._tally = Tally(RECENT_BREACH_SECONDS, memory.recent_breaches)
-        self._timeouts = {name: seen for name, seen in memory.timeouts.items() if classes.admits(name)}
+        self._job_classes = JobClasses(classes, memory.job_classes)
+        self._flow = Flow()
 
     def note_workers(self, workers: QueueWorkers) -> None:
-        self.workers, self.ledger.timers = workers, workers.timers
+        self.workers = workers
+        lease_seconds = self.count and self.count.lease_seconds
+        self.ledger.timers = (
+            replace(workers.timers, retry_after=lease_seconds) if lease_seconds else workers.timers
+        )
 
     @property
     def served(self) -> bool:
@@ -66,25 +72,34 @@ class QueueHistory:
         for lease in new:
             self.active_at = reading.ended
             self._note_payload(lease.job, reading.ended)
-        for breach in breaches:
-            self._tally.add((self._classes.label(breach.job_class), breach.timeout), breach.at)
-            self._breaches.appendleft(breach)
-        return breaches
+        for job, seconds, outlived in finished_runs(self.ledger) if self.ledger.ended_in_time else ():
+            self._job_classes.note_run(job, seconds, reading.ended, outlived_timeout=outlived)
+        return self._record(breaches)
 
     def observe_count(
         self, count: QueueCount, now: float, leases_since: float, *, served_elsewhere: bool
-    ) -> None:
-        self.count, self._counted_at = count, now
+    ) -> list[Breach]:
+        self.count, self._counted_at, self._served_elsewhere = count, now, served_elsewhere
         if count.size:
             self.active_at = now
+        if count.lease_seconds:
+            self.ledger.check.impose(count.lease_seconds)
+            self.note_workers(self.workers)
+        self._job_classes.forget_old(now)
+        self.ledger.unenforced_classes = self._job_classes.outliving_their_timeout(now)
         self.refresh_leases(leases_since)
         head = self._waiting.head
-        self._served_elsewhere = served_elsewhere
         self._waiting.observe(count, now, busy=self._excused, last_taken_at=self.ledger.last_taken_at)
+        self._flow.observe(count, now)
         if count.waiting or not count.ready:
             self._next_job = count.next_job
-        if self._waiting.head != head and (count.next_job or count.next_job_unreadable):
+        # With no head to tell one payload from the next, the job stands for all of them.
+        changed = self._waiting.head != head or self._waiting.head is None
+        if changed and (count.next_job or count.next_job_unreadable):
             self._note_payload(count.next_job, now)
+        return self._record(
+            [self.ledger.breach_of(e.job, e.attempt, now, "expired_by_store") for e in count.expiries]
+        )
 
     def refresh_leases(self, since: float) -> None:
         views = lease_views(self.ledger, since) if self.ledger.tracked else []
@@ -103,7 +118,9 @@ class QueueHistory:
         retry_after = timers.retry_after or self.ledger.check.lease_length.exact
         expired = self._expired(count)
         oldest = self._leases[0] if self._leases else None
-        idle = None if count.reserved and self.ledger.stamps_deadline else 0.0
+        # A table's leases are read apart from its counts, so that they can differ for a moment.
+        idle = None if count.reserved and self.owner.connection.driver != "database" else 0.0
+        listed = self.owner.connection.driver in {"redis", "database"} or not count.reserved
         created_at = self._next_job and self._next_job.created_at
         return QueueView(
             application=self.owner.application,
@@ -122,16 +139,25 @@ class QueueHistory:
             next_job_age_seconds=max(self._counted_at - created_at, 0) if created_at else None,
             stalled_seconds=self._waiting.stalled_seconds if watched or not count.ready else None,
             unattended=bool(count.ready) and not self._excused,
-            paused=self.workers.paused,
-            pause_cause=self.workers.pause_cause,
+            paused=count.paused
+            or self.workers.paused
+            or (count.paused if self.workers.paused is None else False),
+            pause_cause="pause-tube" if count.paused else self.workers.pause_cause,
             retry_after_seconds=retry_after,
             retry_after_learned=retry_after is not None and timers.retry_after is None,
             lease_age_seconds=oldest.age_seconds if oldest else idle,
             lease_used_ratio=oldest.used_ratio if oldest else idle,
-            near_expiry=sum(lease.risk == "near_expiry" for lease in self._leases),
-            unsafe_timeout=sum(lease.risk == "unsafe_timeout" for lease in self._leases),
+            near_expiry=sum(lease.risk == "near_expiry" for lease in self._leases) if listed else None,
+            unsafe_timeout=sum(lease.risk == "unsafe_timeout" for lease in self._leases) if listed else None,
             leases=self._leases,
-            timeout_margins=self._margins(now),
+            timeout_margins=self._job_classes.margins(self.ledger.check.lease_length.exact, timers),
+            job_classes=self._job_classes.views(timers, now),
+            flow=self._flow.view(self.workers.throughput),
+            workers=self.workers.processes if count.watchers is None else count.watchers,
+            crash_loops=self._crash_loops(now, retry_after),
+            most_attempts=count.most_attempts,
+            delayed_burst=count.delayed_burst,
+            buried=count.buried,
             breach_counts=tuple(
                 BreachCount(job_class=job_class, timeout=cast("Safety", safety), total=total, recent=recent)
                 for (job_class, safety), total, recent in self._tally.counts(now)
@@ -150,13 +176,17 @@ class QueueHistory:
             breached_jobs=dict(self.ledger.breached_jobs),
             breaches=list(self._breaches),
             recent_breaches=self._tally.memory(),
-            timeouts=dict(self._timeouts),
+            job_classes=dict(self._job_classes.records),
         )
 
     @property
     def _excused(self) -> bool:
         """There is a reason other than a stall why nothing is taken."""
-        return self._busy or self._served_elsewhere or bool(self.workers.paused)
+        return (
+            self._busy
+            or self._served_elsewhere
+            or bool(self.workers.paused or (self.count and self.count.paused))
+        )
 
     def _expired(self, count: QueueCount) -> int | None:
         if count.expired is not None and not (self.ledger.doubted or self.ledger.check.outlived):
@@ -169,33 +199,26 @@ class QueueHistory:
     def _note_payload(self, job: Job | None, now: float) -> None:
         if job is None:
             self.unreadable_payloads += 1
-            return
-        label = self._classes.label(job.job_class)
-        seen_at, known = self._timeouts.get(label, (0, None))
-        # Many classes share this label, and the worst of them must stay in view.
-        shared = label == OTHER and seen_at > now - _MARGIN_SECONDS
-        if not shared or self._danger(job.timeout) >= self._danger(known):
-            self._timeouts[label] = (now, job.timeout)
+        else:
+            self._job_classes.note_payload(job, self.ledger.timers, now)
 
-    def _danger(self, job_timeout: float | None) -> tuple[bool, float]:
-        timeout = timeout_under(job_timeout, self.ledger.timers)
-        return timeout == 0, timeout or 0
+    def _record(self, breaches: list[Breach]) -> list[Breach]:
+        for breach in breaches:
+            self._tally.add((self._classes.label(breach.job_class), breach.timeout), breach.at)
+            self._breaches.appendleft(breach)
+        return breaches
 
-    def _margins(self, now: float) -> tuple[TimeoutMargin, ...]:
-        retry_after = self.ledger.check.lease_length.exact
-        margins = []
-        for job_class, (seen_at, job_timeout) in sorted(self._timeouts.items()):
-            timeout = timeout_under(job_timeout, self.ledger.timers)
-            if seen_at < now - _MARGIN_SECONDS:
-                del self._timeouts[job_class]
-            elif timeout == 0 or (timeout and retry_after):
-                margin = retry_after - timeout if timeout and retry_after else None
-                margins.append(
-                    TimeoutMargin(
-                        job_class=job_class,
-                        timeout_seconds=timeout,
-                        margin_seconds=margin,
-                        unlimited=not timeout,
-                    )
-                )
-        return tuple(margins)
+    def _crash_loops(self, now: float, retry_after: int | None) -> tuple[CrashLoop, ...]:
+        suspects = [breach for breach in self._breaches if breach.timeout != "unsafe"]
+        counts = Counter(breach.uuid for breach in suspects)
+        latest = {breach.uuid: breach for breach in reversed(suspects)}
+        # The next lease takes this long to run out, and the job may queue before it.
+        still_looping_since = now - max(2 * (retry_after or 0), _CRASH_LOOP_SECONDS)
+        return tuple(
+            CrashLoop(uuid=uuid, job_class=breach.job_class, breaches=counts[uuid])
+            for uuid, breach in latest.items()
+            if uuid
+            and counts[uuid] >= _CRASH_LOOP_BREACHES
+            and breach.at > still_looping_since
+            and breach.next_step != "fail"
+        )

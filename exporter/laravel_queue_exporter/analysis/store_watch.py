@@ -109,13 +109,14 @@ class StoreWatch:
             self._add(queue, self._all_listed_at)
         served = {queue for queue, history in self.queues.items() if history.served}
         for queue, history in list(self.queues.items()):
-            count = census.queues.get(queue, None if self.stamps_deadline else QueueCount())
+            count = census.queues.get(queue, QueueCount() if census.whole_store else None)
             if count is None:
                 history.count = None
                 continue
             history.ledger.forget_old(census.at)
             elsewhere = any((queue.prefix, name) in served for name in history.workers.other_queues)
-            history.observe_count(count, census.at, self._leases_since, served_elsewhere=elsewhere)
+            expiries = history.observe_count(count, census.at, self._leases_since, served_elsewhere=elsewhere)
+            breaches += [QueueBreach(history.owner, queue.name, breach) for breach in expiries]
             if count.size:
                 self.used_prefixes.add(queue.prefix)
             elif history.active_at < census.at - _KNOWN_QUEUE_SECONDS and queue not in self._standing:

@@ -57,6 +57,10 @@ class TimerCheck:
             self._learn(max(ranges))
         return fits
 
+    def impose(self, retry_after: int) -> None:
+        """The store itself says how long its leases are."""
+        self._configured = retry_after
+
     def note_retaken(self, seconds: float, now: float) -> None:
         """A row was reserved again after `seconds`, so some worker's `retry_after` is no longer."""
         if self._configured is None:

@@ -4,7 +4,7 @@ import math
 from collections import deque
 
 from laravel_queue_exporter.model.memory import WaitMemory
-from laravel_queue_exporter.model.readings import QueueCount, ReadyList, ReadyRows
+from laravel_queue_exporter.model.readings import QueueCount, ReadyList, ReadyRows, ReadyTotal
 
 _MOST_COHORTS = 512
 
@@ -44,7 +44,7 @@ class Waiting:
     """The wait and stall clocks of one queue."""
 
     def __init__(self, memory: WaitMemory) -> None:
-        self.wait_seconds = 0.0
+        self.wait_seconds: float | None = 0.0
         self.stalled_seconds = 0.0
         self.moved = False
         self._head = memory.head
@@ -60,7 +60,11 @@ class Waiting:
 
     def observe(self, count: QueueCount, now: float, *, busy: bool, last_taken_at: float) -> None:
         """Takes in a count. `busy`: something other than a stall explains a wait."""
-        moved = last_taken_at > self._counted_at or count.ready < self._ready
+        moved = (
+            last_taken_at > self._counted_at
+            or count.ready < self._ready
+            or bool(count.started or count.completed)
+        )
         self._ready, self._counted_at = count.ready, now
         match count.waiting:
             case ReadyRows() as rows:
@@ -69,6 +73,8 @@ class Waiting:
                 self._head, self.wait_seconds = rows.head_id, max(now - rows.since, 0)
             case ReadyList() as ready:
                 moved |= self._observe_list(ready, now)
+            case ReadyTotal():
+                self.wait_seconds = None
             case None if not count.ready:
                 self._head, self.wait_seconds, self._due_since = None, 0, None
                 self._list.observe(0, None, now)

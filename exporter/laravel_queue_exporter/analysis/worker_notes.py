@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from laravel_queue_exporter.analysis.ownership import Owner
 from laravel_queue_exporter.model.settings import Timers
-from laravel_queue_exporter.model.workers import PauseCause, WorkerGroup, WorkerNotes
+from laravel_queue_exporter.model.workers import PauseCause, Throughput, WorkerGroup, WorkerNotes
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -15,6 +15,8 @@ class QueueWorkers:
     timers: Timers
     paused: bool | None = None
     pause_cause: PauseCause | None = None
+    processes: int | None = None
+    throughput: Throughput | None = None
     other_queues: frozenset[str] = frozenset()  # That the same workers serve.
 
 
@@ -40,6 +42,10 @@ def workers_of(owner: Owner, queue: str, notes: Sequence[WorkerNotes]) -> QueueW
         timers=_timers(owner.connection.timers, groups),
         paused=cause is not None if visible else None,
         pause_cause=cause,
+        processes=sum(group.processes or 0 for group in live) if live else None,
+        throughput=next(
+            (each for note in notes for each in note.throughput if live and each.queue == queue), None
+        ),
         other_queues=frozenset(other for group in groups for other in group.queues if other != queue),
     )
 

@@ -52,6 +52,7 @@ def read_job(payload: bytes | str) -> Job | None:
             max_tries=None if tries is None else int(tries),
             retry_until=_number(fields.retry_until),
             created_at=_number(fields.created_at) or _number(fields.pushed_at),
+            payload_bytes=len(payload),
             attempts=None if attempts is None else int(attempts),
         )
     except (ValueError, OverflowError, RecursionError):

@@ -25,6 +25,7 @@ class ListState:
     head: str | None = None
     job: Job | None = None
     taken: int | None = None
+    outlasted: bool = False  # Some job of the last reading is still there, so `taken` is all that were.
     payload_bytes: int = UNKNOWN_PAYLOAD_BYTES
     marker: bytes | None = None
     poll: int = 0
@@ -81,6 +82,7 @@ class ReadyLists:
                 head=head,
                 job=job,
                 taken=0 if old.head else None,
+                outlasted=head == old.head and old.poll == self._poll - 1,
                 payload_bytes=len(payload),
                 poll=self._poll,
             )
@@ -101,12 +103,18 @@ class ReadyLists:
         replies = link.fetch(commands)
         states = {}
         for queue, (old, new) in moved.items():
-            taken = _taken(old.length, next(replies), new.length) if old.marker else None
+            position = next(replies) if old.marker else None
+            taken = _taken(old.length, position, new.length) if old.marker else None
+            outlasted = isinstance(position, int) and old.poll == self._poll - 1
             marker, length = None, new.length
             if new.payload_bytes <= marker_bytes:
                 marker, length = link.require(next(replies)), link.require(next(replies))
             states[queue] = replace(
-                new, length=length, taken=taken, marker=marker if len(marker or b"") <= marker_bytes else None
+                new,
+                length=length,
+                taken=taken,
+                outlasted=outlasted,
+                marker=marker if len(marker or b"") <= marker_bytes else None,
             )
         return states
 

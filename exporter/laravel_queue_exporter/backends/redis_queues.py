@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
+from laravel_queue_exporter.backends.redis_delayed import DelayedBursts
 from laravel_queue_exporter.backends.redis_discovery import Discovery
 from laravel_queue_exporter.backends.redis_leases import ReservedSets
 from laravel_queue_exporter.backends.redis_link import Command, RedisLink, queue_key
@@ -18,7 +19,7 @@ from laravel_queue_exporter.model.readings import (
     ReadyList,
 )
 from laravel_queue_exporter.model.settings import RedisAddress
-from laravel_queue_exporter.model.snapshot import Unseen
+from laravel_queue_exporter.model.snapshot import Burst, Unseen
 
 
 class _Sizes(NamedTuple):
@@ -41,6 +42,7 @@ class RedisQueues:
         self._discovery = Discovery(self._search_link, prefixes)
         self._reserved = ReservedSets()
         self._lists = ReadyLists()
+        self._bursts = DelayedBursts()
         self._due: dict[QueueKey, int] = {}
         self._counted_at = 0.0
 
@@ -61,9 +63,15 @@ class RedisQueues:
         )
         leases = LeaseReading(started=now, ended=link.now(), listings=tuple(listings.items()))
         lists = self._lists.read(link, {queue: size.listed for queue, size in sizes.items()})
-        counts = {queue: self._count(queue, size, lists.get(queue)) for queue, size in sizes.items()}
+        bursts = self._bursts.read(
+            link, {queue: size.delayed - size.due for queue, size in sizes.items()}, now
+        )
+        counts = {
+            queue: self._count(queue, size, lists.get(queue), bursts.get(queue))
+            for queue, size in sizes.items()
+        }
         self._due, self._counted_at = {queue: size.due for queue, size in sizes.items() if size.due}, now
-        return Census(at=now, queues=counts, leases=leases, unseen=tuple(broken))
+        return Census(at=now, queues=dict.fromkeys(queues) | counts, leases=leases, unseen=tuple(broken))
 
     def count_period(self, pace: Pace) -> float:
         return min(pace.interval, max(pace.shortest_lease / 2, 1))
@@ -108,7 +116,9 @@ class RedisQueues:
             self._reserved.change_probe(queue),
         )
 
-    def _count(self, queue: QueueKey, sizes: _Sizes, state: ListState | None) -> QueueCount:
+    def _count(
+        self, queue: QueueKey, sizes: _Sizes, state: ListState | None, burst: Burst | None
+    ) -> QueueCount:
         due = min(sizes.due, sizes.delayed)
         if not sizes.listed:
             state = ListState(length=0)
@@ -124,6 +134,8 @@ class RedisQueues:
             reserved=sizes.reserved,
             expired=min(sizes.expired, sizes.reserved),
             waiting=waiting,
+            started=state.taken if state and state.outlasted else None,
+            delayed_burst=burst,
             next_job=state.job if state else None,
             next_job_unreadable=bool(state and state.head and not state.job),
         )

@@ -27,6 +27,7 @@ class SqlDialect:
     begin: Callable[[Connection, int], float]
     is_missing_table: Callable[[BaseException], bool]
     find_function: str
+    bytes_function: str
 
 
 def _mysql_engine(address: SqlAddress, deadline: int) -> Engine:
@@ -151,14 +152,26 @@ def _tls_context(tls: Tls) -> ssl.SSLContext:
 
 
 DIALECTS: dict[Dialect, SqlDialect] = {
-    # MySQL gives a user with no grant on a table the same answer whether or not it exists.
     "mysql": SqlDialect(
-        _mysql_engine, _mysql_begin, lambda error: error.args[:1] in {(1146,), (1142,)}, "instr"
+        engine=_mysql_engine,
+        begin=_mysql_begin,
+        # A user with no grant on a table gets the same answer whether or not it exists.
+        is_missing_table=lambda error: error.args[:1] in {(1146,), (1142,)},
+        find_function="instr",
+        bytes_function="length",
     ),
     "pgsql": SqlDialect(
-        _postgres_engine, _postgres_begin, lambda error: getattr(error, "sqlstate", None) == "42P01", "strpos"
+        engine=_postgres_engine,
+        begin=_postgres_begin,
+        is_missing_table=lambda error: getattr(error, "sqlstate", None) == "42P01",
+        find_function="strpos",
+        bytes_function="octet_length",
     ),
     "sqlite": SqlDialect(
-        _sqlite_engine, lambda *_: time.time(), lambda error: "no such table" in str(error), "instr"
+        engine=_sqlite_engine,
+        begin=lambda *_: time.time(),
+        is_missing_table=lambda error: "no such table" in str(error),
+        find_function="instr",
+        bytes_function="length",
     ),
 }

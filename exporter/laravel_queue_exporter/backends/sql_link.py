@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Executable, Row, TableClause, column, table
+from sqlalchemy import Connection, Executable, Row, TableClause, column, inspect, table
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
 from laravel_queue_exporter.backends.failure_text import failure_text
@@ -33,6 +33,10 @@ class Reads:
     @property
     def ended(self) -> float:
         return self.started + time.monotonic() - self._asked_at
+
+    def column_type(self, of: TableClause, name: str) -> object:
+        columns = inspect(self._connection).get_columns(of.name, of.schema)
+        return next((each["type"] for each in columns if each["name"] == name), None)
 
     def rows(
         self, statement: Executable, budget: LoadBudget | None = None, **parameters: object

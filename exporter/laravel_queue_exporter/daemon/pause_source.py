@@ -10,6 +10,7 @@ from laravel_queue_exporter.backends.control_keys import control_keys
 from laravel_queue_exporter.daemon.scheduler import Task
 from laravel_queue_exporter.daemon.source import Surroundings
 from laravel_queue_exporter.daemon.source_health import POLL, SourceHealth
+from laravel_queue_exporter.daemon.store_keys import is_swept
 from laravel_queue_exporter.model.memory import Memory
 from laravel_queue_exporter.model.settings import CacheStore, RedisAddress
 from laravel_queue_exporter.model.snapshot import Report, Unseen
@@ -27,16 +28,15 @@ class _CacheKeys(Protocol):
 
 
 class PauseSource:
-    """One cache store, with each configured application that may use it. `swept`: by a queue source."""
+    """One cache store, with each configured application that may use it."""
 
-    def __init__(
-        self, key: str, stores: Mapping[str, CacheStore], surroundings: Surroundings, *, swept: bool
-    ) -> None:
+    def __init__(self, key: str, stores: Mapping[str, CacheStore], surroundings: Surroundings) -> None:
         self._key = key
         self._stores = stores
         self._around = surroundings
         first = next(iter(stores.values()))
         self._address = first.address
+        swept = is_swept(first.address, surroundings.settings)
         self._backend = _open(first, swept=swept)
         self._prefixes = {store.prefix for store in stores.values() if store.prefix is not None}
         self._offered: set[str] = set()

@@ -152,7 +152,8 @@ class QueueSource:
             self._announce(self._watch.observe_census(census))
             self._report = None
         if self._note_sizes:
-            self._note_sizes(self._key, started, time.monotonic(), census.queues)
+            counts = {queue: count for queue, count in census.queues.items() if count}
+            self._note_sizes(self._key, started, time.monotonic(), counts)
         self.health.note_polled(started)
         self._around.changed()
         return period - (time.monotonic() - started)

@@ -1,17 +1,20 @@
 """Works out from the settings what to poll, so that a store or a server is read once."""
 
 from collections import defaultdict
-from collections.abc import Collection
 from functools import partial
 
 from laravel_queue_exporter.analysis.cache_stores import cache_stores_of
 from laravel_queue_exporter.analysis.ownership import Claim
+from laravel_queue_exporter.daemon.batches_source import batches_sources
 from laravel_queue_exporter.daemon.failed_jobs_source import FailedJobsSource
+from laravel_queue_exporter.daemon.horizon_source import horizon_sources
+from laravel_queue_exporter.daemon.locks_source import locks_sources
 from laravel_queue_exporter.daemon.pause_source import PauseSource
 from laravel_queue_exporter.daemon.queue_source import QueueSource
 from laravel_queue_exporter.daemon.redis_server_source import RedisServerSource
 from laravel_queue_exporter.daemon.source import Source, Surroundings
-from laravel_queue_exporter.model.settings import CacheStore, RedisAddress, SqlAddress
+from laravel_queue_exporter.daemon.store_keys import store_key
+from laravel_queue_exporter.model.settings import CacheStore, RedisAddress
 
 
 def open_sources(surroundings: Surroundings) -> list[Source]:
@@ -32,25 +35,19 @@ def open_sources(surroundings: Surroundings) -> list[Source]:
         *queue_sources,
         *_failed_jobs_sources(surroundings, queue_sources),
         *servers.values(),
-        *_pause_sources(surroundings, stores),
+        *_pause_sources(surroundings),
+        *horizon_sources(surroundings),
+        *locks_sources(surroundings),
+        *batches_sources(surroundings),
     ]
 
 
-def store_key(address: RedisAddress | SqlAddress, table: str = "") -> str:
-    """Equal for two spellings of one Redis database or one table."""
-    if isinstance(address, RedisAddress):
-        return f"redis {address.server_identity} {address.database}"
-    return f"{address.dialect} {address.server_identity} {address.database} {table}"
-
-
-def _pause_sources(surroundings: Surroundings, queue_stores: Collection[str]) -> list[Source]:
+def _pause_sources(surroundings: Surroundings) -> list[Source]:
     caches: dict[str, dict[str, CacheStore]] = defaultdict(dict)
     for application in surroundings.settings.applications:
         for cache in cache_stores_of(application):
             caches[store_key(cache.address, cache.table)][application.name] = cache
-    return [
-        PauseSource(key, stores, surroundings, swept=key in queue_stores) for key, stores in caches.items()
-    ]
+    return [PauseSource(key, stores, surroundings) for key, stores in caches.items()]
 
 
 def _redis_sources(
@@ -60,7 +57,8 @@ def _redis_sources(
     readers: dict[str | None, str | None] = {}
     by_user: dict[str | None, list[Claim]] = defaultdict(list)
     for claim in claims:
-        by_user[readers.setdefault(claim.connection.prefix, claim.connection.address.username)].append(claim)
+        if isinstance(address := claim.connection.address, RedisAddress):
+            by_user[readers.setdefault(claim.connection.prefix, address.username)].append(claim)
     return [
         QueueSource(
             f"{key} {user}" if index else key,

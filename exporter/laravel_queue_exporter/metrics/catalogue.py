@@ -1,13 +1,26 @@
 """Every metric."""
 
+from laravel_queue_exporter.metrics.batches_metrics import BATCHES_METRICS
+from laravel_queue_exporter.metrics.delivery_metrics import DELIVERY_METRICS
 from laravel_queue_exporter.metrics.failure_metrics import FAILURE_METRICS
+from laravel_queue_exporter.metrics.horizon_metrics import HORIZON_METRICS
+from laravel_queue_exporter.metrics.locks_metrics import LOCKS_METRICS
 from laravel_queue_exporter.metrics.metric import Samples
 from laravel_queue_exporter.metrics.monitor_metrics import MONITOR_METRICS
 from laravel_queue_exporter.metrics.queue_metrics import QUEUE_METRICS
 from laravel_queue_exporter.metrics.redis_metrics import REDIS_METRICS
 from laravel_queue_exporter.model.snapshot import Snapshot
 
-METRICS = (*QUEUE_METRICS, *FAILURE_METRICS, *REDIS_METRICS, *MONITOR_METRICS)
+METRICS = (
+    *QUEUE_METRICS,
+    *FAILURE_METRICS,
+    *REDIS_METRICS,
+    *HORIZON_METRICS,
+    *LOCKS_METRICS,
+    *BATCHES_METRICS,
+    *MONITOR_METRICS,
+    *DELIVERY_METRICS,
+)
 
 
 def samples_of(snapshot: Snapshot) -> Samples:

@@ -2,10 +2,15 @@
 
 from dataclasses import dataclass, field
 
+from laravel_queue_exporter.model.batches import BatchesMemory
+from laravel_queue_exporter.model.horizon import HorizonMemory
+from laravel_queue_exporter.model.locks import LocksMemory
 from laravel_queue_exporter.model.snapshot import Breach
 
 FORMAT_VERSION = 1
 
+# When, and how much.
+Seen = tuple[float, float]
 # A tally's key, and its recent (time, count) pairs.
 Recent = list[tuple[tuple[str, ...], list[tuple[float, int]]]]
 
@@ -18,8 +23,8 @@ class TimerMemory:
     votes: list[tuple[float, bool]] = field(default_factory=list)
     misfit: tuple[float, float | None] | None = None
     learned: tuple[float, float | None] | None = None
-    retaken_after: tuple[float, float] | None = None
-    outlived_by: tuple[float, float] | None = None
+    retaken_after: Seen | None = None
+    outlived_by: Seen | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -29,6 +34,17 @@ class WaitMemory:
     head: str | int | None = None
     waiting_since: float | None = None
     stalled_since: float | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ClassMemory:
+    """One job class on one queue."""
+
+    seen_at: float = 0
+    timeout: float | None = None  # Of its latest payload.
+    longest_run: Seen | None = None
+    largest_payload: Seen | None = None
+    overrun: Seen | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -44,7 +60,7 @@ class QueueMemory:
     breached_jobs: dict[str, float] = field(default_factory=dict)
     breaches: list[Breach] = field(default_factory=list)
     recent_breaches: Recent = field(default_factory=list)
-    timeouts: dict[str, tuple[float, float | None]] = field(default_factory=dict)
+    job_classes: dict[str, ClassMemory] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -65,3 +81,6 @@ class Memory:
     stores: dict[str, StoreMemory] = field(default_factory=dict)
     recent_failures: dict[str, Recent] = field(default_factory=dict)
     recent_server_events: dict[str, Recent] = field(default_factory=dict)
+    horizon: dict[str, HorizonMemory] = field(default_factory=dict)
+    locks: dict[str, LocksMemory] = field(default_factory=dict)
+    batches: dict[str, BatchesMemory] = field(default_factory=dict)

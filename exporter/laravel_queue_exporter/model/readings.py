@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from laravel_queue_exporter.model.snapshot import FailureReason, Unseen
+from laravel_queue_exporter.model.snapshot import Burst, FailureReason, MostAttempts, Unseen
 
 
 class QueueKey(NamedTuple):
@@ -26,6 +26,7 @@ class Job:
     retry_until: float | None = None
     created_at: float | None = None
     attempts: int | None = None
+    payload_bytes: int | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -79,7 +80,7 @@ class Look:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ReadyRows:
-    """The ready jobs of a database queue."""
+    """The ready jobs of a queue whose jobs have rising ids."""
 
     head_id: int
     since: float
@@ -96,6 +97,19 @@ class ReadyList:
     due_moved: bool
 
 
+@dataclass(frozen=True, slots=True)
+class ReadyTotal:
+    """The store tells how many jobs are ready, and nothing of which, or since when."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Expiry:
+    """A lease that the store itself took back."""
+
+    job: Job | None
+    attempt: int | None
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class QueueCount:
     """The jobs of one queue. The three states are disjoint."""
@@ -105,9 +119,20 @@ class QueueCount:
     reserved: int = 0
     expired: int | None = None  # Known only to a store that holds deadlines.
     # None when nothing is ready, or when the head was too large to read this time.
-    waiting: ReadyRows | ReadyList | None = None
+    waiting: ReadyRows | ReadyList | ReadyTotal | None = None
     next_job: Job | None = None
     next_job_unreadable: bool = False
+    # Since the last count, each only if no job can have passed unseen.
+    started: int | None = None
+    completed: int | None = None
+    most_attempts: MostAttempts | None = None
+    delayed_burst: Burst | None = None
+    # From a store that enforces leases itself.
+    lease_seconds: int | None = None
+    expiries: tuple[Expiry, ...] = ()
+    watchers: int | None = None
+    buried: int | None = None
+    paused: bool | None = None
 
     @property
     def size(self) -> int:
@@ -119,7 +144,8 @@ class Census:
     """The counts of every queue that was asked for or found."""
 
     at: float
-    queues: Mapping[QueueKey, QueueCount]
+    queues: Mapping[QueueKey, QueueCount | None]  # None: unreadable.
+    whole_store: bool = False  # A queue that is left out is empty, rather than not counted.
     leases: LeaseReading | None = None
     unseen: tuple[Unseen, ...] = ()
 

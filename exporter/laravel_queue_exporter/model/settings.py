@@ -4,12 +4,13 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
+from urllib.parse import urlsplit
 
 from laravel_queue_exporter.model.alert_rules import AlertRules
 from laravel_queue_exporter.model.receivers import Heartbeat, Receiver
 from laravel_queue_exporter.model.workers import WorkerGroup
 
-Driver = Literal["redis", "database"]
+Driver = Literal["redis", "database", "sqs", "beanstalkd"]
 Dialect = Literal["mysql", "pgsql", "sqlite"]
 # The parts of a config file that hold secrets. A command needs the variables of only those that it reads.
 Part = Literal["applications", "receivers"]
@@ -76,6 +77,45 @@ class SqlAddress(_Address):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class BeanstalkdAddress(_Address):
+    """A beanstalkd server."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SqsAddress:
+    """A queue's URL is `prefix`, a slash, its name and `suffix`. With no key, AWS's own chain applies."""
+
+    prefix: str
+    suffix: str = ""
+    region: str | None = None
+    endpoint: str | None = None
+    key: str | None = field(default=None, repr=False)
+    secret: str | None = field(default=None, repr=False)
+    token: str | None = field(default=None, repr=False)
+
+    @property
+    def server(self) -> str:
+        return urlsplit(self.endpoint or self.prefix).netloc.rpartition("@")[2]
+
+    @property
+    def server_identity(self) -> str:
+        return self.server
+
+    @property
+    def is_local(self) -> bool:
+        return False
+
+
+QueueAddress = RedisAddress | SqlAddress | SqsAddress | BeanstalkdAddress
+_DRIVERS: dict[type[QueueAddress], Driver] = {
+    RedisAddress: "redis",
+    SqlAddress: "database",
+    SqsAddress: "sqs",
+    BeanstalkdAddress: "beanstalkd",
+}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Timers:
     """What is known of a connection's workers. None is unknown, never a guess."""
 
@@ -90,7 +130,7 @@ class Connection:
     """One entry of Laravel's `queue.connections`."""
 
     name: str
-    address: RedisAddress | SqlAddress
+    address: QueueAddress
     timers: Timers = Timers()
     queues: tuple[str, ...] = ()
     workers: tuple[WorkerGroup, ...] = ()
@@ -101,7 +141,7 @@ class Connection:
 
     @property
     def driver(self) -> Driver:
-        return "redis" if isinstance(self.address, RedisAddress) else "database"
+        return _DRIVERS[type(self.address)]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -114,8 +154,25 @@ class FailedJobsTable:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class BatchesTable:
+    """Where an application records its batches."""
+
+    address: SqlAddress
+    table: str = "job_batches"
+    optional: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class HorizonStore:
+    """Where an application's Horizon keeps its records."""
+
+    address: RedisAddress
+    prefix: str | None = None  # None: discover it.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class CacheStore:
-    """An application's default cache store, which holds its pauses."""
+    """Where an application's default cache store keeps its entries, pauses among them, or its locks."""
 
     address: RedisAddress | SqlAddress
     prefix: str | None = None  # All that comes before a key's own name. None: discover it.
@@ -130,7 +187,11 @@ class Application:
     name: str
     connections: tuple[Connection, ...]
     failed_jobs: FailedJobsTable | None = None
-    cache: CacheStore | None = None  # None: the stock places are tried.
+    batches: BatchesTable | None = None
+    # For each of these three, None means that the stock places are tried.
+    cache: CacheStore | None = None
+    locks: CacheStore | None = None
+    horizon: HorizonStore | None = None
     # False when `name` is only a stand-in, so that a discovered prefix goes by its own name.
     named: bool = True
 

@@ -6,6 +6,10 @@ None always means unknown. Times are Unix seconds on the store's own clock.
 from dataclasses import dataclass
 from typing import Literal
 
+from laravel_queue_exporter.model.batches import BatchesView
+from laravel_queue_exporter.model.failed_table import FailedTableView
+from laravel_queue_exporter.model.horizon import HorizonView
+from laravel_queue_exporter.model.locks import LocksView
 from laravel_queue_exporter.model.settings import Driver, Origin
 from laravel_queue_exporter.model.workers import PauseCause
 
@@ -13,9 +17,9 @@ Safety = Literal["unsafe", "unknown", "safe"]
 Risk = Literal["near_expiry", "unsafe_timeout"]
 # What the next worker to poll does with a job whose lease has run out.
 NextStep = Literal["run_again", "fail", "unknown"]
-Evidence = Literal["held_at_deadline", "reserved_again"]
+Evidence = Literal["held_at_deadline", "reserved_again", "expired_by_store"]
 FailureReason = Literal["exception", "timeout", "max_attempts", "manual"]
-SourceKind = Literal["queues", "failed_jobs"]
+SourceKind = Literal["queues", "failed_jobs", "horizon", "locks", "batches"]
 AtRisk = Literal["jobs", "locks", "latent"]
 Severity = Literal["critical", "warning", "info"]
 AlertState = Literal["pending", "firing", "silenced"]
@@ -72,6 +76,56 @@ class TimeoutMargin:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class JobClassView:
+    """What was measured of one class on one queue. Runs are timed from outside, so they are lower bounds."""
+
+    job_class: str
+    timeout_seconds: float | None
+    longest_run_seconds: float | None
+    largest_payload_bytes: float | None
+    run_past_timeout_seconds: float | None  # A run of the last hour that outlived its timeout and ended.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class FlowView:
+    """The worker sum, over the last minute."""
+
+    arrivals_per_second: float | None = None
+    completions_per_second: float | None = None
+    busy_workers: float | None = None
+    mean_job_seconds: float | None = None
+    workers_needed: float | None = None
+    drain_seconds: float | None = None
+    growing_seconds: float | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CrashLoop:
+    """A job whose lease keeps running out, though its timeout does not explain that."""
+
+    uuid: str
+    job_class: str
+    breaches: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class MostAttempts:
+    """The most attempts of any row, against what the column can hold."""
+
+    attempts: int
+    limit: int
+    row_id: int | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Burst:
+    """Delayed jobs that fall due in one second."""
+
+    at: int
+    jobs: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class QueueView:
     """One queue."""
 
@@ -96,12 +150,19 @@ class QueueView:
     retry_after_learned: bool
     lease_age_seconds: float | None
     lease_used_ratio: float | None
-    near_expiry: int
-    unsafe_timeout: int
+    near_expiry: int | None
+    unsafe_timeout: int | None
     leases: tuple[LeaseView, ...]  # Oldest first.
     timeout_margins: tuple[TimeoutMargin, ...]
     breach_counts: tuple[BreachCount, ...]
     breaches: tuple[Breach, ...]  # The latest of the last hour, newest first.
+    job_classes: tuple[JobClassView, ...] = ()
+    flow: FlowView = FlowView()
+    workers: int | None = None  # Processes that serve it, where Horizon or the store says.
+    crash_loops: tuple[CrashLoop, ...] = ()
+    most_attempts: MostAttempts | None = None
+    delayed_burst: Burst | None = None
+    buried: int | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -138,6 +199,7 @@ class FailedJobsView:
     stored: int
     unreadable_payloads: int
     failures: tuple[FailureCount, ...]
+    table: FailedTableView | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -204,6 +266,18 @@ class Problem:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class DeliveryView:
+    """How one of the daemon's receivers has fared since the start."""
+
+    receiver: str
+    sent: int
+    failed: int
+    dropped: int
+    waiting: int
+    error: str | None  # Why the last attempt failed.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Report:
     """What sources have to say. One that is down has a SourceView and nothing else."""
 
@@ -212,6 +286,9 @@ class Report:
     queues: tuple[QueueView, ...] = ()
     failed_jobs: tuple[FailedJobsView, ...] = ()
     redis_servers: tuple[RedisServerView, ...] = ()
+    horizon: tuple[HorizonView, ...] = ()
+    locks: tuple[LocksView, ...] = ()
+    batches: tuple[BatchesView, ...] = ()
     unseen: tuple[Unseen, ...] = ()
 
 
@@ -223,5 +300,6 @@ class Snapshot(Report):
     generated_at: float
     watched_seconds: float | None  # None for a single look, which has no history.
     problems: tuple[Problem, ...] = ()  # Worst first.
+    deliveries: tuple[DeliveryView, ...] = ()
     overflows: tuple[Overflow, ...] = ()
     settings: tuple[Origin, ...] = ()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-PauseCause = Literal["queue:pause", "horizon", "maintenance"]
+PauseCause = Literal["queue:pause", "horizon", "maintenance", "pause-tube"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -28,8 +28,18 @@ class Pause:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Throughput:
+    """Jobs completed on one queue over about the last minute, by the workers' own count."""
+
+    queue: str
+    per_second: float
+    job_seconds: float | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class WorkerNotes:
     """What one source, such as a cache store or Horizon, knows of one application's workers."""
 
     groups: tuple[WorkerGroup, ...] = ()
+    throughput: tuple[Throughput, ...] = ()
     pauses: tuple[Pause, ...] | None = None  # None: this source would not show one.

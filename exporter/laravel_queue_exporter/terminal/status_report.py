@@ -5,10 +5,13 @@ from collections.abc import Iterator
 from rich.console import Group, NewLine, RenderableType
 
 from laravel_queue_exporter.model.snapshot import Snapshot
+from laravel_queue_exporter.terminal.batches_section import batches_section
 from laravel_queue_exporter.terminal.breaches_section import breaches_section
 from laravel_queue_exporter.terminal.failures_section import failures_section
+from laravel_queue_exporter.terminal.horizon_section import horizon_section
 from laravel_queue_exporter.terminal.layout import Paragraph, heading, listed, phrase, words
 from laravel_queue_exporter.terminal.leases_section import leases_section
+from laravel_queue_exporter.terminal.locks_section import locks_section
 from laravel_queue_exporter.terminal.problems_section import problems_section
 from laravel_queue_exporter.terminal.quantities import duration, utc
 from laravel_queue_exporter.terminal.queue_names import QueueNames
@@ -30,6 +33,9 @@ def status_report(snapshot: Snapshot, explained: int | None = None) -> Renderabl
         leases_section(snapshot, names),
         breaches_section(snapshot, names),
         failures_section(snapshot, names),
+        horizon_section(snapshot),
+        locks_section(snapshot),
+        batches_section(snapshot),
         redis_section(snapshot),
         readable_sources_section(snapshot),
         _settings_section(snapshot),

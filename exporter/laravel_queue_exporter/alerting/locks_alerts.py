@@ -1,0 +1,5 @@
+"""The alerts on locks."""
+
+from laravel_queue_exporter.alerting.alert import Alert
+
+LOCKS_ALERTS: tuple[Alert, ...] = ()

@@ -1,0 +1,103 @@
+"""Counts every queue of a `jobs` table in one scan."""
+
+import time
+from typing import Any
+
+from sqlalchemy import Row, SmallInteger, bindparam, case, func, select
+
+from laravel_queue_exporter.backends.database_payloads import Payloads, jobs_table
+from laravel_queue_exporter.backends.load_budget import LoadBudget
+from laravel_queue_exporter.backends.sql_link import Reads, SqlLink
+from laravel_queue_exporter.model.readings import Census, Job, QueueCount, QueueKey, ReadyRows
+from laravel_queue_exporter.model.settings import SqlAddress
+from laravel_queue_exporter.model.snapshot import MostAttempts
+
+# The scan's share of one core of the database.
+_SHARE = 0.005
+_MOST_QUEUES = 10_000
+# Below this no column is near its limit, so its type is not looked up.
+_MANY_ATTEMPTS = 100
+_COLUMN_TYPE_SECONDS = 600
+
+
+class DatabaseCounts:
+    """The counts of one table."""
+
+    def __init__(self, address: SqlAddress, table: str) -> None:
+        self.link = SqlLink(address, table, deadline=30)
+        self.budget = LoadBudget(_SHARE)
+        self._payloads = Payloads(table, self.link.dialect)
+        self._heads: dict[int, Job | None] = {}
+        self._sizes: dict[str, int] = {}
+        self._newest_id = 0
+        self._limit: int | None = None
+        self._limit_read_at = float("-inf")
+        self._bounded_columns = address.dialect != "sqlite"
+
+        self._jobs = jobs_table(table)
+        row = self._jobs.c
+        ready = row.reserved_at.is_(None) & (row.available_at <= bindparam("now"))
+        # A job delayed until a time that has passed was not ready before it was dispatched.
+        ready_at = case((row.available_at > row.created_at, row.available_at), else_=row.created_at)
+        self._counts = (
+            select(
+                row.queue,
+                func.count().label("size"),
+                func.count(row.reserved_at).label("reserved"),
+                func.count(case((ready, row.id))).label("ready"),
+                func.min(case((ready, row.id))).label("head_id"),
+                func.min(case((ready, ready_at))).label("since"),
+                func.count(case((row.id > bindparam("newest_id"), row.id))).label("added"),
+                func.max(row.attempts).label("attempts"),
+                func.min(case((row.attempts >= _MANY_ATTEMPTS, row.id))).label("retried_id"),
+                func.max(row.id).label("newest_id"),
+            )
+            .group_by(row.queue)
+            .limit(_MOST_QUEUES)
+            # The `queue` index would fetch rows at random, which is far slower once they outgrow the cache.
+            .with_hint(self._jobs, "USE INDEX ()", "mysql")
+        )
+
+    def read(self) -> Census:
+        return self.link.read(self._read)
+
+    def _read(self, reads: Reads) -> Census:
+        rows = reads.rows(self._counts, self.budget, now=int(reads.started), newest_id=self._newest_id)
+        head_ids = {row.head_id for row in rows if row.ready}
+        known = {head_id: job for head_id, job in self._heads.items() if head_id in head_ids}
+        self._heads = known | dict(self._payloads.read(reads, head_ids - known.keys()))
+        if self._bounded_columns and any(row.retried_id for row in rows):
+            self._read_attempts_limit(reads)
+        census = Census(
+            at=reads.started,
+            whole_store=True,
+            queues={QueueKey("", str(row.queue)): self._count(row) for row in rows},
+        )
+        self._sizes = {row.queue: row.size for row in rows}
+        self._newest_id = max((row.newest_id for row in rows), default=0)
+        return census
+
+    def _count(self, row: Row[*tuple[Any, ...]]) -> QueueCount:
+        # Workers take the lowest id, so while an older row waits, every row added since is still here.
+        outlasted = row.ready and row.head_id <= self._newest_id and row.queue in self._sizes
+        near_limit = row.retried_id and self._limit
+        return QueueCount(
+            ready=row.ready,
+            delayed=row.size - row.reserved - row.ready,
+            reserved=row.reserved,
+            waiting=ReadyRows(head_id=row.head_id, since=float(row.since)) if row.ready else None,
+            next_job=self._heads.get(row.head_id),
+            next_job_unreadable=row.head_id in self._heads and self._heads[row.head_id] is None,
+            completed=self._sizes[row.queue] + row.added - row.size if outlasted else None,
+            most_attempts=MostAttempts(attempts=row.attempts, limit=near_limit, row_id=row.retried_id)
+            if near_limit
+            else None,
+        )
+
+    def _read_attempts_limit(self, reads: Reads) -> None:
+        if time.monotonic() < self._limit_read_at + _COLUMN_TYPE_SECONDS:
+            return
+        column = reads.column_type(self._jobs, "attempts")
+        bits = 8 if type(column).__name__ == "TINYINT" else 16 if isinstance(column, SmallInteger) else 32
+        self._limit = 2 ** (bits if getattr(column, "unsigned", False) else bits - 1) - 1
+        self._limit_read_at = time.monotonic()

@@ -1,0 +1,40 @@
+"""Finds the second of the next hour in which the most delayed jobs fall due.
+
+A worker moves all that are due in one script, and Redis serves nobody else meanwhile.
+"""
+
+from collections.abc import Mapping
+
+from laravel_queue_exporter.backends.redis_link import RedisLink, queue_key
+from laravel_queue_exporter.model.readings import QueueKey
+from laravel_queue_exporter.model.snapshot import Burst
+
+# Fewer than this are moved in a few milliseconds, whenever they fall due.
+_FEWEST_JOBS = 5000
+_QUEUES_A_POLL = 2
+_REST_SECONDS = 60
+_STEPS = 60
+
+
+class DelayedBursts:
+    """Counts by minute, then by second within the fullest minute. No payload is read."""
+
+    def __init__(self) -> None:
+        self._found: dict[QueueKey, tuple[float, Burst]] = {}
+
+    def read(self, link: RedisLink, delayed: Mapping[QueueKey, int], now: float) -> dict[QueueKey, Burst]:
+        large = [queue for queue, count in delayed.items() if count >= _FEWEST_JOBS]
+        self._found = {queue: self._found[queue] for queue in large if queue in self._found}
+        read_at = {queue: self._found[queue][0] if queue in self._found else 0 for queue in large}
+        for queue in sorted(large, key=read_at.__getitem__)[:_QUEUES_A_POLL]:
+            if read_at[queue] <= now - _REST_SECONDS:
+                minute = _fullest(link, queue, int(now) + 1, _STEPS)
+                self._found[queue] = (now, _fullest(link, queue, minute.at, 1))
+        return {queue: burst for queue, (_, burst) in self._found.items() if burst.at > now}
+
+
+def _fullest(link: RedisLink, queue: QueueKey, start: int, width: int) -> Burst:
+    starts = range(start, start + _STEPS * width, width)
+    counts = link.run([("ZCOUNT", queue_key(queue, ":delayed"), at, f"({at + width}") for at in starts])
+    jobs, at = max(zip(map(link.require, counts), starts, strict=True), key=lambda pair: pair[0])
+    return Burst(at=at, jobs=jobs)

@@ -1,0 +1,28 @@
+"""Names for stores that are equal for two spellings of one place."""
+
+from laravel_queue_exporter.model.settings import (
+    BeanstalkdAddress,
+    QueueAddress,
+    RedisAddress,
+    Settings,
+    SqlAddress,
+    SqsAddress,
+)
+
+
+def store_key(address: QueueAddress, table: str = "") -> str:
+    match address:
+        case RedisAddress():
+            return f"redis {address.server_identity} {address.database}"
+        case SqlAddress():
+            return f"{address.dialect} {address.server_identity} {address.database} {table}"
+        case SqsAddress():
+            return f"sqs {address.prefix} {address.suffix}"
+        case BeanstalkdAddress():
+            return f"beanstalkd {address.server_identity}"
+
+
+def is_swept(address: QueueAddress, settings: Settings) -> bool:
+    """Whether a queue source sweeps this Redis database, and passes its keys on to the noticeboard."""
+    stores = (connection.address for app in settings.applications for connection in app.connections)
+    return isinstance(address, RedisAddress) and store_key(address) in map(store_key, stores)
