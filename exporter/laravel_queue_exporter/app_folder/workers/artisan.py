@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from posixpath import basename
 from typing import TypeVar
 
-from laravel_queue_exporter.app_folder.workers.program import WorkerFile
+from laravel_queue_exporter.app_folder.workers.program import UnreadableError, WorkerFile
 from laravel_queue_exporter.app_folder.workers.variables import is_marked, starts_marked, unknown
 from laravel_queue_exporter.model.facts import Fact, Known, Place
 
@@ -15,6 +15,8 @@ T = TypeVar("T")
 WORK, LISTEN, HORIZON, PRUNE_FAILED = "queue:work", "queue:listen", "horizon", "queue:prune-failed"
 _COMMANDS = {WORK, LISTEN, HORIZON, PRUNE_FAILED}
 _PHP = re.compile(r"(ea-|ls)?php[\d.]*(-cli)?")
+_TYPOGRAPHIC_DASHES = ("\N{EN DASH}", "\N{EM DASH}")
+_ALL_IN_ONE_WORD = re.compile(r"artisan\s+(queue:work|queue:listen|horizon)(\s|$)")
 # Every other long option takes the next word as its value.
 _SWITCHES = {
     *("--once", "--stop-when-empty", "--daemon", "--force", "--json", "--help"),
@@ -48,6 +50,8 @@ class ArtisanCall:
 
 def call_in(words: Sequence[str], file: WorkerFile, start: Place) -> ArtisanCall | None:
     """Wrappers such as `gosu www-data` may stand before it. `sail artisan` is not one."""
+    if _ALL_IN_ONE_WORD.search(words[0]) and "=" not in words[0].split()[0]:
+        raise UnreadableError(start, "the whole command is inside quotes, so it cannot start")
     for index, word in enumerate(words):
         if _is_artisan(word, words[:index]):
             rest = list(words[index + 1 :])
@@ -55,13 +59,13 @@ def call_in(words: Sequence[str], file: WorkerFile, start: Place) -> ArtisanCall
             # `$ARTISAN queue:work` is clear, where `$SUPERVISORCTL horizon` is not.
             if command in _COMMANDS and (basename(word) == "artisan" or command != HORIZON):
                 rest.remove(command)
-                return parse_call(command, rest, file, start)
+                return _parse_call(command, rest, file, start)
     return None
 
 
-def parse_call(command: str, words: Sequence[str], file: WorkerFile, start: Place) -> ArtisanCall | None:
+def _parse_call(command: str, words: Sequence[str], file: WorkerFile, start: Place) -> ArtisanCall | None:
     """Symfony's rules: `--timeout 30` is `--timeout=30`, and the last of a repeated flag wins."""
-    if command not in _COMMANDS or {"--help", "-h"} & set(words):
+    if {"--help", "-h"} & set(words):
         return None
     call = ArtisanCall(command, file, file.place_of(command, start))
     waiting = None
@@ -73,7 +77,11 @@ def parse_call(command: str, words: Sequence[str], file: WorkerFile, start: Plac
             call.wildcard = word
         elif word.startswith("--"):
             call.options[flag] = value
-        elif word and not word.startswith("-") and call.argument is None:
+        elif word and not word.startswith("-") and command in {WORK, LISTEN}:
+            if call.argument or word.startswith(_TYPOGRAPHIC_DASHES):
+                raise UnreadableError(
+                    call.place, f"{command} has a stray word or a typographic dash, so it cannot start"
+                )
             call.argument = word
         waiting = flag if word.startswith("--") and not equals and flag not in _SWITCHES else None
     return call

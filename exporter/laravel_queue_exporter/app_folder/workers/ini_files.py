@@ -130,7 +130,7 @@ class _Parser(configparser.RawConfigParser):
     line = 0
 
     def optionxform(self, optionstr: str) -> str:
-        return optionstr if "\0" in optionstr else f"{optionstr}\0{self.line}"
+        return optionstr if "\n" in optionstr else f"{optionstr}\n{self.line}"
 
     def counted(self, lines: Iterable[str]) -> Iterator[str]:
         for line in lines:
@@ -151,6 +151,6 @@ def _sections(
     sections: dict[str, list[_Setting]] = {name: [] for name in parser.sections()}
     for name, settings in sections.items():
         for numbered_key, value in parser.items(name):
-            key, _, line = numbered_key.rpartition("\0")
+            key, _, line = numbered_key.rpartition("\n")
             settings.append(_Setting(key, value.replace("\n", " ").strip(), file.place(int(line))))
     return sections

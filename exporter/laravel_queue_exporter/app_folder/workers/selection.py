@@ -52,7 +52,7 @@ def worker_files(
         target = os.path.realpath(path)
         if target not in seen and (is_named or _is_worth_opening(path)) and (text := files.read_text(path)):
             seen.add(target)
-            file = WorkerFile(path, files.name(path), text.replace("\r\n", "\n"))
+            file = WorkerFile(path, files.name(path), re.sub(r"\r\n?", "\n", text).replace("\xa0", " "))
             if (found := _format_of(file, is_named=is_named)) and _is_within_limit(file, files):
                 yield found, file
 

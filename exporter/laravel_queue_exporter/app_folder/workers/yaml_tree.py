@@ -14,6 +14,13 @@ MAX_DEPTH = 50
 MAX_VALUES = 100_000
 MAX_CHARACTERS = 2_000_000
 
+_CAUSES = {
+    "'\\t'": "found a tab; indent with spaces",
+    "cannot start any token": "a value starts with a character that needs quotes",
+    "undefined alias": "an alias has no anchor",
+    "quoted scalar": "a quote is not closed, or holds a bad escape",
+    "flow": "a bracket is not closed",
+}
 _TOO_DEEP = f"is nested more than {MAX_DEPTH} levels deep"
 
 
@@ -64,8 +71,9 @@ def parse_documents(file: WorkerFile, text: str | None = None) -> list[Tree]:
     except yaml.MarkedYAMLError as error:
         unclosed = any(word in (error.context or "") for word in ("flow", "quoted", "simple key"))
         mark = error.context_mark if unclosed else error.problem_mark
-        # PyYAML's own words quote the line, which may hold a secret.
-        raise UnreadableError(file.place(mark.line + 1 if mark else 1), "is not valid YAML") from None
+        raise UnreadableError(
+            file.place(mark.line + 1 if mark else 1), f"is not valid YAML: {_cause(error)}"
+        ) from None
     except yaml.YAMLError:
         raise UnreadableError(file.place(1), "is not valid YAML: it holds a control character") from None
     except RecursionError:
@@ -75,6 +83,14 @@ def parse_documents(file: WorkerFile, text: str | None = None) -> list[Tree]:
 
 def parse_document(file: WorkerFile) -> Tree:
     return next(iter(parse_documents(file)), Tree(file, file.place(1)))
+
+
+def _cause(error: yaml.MarkedYAMLError) -> str:
+    """PyYAML's own words quote the file, which may hold a secret."""
+    words = f"{error.context} {error.problem}"
+    return next(
+        (cause for sign, cause in _CAUSES.items() if sign in words), "check the indentation and quotes"
+    )
 
 
 class _Builder:

@@ -16,7 +16,11 @@ ALIAS_BOMB = "services:\n  a0: &a0 [x, x]\n" + "".join(
     ("name", "content", "line", "why"),
     [
         ("compose.yml", 'services:\n  a:\n    command: "s3cret\n', 3, "not valid YAML"),
-        ("compose.yml", "services:\n  a: *s3cret\n", 2, "not valid YAML"),
+        ("compose.yml", "services:\n  a: *s3cret\n", 2, "an alias has no anchor"),
+        ("compose.yml", "services:\n\ta: b\n", 2, "found a tab"),
+        ("worker.conf", '[program:a]\ncommand="php artisan queue:work"\n', 2, "inside quotes"),
+        ("worker.sh", "php artisan queue:work \N{EN DASH}timeout=5", 1, "typographic dash"),
+        ("worker.sh", "php artisan queue:work redis --queue=high, low", 1, "stray word"),
         ("compose.yml", "services: " + "[" * 5000, 1, "nested more than 50"),
         ("compose.yml", "services: &loop [*loop]", 1, "nested more than 50"),
         ("compose.yml", ALIAS_BOMB, 2, "too large once its aliases"),

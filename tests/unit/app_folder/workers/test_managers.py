@@ -261,7 +261,8 @@ def test_files_that_are_not_for_production_are_ignored(read, name, content):
     ("name", "content"),
     [("w.conf", SUPERVISOR), ("w.service", SYSTEMD), ("compose.yml", COMPOSE), ("w.yaml", KUBERNETES)],
 )
-def test_a_file_saved_on_windows_reads_the_same(read, name, content):
+def test_a_file_saved_or_pasted_another_way_reads_the_same(read, name, content):
     clean = read({name: content}).workers
     assert clean
     assert read({name: "\ufeff" + content.replace("\n", "\r\n")}).workers == clean
+    assert read({name: content.replace("\n", "\r").replace("n q", "n\xa0q")}).workers == clean
