@@ -1,0 +1,104 @@
+"""Which connections an app really uses, and which of its workers consume each queue."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple, TypeVar
+
+from laravel_queue_exporter.model.app_config import QueueConnection, RedisStore, SqlTable
+from laravel_queue_exporter.model.app_facts import AppFacts
+from laravel_queue_exporter.model.app_workers import Worker
+from laravel_queue_exporter.model.facts import Fact, Known
+
+_DRIVERS_WITHOUT_STORAGE = frozenset({"sync", "deferred", "background", "null", "failover"})
+
+T = TypeVar("T")
+StoreId = tuple[object, ...]
+
+
+class StoredQueue(NamedTuple):
+    """A queue as storage sees it. The connection's name is no part of it, so two can share one."""
+
+    store: StoreId
+    name: str
+
+
+class Consumer(NamedTuple):
+    """A worker and the connection that it pops from, which sets the lease."""
+
+    worker: Worker
+    connection: QueueConnection
+
+
+def value_of(fact: Fact[T]) -> T | None:
+    """None if it is unknown."""
+    return fact.value if isinstance(fact, Known) else None
+
+
+def store_of(connection: QueueConnection) -> StoreId:
+    """Equal for connections that are known to keep their jobs in the same place."""
+    match connection.store:
+        case RedisStore(address=Known(address), prefix=Known(prefix)):
+            return ("redis", address.server_identity, address.database, prefix)
+        case RedisStore(name=Known(name)):
+            return ("redis", name)
+        case SqlTable(address=Known(database), table=Known(table), search_path=schemas):
+            return ("database", database.server_identity, database.database, value_of(schemas), table)
+        case SqlTable(connection=Known(name), table=Known(table)):
+            return ("database", name, table)
+        case _:
+            return ("connection", connection.name)
+
+
+class AppUsage:
+    """Every stock config defines connections that the app never touches. This tells them apart."""
+
+    def __init__(self, facts: AppFacts) -> None:
+        self.defined: Mapping[str, QueueConnection] = value_of(facts.config.connections) or {}
+        routes = (route for queued in facts.queued_classes for route in queued.routes)
+        mentions = [
+            facts.config.default_connection,
+            *(worker.connection for worker in facts.workers),
+            *(route.connection for route in routes),
+        ]
+        # The default first. It includes failover connections, their members, and names that are not defined.
+        self.names_in_use = tuple(self._reached(filter(None, map(value_of, mentions))))
+        # Those that keep jobs somewhere, or whose driver is unknown.
+        self.connections = tuple(self._storing(self.names_in_use))
+        # The workers whose connection is known and keeps jobs.
+        self.consumers = tuple(
+            Consumer(worker, connection)
+            for worker in facts.workers
+            if (connection := self._popped_by(worker))
+        )
+        self.consumers_by_queue: dict[StoredQueue, list[Consumer]] = {}
+        for consumer in self.consumers:
+            for name in dict.fromkeys(value_of(consumer.worker.queues) or ()):
+                queue = StoredQueue(store_of(consumer.connection), name)
+                self.consumers_by_queue.setdefault(queue, []).append(consumer)
+
+    def pushed_to(self, name: str) -> list[QueueConnection]:
+        """Where a job that is dispatched on a connection can be stored: itself, or its failover members."""
+        return list(self._storing(self._reached([name])))
+
+    def _popped_by(self, worker: Worker) -> QueueConnection | None:
+        """A failover connection pops from its first member only."""
+        name = value_of(worker.connection)
+        reached = self._reached([name] if name else [])
+        first = next((name for name in reached if not self._members(name)), None)
+        return next(self._storing([first] if first else []), None)
+
+    def _reached(self, names: Iterable[str]) -> list[str]:
+        reached: dict[str, None] = {}
+        waiting = list(names)[::-1]
+        while waiting:
+            if (name := waiting.pop()) not in reached:
+                reached[name] = None
+                waiting.extend(reversed(self._members(name)))
+        return list(reached)
+
+    def _members(self, name: str) -> tuple[str, ...]:
+        return (value_of(self.defined[name].failover) or ()) if name in self.defined else ()
+
+    def _storing(self, names: Iterable[str]) -> Iterator[QueueConnection]:
+        for name in names:
+            if name in self.defined and value_of(self.defined[name].driver) not in _DRIVERS_WITHOUT_STORAGE:
+                yield self.defined[name]

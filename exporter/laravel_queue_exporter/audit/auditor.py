@@ -1,0 +1,86 @@
+"""Runs every check on an app's facts. It does no I/O."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from laravel_queue_exporter.analysis.app_usage import value_of
+from laravel_queue_exporter.audit.audited_app import AuditedApp
+from laravel_queue_exporter.audit.blind_spots import blind_spots
+from laravel_queue_exporter.audit.catalogue import CHECKS, Check
+from laravel_queue_exporter.audit.ladders import summarise_connections
+from laravel_queue_exporter.audit.sighting import Sighting
+from laravel_queue_exporter.audit.waivers import BaselineEntry, Ignore
+from laravel_queue_exporter.model.app_facts import AppFacts
+from laravel_queue_exporter.model.findings import AuditResult, Finding, Gap, Location
+
+
+def audit_app(
+    facts: AppFacts, ignores: Sequence[Ignore] = (), baseline: Collection[BaselineEntry] = ()
+) -> AuditResult:
+    app = AuditedApp(facts)
+    gaps = list(blind_spots(app))
+    findings: list[Finding] = []
+    uses: Counter[Ignore] = Counter()
+    baselined = 0
+    for check in CHECKS:
+        seen = list(check.run(app))
+        gaps += (one for one in seen if isinstance(one, Gap))
+        by_cause: dict[str, list[Sighting]] = {}
+        for sighting in _worst_first(one for one in seen if isinstance(one, Sighting)):
+            if ignore := next((i for i in ignores if i.check == check.id and i.covers(sighting.at)), None):
+                uses[ignore] += 1
+            elif BaselineEntry(check.id, sighting.cause, sighting.at.subject) in baseline:
+                baselined += 1
+            else:
+                by_cause.setdefault(sighting.cause, []).append(sighting)
+        findings += (_finding(check, sightings) for sightings in by_cause.values())
+
+    ignored = uses.total()
+    unknown = _merged(_with_reasons(gaps, ignores, uses))
+    return AuditResult(
+        default_connection=value_of(facts.config.default_connection),
+        connections=tuple(summarise_connections(app)),
+        findings=tuple(findings),
+        unknown=unknown,
+        ignored=ignored,
+        baselined=baselined,
+        unused_ignores=tuple(ignore.place for ignore in ignores if ignore not in uses),
+    )
+
+
+def _worst_first(sightings: Iterable[Sighting]) -> Iterable[Sighting]:
+    """A class that reaches one cause by several routes or workers is listed once."""
+    worst: dict[object, Sighting] = {}
+    for sighting in sorted(sightings, key=lambda one: (one.numbers.get("margin", 0), one.at)):
+        worst.setdefault((sighting.cause, sighting.at.place, sighting.at.subject), sighting)
+    return worst.values()
+
+
+def _finding(check: Check, sightings: Sequence[Sighting]) -> Finding:
+    worst = sightings[0]
+    return Finding(
+        check=check.id,
+        severity=check.severity,
+        cause=worst.cause,
+        message=worst.message,
+        fix=worst.fix,
+        numbers=worst.numbers,
+        locations=tuple(sighting.at for sighting in sightings),
+    )
+
+
+def _with_reasons(gaps: Iterable[Gap], ignores: Sequence[Ignore], uses: Counter[Ignore]) -> Iterator[Gap]:
+    for gap in gaps:
+        named = (i for i in ignores if i.unknown == gap.what and all(map(i.covers, gap.locations)))
+        if ignore := next(named, None):
+            uses[ignore] += 1
+        yield replace(gap, accepted=ignore.reason) if ignore else gap
+
+
+def _merged(gaps: Iterable[Gap]) -> tuple[Gap, ...]:
+    locations: dict[Gap, set[Location]] = {}
+    for gap in gaps:
+        locations.setdefault(replace(gap, locations=()), set()).update(gap.locations)
+    merged = (replace(gap, locations=tuple(sorted(places))) for gap, places in locations.items())
+    return tuple(sorted(merged, key=lambda gap: not gap.hides_lease))

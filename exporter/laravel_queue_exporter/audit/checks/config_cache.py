@@ -1,0 +1,26 @@
+"""A cached config that no longer matches its sources."""
+
+from laravel_queue_exporter.audit.audited_app import AuditedApp
+from laravel_queue_exporter.audit.sighting import Seen, Sighting, place_of
+from laravel_queue_exporter.model.findings import Location
+
+
+def config_cache_stale(app: AuditedApp) -> Seen:
+    if not (cache := app.config.config_cache):
+        return
+    unused = tuple(
+        f"queue.connections.{name}{end}"
+        for end in ". "
+        for name in app.usage.defined
+        if name not in app.usage.names_in_use
+    )
+    for drift in cache.drift:
+        if not f"{drift.setting} ".startswith(unused):
+            values = f"{drift.cached} in the cache and {drift.source} in the sources"
+            yield Sighting(
+                cause="config cache",
+                at=Location(place_of(drift, cache.place), drift.setting, values),
+                message=f"{drift.setting} is {values}. Laravel reads only {cache.place.file}, and so does "
+                "this audit.",
+                fix="Run php artisan config:cache, then restart the workers.",
+            )

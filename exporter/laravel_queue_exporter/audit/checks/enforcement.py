@@ -1,0 +1,59 @@
+"""Workers that do not stop a job at its timeout."""
+
+from laravel_queue_exporter.analysis.app_usage import value_of
+from laravel_queue_exporter.audit.audited_app import AuditedApp
+from laravel_queue_exporter.audit.sighting import Seen, Sighting, deployment_title, place_of, worker_title
+from laravel_queue_exporter.model.app_workers import Worker
+from laravel_queue_exporter.model.facts import Unknown
+from laravel_queue_exporter.model.findings import Gap, Location
+
+_WHAT = "whether timeouts are enforced"
+_UNBOUNDED = "so a job can outlast any retry_after"
+
+
+def timeout_not_enforced(app: AuditedApp) -> Seen:
+    for worker, _ in app.usage.consumers:
+        for doubt in (worker.once, worker.launch.has_pcntl):
+            if isinstance(doubt, Unknown):
+                yield Gap(_WHAT, doubt.why, (Location(place_of(doubt, worker.place), worker.name),))
+        if sighting := not_enforced_by(worker):
+            yield sighting
+
+    kills = app.facts.kills_on_timeout
+    at = Location(place_of(kills), "Worker::$killOnTimeout")
+    if isinstance(kills, Unknown):
+        yield Gap(_WHAT, kills.why, (at,))
+    elif not kills.value and app.usage.connections:
+        yield Sighting(
+            cause="killOnTimeout",
+            at=at,
+            message="Worker::$killOnTimeout is false. A timeout is then an exception that the job may catch, "
+            f"{_UNBOUNDED}.",
+            fix="Remove the assignment, or make sure that no job catches the timeout and carries on.",
+        )
+
+
+def not_enforced_by(worker: Worker) -> Sighting | None:
+    pcntl = worker.launch.has_pcntl
+    if worker.command == "queue:listen":
+        reason, place = "queue:listen", worker.place
+        fault = (
+            "runs queue:listen, which ignores each job's own timeout, and exits when its --timeout is reached"
+        )
+        fix = "Run queue:work in production."
+    elif value_of(worker.once):
+        reason, place = "--once", place_of(worker.once, worker.place)
+        fault = f"runs with --once, which sets no alarm, {_UNBOUNDED}"
+        fix = "Use --max-jobs=1 --stop-when-empty in place of --once."
+    elif pcntl is not None and value_of(pcntl) is False:
+        reason, place = "no pcntl", place_of(pcntl, worker.place)
+        fault = f"runs in an image without the pcntl extension, which timeouts need, {_UNBOUNDED}"
+        fix = "Install it in the image, for example with docker-php-ext-install pcntl."
+    else:
+        return None
+    return Sighting(
+        cause=f"{reason}, {deployment_title(worker.launch.deployment)}",
+        at=Location(place, worker.name),
+        message=f"{worker_title(worker)} {fault}.",
+        fix=fix,
+    )

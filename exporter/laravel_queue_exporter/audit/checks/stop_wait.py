@@ -1,0 +1,59 @@
+"""A process manager that kills a worker before its job can finish."""
+
+from laravel_queue_exporter.analysis.app_usage import value_of
+from laravel_queue_exporter.analysis.capacity import ladder_for_timeout
+from laravel_queue_exporter.audit.audited_app import AuditedApp, Taker
+from laravel_queue_exporter.audit.checks.timeouts import own_timeout
+from laravel_queue_exporter.audit.sighting import (
+    Seen,
+    Sighting,
+    deployment_title,
+    place_of,
+    seconds,
+    worker_title,
+)
+from laravel_queue_exporter.model.app_jobs import QueuedClass
+from laravel_queue_exporter.model.app_workers import Worker
+from laravel_queue_exporter.model.facts import Unknown
+from laravel_queue_exporter.model.findings import Gap, Location
+
+
+def cuts_short(worker: Worker | None, timeout: int | None) -> bool:
+    """A job starts before the stop signal, so an equal wait is enough. No wait suits a timeout of 0."""
+    wait = value_of(worker.launch.stop_wait) if worker else None
+    return wait is not None and timeout is not None and wait < timeout
+
+
+def stop_wait_too_short(app: AuditedApp) -> Seen:
+    for worker, _ in app.usage.consumers:
+        launch, timeout = worker.launch, value_of(worker.timeout)
+        if isinstance(launch.stop_wait, Unknown):
+            at = Location(place_of(launch.stop_wait, launch.place), worker.name)
+            yield Gap("the stop wait", launch.stop_wait.why, (at,))
+        elif timeout and cuts_short(worker, timeout):
+            yield _sighting(worker, timeout, "its jobs")
+    pairs, gaps = app.failing("job timeouts against the stop wait", _job_is_cut_short)
+    yield from gaps
+    for job, taker in pairs:
+        if taker.worker:
+            yield _sighting(taker.worker, own_timeout(job, taker) or 0, job.name)
+
+
+def _job_is_cut_short(job: QueuedClass, taker: Taker) -> bool:
+    return cuts_short(taker.worker, own_timeout(job, taker))
+
+
+def _sighting(worker: Worker, timeout: int, owner: str) -> Sighting:
+    launch = worker.launch
+    wait = value_of(launch.stop_wait) or 0
+    setting = launch.stop_wait_setting or "the stop wait"
+    unset = "" if launch.stop_wait.places else " by default"
+    note = f"stop wait {seconds(wait)}, timeout {seconds(timeout)}"
+    return Sighting(
+        cause=deployment_title(launch.deployment),
+        at=Location(place_of(launch.stop_wait, launch.place), worker.name, note),
+        message=f"{worker_title(worker)} gets {seconds(wait)} to stop{unset}, and {owner} may run for "
+        f"{seconds(timeout)}. A deploy kills the job part-way, and it then waits out retry_after.",
+        fix=f"Set {setting} to {ladder_for_timeout(timeout).stop_wait} seconds.",
+        numbers={"stop_wait": wait, "timeout": timeout, "margin": wait - timeout},
+    )

@@ -1,0 +1,50 @@
+"""A queue that jobs are sent to and that no worker takes from."""
+
+from laravel_queue_exporter.analysis.app_usage import store_of, value_of
+from laravel_queue_exporter.audit.audited_app import AuditedApp
+from laravel_queue_exporter.audit.checks.horizon_setup import default_that_horizon_misses
+from laravel_queue_exporter.audit.sighting import Seen, Sighting, deployment_title, place_of
+from laravel_queue_exporter.model.app_config import QueueConnection
+from laravel_queue_exporter.model.app_workers import Worker
+from laravel_queue_exporter.model.facts import Unknown
+from laravel_queue_exporter.model.findings import Location
+
+
+def queue_without_worker(app: AuditedApp) -> Seen:
+    reported_elsewhere = default_that_horizon_misses(app)
+    sent = [
+        (Location(place_of(route.queue, route.connection, job.place), job.name), connection, queue)
+        for job in app.stored_jobs
+        for route in job.routes
+        for connection, queue in app.destinations(route)
+        if queue and connection is not reported_elsewhere
+    ]
+    for deployment, workers in app.deployments.items():
+        # Such a worker may take from anything, and is listed as not evaluated.
+        if any(isinstance(worker.connection, Unknown) for worker in workers):
+            continue
+        served = {
+            connection.name: _queues_served(app, workers, connection) for connection in app.usage.connections
+        }
+        for at, connection, queue in sent:
+            queues = served[connection.name]
+            if queues is not None and queue not in queues:
+                others = f"only from {', '.join(sorted(queues))}" if queues else "or from any other there"
+                yield Sighting(
+                    cause=f"queue {queue}, connection {connection.name}, {deployment_title(deployment)}",
+                    at=at,
+                    message=f"{at.subject} is sent to queue {queue} on connection {connection.name}. No "
+                    f"worker of {deployment_title(deployment)} takes from it, {others}.",
+                    fix=f"Add {queue} to the queues of a worker on {connection.name}. "
+                    "If its worker is defined elsewhere, give that file with --workers.",
+                )
+
+
+def _queues_served(app: AuditedApp, workers: list[Worker], connection: QueueConnection) -> set[str] | None:
+    """None when a worker's queues are unknown."""
+    lists = [
+        value_of(consumer.worker.queues)
+        for consumer in app.usage.consumers
+        if consumer.worker in workers and store_of(consumer.connection) == store_of(connection)
+    ]
+    return None if None in lists else {queue for queues in lists for queue in queues or ()}

@@ -1,0 +1,102 @@
+"""Each connection's timers, side by side."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from laravel_queue_exporter.analysis.app_usage import value_of
+from laravel_queue_exporter.audit.audited_app import AuditedApp, Taker, lease_of
+from laravel_queue_exporter.audit.checks.enforcement import not_enforced_by
+from laravel_queue_exporter.audit.checks.stop_wait import cuts_short
+from laravel_queue_exporter.audit.checks.timeouts import is_thin, is_unsafe, own_timeout
+from laravel_queue_exporter.audit.sighting import deployment_title, limit, place_of
+from laravel_queue_exporter.model.app_config import QueueConnection, RedisStore
+from laravel_queue_exporter.model.app_workers import Worker
+from laravel_queue_exporter.model.facts import Place
+from laravel_queue_exporter.model.findings import ConnectionSummary, Ladder, Level, Rung
+
+
+def summarise_connections(app: AuditedApp) -> Iterator[ConnectionSummary]:
+    """Those in use come first, and only they have ladders."""
+    defined = app.usage.defined
+    for name in dict.fromkeys([*app.usage.names_in_use, *defined]):
+        if connection := defined.get(name):
+            store = connection.store
+            yield ConnectionSummary(
+                name=name,
+                driver=value_of(connection.driver),
+                queue=value_of(connection.queue),
+                retry_after=value_of(connection.retry_after.seconds),
+                prefix=value_of(store.prefix) if isinstance(store, RedisStore) else None,
+                in_use=name in app.usage.names_in_use,
+                ladders=tuple(_ladders(app, connection)) if connection in app.usage.connections else (),
+            )
+
+
+def _ladders(app: AuditedApp, connection: QueueConnection) -> Iterator[Ladder]:
+    workers = [consumer.worker for consumer in app.usage.consumers if consumer.connection is connection]
+    for deployment in sorted({worker.launch.deployment for worker in workers}):
+        together = [worker for worker in workers if worker.launch.deployment == deployment]
+        yield Ladder(deployment_title(deployment), tuple(_rungs(app, connection, together)))
+    if not workers:
+        yield Ladder(None, tuple(_rungs(app, connection, [])))
+
+
+def _rungs(app: AuditedApp, connection: QueueConnection, workers: Sequence[Worker]) -> Iterator[Rung]:
+    """The longest of each kind of timeout, the lease, and the stop wait with the least room."""
+    lease = lease_of(connection)
+    jobs = list(_job_timeouts(app, connection, workers))
+    if jobs:
+        timeout, place, _ = max(jobs, key=lambda job: limit(job[0]))
+        yield _timeout_rung("job timeout", timeout, place, lease)
+    flags: dict[str, list[Rung]] = {}
+    for worker in workers:
+        name = "Horizon timeout" if worker.command == "horizon:supervisor" else "worker timeout"
+        place = place_of(worker.timeout, worker.place)
+        rung = _timeout_rung(name, value_of(worker.timeout), place, lease)
+        if not_enforced_by(worker):
+            rung = replace(rung, fault=rung.fault or "warning")
+        flags.setdefault(name, []).append(rung)
+    for rungs in flags.values() or [[Rung("worker timeout", None)]]:
+        yield max(rungs, key=lambda rung: rung.seconds or 0)
+    setting = connection.retry_after.seconds
+    yield Rung("retry_after", lease or value_of(setting), place_of(setting, connection))
+    if workers:
+        waits = [
+            _stop_rung(worker, [timeout for timeout, _, taker in jobs if taker is worker])
+            for worker in workers
+        ]
+        yield min(waits, key=lambda rung: (rung.fault is None, rung.seconds or 0))
+
+
+def _job_timeouts(
+    app: AuditedApp, connection: QueueConnection, workers: Sequence[Worker]
+) -> Iterator[tuple[int, Place, Worker | None]]:
+    """Of the jobs that are sure to get this connection's lease."""
+
+    def is_here(taker: Taker) -> bool:
+        return taker.connection is connection and (taker.worker is None or taker.worker in workers)
+
+    for job, takers, certain in app.runs:
+        if value_of(job.timeout) is not None and (
+            certain or all(one.connection is connection for one in takers)
+        ):
+            for taker in filter(is_here, takers):
+                if (timeout := own_timeout(job, taker)) is not None:
+                    yield timeout, place_of(job.timeout, job.place), taker.worker if certain else None
+
+
+def _timeout_rung(name: str, timeout: int | None, place: Place, lease: int | None) -> Rung:
+    if timeout is None:
+        return Rung(name, None, place)
+    timeout = max(timeout, 0)
+    fault: Level | None = None
+    if lease:
+        fault = "error" if is_unsafe(timeout, lease) else "warning" if is_thin(timeout, lease) else None
+    return Rung(name, limit(timeout), place, fault)
+
+
+def _stop_rung(worker: Worker, job_timeouts: list[int]) -> Rung:
+    launch = worker.launch
+    too_short = any(cuts_short(worker, timeout) for timeout in (value_of(worker.timeout), *job_timeouts))
+    place = place_of(launch.stop_wait, launch.place)
+    return Rung("stop wait", value_of(launch.stop_wait), place, "warning" if too_short else None)

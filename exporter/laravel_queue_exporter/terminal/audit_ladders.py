@@ -1,0 +1,60 @@
+"""Draws each connection's timers to scale, with a line where the lease ends."""
+
+import math
+from collections.abc import Iterator
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from laravel_queue_exporter.model.findings import ConnectionSummary, Ladder, Level, Rung
+from laravel_queue_exporter.terminal.layout import Paragraph, heading, phrase, remark
+from laravel_queue_exporter.terminal.severity import SEVERITY_STYLES
+
+LEVEL_STYLES: dict[Level, str] = {
+    "error": SEVERITY_STYLES["critical"],
+    "warning": SEVERITY_STYLES["warning"],
+    "info": SEVERITY_STYLES["info"],
+}
+
+_CELLS_IN_LEASE = 12
+_CELLS_PAST_LEASE = 5
+_LONGEST_NAME = len("Horizon timeout")
+_LEAST_VALUE_WIDTH = len("no limit")
+
+
+def connection_section(connection: ConnectionSummary, *, is_default: bool) -> Iterator[RenderableType]:
+    driver = f"{connection.driver or 'unknown'} driver"
+    yield heading(f"Connection {connection.name}", f"{driver}, the default" if is_default else driver)
+    if not connection.ladders:
+        yield remark("It stores no jobs itself, so it has no lease.")
+    for ladder in connection.ladders:
+        yield Paragraph([phrase(ladder.deployment or "no worker found", "dim")])
+        yield from _rows(ladder)
+
+
+def _rows(ladder: Ladder) -> Iterator[Paragraph]:
+    lease = next(rung.seconds for rung in ladder.rungs if rung.name == "retry_after")
+    value_width = max(_LEAST_VALUE_WIDTH, *(len(_value(rung)) for rung in ladder.rungs))
+    for rung in ladder.rungs:
+        style = LEVEL_STYLES[rung.fault] if rung.fault else ""
+        mark = "!" if rung.fault else " "
+        row = Text.assemble(
+            (f"{mark} {rung.name:{_LONGEST_NAME}} {_value(rung):>{value_width}} ", style),
+            (_bar(rung.seconds, lease) if lease and lease > 0 else "", style or "green"),
+        )
+        yield Paragraph([row, *([phrase(str(rung.place), "dim")] if rung.place else [])], hang=4)
+
+
+def _value(rung: Rung) -> str:
+    if rung.seconds is None:
+        return "unknown"
+    return "no limit" if math.isinf(rung.seconds) else f"{rung.seconds:.10g}s"
+
+
+def _bar(seconds: float | None, lease: float) -> str:
+    """Only a timer that reaches the lease touches the line, and only one that passes it crosses."""
+    cells = (seconds or 0) / lease * _CELLS_IN_LEASE
+    inside = max(math.floor(min(cells, _CELLS_IN_LEASE)), 1 if seconds else 0)
+    past = cells - _CELLS_IN_LEASE
+    beyond = "=" * (_CELLS_PAST_LEASE - 1) + ">" if past > _CELLS_PAST_LEASE else "=" * math.ceil(past)
+    return f"{'=' * inside:{_CELLS_IN_LEASE}}|{beyond:{_CELLS_PAST_LEASE}}"

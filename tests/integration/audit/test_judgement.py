@@ -1,0 +1,133 @@
+"""Which lease a job meets, how findings are grouped, and what is left open."""
+
+import pytest
+
+from laravel_queue_exporter.app_folder.app import read_app
+from laravel_queue_exporter.audit.auditor import audit_app
+from laravel_queue_exporter.model.facts import Place
+from tests.support.app_folders import make_app
+from tests.support.audited_apps import connections, horizon, job, redis, routed, supervisor
+
+LONG = connections(long=redis(1800, "long"))
+BOTH_WORKERS = supervisor("queue:work redis", "queue:work long")
+
+
+def faults(result):
+    return [finding for finding in result.findings if finding.severity != "info"]
+
+
+def unknown(result):
+    return {gap.what: gap for gap in result.unknown}
+
+
+def test_a_timeout_attribute_over_the_lease(audited):
+    (finding,) = faults(audited(job(attribute="#[Timeout(120)]")))
+    assert (finding.check, finding.severity) == ("timeout-exceeds-retry-after", "error")
+    assert finding.numbers == {"timeout": 120, "retry_after": 90, "margin": -30}
+    assert [location.place for location in finding.locations] == [Place("app/Jobs/Transcode.php", 5)]
+    assert "config/queue.php:35" in finding.fix
+
+
+def test_a_sound_ladder_is_clean(audited):
+    result = audited(job(attribute="#[Timeout(50)]") | horizon() | supervisor("horizon"), horizon=True)
+    (ladder,) = result.connections[0].ladders
+    assert [rung.seconds for rung in ladder.rungs] == [50, 60, 90, 3600]
+    assert (faults(result), result.unknown) == ([], ())
+
+
+@pytest.mark.parametrize("laravel", [8, 11, 12, 13])
+def test_a_fresh_app_is_clean(tmp_path, laravel):
+    result = audit_app(read_app(make_app(tmp_path, laravel)))
+    assert faults(result) == []
+    assert not any(gap.hides_lease for gap in result.unknown)
+    assert sum(connection.in_use for connection in result.connections) == 1
+
+
+def test_many_classes_over_one_lease_are_one_finding_with_the_worst_first(audited):
+    files = supervisor("queue:work", "queue:work")
+    for number in range(31):
+        files |= job(f"Job{number}", f"public $timeout = {100 + number};")
+    (finding,) = faults(audited(files))
+    assert len(finding.locations) == 31
+    assert (finding.locations[0].subject, finding.numbers["margin"]) == ("App\\Jobs\\Job30", -40)
+
+
+def test_each_deployment_is_judged_separately(audited):
+    files = (
+        job() | supervisor("queue:work") | supervisor("queue:work --queue=other --timeout=95", folder="eu")
+    )
+    assert [(finding.check, finding.cause) for finding in faults(audited(files))] == [
+        ("timeout-exceeds-retry-after", "connection redis, supervisor eu"),
+        ("queue-without-worker", "queue default, connection redis, supervisor eu"),
+    ]
+
+
+def test_the_lease_is_that_of_the_worker_and_not_of_the_dispatch(audited):
+    assert faults(audited(LONG | BOTH_WORKERS | job(body=routed(1700, "onQueue('long')")))) == []
+    misrouted = job(body=routed(1700, "onConnection('long')->onQueue('default')"))
+    (finding,) = faults(audited(LONG | BOTH_WORKERS | misrouted))
+    assert finding.numbers["retry_after"] == 90
+
+
+@pytest.mark.parametrize("call", ["onConnection($row->connection)", "onQueue($row->queue)"])
+@pytest.mark.parametrize("workers", [{}, BOTH_WORKERS], ids=["no workers", "workers"])
+def test_an_unknown_route_is_judged_only_where_all_connections_agree(audited, call, workers):
+    between = audited(LONG | workers | job(body=routed(600, call)))
+    assert faults(between) == []
+    assert "would fail on connection redis" in unknown(between)["job timeouts against retry_after"].why
+    (finding,) = faults(audited(LONG | workers | job(body=routed(2000, call))))
+    assert finding.numbers["retry_after"] == 1800
+
+
+def test_a_queue_under_two_leases_with_no_worker_in_sight_is_left_open(audited):
+    result = audited(connections(long=redis(1800)) | job(body=routed(1700, "onConnection('long')")))
+    assert faults(result) == []
+    assert len(unknown(result)["the lease of queue default"].locations) == 2
+
+
+def test_failover_members_are_in_use_and_a_loop_among_them_ends(audited):
+    files = connections(both="'driver' => 'failover', 'connections' => ['both', 'redis', 'database']")
+    result = audited(
+        files | job(attribute="#[Timeout(80)]"), {"QUEUE_CONNECTION": "both", "DB_QUEUE_RETRY_AFTER": 70}
+    )
+    assert [one.name for one in result.connections if one.in_use] == ["both", "redis", "database"]
+    assert [finding.cause for finding in faults(result)] == ["connection database, jobs"]
+
+
+@pytest.mark.parametrize(
+    ("files", "env", "what"),
+    [
+        (connections(redis=redis("lease()")), {}, "the lease of connection redis"),
+        ({}, {"QUEUE_CONNECTION": "sqs"}, "the lease of connection sqs"),
+        ({}, {"QUEUE_CONNECTION": "typo"}, "the lease of connection typo"),
+        ({"config/queue.php": "<?php return ['default' => ;"}, {}, "the queue connections"),
+    ],
+)
+def test_an_unknown_lease_is_no_pass(audited, files, env, what):
+    assert unknown(audited(files, env))[what].hides_lease
+
+
+def test_a_broken_class_is_named_and_the_rest_is_audited(audited):
+    result = audited(job("Broken", "public $timeout = = 5;") | job("Slow", "public $timeout = 120;"))
+    assert unknown(result)["app/Jobs/Broken.php"].locations[0].place.line == 7
+    assert [location.subject for location in faults(result)[0].locations] == ["App\\Jobs\\Slow"]
+
+
+def test_a_timeout_from_a_row_is_listed(audited):
+    result = audited(job(body="public function __construct($row) { $this->timeout = $row->limit ?? 200; }"))
+    assert faults(result) == []
+    assert unknown(result)["a job's timeout"].locations[0].subject == "App\\Jobs\\Transcode"
+
+
+def test_a_local_env_file_does_not_pass_production_supervisors(audited):
+    assert "Horizon's production supervisors" in unknown(audited(env={"APP_ENV": "local"}, horizon=True))
+
+
+def test_a_sync_default_does_not_pass_the_jobs(audited):
+    assert "jobs on the default connection" in unknown(audited(job(), {"QUEUE_CONNECTION": "sync"}))
+
+
+def test_a_worker_on_an_unknown_connection_may_hold_the_longer_lease(audited):
+    result = audited(LONG | supervisor("queue:work %(ENV_CONNECTION)s") | job(attribute="#[Timeout(600)]"))
+    assert faults(result) == []
+    assert "job timeouts against retry_after" in unknown(result)
