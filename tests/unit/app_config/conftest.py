@@ -1,3 +1,5 @@
+"""Evaluating PHP, and reading a fresh app with some changes."""
+
 import pytest
 
 from laravel_queue_exporter.app_folder.config import read_app_config

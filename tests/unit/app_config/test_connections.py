@@ -51,15 +51,20 @@ def test_an_unknown_lease_leaves_the_rest_of_the_connection_known(config_of):
 @pytest.mark.parametrize(
     ("env", "expected"),
     [
-        ({"REDIS_PASSWORD": "'a#b'", "REDIS_DB": 2}, {"host": "127.0.0.1", "port": 6379, "password": "a#b", "database": 2}),
-        ({"REDIS_URL": "rediss://u:p%40@Cache:7000/3"},
-         {"host": "cache", "port": 7000, "username": "u", "password": "p@", "database": 3, "tls": Tls()}),
+        (
+            {"REDIS_PASSWORD": "'a#b'", "REDIS_DB": 2},
+            {"host": "127.0.0.1", "port": 6379, "password": "a#b", "database": 2},
+        ),
+        (
+            {"REDIS_URL": "rediss://u:p%40@Cache:7000/3"},
+            {"host": "cache", "port": 7000, "username": "u", "password": "p@", "database": 3, "tls": Tls()},
+        ),
         ({"REDIS_URL": "tcp://:null@cache?database=4"}, {"host": "cache", "port": 6379, "database": 4}),
         ({"REDIS_HOST": "tls://cache"}, {"host": "cache", "port": 6379, "tls": Tls()}),
         ({"REDIS_HOST": "::1"}, {"host": "::1", "port": 6379}),
         ({"REDIS_HOST": "/run/redis.sock", "REDIS_PORT": 0}, {"socket": "/run/redis.sock"}),
     ],
-)  # fmt: skip
+)
 def test_redis_addresses(env, expected, config_of):
     assert connection(config_of(env=env), "redis").store.address.value == RedisAddress(**expected)
 
@@ -67,15 +72,27 @@ def test_redis_addresses(env, expected, config_of):
 @pytest.mark.parametrize(
     ("redis", "expected"),
     [
-        ("'client' => 'predis', 'default' => ['scheme' => 'unix', 'path' => '/r.sock', 'host' => 'h']", {"socket": "/r.sock"}),
-        ("'client' => 'predis', 'options' => ['parameters' => ['password' => 'p']], 'default' => ['host' => 'h']",
-         {"host": "h", "port": 6379, "password": "p"}),
-        ("'default' => ['host' => 'h', 'password' => ['u', 'p']]", {"host": "h", "port": 6379, "username": "u", "password": "p"}),
-        ("'default' => ['scheme' => 'tls', 'host' => 'h', 'context' => ['stream' => ['verify_peer' => false]]]",
-         {"host": "h", "port": 6379, "tls": Tls(verify=False, check_hostname=False)}),
+        (
+            "'client' => 'predis', 'default' => ['scheme' => 'unix', 'path' => '/r.sock', 'host' => 'h']",
+            {"socket": "/r.sock"},
+        ),
+        (
+            """'client' => 'predis', 'options' => ['parameters' => ['password' => 'p']],
+                'default' => ['host' => 'h']""",
+            {"host": "h", "port": 6379, "password": "p"},
+        ),
+        (
+            "'default' => ['host' => 'h', 'password' => ['u', 'p']]",
+            {"host": "h", "port": 6379, "username": "u", "password": "p"},
+        ),
+        (
+            """'default' => ['scheme' => 'tls', 'host' => 'h',
+                'context' => ['stream' => ['verify_peer' => false]]]""",
+            {"host": "h", "port": 6379, "tls": Tls(verify=False, check_hostname=False)},
+        ),
         ("'default' => 'redis://h:7/1'", {"host": "h", "port": 7, "database": 1}),
     ],
-)  # fmt: skip
+)
 def test_each_clients_way_to_write_an_address(redis, expected, config_of):
     store = connection(config_of(database=f"['redis' => [{redis}]]"), "redis").store
     assert store.address.value == RedisAddress(**expected)
@@ -83,9 +100,14 @@ def test_each_clients_way_to_write_an_address(redis, expected, config_of):
 
 @pytest.mark.parametrize(
     ("laravel", "own", "prefix"),
-    [(13, "", "all:"), (13, "'prefix' => 'own:'", "own:"), (8, "'prefix' => 'own:'", "all:"),
-     (8, "'options' => ['prefix' => 'own:']", "own:"), (13, "'prefix' => ''", "")],
-)  # fmt: skip
+    [
+        (13, "", "all:"),
+        (13, "'prefix' => 'own:'", "own:"),
+        (8, "'prefix' => 'own:'", "all:"),
+        (8, "'options' => ['prefix' => 'own:']", "own:"),
+        (13, "'prefix' => ''", ""),
+    ],
+)
 def test_which_redis_prefix_wins(laravel, own, prefix, config_of):
     database = f"['redis' => ['options' => ['prefix' => 'all:'], 'default' => ['host' => 'h', {own}]]]"
     assert connection(config_of(laravel, database=database), "redis").store.prefix.value == prefix
@@ -93,7 +115,8 @@ def test_which_redis_prefix_wins(laravel, own, prefix, config_of):
 
 def test_cluster_seeds_share_the_clusters_password(config_of):
     database = """['redis' => ['options' => ['password' => 'p'], 'clusters' => [
-        'options' => ['prefix' => '{q}'], 'default' => [['host' => 'a', 'port' => 1], ['host' => 'b', 'port' => 2]]]]]"""
+        'options' => ['prefix' => '{q}'],
+        'default' => [['host' => 'a', 'port' => 1], ['host' => 'b', 'port' => 2]]]]]"""
     store = connection(config_of(database=database), "redis").store
     assert [(seed.server, seed.password) for seed in store.cluster_seeds] == [("a:1", "p"), ("b:2", "p")]
     assert store.prefix.value == "{q}"
@@ -103,7 +126,8 @@ def test_cluster_seeds_share_the_clusters_password(config_of):
     "redis",
     [
         """'client' => 'predis', 'default' => ['tcp://a', ['host' => 'b', 'port' => 7], 'options' => [
-            'replication' => 'sentinel', 'service' => 'main', 'parameters' => ['password' => 'p', 'database' => 2]]]""",
+            'replication' => 'sentinel', 'service' => 'main',
+            'parameters' => ['password' => 'p', 'database' => 2]]]""",
         """'client' => 'phpredis-sentinel', 'default' => ['sentinel_service' => 'main', 'password' => 'p',
             'database' => 2, 'sentinel_hosts' => [['host' => 'a'], ['host' => 'b', 'port' => 7]]]""",
     ],
@@ -124,18 +148,40 @@ def test_sentinels_are_told_from_their_master(redis, config_of):
 @pytest.mark.parametrize(
     ("written", "expected"),
     [
-        ("'driver' => 'mariadb', 'read' => ['host' => ['r']], 'write' => ['host' => ['w1', 'w2']], 'host' => 'h'",
-         {"dialect": "mysql", "host": "w1", "port": 3306}),
-        ("'driver' => 'mysql', 'host' => 'h', 'unix_socket' => '/m.sock'", {"dialect": "mysql", "port": 3306, "socket": "/m.sock"}),
-        ("'driver' => 'mysql', 'host' => 'h', 'options' => [Pdo\\Mysql::ATTR_SSL_CA => '/ca']",
-         {"dialect": "mysql", "host": "h", "port": 3306, "tls": Tls(ca_file="/ca")}),
-        ("'driver' => 'mysql', 'host' => 'h', 'options' => [Vendor::OPTION => 1]", {"dialect": "mysql", "host": "h", "port": 3306}),
-        ("'driver' => 'pgsql', 'host' => '/run/pg', 'port' => '5433'", {"dialect": "pgsql", "port": 5433, "socket": "/run/pg"}),
-        ("'driver' => 'mysql', 'url' => 'postgres://u:p@h/shop?sslmode=require'",
-         {"dialect": "pgsql", "host": "h", "port": 5432, "username": "u", "password": "p",
-          "tls": Tls(verify=False, check_hostname=False)}),
+        (
+            """'driver' => 'mariadb', 'read' => ['host' => ['r']], 'write' => ['host' => ['w1', 'w2']],
+                'host' => 'h'""",
+            {"dialect": "mysql", "host": "w1", "port": 3306},
+        ),
+        (
+            "'driver' => 'mysql', 'host' => 'h', 'unix_socket' => '/m.sock'",
+            {"dialect": "mysql", "port": 3306, "socket": "/m.sock"},
+        ),
+        (
+            "'driver' => 'mysql', 'host' => 'h', 'options' => [Pdo\\Mysql::ATTR_SSL_CA => '/ca']",
+            {"dialect": "mysql", "host": "h", "port": 3306, "tls": Tls(ca_file="/ca")},
+        ),
+        (
+            "'driver' => 'mysql', 'host' => 'h', 'options' => [Vendor::OPTION => 1]",
+            {"dialect": "mysql", "host": "h", "port": 3306},
+        ),
+        (
+            "'driver' => 'pgsql', 'host' => '/run/pg', 'port' => '5433'",
+            {"dialect": "pgsql", "port": 5433, "socket": "/run/pg"},
+        ),
+        (
+            "'driver' => 'mysql', 'url' => 'postgres://u:p@h/shop?sslmode=require'",
+            {
+                "dialect": "pgsql",
+                "host": "h",
+                "port": 5432,
+                "username": "u",
+                "password": "p",
+                "tls": Tls(verify=False, check_hostname=False),
+            },
+        ),
     ],
-)  # fmt: skip
+)
 def test_sql_addresses(written, expected, config_of):
     config = config_of(
         database=f"['default' => 'd', 'connections' => ['d' => ['database' => 'shop', {written}]]]"
@@ -151,8 +197,8 @@ def test_a_relative_sqlite_file_starts_at_the_app(env, config_of, tmp_path):
 def test_tables_take_the_prefix_and_search_path_of_their_connection(config_of):
     config = config_of(
         env={"DB_CONNECTION": "d"},
-        database="""['connections' => ['d' => ['driver' => 'pgsql', 'prefix' => 'x_', 'search_path' => '"a", b',
-            'read' => ['host' => ['r1', 'r2']], 'write' => []]]]""",
+        database="""['connections' => ['d' => ['driver' => 'pgsql', 'prefix' => 'x_',
+            'search_path' => '"a", b', 'read' => ['host' => ['r1', 'r2']], 'write' => []]]]""",
     )
     jobs = connection(config, "database").store
     assert (jobs.table.value, jobs.search_path.value, jobs.read_hosts) == ("x_jobs", ("a", "b"), ("r1", "r2"))

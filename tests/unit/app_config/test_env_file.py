@@ -9,15 +9,15 @@ from laravel_queue_exporter.model.facts import Known, Place, Unknown
 from tests.support.real_php import Thrown, ask_php
 
 AWKWARD = [
-    "K=abc#def", "K=#c", "K=a #c", "O=1\nK='${O}'", "K=${UNSET}", "K=${O}\nO=1", "K=${UNSET:-d}", 'O=1\nK="\\${O}"',
-    "K='a\\\\b'", "K=two words", 'K="c:\\dir"', "K='it\\'s'", "A-B=1", 'K="x" y', 'A=1\nK="open\nB=2', "export K=1",
-    "export KEY=1",
-    "K = 1 ", "A=1\r\nK=2\r\n", "A=1\rK=2", 'K="a\nb"\nL=1', "O=1\nK=$O", "K=1\nK=2", "K=a=b", "K=1\nK", "=1", "'K'=1",
-    'K="a\\nb\\"c"', "B=C\nAC=x\nK=${A${B}}", '# K="open\nL=1', "K='{{ a \"b\" }}'", 'K=""', 'K="a\nb=="\nL=1',
+    "K=abc#def", "K=#c", "K=a #c", "O=1\nK='${O}'", "K=${UNSET}", "K=${O}\nO=1", "K=${UNSET:-d}",
+    'O=1\nK="\\${O}"', "K='a\\\\b'", "K=two words", 'K="c:\\dir"', "K='it\\'s'", "A-B=1", 'K="x" y',
+    'A=1\nK="open\nB=2', "export K=1", "export KEY=1", "K = 1 ", "A=1\r\nK=2\r\n", "A=1\rK=2",
+    'K="a\nb"\nL=1', "O=1\nK=$O", "K=1\nK=2", "K=a=b", "K=1\nK", "=1", "'K'=1", 'K="a\\nb\\"c"',
+    "B=C\nAC=x\nK=${A${B}}", '# K="open\nL=1', "K='{{ a \"b\" }}'", 'K=""', 'K="a\nb=="\nL=1',
 ]  # fmt: skip
 PIECES = [
-    "A", "B", "x1", "é", "=", "=", '="', '"', '"', "'", " ", "\t", "#", "$", "${A}", "${B}", "${", "}", "\\", "\\\\",
-    "\\n", "\n", "\n", "\r\n", "\nB=", '\nA="', "export ", "-", ".", "(", "\u00a0", "\f", "\v",
+    "A", "B", "x1", "é", "=", "=", '="', '"', '"', "'", " ", "\t", "#", "$", "${A}", "${B}", "${", "}", "\\",
+    "\\\\", "\\n", "\n", "\n", "\r\n", "\nB=", '\nA="', "export ", "-", ".", "(", "\u00a0", "\f", "\v",
 ]  # fmt: skip
 IS_BEFORE_5_5 = """
     $source = file_get_contents((new ReflectionClass(Dotenv\\Parser\\Lines::class))->getFileName());

@@ -1,3 +1,5 @@
+"""Reading and walking an app's folder within the limits."""
+
 import os
 
 import pytest

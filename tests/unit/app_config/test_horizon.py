@@ -1,3 +1,5 @@
+"""Horizon's environments and supervisors."""
+
 import pytest
 
 from laravel_queue_exporter.model.facts import Place, Unknown
@@ -25,7 +27,8 @@ def test_the_package_alone_has_its_own_supervisor_and_prefix(config_of):
 
 def test_defaults_are_laid_under_a_supervisor_of_the_same_name_and_lists_merge_by_position(horizon_of):
     horizon = horizon_of("""[
-        'defaults' => ['a' => ['connection' => 'redis', 'queue' => ['x', 'y'], 'timeout' => 70, 'tries' => 2]],
+        'defaults' => ['a' => ['connection' => 'redis', 'queue' => ['x', 'y'], 'timeout' => 70,
+            'tries' => 2]],
         'environments' => ['production' => ['a' => ['queue' => ['z']], 'b' => ['connection' => 'redis']]]]""")
     first, second = horizon.supervisors.value
     assert (first.queues.value, first.timeout.value, first.tries_given) == (("z", "y"), 70, True)
@@ -36,7 +39,8 @@ def test_defaults_are_laid_under_a_supervisor_of_the_same_name_and_lists_merge_b
 
 def test_older_spellings_and_a_supervisor_that_is_switched_off(horizon_of):
     horizon = horizon_of("""['defaults' => [], 'environments' => ['production' => [
-        'a' => ['queue' => 'x, y', 'processes' => '4', 'balance' => 'false', 'max_time' => 9, 'backoff' => [1, 5]],
+        'a' => ['queue' => 'x, y', 'processes' => '4', 'balance' => 'false',
+            'max_time' => 9, 'backoff' => [1, 5]],
         'off' => ['maxProcesses' => 0]]]]""")
     [one] = horizon.supervisors.value
     assert (one.queues.value, one.max_processes.value, one.balance.value) == (("x", "y"), 4, "off")

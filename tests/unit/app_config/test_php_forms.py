@@ -12,8 +12,9 @@ from tests.support.app_folders import make_app, write_files
 from tests.support.real_php import agrees, ask_php, plain
 
 ENV = {
-    "SITE": '"Café & Co"', "EMPTY": "", "NOTHING": "null", "YES": "(TRUE)", "QUOTED": '"false"', "BLANK": "empty",
-    "TWICE": "\"'x'\"", "LEASE": "120", "WORD": "soon", "HOSTS": "a:1,b:2", "URL": "redis://u:p%40@h:7000/3",
+    "SITE": '"Café & Co"', "EMPTY": "", "NOTHING": "null", "YES": "(TRUE)", "QUOTED": '"false"',
+    "BLANK": "empty", "TWICE": "\"'x'\"", "LEASE": "120", "WORD": "soon", "HOSTS": "a:1,b:2",
+    "URL": "redis://u:p%40@h:7000/3",
 }  # fmt: skip
 
 CLASSES = {
@@ -26,7 +27,8 @@ CLASSES = {
         class Limits extends Base { const LONG = parent::LONG * 2; }""",
     "app/Lane.php": "<?php namespace App; enum Lane: string { case Mail = 'mail'; const MAIN = self::Mail; }",
     "app/helpers.php": """<?php if (! function_exists('or_default')) {
-        function or_default(mixed $value, $default) { if ('' === $value) { return $default; } return $value ?? $default; }
+        function or_default(mixed $value, $default) { if ('' === $value) { return $default;
+            } return $value ?? $default; }
     }""",
     "shared.php": "<?php $shared = 'from another file'; return ['a' => 1];",
     "composer.json": json.dumps({"autoload": {"psr-4": {"App\\": "app/"}, "files": ["app/helpers.php"]}}),
@@ -34,39 +36,50 @@ CLASSES = {
 
 KNOWN = {
     "env": "return [env('A', env('B', 30)), env('EMPTY', 1), env('NOTHING', 1), env('YES'), env('QUOTED')];",
-    "env_words": "return [env('BLANK'), env('TWICE'), env('LEASE'), env('A', fn () => 3), env(key: 'A', default: 2)];",
+    "env_words": """return [env('BLANK'), env('TWICE'), env('LEASE'), env('A', fn () => 3),
+        env(key: 'A', default: 2)];""",
     "concatenation": "$name = env('SITE'); return [$name . '_q_', \"{$name}:$name ${name}\\x41\\u{e9}\\q\"];",
-    "imports": "use App\\{Limits as L, Lane}; use function or_default as pick; return [L::LONG, pick('', 1)];",
-    "constants": "use App\\Limits; return [Limits::FLOOR, Limits::padded(), Limits::padded(by: 1), Limits::class];",
+    "imports": """use App\\{Limits as L, Lane}; use function or_default as pick;
+        return [L::LONG, pick('', 1)];""",
+    "constants": """use App\\Limits; return [Limits::FLOOR, Limits::padded(), Limits::padded(by: 1),
+        Limits::class];""",
     "enums": "return [App\\Lane::Mail->value, App\\Lane::MAIN->name];",
     "paths": "return [database_path('q.sqlite'), storage_path(), base_path('a/b'), __DIR__];",
-    "slug": "use Illuminate\\Support\\Str; return [Str::slug(env('SITE'), '_'), Str::slug('a@b.c'), \\Str::slug('')];",
+    "slug": """use Illuminate\\Support\\Str; return [Str::slug(env('SITE'), '_'), Str::slug('a@b.c'),
+        \\Str::slug('')];""",
     "ternary": "return [env('YES') ? 1 : 2, env('EMPTY') ?: 3, PHP_VERSION_ID > 80500 ? 4 : 4];",
     "options": """return extension_loaded('pdo_mysql')
         ? array_filter([PDO::MYSQL_ATTR_SSL_CA => env('WORD'), PDO::MYSQL_ATTR_SSL_KEY => env('A')]) : [];""",
-    "casts": "return [(int) env('LEASE'), (int) env('WORD'), (int) env('EMPTY', 4), (bool) env('WORD'), (string) 1];",
+    "casts": """return [(int) env('LEASE'), (int) env('WORD'), (int) env('EMPTY', 4), (bool) env('WORD'),
+        (string) 1];""",
     "spread": "$base = ['host' => 'a', 'database' => 0, 7]; return [...$base, 'database' => 3, ...[8]];",
     "statements": """$c = ['write' => []];
-        if (env('YES')): $c['read']['host'][] = 'r'; elseif (env('A')): $c = []; else: unset($c); endif; return $c;""",
+        if (env('YES')): $c['read']['host'][] = 'r'; elseif (env('A')): $c = []; else: unset($c); endif;
+            return $c;""",
     "logic": "return [env('WORD') === 'soon', env('A') !== null && ! env('B'), $never ?? []];",
     "closures": """$port = 9; return array_map(function ($host) use ($port) {
         [$name, $own] = explode(':', $host); return ['host' => $name, 'port' => $own + $port];
     }, explode(',', env('HOSTS')));""",
     "strict": "declare(strict_types=1); return [or_default(env('EMPTY'), 'cache1')];",
     "merging": "return array_merge(['a' => 1, 2], defined('PHP_EOL') ? ['a' => 3, 4] : []) + ['b' => 5];",
-    "arithmetic": "return [min(max((int) env('LEASE', 50), App\\Limits::LONG + 5), 900), 60 * 60 / 7, 2 ** 10];",
+    "arithmetic": """return [min(max((int) env('LEASE', 50), App\\Limits::LONG + 5), 900),
+        60 * 60 / 7, 2 ** 10];""",
     "loop": """foreach (explode(',', env('HOSTS')) as $i => $server) {
         $n = 0; foreach (['host', 'port'] as $key) { $all[$i][$key] = explode(':', $server)[$n++] ?? null; }
     } return $all;""",
-    "url": "$url = parse_url(getenv('URL')); return [$url, rawurldecode($url['pass']), getenv('A'), $_ENV['A'] ?? 1];",
+    "url": """$url = parse_url(getenv('URL'));
+        return [$url, rawurldecode($url['pass']), getenv('A'), $_ENV['A'] ?? 1];""",
     "putenv": "putenv('PUT=' . env('WORD')); return [env('PUT')];",
     "exit": "if (version_compare(PHP_VERSION, '5.0', '<')) { echo 'old'; exit(1); } return [1];",
     "match": "return [match (env('WORD')) { 'late', 'soon' => 1, default => 2 }];",
-    "other_config": "return [config('app.name'), config('app.none', 2), config('queue.default', 'not loaded yet')];",
+    "other_config": """return [config('app.name'), config('app.none', 2),
+        config('queue.default', 'not loaded yet')];""",
     "include": "$a = require __DIR__.'/../shared.php'; return [$a, $shared];",
     "heredoc": "$a = 1; return [<<<TEXT\n    x $a\n     \\ty\n    TEXT, <<<'RAW'\n  $a\\n\n  RAW];",
-    "comments": "return [ // one\n 'a' /* two */ => # three\n (int) /** four */ env(/* five */ 'LEASE', ), ];",
-    "namespace": "namespace App; const N = 3; return [Limits::LONG, namespace\\Limits::FLOOR, N, \\strlen('é')];",
+    "comments": """return [ // one\n 'a' /* two */ => # three\n (int) /** four */ env(/* five */ 'LEASE',
+        ), ];""",
+    "namespace": """namespace App; const N = 3;
+        return [Limits::LONG, namespace\\Limits::FLOOR, N, \\strlen('é')];""",
 }  # fmt: skip
 
 # Each has a `sure` key that must be known, and an `unsure` one that must not be.
@@ -76,7 +89,8 @@ PARTLY_KNOWN = {
     "key": "return ['unsure' => 1, Redis::OPT_PREFIX => 2, 'sure' => 3];",
     "spread": "return ['unsure' => 1, ...array_flip(['unsure']), 'sure' => 3];",
     "branch": "$c = ['sure' => 1, 'unsure' => 1]; if (gethostname()) { $c['unsure'] = 2; } return $c;",
-    "early_return": "if (gethostname()) { return ['sure' => 1, 'unsure' => 1]; } return ['sure' => 1, 'unsure' => 2];",
+    "early_return": """if (gethostname()) { return ['sure' => 1, 'unsure' => 1];
+        } return ['sure' => 1, 'unsure' => 2];""",
     "loop": "$c = ['sure' => 1, 'unsure' => 1]; while ($c['unsure'] < 3) { $c['unsure']++; } return $c;",
     "secrets": """$p = 'a'; if (is_file('/run/none')) { $p = file_get_contents('/run/none'); }
         return ['sure' => 1, 'unsure' => $p];""",
@@ -123,7 +137,8 @@ def test_one_unknown_does_not_spoil_the_file(name, loaded):
 def test_a_constructor_reads_any_config_file_through_a_trait(tmp_path):
     files = {
         "config/export.php": "<?php return [\n'limit' => (int) env('LIMIT', 200)];",
-        "app/Timed.php": "<?php namespace App; trait Timed { static function limit() { return config('export.limit'); } }",
+        "app/Timed.php": """<?php namespace App; trait Timed { static function limit() {
+            return config('export.limit'); } }""",
         "app/Export.php": """<?php namespace App; class Export { use Timed;
             function __construct($tries = 3) { $this->timeout = self::limit(); $this->tries = $tries; } }""",
     }

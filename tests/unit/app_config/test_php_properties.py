@@ -11,10 +11,10 @@ from tests.support.app_folders import skeleton
 from tests.support.real_php import Thrown, agrees, ask_php
 
 ATOMS = [
-    "0", "1", "2", "3", "7", "90", "(-1)", "(-5)", "010", "0x1F", "1_000", "1.5", "0.1", "2.0", "1e3", "PHP_INT_MAX",
-    "true", "false", "null", "''", "'0'", "'1'", "'90'", "' 90'", "'90 '", "'90s'", "'1e2'", "'1.50'", "'-0'", "'a'",
-    "'A b'", "'a,b,,c'", "'é'", "'on'", "'007'", '"x\\ty"', '"$a-{$b}"', "'redis://u:p@h:1/2?x=y'", "'[1,{\"a\":2}]'",
-    "'%s:%d'", "[]", "$a", "$b", "$c", "$c", "$unset",
+    "0", "1", "2", "3", "7", "90", "(-1)", "(-5)", "010", "0x1F", "1_000", "1.5", "0.1", "2.0", "1e3",
+    "PHP_INT_MAX", "true", "false", "null", "''", "'0'", "'1'", "'90'", "' 90'", "'90 '", "'90s'", "'1e2'",
+    "'1.50'", "'-0'", "'a'", "'A b'", "'a,b,,c'", "'é'", "'on'", "'007'", '"x\\ty"', '"$a-{$b}"',
+    "'redis://u:p@h:1/2?x=y'", "'[1,{\"a\":2}]'", "'%s:%d'", "[]", "$a", "$b", "$c", "$c", "$unset",
     # The evaluator does not know these.
     "ctype_digit('1')", "ctype_digit('x')", "strrev('ba')", "array_flip(['k', 'm'])", "range(1, 2)",
 ]  # fmt: skip
@@ -23,17 +23,19 @@ OPERATORS = [".", "+", "-", "*", "/", "%", "**", "&&", "||", "??", "?:", "and", 
 COMPARISONS = ["==", "!=", "===", "!==", "<", "<=", ">", ">=", "<=>"]
 PREFIXES = ["!", "- ", "+ ", "(int) ", "(bool) ", "(string) ", "(float) ", "(array) ", "@"]
 CALLS = [
-    "abs(#)", "array_filter(#)", "array_filter(#, fn ($x) => $x > 1)", "array_key_exists(#, #)", "array_keys(#)",
-    "array_map(fn ($x) => $x . #, #)", "array_map('trim', #)", "array_map(fn ($x, $y) => [$x, $y], #, #)",
-    "array_merge(#, #)", "array_replace(#, #)", "array_replace_recursive(#, #)", "array_unique(#)",
-    "array_values(#)", "blank(#)", "boolval(#)", "ceil(#)", "count(#)", "empty(#)", "explode(',', #)",
-    "explode(#, #, 2)", "filled(#)", "filter_var(#, FILTER_VALIDATE_BOOL)", "filter_var(#, FILTER_VALIDATE_INT)",
+    "abs(#)", "array_filter(#)", "array_filter(#, fn ($x) => $x > 1)", "array_key_exists(#, #)",
+    "array_keys(#)", "array_map(fn ($x) => $x . #, #)", "array_map('trim', #)",
+    "array_map(fn ($x, $y) => [$x, $y], #, #)", "array_merge(#, #)", "array_replace(#, #)",
+    "array_replace_recursive(#, #)", "array_unique(#)", "array_values(#)", "blank(#)", "boolval(#)",
+    "ceil(#)", "count(#)", "empty(#)", "explode(',', #)", "explode(#, #, 2)", "filled(#)",
+    "filter_var(#, FILTER_VALIDATE_BOOL)", "filter_var(#, FILTER_VALIDATE_INT)",
     "filter_var(#, FILTER_VALIDATE_BOOL, FILTER_NULL_ON_FAILURE)", "floatval(#)", "floor(#)", "implode(#, #)",
     "in_array(#, #)", "in_array(#, #, true)", "intdiv(#, #)", "intval(#)", "is_array(#)", "is_int(#)",
     "is_numeric(#)", "is_string(#)", "isset($c['k'])", "json_decode(#, true)", "ltrim(#, #)", "max(#, #)",
-    "min(#, #, #)", "max(#)", "parse_url(#)", "parse_url(#, PHP_URL_PORT)", "sprintf(#, #, #)", "str_contains(#, #)",
-    "str_replace(#, #, #)", "str_starts_with(#, #)", "strlen(#)", "strpos(#, #)", "strtoupper(#)", "substr(#, #)",
-    "substr(#, #, #)", "trim(#)", "value(#)", "match (#) { 1, 'a' => #, default => # }", "(# ? # : #)",
+    "min(#, #, #)", "max(#)", "parse_url(#)", "parse_url(#, PHP_URL_PORT)", "sprintf(#, #, #)",
+    "str_contains(#, #)", "str_replace(#, #, #)", "str_starts_with(#, #)", "strlen(#)", "strpos(#, #)",
+    "strtoupper(#)", "substr(#, #)", "substr(#, #, #)", "trim(#)", "value(#)",
+    "match (#) { 1, 'a' => #, default => # }", "(# ? # : #)",
     "(function (int $x) use ($a): string { return $x . $a; })(#)",
 ]  # fmt: skip
 
@@ -84,10 +86,10 @@ def statement(rng, depth, *, in_loop=False):
     value, key = expression(rng, 1), rng.choice(KEYS)
     test = rng.choice([value, "ctype_digit('1')", "ctype_digit('x')"])
     simple = [
-        f"$a = {value};", f"$b .= {value};", f"$b ??= {value};", "$b++;", f"$c[{key}] = {value};", f"$c[] = {value};",
-        f"$c['m'][{key}] = {value};", f"unset($c[{key}]);", f"[$a, $b] = [$b, {value}];", f"{test} && $a = 4;",
-        "array_pop($c);", "Illuminate\\Support\\Arr::set($c, 'm.k', 8);", f"if ({test}) return [$b, $a, $c];",
-        *[f"if ({test}) break;", f"if ({test}) continue;"] * in_loop,
+        f"$a = {value};", f"$b .= {value};", f"$b ??= {value};", "$b++;", f"$c[{key}] = {value};",
+        f"$c[] = {value};", f"$c['m'][{key}] = {value};", f"unset($c[{key}]);", f"[$a, $b] = [$b, {value}];",
+        f"{test} && $a = 4;", "array_pop($c);", "Illuminate\\Support\\Arr::set($c, 'm.k', 8);",
+        f"if ({test}) return [$b, $a, $c];", *[f"if ({test}) break;", f"if ({test}) continue;"] * in_loop,
     ]  # fmt: skip
     if depth <= 0 or rng.random() < 0.5:
         return rng.choice(simple)
@@ -97,7 +99,8 @@ def statement(rng, depth, *, in_loop=False):
         lambda: f"foreach ({rng.choice(['$c', '[1, 2]', 'range(1, 2)'])} as $k => $a) {block(loop=True)}",
         lambda: f"foreach ([0] as $k) {block(loop=True)}",
         lambda: (
-            f"switch ({test}) {{ case 1: {block(loop=False)} case 'a': {block(loop=False)} break; default: $a = 6; }}"
+            f"switch ({test}) {{ case 1: {block(loop=False)} case 'a': {block(loop=False)} break;"
+            " default: $a = 6; }"
         ),
         lambda: f"try {block()} finally {{ }}",
         lambda: "$b = &$a;",

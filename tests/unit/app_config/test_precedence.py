@@ -6,7 +6,7 @@ import re
 import pytest
 
 from laravel_queue_exporter.app_folder.config import read_app, read_app_config
-from laravel_queue_exporter.app_folder.php import evaluate_file, lookup
+from laravel_queue_exporter.app_folder.php import evaluate_file, lookup, source
 from laravel_queue_exporter.model.errors import SettingsError
 from laravel_queue_exporter.model.facts import Known, Place, Unknown
 from tests.support.app_folders import make_app, skeleton, write_files
@@ -58,7 +58,8 @@ def test_nothing_is_merged_before_laravel_11_or_when_the_app_says_so(laravel, bo
         {
             "bootstrap/app.php": "<?php return new App\\Application(dirname(__DIR__));",
             "app/Application.php": """<?php namespace App; class Application {
-                function configPath($path = '') { return $this->basePath.'/settings'.($path ? "/$path" : ''); } }""",
+                function configPath($path = '') {
+                    return $this->basePath.'/settings'.($path ? "/$path" : ''); } }""",
         },
     ],
 )
@@ -208,3 +209,10 @@ def test_files_as_people_save_them_give_the_same_result(resave, tmp_path):
     assert (
         read_app_config(write_files(tmp_path, {name: resave(text) for name, text in files.items()})) == clean
     )
+
+
+def test_a_large_file_is_read_unless_it_is_too_slow_to_parse(config_of, monkeypatch):
+    large = "['default' => 'large', " + "'padding' => 1, " * 5000 + "]"
+    assert config_of(queue=large).default_connection.value == "large"
+    monkeypatch.setattr(source, "MAX_PARSE_SECONDS", -1)
+    assert "to parse" in config_of(queue=large).default_connection.why

@@ -14,7 +14,7 @@ from laravel_queue_exporter.app_folder.php.assignments import (
     forget_effects,
     variable_name,
 )
-from laravel_queue_exporter.app_folder.php.conversions import as_bool, as_text, identical, to_key
+from laravel_queue_exporter.app_folder.php.conversions import INT_MAX, as_bool, as_text, identical, to_key
 from laravel_queue_exporter.app_folder.php.operators import BINARY, CASTS, UNARY
 from laravel_queue_exporter.app_folder.php.scope import Flow, Frame, Scope
 from laravel_queue_exporter.app_folder.php.source import NAME_TYPES, children, part, text
@@ -179,7 +179,7 @@ def _update(frame: Frame, node: Node) -> Value:
     target = part(node, "argument")
     before = frame.evaluate(target)
     after: Value = frame.unknown("what is counted is not a known whole number", node)
-    if isinstance(before, Known) and type(before.value) is int:
+    if isinstance(before, Known) and type(before.value) is int and abs(before.value) < INT_MAX:
         after = frame.known(before.value + (1 if "++" in text(node) else -1), node, before)
     assign(frame, target, after)
     return before if node.children[0] == target else after

@@ -8,9 +8,10 @@ from pathlib import Path
 from tree_sitter import Node
 
 from laravel_queue_exporter.app_folder.files import NEVER_ENTERED, AppFiles
-from laravel_queue_exporter.app_folder.php.source import PhpClass, PhpFile
+from laravel_queue_exporter.app_folder.php.source import MAX_PARSE_SECONDS, PhpClass, PhpFile, parses_in_time
 from laravel_queue_exporter.app_folder.php.values import Value
 from laravel_queue_exporter.model.app_config import FileProblem
+from laravel_queue_exporter.model.facts import Place
 
 Function = Callable[[list[Value]], Value]
 
@@ -60,18 +61,27 @@ class Project:
         name = self.files.name(path)
         if name not in self._parsed:
             source = self.files.read(path) if source is None else source
-            file = None if source is None else PhpFile(name, source)
-            if file and file.syntax_error:
-                problem = FileProblem(file.syntax_error, "has a PHP syntax error", rejected_by_laravel=True)
-                self.files.report(problem)
-                file = None
-            if file and file.has_misplaced_text:
-                why = "has a byte-order mark or a blank before <?php, which PHP refuses in this file"
-                self.files.report(FileProblem(self.files.place(name), why, rejected_by_laravel=True))
+            file = None if source is None else self._parse(name, source)
             for declared in file.classes if file else ():
                 self._classes.setdefault(declared.name.lower(), declared)
             self._parsed[name] = file
         return self._parsed[name]
+
+    def _parse(self, name: str, source: bytes) -> PhpFile | None:
+        if not parses_in_time(source):
+            why = f"takes more than the limit of {MAX_PARSE_SECONDS} s to parse as PHP"
+            self.files.report(FileProblem(Place(name, 1), why))
+            return None
+        file = PhpFile(name, source)
+        if file.syntax_error:
+            self.files.report(
+                FileProblem(file.syntax_error, "has a PHP syntax error", rejected_by_laravel=True)
+            )
+            return None
+        if file.has_misplaced_text:
+            why = "has a byte-order mark or a blank before <?php, which PHP refuses in this file"
+            self.files.report(FileProblem(Place(name, 1), why, rejected_by_laravel=True))
+        return file
 
     def own_file(self, path: str) -> PhpFile | None:
         """As `file`, for a path that the app's code names: only inside the app, and never a package's."""

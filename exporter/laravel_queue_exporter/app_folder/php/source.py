@@ -1,6 +1,7 @@
 """A parsed PHP file: its syntax error, its declarations, and what its names stand for."""
 
 import re
+import time
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -14,6 +15,9 @@ from laravel_queue_exporter.app_folder.php.values import UndecidableError
 from laravel_queue_exporter.model.facts import Place
 
 NameKind = Literal["class", "function", "const"]
+
+MAX_PARSE_SECONDS = 2
+_TRIAL_CHUNK = 65_536
 
 NAME_TYPES = frozenset({"name", "qualified_name", "relative_name"})
 CLASS_TYPES = frozenset(
@@ -51,6 +55,21 @@ def descendants(node: Node, skip: Collection[str] = ()) -> Iterator[Node]:
 @cache
 def _language() -> Language:
     return Language(tree_sitter_php.language_php())
+
+
+def parses_in_time(source: bytes) -> bool:
+    """Recovering from syntax errors takes seconds a megabyte, so a large file is given a trial first."""
+    if len(source) <= _TRIAL_CHUNK:
+        return True
+    deadline = time.thread_time() + MAX_PARSE_SECONDS
+    try:
+        Parser(_language()).parse(
+            lambda offset, _point: source[offset : offset + _TRIAL_CHUNK],
+            progress_callback=lambda _offset, _has_error: time.thread_time() > deadline,
+        )
+    except ValueError:
+        return False
+    return True
 
 
 @dataclass(slots=True)
