@@ -34,10 +34,11 @@ class HttpStandIn:
     path = "/hook"
     accepted_status = 200
 
-    def __init__(self):
+    def __init__(self, tls_context=None):
+        self._tls_context = tls_context
         self._port = ReservedPort()
         self.address = f"127.0.0.1:{self._port.number}"
-        self.url = f"http://{self.address}{self.path}"
+        self.url = f"{'https' if tls_context else 'http'}://{self.address}{self.path}"
         self.requests, self.violations = [], []
         self.answer = None  # A (status, headers) for every request, in place of accepting it.
         self.next_answers = []  # The same, each for one request.
@@ -60,6 +61,8 @@ class HttpStandIn:
     def start(self):
         self._server = ThreadingHTTPServer(("127.0.0.1", self._port.number), _Handler)
         self._server.stand_in = self
+        if self._tls_context:
+            self._server.socket = self._tls_context.wrap_socket(self._server.socket, server_side=True)
         threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
 
     def stop(self):

@@ -9,6 +9,7 @@ from click.core import ParameterSource
 from laravel_queue_exporter.cli.options import settings_of, source_given, source_options
 
 if TYPE_CHECKING:
+    from laravel_queue_exporter.model.settings import Settings
     from laravel_queue_exporter.model.snapshot import Snapshot
 
 
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
 def status(context: click.Context, /, url: str | None, form: str, *, watch: bool, **_: object) -> None:
     """Show the queues, their leases and their problems.
 
-    Exits with 1 if a problem is critical, and with 2 if nothing can be read.
+    Exits with 1 if a problem is critical and not silenced, and with 2 if nothing can be read.
     """
     if url and source_given(context):
         if context.get_parameter_source("url") is ParameterSource.COMMANDLINE:
@@ -44,12 +45,17 @@ def status(context: click.Context, /, url: str | None, form: str, *, watch: bool
     # The report says all that the log would.
     logging.getLogger("laravel_queue_exporter").setLevel(logging.ERROR)
     if watch:
-        with status_feeds.of_daemon(url) if url else status_feeds.of_sources(settings_of(context)) as feed:
+        with status_feeds.of_daemon(url) if url else status_feeds.of_sources(_settings(context)) as feed:
             keep_showing(feed, as_json=form == "json")
         return
-    snapshot = status_feeds.ask_daemon(url) if url else status_feeds.look_once(settings_of(context))
+    snapshot = status_feeds.ask_daemon(url) if url else status_feeds.look_once(_settings(context))
     show(snapshot, as_json=form == "json")
     _exit_on_trouble(context, snapshot)
+
+
+def _settings(context: click.Context) -> "Settings":
+    """It sends nothing, so it must work without the pager's key."""
+    return settings_of(context, receivers=False)
 
 
 def _exit_on_trouble(context: click.Context, snapshot: "Snapshot") -> None:
@@ -58,4 +64,4 @@ def _exit_on_trouble(context: click.Context, snapshot: "Snapshot") -> None:
         causes = causes or [unseen.why for unseen in snapshot.unseen if unseen.why.startswith("the table")]
         click.echo(f"Nothing could be read. {'; '.join(dict.fromkeys(causes))}", err=True)
         context.exit(2)
-    context.exit(int(any(problem.severity == "critical" for problem in snapshot.problems)))
+    context.exit(int(any(p.severity == "critical" and p.state != "silenced" for p in snapshot.problems)))

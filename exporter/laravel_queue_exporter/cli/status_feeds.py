@@ -52,7 +52,7 @@ def of_daemon(url: str) -> Iterator[Callable[[], Snapshot]]:
 
 @contextmanager
 def of_sources(settings: Settings) -> Iterator[Callable[[], Snapshot]]:
-    """A monitor of its own, which keeps no state: that belongs to the daemon."""
+    """A monitor of its own, which keeps no state and sends nothing: those belong to the daemon."""
     from laravel_queue_exporter.daemon.monitor import Monitor
 
     monitor = Monitor(replace(settings, state_dir=None, interval=min(settings.interval, _WATCH_INTERVAL)))

@@ -4,9 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 
 from rich.console import RenderableType
+from rich.text import Text
 
 from laravel_queue_exporter.model.snapshot import Problem, Snapshot
 from laravel_queue_exporter.terminal.layout import Paragraph, heading, listed, phrase, words
+from laravel_queue_exporter.terminal.quantities import utc
 from laravel_queue_exporter.terminal.queue_names import QueueNames
 from laravel_queue_exporter.terminal.severity import SEVERITY_STYLES, WORST_FIRST
 
@@ -17,16 +19,20 @@ _MORE_NAMED = 6
 
 def problems_section(snapshot: Snapshot, names: QueueNames, explained: int) -> Iterator[RenderableType]:
     """The first `explained` problems have their summary and fix; the rest are only named."""
+    for delivery in snapshot.deliveries:
+        if delivery.error:
+            news = f"Cannot send to {delivery.receiver} ({delivery.waiting:,} waiting): {delivery.error}"
+            yield Paragraph(words(news, "bold red"), indent=0, hang=2)
     if not snapshot.problems:
         if snapshot.sources and all(source.up for source in snapshot.sources):
             yield Paragraph(words("No problems seen.", "bold green"), indent=0)
         return
 
-    problems = sorted(snapshot.problems, key=lambda problem: WORST_FIRST.index(problem.severity))
+    problems = sorted(snapshot.problems, key=_urgency)
     kinds: dict[tuple[str, str], list[Problem]] = {}
     for problem in problems:
-        kinds.setdefault((problem.severity, problem.name), []).append(problem)
-    tally = Counter(problem.severity for problem in problems)
+        kinds.setdefault((_rank(problem), problem.name), []).append(problem)
+    tally = Counter(map(_rank, problems))
 
     yield heading("Problems", ", ".join(f"{count:,} {severity}" for severity, count in tally.items()))
     for kind in kinds.values():
@@ -36,19 +42,43 @@ def problems_section(snapshot: Snapshot, names: QueueNames, explained: int) -> I
                 yield from _explanation(problem)
             explained -= 1
         if rest := kind[_SHOWN_OF_A_KIND:]:
-            title = words(f"{len(rest):,} more {rest[0].name}:", SEVERITY_STYLES[rest[0].severity])
+            title = words(f"{len(rest):,} more {rest[0].name}:", _style(rest[0]))
             named = [_subject(problem, names) for problem in rest[:_MORE_NAMED]]
             yield Paragraph([*title, *listed([*named, "..."] if rest[_MORE_NAMED:] else named)], hang=2)
 
 
+def _urgency(problem: Problem) -> tuple[bool, int, bool]:
+    return problem.state == "silenced", WORST_FIRST.index(problem.severity), problem.state == "pending"
+
+
+def _rank(problem: Problem) -> str:
+    return "silenced" if problem.state == "silenced" else problem.severity
+
+
+def _style(problem: Problem) -> str:
+    return "dim" if problem.state == "silenced" else SEVERITY_STYLES[problem.severity]
+
+
 def _title(problem: Problem, names: QueueNames) -> Paragraph:
-    title = phrase(f"{problem.severity.upper()} {problem.name}", SEVERITY_STYLES[problem.severity])
-    return Paragraph([title, phrase(_subject(problem, names), "bold")], hang=2)
+    title = phrase(f"{problem.severity.upper()} {problem.name}", _style(problem))
+    return Paragraph([title, phrase(_subject(problem, names), "bold"), *_state(problem)], hang=2)
+
+
+def _state(problem: Problem) -> list[Text]:
+    if problem.silenced_until is not None:
+        until = f"{utc(problem.silenced_until):%Y-%m-%d %H:%M} UTC"
+        return words(f"(silenced until {until}: {problem.silence_reason})", "dim")
+    # One look cannot tell how long a condition has held.
+    if problem.since is None:
+        return []
+    return [phrase(f"({problem.state}, since {utc(problem.since):%Y-%m-%d %H:%M:%S} UTC)", "dim")]
 
 
 def _explanation(problem: Problem) -> Iterator[RenderableType]:
     yield Paragraph(words(problem.summary), indent=4)
     yield Paragraph([phrase("Fix:", "green"), *words(problem.fix)], indent=4, hang=len("Fix: "))
+    if problem.runbook_url:
+        yield Paragraph([phrase("Runbook:", "green"), phrase(problem.runbook_url)], indent=4, hang=2)
 
 
 def _subject(problem: Problem, names: QueueNames) -> str:

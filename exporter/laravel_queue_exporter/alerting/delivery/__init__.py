@@ -1,0 +1,1 @@
+"""What to tell each receiver, when, and in which form."""

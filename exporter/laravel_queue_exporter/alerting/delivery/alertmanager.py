@@ -1,0 +1,69 @@
+"""Alertmanager's two forms: its API v2, and the body that its webhook receiver sends."""
+
+import time
+from collections.abc import Sequence
+
+from laravel_queue_exporter.alerting.delivery import http, wording
+from laravel_queue_exporter.model.notices import Notice, TrackedAlert
+from laravel_queue_exporter.model.receivers import Receiver
+
+_API_PATH = "/api/v2/alerts"
+# Alertmanager resolves what is not sent again in time. This outlasts a restart of the daemon, or its host.
+_VALID_SECONDS = 15 * 60
+_NOT_ENDED = "0001-01-01T00:00:00Z"
+
+
+def send_to_api(receiver: Receiver, notice: Notice, page_url: str) -> None:
+    expires = wording.iso_time(time.time() + _VALID_SECONDS)
+    # A silenced alert is left to expire, as one from Prometheus would be.
+    alerts = [alert for alert in notice.alerts if alert.ended_at or alert.problem.state != "silenced"]
+    base, _, query = receiver.url.partition("?")
+    url = base.rstrip("/").removesuffix(_API_PATH) + _API_PATH + (query and f"?{query}")
+    http.request(url, [_alert(alert, page_url, expires) for alert in alerts], receiver.token)
+
+
+def send_to_webhook(receiver: Receiver, notice: Notice, page_url: str) -> None:
+    body = {
+        "version": "4",
+        "groupKey": notice.key,
+        "truncatedAlerts": 0,
+        "status": "firing" if notice.firing else "resolved",
+        "receiver": receiver.name,
+        "groupLabels": notice.labels,
+        "commonLabels": _common([alert.labels for alert in notice.alerts]),
+        "commonAnnotations": _common([_annotations(alert) for alert in notice.alerts]),
+        "externalURL": page_url,
+        "alerts": [
+            _alert(alert, page_url, _NOT_ENDED)
+            | {"status": "resolved" if alert.ended_at else "firing", "fingerprint": alert.fingerprint}
+            for alert in notice.alerts
+        ],
+    }
+    http.request(receiver.url, body, receiver.token)
+
+
+def _alert(alert: TrackedAlert, page_url: str, ends_while_firing: str) -> dict[str, object]:
+    since = alert.problem.since or time.time()
+    return {
+        "labels": alert.labels,
+        "annotations": _annotations(alert),
+        "startsAt": wording.iso_time(since),
+        # An end before the start, after the clock was set back, would be refused.
+        "endsAt": wording.iso_time(max(alert.ended_at, since)) if alert.ended_at else ends_while_firing,
+        "generatorURL": page_url,
+    }
+
+
+def _annotations(alert: TrackedAlert) -> dict[str, str]:
+    problem = alert.problem
+    runbook = {"runbook_url": problem.runbook_url} if problem.runbook_url else {}
+    return {
+        "summary": wording.subject(alert),
+        "description": wording.one_line(problem.summary),
+        "fix": problem.fix,
+        **runbook,
+    }
+
+
+def _common(mappings: Sequence[dict[str, str]]) -> dict[str, str]:
+    return {key: text for key, text in mappings[0].items() if all(each.get(key) == text for each in mappings)}

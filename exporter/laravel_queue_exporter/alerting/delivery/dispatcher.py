@@ -1,0 +1,98 @@
+"""Routes and groups alerts for one receiver, and writes it a notice when a group changes. No I/O or clock."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+
+from laravel_queue_exporter.alerting.conditions import matches
+from laravel_queue_exporter.alerting.delivery.outbox import Outbox
+from laravel_queue_exporter.model.notices import Notice, ReceiverMemory, TrackedAlert, fingerprint
+from laravel_queue_exporter.model.receivers import Receiver
+
+_CRITICAL_REPEAT_SECONDS = 4 * 3600
+
+# By fingerprint.
+Alerts = Mapping[str, TrackedAlert]
+
+
+class Dispatcher:
+    """Compares what is open with what the receiver was told, so a change that must wait is never lost."""
+
+    def __init__(self, receiver: Receiver, memory: ReceiverMemory) -> None:
+        self.outbox = Outbox(memory.outbox)
+        self._receiver = receiver
+        self._told = {group.key: group for group in memory.open_groups}
+
+    def memory(self) -> ReceiverMemory:
+        return ReceiverMemory(
+            name=self._receiver.name, open_groups=list(self._told.values()), outbox=list(self.outbox.notices)
+        )
+
+    def dispatch(self, alerts: Alerts, now: float) -> bool:
+        """Whether it wrote any notice."""
+        if self.outbox.full:
+            self.outbox.coalesce()
+        members: dict[str, dict[str, TrackedAlert]] = defaultdict(dict)
+        groups = dict(self._told)
+        for identity, alert in alerts.items():
+            if alert.fired and self._is_routed(alert):
+                labels = self._group_labels(alert)
+                key = identity if self._receiver.group_by is None else fingerprint(labels)
+                members[key][identity] = alert
+                groups.setdefault(key, Notice(at=now, labels=labels, alerts=()))
+        waiting = {notice.key for notice in self.outbox.notices}
+        wrote = False
+        for key, told in sorted(groups.items(), key=lambda item: not _is_critical(item[1])):
+            if self.outbox.full:
+                break
+            wrote |= self._update(key, told, members[key], now, may_repeat=key not in waiting)
+        return wrote
+
+    def _update(self, key: str, told: Notice, members: Alerts, now: float, *, may_repeat: bool) -> bool:
+        known = {alert.fingerprint: alert for alert in told.alerts}
+        # A silence opens nothing, and leaves what is open to be resolved when it really ends.
+        still_open = {
+            identity: alert
+            for identity, alert in members.items()
+            if identity in known or alert.problem.state == "firing"
+        }
+        new = still_open.keys() - known.keys()
+        ended = [replace(alert, ended_at=now) for identity, alert in known.items() if identity not in members]
+        quiet_for = abs(now - told.at)
+        rested = not known or _is_critical(told) or quiet_for >= self._receiver.group_interval
+        firing = any(alert.problem.state == "firing" for alert in still_open.values())
+        repeats = may_repeat and firing and 0 < self._repeat_seconds(told) <= quiet_for
+        if not (repeats or (rested and (new or ended))):
+            return False
+        if not self._receiver.send_resolved:
+            ended = []
+        writes = bool(repeats or new or ended)
+        group = replace(told, at=now if writes else told.at, alerts=tuple(still_open.values()))
+        if still_open:
+            self._told[key] = group
+        else:
+            del self._told[key]
+        if writes:
+            self.outbox.add(replace(group, alerts=(*group.alerts, *ended)))
+        return writes
+
+    def _is_routed(self, alert: TrackedAlert) -> bool:
+        return alert.problem.severity in self._receiver.severities and matches(
+            self._receiver.match, alert.labels
+        )
+
+    def _group_labels(self, alert: TrackedAlert) -> dict[str, str]:
+        if self._receiver.group_by is None:
+            return alert.labels
+        # A critical alert must not join a warning's incident, nor one machine's another's.
+        names = {*self._receiver.group_by, "severity", "host"}
+        return {name: text for name, text in alert.labels.items() if name in names}
+
+    def _repeat_seconds(self, group: Notice) -> float:
+        if self._receiver.repeat_interval is None:
+            return _CRITICAL_REPEAT_SECONDS if _is_critical(group) else 0
+        return self._receiver.repeat_interval
+
+
+def _is_critical(group: Notice) -> bool:
+    return group.labels.get("severity") == "critical"

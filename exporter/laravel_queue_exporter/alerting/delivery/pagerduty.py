@@ -1,0 +1,47 @@
+"""PagerDuty's Events API v2."""
+
+from laravel_queue_exporter.alerting.delivery import http, wording
+from laravel_queue_exporter.model.notices import Notice
+from laravel_queue_exporter.model.receivers import Receiver
+
+_LONGEST_SUMMARY, _LONGEST_FIELD = 1024, 255
+
+
+def send(receiver: Receiver, notice: Notice, page_url: str) -> None:
+    event: dict[str, object] = {
+        "routing_key": receiver.token,
+        "dedup_key": f"laravel-queue-{notice.key}",
+        "event_action": "trigger" if notice.firing else "resolve",
+    }
+    http.request(receiver.url, event | _incident(notice, page_url) if notice.firing else event)
+
+
+def _incident(notice: Notice, page_url: str) -> dict[str, object]:
+    first, *others = notice.firing
+    problem, labels = first.problem, first.labels
+    fields = {
+        "source": labels.get("host")
+        or labels.get("server")
+        or labels.get("application")
+        or "laravel-queue-exporter",
+        "component": labels.get("queue"),
+        "group": labels.get("application"),
+        "class": problem.name,
+    }
+    # An SMS or a call carries the summary alone.
+    more = f" (and {len(others)} more)" if others else ""
+    summary = f"{problem.name}{more}: {problem.summary} Fix: {problem.fix}"
+    details = {"summary": problem.summary, "fix": problem.fix, **labels}
+    links = {"Runbook": problem.runbook_url, "Status": page_url}
+    return {
+        "payload": {
+            "summary": wording.one_line(summary, _LONGEST_SUMMARY),
+            "severity": problem.severity,
+            "timestamp": wording.iso_time(problem.since or notice.at),
+            **{key: wording.one_line(text, _LONGEST_FIELD) for key, text in fields.items() if text},
+            "custom_details": details | ({"alerts": wording.body(notice, page_url)} if others else {}),
+        },
+        "client": "laravel-queue-exporter",
+        "client_url": page_url,
+        "links": [{"href": url, "text": text} for text, url in links.items() if url],
+    }

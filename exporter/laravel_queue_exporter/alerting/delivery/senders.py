@@ -1,0 +1,18 @@
+"""How each type of receiver is sent a notice. A sender returns, or raises DeliveryError."""
+
+from collections.abc import Callable
+
+from laravel_queue_exporter.alerting.delivery import alertmanager, chat_and_mail, pagerduty
+from laravel_queue_exporter.model.notices import Notice
+from laravel_queue_exporter.model.receivers import Receiver, ReceiverType
+
+_SENDERS: dict[ReceiverType, Callable[[Receiver, Notice, str], None]] = {
+    "pagerduty": pagerduty.send,
+    "alertmanager": alertmanager.send_to_api,
+    "webhook": alertmanager.send_to_webhook,
+    "apprise": chat_and_mail.send,
+}
+
+
+def send(receiver: Receiver, notice: Notice, base_url: str) -> None:
+    _SENDERS[receiver.type](receiver, notice, f"{base_url}/")

@@ -1,0 +1,49 @@
+"""The words of a notice. Names come from storage, so none may start a line of its own."""
+
+from datetime import UTC, datetime
+
+from laravel_queue_exporter.model.notices import Notice, TrackedAlert
+
+# Chat services refuse long messages.
+MOST_LISTED = 5
+
+
+def one_line(text: str, longest: int = 2000) -> str:
+    escaped = "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
+    return escaped if len(escaped) <= longest else escaped[: longest - 3] + "..."
+
+
+def iso_time(timestamp: float) -> str:
+    return datetime.fromtimestamp(timestamp, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def subject(alert: TrackedAlert) -> str:
+    place = "/".join(filter(None, alert.problem.labels.values()))
+    return one_line(f"{alert.problem.name} {place}{f' on {alert.host}' if alert.host else ''}", 200)
+
+
+def title(notice: Notice) -> str:
+    first, *others = notice.firing or notice.resolved
+    state = first.problem.severity.upper() if notice.firing else "RESOLVED"
+    return f"[{state}] {subject(first)}{f' and {len(others)} more' if others else ''}"
+
+
+def body(notice: Notice, page_url: str) -> str:
+    # The newest first, since they are why this notice is sent.
+    firing = sorted(notice.firing, key=lambda alert: -(alert.problem.since or 0))
+    paragraphs = [_paragraph(alert) for alert in firing[:MOST_LISTED]]
+    resolved = [f"Resolved: {subject(alert)}" for alert in notice.resolved[:MOST_LISTED]]
+    paragraphs += ["\n".join(resolved)] if resolved else []
+    if unlisted := len(notice.alerts) - len(firing[:MOST_LISTED]) - len(resolved):
+        paragraphs.append(f"And {unlisted} more.")
+    return "\n\n".join([*paragraphs, f"Status: {page_url}"])
+
+
+def _paragraph(alert: TrackedAlert) -> str:
+    problem = alert.problem
+    lines = [one_line(problem.summary), f"Fix: {one_line(problem.fix)}"]
+    if problem.since:
+        lines.append(f"Since: {datetime.fromtimestamp(problem.since, UTC):%Y-%m-%d %H:%M:%S} UTC")
+    if problem.runbook_url:
+        lines.append(f"Runbook: {problem.runbook_url}")
+    return "\n".join(lines)

@@ -1,0 +1,14 @@
+"""Where the links in alerts lead."""
+
+import socket
+
+from laravel_queue_exporter.model.settings import Listen, Settings
+from laravel_queue_exporter.settings.origins import describe_listen
+
+_WILDCARDS = {"0.0.0.0", "::"}  # noqa: S104 - recognised here, not bound
+
+
+def base_url_of(settings: Settings, port: int) -> str:
+    """`port` is the one that was bound, which differs from a setting of 0."""
+    host = socket.gethostname() if settings.listen.host in _WILDCARDS else settings.listen.host
+    return settings.external_url or f"http://{describe_listen(Listen(host, port))}"

@@ -1,0 +1,34 @@
+"""Feeds a dead man's switch, which is the only thing that can page for this daemon's own death."""
+
+import logging
+from collections.abc import Callable
+
+from laravel_queue_exporter.alerting.delivery.http import DeliveryError, request
+from laravel_queue_exporter.daemon.scheduler import Task
+from laravel_queue_exporter.model.receivers import Heartbeat
+
+log = logging.getLogger(__name__)
+
+_UNHEALTHY_SECONDS, _RETRY_SECONDS = 1, 10
+
+
+def heartbeat_task(heartbeat: Heartbeat, healthy: Callable[[], bool]) -> Task:
+    failure: str | None = None
+
+    def beat() -> float:
+        nonlocal failure
+        if not healthy():
+            return _UNHEALTHY_SECONDS
+        try:
+            request(heartbeat.url)
+        except DeliveryError as error:
+            if str(error) != failure:
+                log.warning("The heartbeat is failing: %s", error)
+            failure = str(error)
+            return min(heartbeat.interval, _RETRY_SECONDS)
+        if failure:
+            log.info("The heartbeat gets through again")
+        failure = None
+        return heartbeat.interval
+
+    return Task("heartbeat", beat)
