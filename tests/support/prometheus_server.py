@@ -11,7 +11,7 @@ from tests.support.web import get
 class PrometheusServer(Server):
     """Scrapes each `host:port` of `targets` every second, as the job `laravel-queue-exporter`."""
 
-    def __init__(self, *targets, rule_files=()):
+    def __init__(self, *targets, rule_files=(), alertmanager=None):
         super().__init__()
         self.url = f"http://{self.address}"
         self._config = {
@@ -21,12 +21,22 @@ class PrometheusServer(Server):
                 {"job_name": "laravel-queue-exporter", "static_configs": [{"targets": list(targets)}]}
             ],
         }
+        if alertmanager:
+            self._config["alerting"] = {
+                "alertmanagers": [{"static_configs": [{"targets": [alertmanager.address]}]}]
+            }
 
     def query(self, expression):
         """An instant query's result, as (labels, value) pairs."""
         answer = get(f"{self.url}/api/v1/query", query=expression).json()
         assert answer["status"] == "success", answer
         return [(series["metric"], float(series["value"][1])) for series in answer["data"]["result"]]
+
+    def query_range(self, expression, start, end):
+        """The labels of each series that has a point between two times, at steps of a second."""
+        answer = get(f"{self.url}/api/v1/query_range", query=expression, start=start, end=end, step=1).json()
+        assert answer["status"] == "success", answer
+        return [series["metric"] for series in answer["data"]["result"]]
 
     def _prepare(self):
         (self.folder / "prometheus.yml").write_text(yaml.safe_dump(self._config))

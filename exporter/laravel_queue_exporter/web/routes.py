@@ -7,6 +7,7 @@ import msgspec
 from aiohttp import web
 
 from laravel_queue_exporter.model.publication import Publication
+from laravel_queue_exporter.model.shipped_files import shipped
 
 _METRICS_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _LANDING = """<!doctype html><meta charset="utf-8"><title>laravel-queue-exporter</title>
@@ -28,6 +29,7 @@ class Routes:
             web.get("/metrics", self._metrics),
             web.get("/-/healthy", self._healthy),
             web.get("/api/status", self._status),
+            web.get("/runbooks/{alert:[A-Za-z]+}.md", self._runbook),
         ]
 
     async def _landing(self, _request: web.Request) -> web.Response:
@@ -50,6 +52,12 @@ class Routes:
         snapshot = self._publication().snapshot
         shown = snapshot if self._private else replace(snapshot, settings=())
         return web.Response(body=msgspec.json.encode(shown), content_type="application/json")
+
+    async def _runbook(self, request: web.Request) -> web.Response:
+        path = shipped("alerts/runbooks") / f"{request.match_info['alert']}.md"
+        if path not in path.parent.iterdir():
+            raise web.HTTPNotFound(text="No alert has that name\n")
+        return web.Response(text=path.read_text(encoding="utf-8"))
 
     def _publication(self) -> Publication:
         if (publication := self._current()) is None:

@@ -1,0 +1,678 @@
+# Generated from the alert catalogue. Run with `promtool test rules FILE`.
+rule_files:
+- ../laravel-queue.rules.yml
+evaluation_interval: 1m
+tests:
+- name: LaravelQueueLeaseBreached (critical) fires
+  interval: 1m
+  input_series:
+  - series: laravel_queue_recent_lease_breaches{application="shop", connection="redis", queue="default", job_class="App\\Jobs\\TranscodeVideo",
+      timeout="unsafe", job="queues", instance="a"}
+    values: 1+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueLeaseBreached
+    exp_alerts:
+    - exp_labels:
+        application: shop
+        connection: redis
+        queue: default
+        job_class: App\Jobs\TranscodeVideo
+        job: queues
+        severity: critical
+      exp_annotations:
+        summary: 'Lease breached: shop/redis/default/App\Jobs\TranscodeVideo'
+        description: 'App\Jobs\TranscodeVideo outlived retry_after on shop/redis/default (1 in the last hour): it
+          may run twice, or be recorded as failed while it runs.'
+        fix: 'Raise retry_after above the job''s timeout, or move the job to its own connection and queue. If the
+          timeout is unknown, a killed worker looks the same: give the exporter --worker-timeout.'
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueLeaseBreached.md
+- name: LaravelQueueLeaseBreached (critical) is quiet at 0
+  interval: 1m
+  input_series:
+  - series: laravel_queue_recent_lease_breaches{application="shop", connection="redis", queue="default", job_class="App\\Jobs\\TranscodeVideo",
+      timeout="unsafe", job="queues", instance="a"}
+    values: 0+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueLeaseBreached
+    exp_alerts: []
+- name: LaravelQueueJobAbandoned (warning) fires
+  interval: 1m
+  input_series:
+  - series: laravel_queue_recent_lease_breaches{application="shop", connection="redis", queue="default", job_class="App\\Jobs\\TranscodeVideo",
+      timeout="safe", job="queues", instance="a"}
+    values: 1+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueJobAbandoned
+    exp_alerts:
+    - exp_labels:
+        application: shop
+        connection: redis
+        queue: default
+        job_class: App\Jobs\TranscodeVideo
+        job: queues
+        severity: warning
+      exp_annotations:
+        summary: 'Job abandoned: shop/redis/default/App\Jobs\TranscodeVideo'
+        description: 'The lease of App\Jobs\TranscodeVideo ran out on shop/redis/default (1 in the last hour) though
+          its timeout is shorter: the worker timed out, died or hung, and a duplicate is still possible.'
+        fix: Look in the worker's log for a timeout, a fatal error or a kill. If the worker is still running, check
+          that PHP has pcntl and that the job's network calls have timeouts.
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueJobAbandoned.md
+- name: LaravelQueueJobAbandoned (warning) is quiet at 0
+  interval: 1m
+  input_series:
+  - series: laravel_queue_recent_lease_breaches{application="shop", connection="redis", queue="default", job_class="App\\Jobs\\TranscodeVideo",
+      timeout="safe", job="queues", instance="a"}
+    values: 0+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueJobAbandoned
+    exp_alerts: []
+- name: LaravelQueueLeaseNearExpiry (warning) fires
+  interval: 1m
+  input_series:
+  - series: laravel_queue_duplicate_risk_jobs{application="shop", connection="redis", queue="default", reason="near_expiry",
+      job="queues", instance="a"}
+    values: 1+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueLeaseNearExpiry
+    exp_alerts:
+    - exp_labels:
+        application: shop
+        connection: redis
+        queue: default
+        job: queues
+        severity: warning
+      exp_annotations:
+        summary: 'Lease near expiry: shop/redis/default'
+        description: Jobs on shop/redis/default have used over 80% of their lease (1 now), and no timeout is known
+          to stop them in time.
+        fix: Raise retry_after above the longest run, or give the job a timeout below retry_after.
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueLeaseNearExpiry.md
+- name: LaravelQueueLeaseNearExpiry (warning) is quiet at 0
+  interval: 1m
+  input_series:
+  - series: laravel_queue_duplicate_risk_jobs{application="shop", connection="redis", queue="default", reason="near_expiry",
+      job="queues", instance="a"}
+    values: 0+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueLeaseNearExpiry
+    exp_alerts: []
+- name: LaravelQueueUnsafeTimeout (warning) fires
+  interval: 1m
+  input_series:
+  - series: laravel_queue_timeout_margin_seconds{application="shop", connection="redis", queue="default", job_class="App\\Jobs\\TranscodeVideo",
+      job="queues", instance="a"}
+    values: 0+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueUnsafeTimeout
+    exp_alerts:
+    - exp_labels:
+        application: shop
+        connection: redis
+        queue: default
+        job: queues
+        severity: warning
+      exp_annotations:
+        summary: 'Unsafe timeout: shop/redis/default'
+        description: 'A job on shop/redis/default may run for longer than its lease: retry_after minus its timeout
+          is 0s.'
+        fix: Raise retry_after above the timeout, or move the job to its own connection and queue.
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueUnsafeTimeout.md
+- name: LaravelQueueUnsafeTimeout (warning) is quiet at 1
+  interval: 1m
+  input_series:
+  - series: laravel_queue_timeout_margin_seconds{application="shop", connection="redis", queue="default", job_class="App\\Jobs\\TranscodeVideo",
+      job="queues", instance="a"}
+    values: 1+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueUnsafeTimeout
+    exp_alerts: []
+- name: LaravelQueueStalled (critical) fires
+  interval: 1m
+  input_series:
+  - series: laravel_queue_stalled_seconds{application="shop", connection="redis", queue="default", job="queues",
+      instance="a"}
+    values: 301+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueStalled
+    exp_alerts:
+    - exp_labels:
+        application: shop
+        connection: redis
+        queue: default
+        job: queues
+        severity: critical
+      exp_annotations:
+        summary: 'Stalled: shop/redis/default'
+        description: Work is waiting on shop/redis/default, and nothing has been taken for 301s.
+        fix: Check that a worker is running for this queue (queue:work --queue=...), and that the app is not in
+          maintenance mode.
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueStalled.md
+- name: LaravelQueueStalled (critical) is quiet at 300
+  interval: 1m
+  input_series:
+  - series: laravel_queue_stalled_seconds{application="shop", connection="redis", queue="default", job="queues",
+      instance="a"}
+    values: 300+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueStalled
+    exp_alerts: []
+- name: LaravelQueueWaitHigh (warning) fires
+  interval: 1m
+  input_series:
+  - series: laravel_queue_wait_seconds{application="shop", connection="redis", queue="default", job="queues", instance="a"}
+    values: 901+0x6
+  alert_rule_test:
+  - eval_time: 240s
+    alertname: LaravelQueueWaitHigh
+    exp_alerts: []
+  - eval_time: 300s
+    alertname: LaravelQueueWaitHigh
+    exp_alerts:
+    - exp_labels:
+        application: shop
+        connection: redis
+        queue: default
+        job: queues
+        severity: warning
+      exp_annotations:
+        summary: 'Wait high: shop/redis/default'
+        description: The next job on shop/redis/default has waited 901s.
+        fix: 'The workers are not keeping up: add workers, or move slow jobs to a queue of their own.'
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueWaitHigh.md
+- name: LaravelQueueWaitHigh (warning) is quiet at 900
+  interval: 1m
+  input_series:
+  - series: laravel_queue_wait_seconds{application="shop", connection="redis", queue="default", job="queues", instance="a"}
+    values: 900+0x6
+  alert_rule_test:
+  - eval_time: 300s
+    alertname: LaravelQueueWaitHigh
+    exp_alerts: []
+- name: LaravelQueueWaitHigh (warning) gives way to LaravelQueueStalled
+  interval: 1m
+  input_series:
+  - series: laravel_queue_wait_seconds{application="shop", connection="redis", queue="default", job="queues", instance="a"}
+    values: 901+0x6
+  - series: laravel_queue_stalled_seconds{application="shop", connection="redis", queue="default", job="queues",
+      instance="a"}
+    values: 301+0x6
+  alert_rule_test:
+  - eval_time: 300s
+    alertname: LaravelQueueWaitHigh
+    exp_alerts: []
+- name: LaravelQueueWaitHigh (warning) gives way to Paused
+  interval: 1m
+  input_series:
+  - series: laravel_queue_wait_seconds{application="shop", connection="redis", queue="default", job="queues", instance="a"}
+    values: 901+0x6
+  - series: laravel_queue_paused{application="shop", connection="redis", queue="default", job="queues", instance="a"}
+    values: 1+0x6
+  alert_rule_test:
+  - eval_time: 300s
+    alertname: LaravelQueueWaitHigh
+    exp_alerts: []
+- name: LaravelQueuePausedTooLong (warning) fires
+  interval: 1m
+  input_series:
+  - series: laravel_queue_backlog_jobs{application="shop", connection="redis", queue="default", job="queues", instance="a"}
+    values: 1+0x31
+  - series: laravel_queue_paused{application="shop", connection="redis", queue="default", job="queues", instance="a"}
+    values: 1+0x31
+  alert_rule_test:
+  - eval_time: 1740s
+    alertname: LaravelQueuePausedTooLong
+    exp_alerts: []
+  - eval_time: 1800s
+    alertname: LaravelQueuePausedTooLong
+    exp_alerts:
+    - exp_labels:
+        application: shop
+        connection: redis
+        queue: default
+        job: queues
+        severity: warning
+      exp_annotations:
+        summary: 'Paused too long: shop/redis/default'
+        description: shop/redis/default is paused, with a backlog of 1.
+        fix: 'If the pause is not meant, end it: queue:resume, horizon:continue, or artisan up.'
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueuePausedTooLong.md
+- name: LaravelQueuePausedTooLong (warning) is quiet at 0
+  interval: 1m
+  input_series:
+  - series: laravel_queue_backlog_jobs{application="shop", connection="redis", queue="default", job="queues", instance="a"}
+    values: 0+0x31
+  - series: laravel_queue_paused{application="shop", connection="redis", queue="default", job="queues", instance="a"}
+    values: 1+0x31
+  alert_rule_test:
+  - eval_time: 1800s
+    alertname: LaravelQueuePausedTooLong
+    exp_alerts: []
+- name: LaravelQueuePausedTooLong (warning) is quiet without what it requires
+  interval: 1m
+  input_series:
+  - series: laravel_queue_backlog_jobs{application="shop", connection="redis", queue="default", job="queues", instance="a"}
+    values: 1+0x31
+  alert_rule_test:
+  - eval_time: 1800s
+    alertname: LaravelQueuePausedTooLong
+    exp_alerts: []
+- name: LaravelQueueFailuresHigh (warning) fires
+  interval: 1m
+  input_series:
+  - series: laravel_queue_recent_failures{application="shop", connection="redis", queue="default", job_class="App\\Jobs\\TranscodeVideo",
+      reason="x", job="queues", instance="a"}
+    values: 11+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueFailuresHigh
+    exp_alerts:
+    - exp_labels:
+        application: shop
+        connection: redis
+        queue: default
+        job: queues
+        severity: warning
+      exp_annotations:
+        summary: 'Failures high: shop/redis/default'
+        description: 11 jobs failed on shop/redis/default in the last 10 minutes.
+        fix: Read the exceptions in failed_jobs. Before retrying a max_attempts failure, check whether its first
+          run finished.
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueFailuresHigh.md
+- name: LaravelQueueFailuresHigh (warning) is quiet at 10
+  interval: 1m
+  input_series:
+  - series: laravel_queue_recent_failures{application="shop", connection="redis", queue="default", job_class="App\\Jobs\\TranscodeVideo",
+      reason="x", job="queues", instance="a"}
+    values: 10+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueFailuresHigh
+    exp_alerts: []
+- name: LaravelQueueRedisEvictionUnsafe (warning) fires
+  interval: 1m
+  input_series:
+  - series: laravel_queue_redis_eviction_unsafe{server="redis:6379", at_risk="jobs", job="queues", instance="a"}
+    values: 1+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueRedisEvictionUnsafe
+    exp_alerts:
+    - exp_labels:
+        server: redis:6379
+        job: queues
+        severity: warning
+      exp_annotations:
+        summary: 'Redis eviction unsafe: redis:6379'
+        description: Redis at redis:6379 can evict whole queues when it reaches its memory limit.
+        fix: Set maxmemory-policy to noeviction, and keep the cache on another Redis server.
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueRedisEvictionUnsafe.md
+- name: LaravelQueueRedisEvictionUnsafe (warning) is quiet at 0
+  interval: 1m
+  input_series:
+  - series: laravel_queue_redis_eviction_unsafe{server="redis:6379", at_risk="jobs", job="queues", instance="a"}
+    values: 0+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueRedisEvictionUnsafe
+    exp_alerts: []
+- name: LaravelQueueRedisEvictionUnsafe (info) fires
+  interval: 1m
+  input_series:
+  - series: laravel_queue_redis_eviction_unsafe{server="redis:6379", at_risk="locks", job="queues", instance="a"}
+    values: 1+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueRedisEvictionUnsafe
+    exp_alerts:
+    - exp_labels:
+        server: redis:6379
+        job: queues
+        severity: info
+      exp_annotations:
+        summary: 'Redis eviction unsafe: redis:6379'
+        description: 'Redis at redis:6379 has an evicting policy: under a memory limit it can delete job locks,
+          and with allkeys-* the jobs too.'
+        fix: Set maxmemory-policy to noeviction, and keep the cache on another Redis server.
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueRedisEvictionUnsafe.md
+- name: LaravelQueueRedisEvictionUnsafe (info) is quiet at 0
+  interval: 1m
+  input_series:
+  - series: laravel_queue_redis_eviction_unsafe{server="redis:6379", at_risk="locks", job="queues", instance="a"}
+    values: 0+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueRedisEvictionUnsafe
+    exp_alerts: []
+- name: LaravelQueueRedisEvictionUnsafe (info) gives way to LaravelQueueRedisEvictionUnsafe
+  interval: 1m
+  input_series:
+  - series: laravel_queue_redis_eviction_unsafe{server="redis:6379", at_risk="locks", job="queues", instance="a"}
+    values: 1+0x1
+  - series: laravel_queue_redis_eviction_unsafe{server="redis:6379", at_risk="jobs", job="queues", instance="a"}
+    values: 1+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueRedisEvictionUnsafe
+    exp_alerts:
+    - exp_labels:
+        server: redis:6379
+        job: queues
+        severity: warning
+      exp_annotations:
+        summary: 'Redis eviction unsafe: redis:6379'
+        description: Redis at redis:6379 can evict whole queues when it reaches its memory limit.
+        fix: Set maxmemory-policy to noeviction, and keep the cache on another Redis server.
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueRedisEvictionUnsafe.md
+- name: LaravelQueueRedisPersistenceUnsafe (info) fires
+  interval: 1m
+  input_series:
+  - series: laravel_queue_redis_persistence_unsafe{server="redis:6379", job="queues", instance="a"}
+    values: 1+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueRedisPersistenceUnsafe
+    exp_alerts:
+    - exp_labels:
+        server: redis:6379
+        job: queues
+        severity: info
+      exp_annotations:
+        summary: 'Redis persistence unsafe: redis:6379'
+        description: 'Redis at redis:6379 can lose jobs when it restarts: its append-only file is off, failing or
+          not synced.'
+        fix: Set appendonly yes and appendfsync everysec, unless a managed service keeps replicas for you.
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueRedisPersistenceUnsafe.md
+- name: LaravelQueueRedisPersistenceUnsafe (info) is quiet at 0
+  interval: 1m
+  input_series:
+  - series: laravel_queue_redis_persistence_unsafe{server="redis:6379", job="queues", instance="a"}
+    values: 0+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueRedisPersistenceUnsafe
+    exp_alerts: []
+- name: LaravelQueueRedisMemoryHigh (warning) fires
+  interval: 1m
+  input_series:
+  - series: laravel_queue_redis_memory_used_ratio{server="redis:6379", job="queues", instance="a"}
+    values: 0.95+0x11
+  alert_rule_test:
+  - eval_time: 540s
+    alertname: LaravelQueueRedisMemoryHigh
+    exp_alerts: []
+  - eval_time: 600s
+    alertname: LaravelQueueRedisMemoryHigh
+    exp_alerts:
+    - exp_labels:
+        server: redis:6379
+        job: queues
+        severity: warning
+      exp_annotations:
+        summary: 'Redis memory high: redis:6379'
+        description: Redis at redis:6379 uses 95% of its memory limit.
+        fix: Drain the backlog, trim Horizon's history or raise maxmemory, before writes are refused or keys evicted.
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueRedisMemoryHigh.md
+- name: LaravelQueueRedisMemoryHigh (warning) is quiet at 0.9
+  interval: 1m
+  input_series:
+  - series: laravel_queue_redis_memory_used_ratio{server="redis:6379", job="queues", instance="a"}
+    values: 0.9+0x11
+  alert_rule_test:
+  - eval_time: 600s
+    alertname: LaravelQueueRedisMemoryHigh
+    exp_alerts: []
+- name: LaravelQueueRedisEvicting (warning) fires
+  interval: 1m
+  input_series:
+  - series: laravel_queue_redis_recent_evictions{server="redis:6379", job="queues", instance="a"}
+    values: 1+0x1
+  - series: laravel_queue_redis_eviction_unsafe{server="redis:6379", at_risk="jobs", job="queues", instance="a"}
+    values: 1+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueRedisEvicting
+    exp_alerts:
+    - exp_labels:
+        server: redis:6379
+        job: queues
+        severity: warning
+      exp_annotations:
+        summary: 'Redis evicting: redis:6379'
+        description: Redis at redis:6379 evicted 1 keys in the last 10 minutes, under a policy that can evict queues.
+        fix: Raise maxmemory now. Then set maxmemory-policy to noeviction, and keep the cache on another server.
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueRedisEvicting.md
+- name: LaravelQueueRedisEvicting (warning) is quiet at 0
+  interval: 1m
+  input_series:
+  - series: laravel_queue_redis_recent_evictions{server="redis:6379", job="queues", instance="a"}
+    values: 0+0x1
+  - series: laravel_queue_redis_eviction_unsafe{server="redis:6379", at_risk="jobs", job="queues", instance="a"}
+    values: 1+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueRedisEvicting
+    exp_alerts: []
+- name: LaravelQueueRedisEvicting (warning) is quiet without what it requires
+  interval: 1m
+  input_series:
+  - series: laravel_queue_redis_recent_evictions{server="redis:6379", job="queues", instance="a"}
+    values: 1+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueRedisEvicting
+    exp_alerts: []
+- name: LaravelQueueRedisRefusingWrites (critical) fires
+  interval: 1m
+  input_series:
+  - series: laravel_queue_redis_refusing_writes{server="redis:6379", job="queues", instance="a"}
+    values: 1+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueRedisRefusingWrites
+    exp_alerts:
+    - exp_labels:
+        server: redis:6379
+        job: queues
+        severity: critical
+      exp_annotations:
+        summary: 'Redis refusing writes: redis:6379'
+        description: Redis at redis:6379 is refusing writes, so dispatches fail.
+        fix: 'Raise maxmemory if it is full, or free its disk if a save failed. Do not flush it: the jobs are there.'
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueRedisRefusingWrites.md
+- name: LaravelQueueRedisRefusingWrites (critical) is quiet at 0
+  interval: 1m
+  input_series:
+  - series: laravel_queue_redis_refusing_writes{server="redis:6379", job="queues", instance="a"}
+    values: 0+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueRedisRefusingWrites
+    exp_alerts: []
+- name: LaravelQueueRedisDataLost (critical) fires
+  interval: 1m
+  input_series:
+  - series: laravel_queue_redis_recent_data_loss{server="redis:6379", job="queues", instance="a"}
+    values: 1+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueRedisDataLost
+    exp_alerts:
+    - exp_labels:
+        server: redis:6379
+        job: queues
+        severity: critical
+      exp_annotations:
+        summary: 'Redis data lost: redis:6379'
+        description: Jobs vanished from Redis at redis:6379 without being run, in a flush, a restart or an eviction.
+        fix: Dispatch the lost work again from the app's own records. Keep the cache out of the queues' database,
+          turn on appendonly, and use noeviction.
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueRedisDataLost.md
+- name: LaravelQueueRedisDataLost (critical) is quiet at 0
+  interval: 1m
+  input_series:
+  - series: laravel_queue_redis_recent_data_loss{server="redis:6379", job="queues", instance="a"}
+    values: 0+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueRedisDataLost
+    exp_alerts: []
+- name: LaravelQueueSourceDown (critical) fires
+  interval: 1m
+  input_series:
+  - series: laravel_queue_source_up{application="shop", connection="redis", server="redis:6379", source="queues",
+      job="queues", instance="a"}
+    values: 0+0x3
+  alert_rule_test:
+  - eval_time: 60s
+    alertname: LaravelQueueSourceDown
+    exp_alerts: []
+  - eval_time: 120s
+    alertname: LaravelQueueSourceDown
+    exp_alerts:
+    - exp_labels:
+        server: redis:6379
+        job: queues
+        severity: critical
+      exp_annotations:
+        summary: 'Source down: redis:6379'
+        description: The queues on redis:6379 cannot be read, so nothing about them is known.
+        fix: Check the server. If the app can reach it, check the exporter's URL, password and grants.
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueSourceDown.md
+- name: LaravelQueueSourceDown (critical) is quiet at 1
+  interval: 1m
+  input_series:
+  - series: laravel_queue_source_up{application="shop", connection="redis", server="redis:6379", source="queues",
+      job="queues", instance="a"}
+    values: 1+0x3
+  alert_rule_test:
+  - eval_time: 120s
+    alertname: LaravelQueueSourceDown
+    exp_alerts: []
+- name: LaravelQueueSourceDown (warning) fires
+  interval: 1m
+  input_series:
+  - series: laravel_queue_source_up{application="shop", connection="redis", server="redis:6379", source="failed_jobs",
+      job="queues", instance="a"}
+    values: 0+0x3
+  alert_rule_test:
+  - eval_time: 60s
+    alertname: LaravelQueueSourceDown
+    exp_alerts: []
+  - eval_time: 120s
+    alertname: LaravelQueueSourceDown
+    exp_alerts:
+    - exp_labels:
+        server: redis:6379
+        job: queues
+        severity: warning
+      exp_annotations:
+        summary: 'Source down: redis:6379'
+        description: A source on redis:6379 cannot be read. The queues are still watched.
+        fix: Check the server. If the app can reach it, check the exporter's URL, password and grants.
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueSourceDown.md
+- name: LaravelQueueSourceDown (warning) is quiet at 1
+  interval: 1m
+  input_series:
+  - series: laravel_queue_source_up{application="shop", connection="redis", server="redis:6379", source="failed_jobs",
+      job="queues", instance="a"}
+    values: 1+0x3
+  alert_rule_test:
+  - eval_time: 120s
+    alertname: LaravelQueueSourceDown
+    exp_alerts: []
+- name: LaravelQueueSourceDown (warning) gives way to LaravelQueueSourceDown
+  interval: 1m
+  input_series:
+  - series: laravel_queue_source_up{application="shop", connection="redis", server="redis:6379", source="failed_jobs",
+      job="queues", instance="a"}
+    values: 0+0x3
+  - series: laravel_queue_source_up{application="shop", connection="redis", server="redis:6379", source="queues",
+      job="queues", instance="a"}
+    values: 0+0x3
+  alert_rule_test:
+  - eval_time: 120s
+    alertname: LaravelQueueSourceDown
+    exp_alerts:
+    - exp_labels:
+        server: redis:6379
+        job: queues
+        severity: critical
+      exp_annotations:
+        summary: 'Source down: redis:6379'
+        description: The queues on redis:6379 cannot be read, so nothing about them is known.
+        fix: Check the server. If the app can reach it, check the exporter's URL, password and grants.
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueSourceDown.md
+- name: LaravelQueueTimersDisagree (warning) fires
+  interval: 1m
+  input_series:
+  - series: laravel_queue_timers_disagree{application="shop", connection="redis", job="queues", instance="a"}
+    values: 1+0x6
+  alert_rule_test:
+  - eval_time: 240s
+    alertname: LaravelQueueTimersDisagree
+    exp_alerts: []
+  - eval_time: 300s
+    alertname: LaravelQueueTimersDisagree
+    exp_alerts:
+    - exp_labels:
+        application: shop
+        connection: redis
+        job: queues
+        severity: warning
+      exp_annotations:
+        summary: 'Timers disagree: shop/redis'
+        description: The leases on shop/redis do not fit the clock or the configured retry_after, so only proven
+          breaches are counted.
+        fix: Check NTP on the workers and the store, and give the exporter the retry_after that the workers use.
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueTimersDisagree.md
+- name: LaravelQueueTimersDisagree (warning) is quiet at 0
+  interval: 1m
+  input_series:
+  - series: laravel_queue_timers_disagree{application="shop", connection="redis", job="queues", instance="a"}
+    values: 0+0x6
+  alert_rule_test:
+  - eval_time: 300s
+    alertname: LaravelQueueTimersDisagree
+    exp_alerts: []
+- name: LaravelQueuePrefixMismatch (warning) fires
+  interval: 1m
+  input_series:
+  - series: laravel_queue_prefix_mismatch{application="shop", connection="redis", job="queues", instance="a"}
+    values: 1+0x16
+  alert_rule_test:
+  - eval_time: 840s
+    alertname: LaravelQueuePrefixMismatch
+    exp_alerts: []
+  - eval_time: 900s
+    alertname: LaravelQueuePrefixMismatch
+    exp_alerts:
+    - exp_labels:
+        application: shop
+        connection: redis
+        job: queues
+        severity: warning
+      exp_annotations:
+        summary: 'Prefix mismatch: shop/redis'
+        description: No key was ever seen under the prefix of shop/redis, while queues exist under another.
+        fix: Give the exporter the app's Redis prefix, or leave it out to have it discovered.
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueuePrefixMismatch.md
+- name: LaravelQueuePrefixMismatch (warning) is quiet at 0
+  interval: 1m
+  input_series:
+  - series: laravel_queue_prefix_mismatch{application="shop", connection="redis", job="queues", instance="a"}
+    values: 0+0x16
+  alert_rule_test:
+  - eval_time: 900s
+    alertname: LaravelQueuePrefixMismatch
+    exp_alerts: []

@@ -1,0 +1,1 @@
+"""Builds the JSON in grafana/. For development only: users get the JSON."""

@@ -1,0 +1,88 @@
+"""Which jobs may run twice, and which timers allow it."""
+
+from dataclasses import replace
+
+from grafana_foundation_sdk.models import units
+from grafana_foundation_sdk.models.dashboard import Dashboard
+
+from dashboards import queries
+from dashboards.figure import Figure, bad_from, of_alert
+from dashboards.frame import frame, uid_of
+from dashboards.panels import CLASS_LEGEND, QUEUE_LEGEND, chart, headline, with_limit
+from dashboards.shared_figures import ALL_BREACHES, BREACHES, LEASE_USED
+from dashboards.tables import figures_table, linking_queues
+from laravel_queue_exporter.alerting import catalogue
+from laravel_queue_exporter.metrics import queue_metrics
+
+_CLASS_LABELS = ("job_class", *queue_metrics.QUEUE_LABELS)
+
+_ABANDONED = of_alert(
+    catalogue.JOB_ABANDONED,
+    "Abandoned, 1 h",
+    "Leases that ran out in the last hour though the timeout is shorter: the worker timed out, died or hung.",
+)
+_NEAR_EXPIRY = of_alert(
+    catalogue.LEASE_NEAR_EXPIRY, "Near expiry", "Running jobs past 80% of their lease, with no safe timeout."
+)
+_MARGIN = of_alert(
+    catalogue.UNSAFE_TIMEOUT,
+    "Timeout margin",
+    "retry_after minus the job's timeout. It must be above 0. Minus infinity means no timeout at all.",
+)
+_UNSAFE_RUNNING = Figure(
+    "Running with unsafe timeout",
+    "Running jobs whose timeout lets them outlive their lease, and that are not yet near its end.",
+    queries.value(queue_metrics.DUPLICATE_RISK, 'reason="unsafe_timeout"'),
+    steps=bad_from(1, "warning"),
+)
+_EXPIRED = Figure(
+    "Expired leases",
+    "Reservations past their deadline right now. If they stay, no worker is polling the queue.",
+    queries.value(queue_metrics.EXPIRED_LEASES),
+    steps=bad_from(1, "warning"),
+)
+_LEASE_AGE = Figure(
+    "Lease age against retry_after",
+    "The oldest running job on each queue. Where it crosses its dashed line, another worker can take it.",
+    queries.value(queue_metrics.LEASE_AGE),
+    units.Seconds,
+)
+_RISK = Figure("Jobs at risk", queue_metrics.DUPLICATE_RISK.help, queries.value(queue_metrics.DUPLICATE_RISK))
+_HISTORY = Figure(
+    "Breaches in the hour before",
+    "Each step up is a lease that ran out. It steps down an hour later.",
+    queries.value(queue_metrics.RECENT_BREACHES),
+)
+
+
+def leases() -> Dashboard:
+    headlines = [
+        ALL_BREACHES,
+        replace(_ABANDONED, query=queries.total(_ABANDONED.query, zero_while=queue_metrics.BACKLOG)),
+        _NEAR_EXPIRY.across("sum"),
+        _UNSAFE_RUNNING.across("sum"),
+        _EXPIRED.across("sum"),
+        _MARGIN.across("min", "Smallest timeout margin"),
+    ]
+    retry_after = queries.value(queue_metrics.RETRY_AFTER)
+    lease_age = with_limit(chart(_LEASE_AGE), retry_after, f"retry_after of {QUEUE_LEGEND}")
+    zero = f"0 * sum without (timeout) ({_HISTORY.query})"
+    counts = [replace(figure, query=f"{figure.query} or {zero}") for figure in (BREACHES, _ABANDONED)]
+    margins = [replace(_MARGIN, query=queries.value(queue_metrics.TIMEOUT_MARGIN))]
+    tables = [
+        figures_table("Breaches by class", _CLASS_LABELS, counts).no_value("None seen"),
+        figures_table("Timeout margin by class", _CLASS_LABELS, margins),
+    ]
+    return frame(
+        "leases",
+        "Leases and duplicate risk",
+        "Jobs that outlive retry_after, and the timeouts that let them.",
+        [*map(headline, headlines), lease_age, chart(LEASE_USED)],
+        {
+            "Job classes": [linking_queues(table, uid_of("overview"), "Its overview") for table in tables],
+            "History": [
+                chart(_HISTORY, CLASS_LEGEND + ", timeout {{timeout}}", when_empty="None seen"),
+                chart(_RISK, QUEUE_LEGEND + ": {{reason}}"),
+            ],
+        },
+    )

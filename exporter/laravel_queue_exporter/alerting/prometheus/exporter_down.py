@@ -1,0 +1,68 @@
+"""The exporter's own absence, which only Prometheus can see."""
+
+from dataclasses import replace
+
+from laravel_queue_exporter.alerting.alert import Alert
+from laravel_queue_exporter.alerting.prometheus import promql
+from laravel_queue_exporter.alerting.prometheus.expressions import Expressions
+from laravel_queue_exporter.alerting.prometheus.scopes import Scope, silences_of
+from laravel_queue_exporter.metrics.monitor_metrics import BUILD_INFO
+
+EXPORTER_DOWN = Alert(
+    name="LaravelQueueExporterDown",
+    severity="critical",
+    metric=BUILD_INFO,
+    identity=(),
+    hold=120,
+    source=None,
+    summary="No replica of the exporter answers Prometheus, or its target has vanished, "
+    "so no queue that it watches can raise an alert.",
+    fix="Start the exporter, or mend Prometheus's scrape of it. "
+    "Alerts that were firing stay firing until then.",
+)
+NEVER_SCRAPED = replace(
+    EXPORTER_DOWN,
+    summary="Prometheus has these rules but scrapes no exporter, so no queue can raise an alert.",
+    fix="Add a scrape job for the exporter, and check it on Prometheus's Targets page.",
+)
+# Marks the alerts of NEVER_SCRAPED, which have no target's labels and so must not be held for one.
+NO_TARGET = {"exporter": "none"}
+
+# How long a target is remembered before the alert fires. From then on the alert remembers it.
+_MEMORY = "15m"
+
+
+def gone(expressions: Expressions, scope: Scope) -> str:
+    """Deployments that should answer and do not. They are known by their metrics, not their job's name."""
+    known, answering = _known(expressions, scope), expressions.exporters()
+    before = promql.over_replicas(
+        f"{expressions.select(BUILD_INFO.name)} offset {_MEMORY}", *BUILD_INFO.labels
+    )
+    # A rollout can change target labels, as when a pod moves to another node. That is no outage.
+    successors = f"{answering}\nunless {before}\nand on (job) {before}"
+    failing = f"{known}\nand {promql.over_replicas(expressions.select('up'))} == 0"
+    vanished = f"{known}\nunless {answering}\nunless on (job) {promql.grouped(successors)}"
+    return _unless_silenced(expressions, f"{promql.grouped(failing)}\nor\n{promql.grouped(vanished)}")
+
+
+def never_scraped(expressions: Expressions, scope: Scope) -> str:
+    absent = f"absent({expressions.select(BUILD_INFO.name)})"
+    return _unless_silenced(expressions, f"{absent}\nunless on () {_known(expressions, scope)}")
+
+
+def _known(expressions: Expressions, scope: Scope) -> str:
+    seen = f"last_over_time({expressions.select(BUILD_INFO.name)}[{_MEMORY}])"
+    parts = [
+        promql.over_replicas(seen, *BUILD_INFO.labels),
+        expressions.firing(EXPORTER_DOWN, scope, *promql.equal_to(dict.fromkeys(NO_TARGET, ""))),
+    ]
+    if expressions.job is not None:
+        parts.append(promql.over_replicas(expressions.select("up")))
+    return promql.grouped("\nor ".join(parts))
+
+
+def _unless_silenced(expressions: Expressions, expression: str) -> str:
+    ends = [silence.until for silence in silences_of(EXPORTER_DOWN, expressions.rules.silences)]
+    if not ends:
+        return expression
+    return f"{promql.grouped(expression)}\nunless on () vector(time()) < {promql.number(max(ends))}"

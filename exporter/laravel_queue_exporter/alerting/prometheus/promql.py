@@ -1,0 +1,62 @@
+"""PromQL as text. The dashboards are built from the same pieces as the rules."""
+
+import json
+import textwrap
+from collections.abc import Iterable, Mapping
+
+from laravel_queue_exporter.alerting.alert import Alert
+
+# The labels in which replicas differ. Other target labels tell deployments apart, and are kept.
+REPLICA_LABELS = ("instance", "pod")
+
+
+def quoted(text: str) -> str:
+    """A string literal, for PromQL and Go templates alike."""
+    return json.dumps(text, ensure_ascii=False)
+
+
+def number(value: float) -> str:
+    return f"{value:.15g}"
+
+
+def equal_to(labels: Mapping[str, str]) -> list[str]:
+    return [f"{label}={quoted(value)}" for label, value in labels.items()]
+
+
+def selector(name: str, matchers: Iterable[str]) -> str:
+    inside = ", ".join(matchers)
+    return f"{name}{{{inside}}}" if inside else name
+
+
+def grouped(expression: str) -> str:
+    return f"(\n{textwrap.indent(expression, '  ')}\n)" if "\n" in expression else f"({expression})"
+
+
+def without(function: str, labels: Iterable[str], expression: str) -> str:
+    return f"{function} without ({', '.join(labels)}) {grouped(expression)}"
+
+
+def over_replicas(expression: str, *also_dropped: str) -> str:
+    return without("max", (*REPLICA_LABELS, *also_dropped), expression)
+
+
+def ignoring(operator: str, labels: Iterable[str]) -> str:
+    listed = ", ".join(labels)
+    return f"{operator} ignoring ({listed})" if listed else operator
+
+
+def counted_series(alert: Alert, matchers: Iterable[str]) -> str:
+    """The series of the alert's gauge that count."""
+    wanted = [
+        f"{label}{'=~' if len(values) > 1 else '='}{quoted('|'.join(values))}"
+        for label, values in alert.where.items()
+    ]
+    return selector(alert.metric.name, (*wanted, *matchers))
+
+
+def combined(alert: Alert, series: str) -> str:
+    """One value for each identity. Replicas go first, or a sum would count each of them."""
+    others = [label for label in alert.metric.labels if label not in alert.identity]
+    if alert.combine == "max" or not others:
+        return over_replicas(series, *others)
+    return without(alert.combine, others, over_replicas(series))

@@ -1,0 +1,69 @@
+"""Overrides as disjoint sets of labels, since a Prometheus rule has one threshold and one hold time."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from laravel_queue_exporter.alerting.alert import Alert
+from laravel_queue_exporter.alerting.prometheus.promql import equal_to, number
+from laravel_queue_exporter.model.alert_rules import Override, Silence
+
+Labels = Mapping[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    """The identities that equal `match` and none of `excepted`."""
+
+    match: Labels
+    excepted: tuple[Labels, ...]
+    threshold: float
+    hold: float
+
+    def select(self, series: Callable[[list[str]], str], silences: Iterable[Silence] = ()) -> str:
+        """`series(matchers)`, narrowed to this scope and to what no silence covers at the time."""
+        lines = [series(equal_to(self.match))]
+        lines += (f"unless {series(equal_to(labels))}" for labels in self.excepted)
+        lines += (
+            f"unless ({series(equal_to(silence.match))} and on () vector(time()) < {number(silence.until)})"
+            for silence in silences
+            if _overlap(silence.match, self.match)
+        )
+        return "\n".join(lines)
+
+
+def scopes_of(alert: Alert, overrides: Iterable[Override]) -> Iterator[Scope]:
+    """Where the alert is enabled. Each identity is in the scope of the first override that matches it."""
+    taken: list[Labels] = []
+    for override in (*overrides, Override(alert=alert.name)):
+        match = _left_to_match(alert, override.match) if override.alert == alert.name else None
+        if match is None or any(earlier.items() <= match.items() for earlier in taken):
+            continue
+        if override.enabled:
+            yield Scope(
+                match,
+                tuple(earlier for earlier in taken if _overlap(earlier, match)),
+                alert.threshold if override.threshold is None else override.threshold,
+                alert.hold if override.hold is None else override.hold,
+            )
+        taken.append(match)
+
+
+def silences_of(alert: Alert, silences: Iterable[Silence]) -> Sequence[Silence]:
+    """Those that can match the alert, with only their identity labels left to match."""
+    return [
+        Silence(match=match, until=silence.until, reason=silence.reason)
+        for silence in silences
+        if (match := _left_to_match(alert, silence.match)) is not None
+    ]
+
+
+def _left_to_match(alert: Alert, match: Labels) -> Labels | None:
+    """The identity labels of `match`, or None if its other labels rule the alert out."""
+    fixed = {"alertname": alert.name, "severity": alert.severity}
+    if any(fixed.get(label) != value for label, value in match.items() if label not in alert.identity):
+        return None
+    return {label: value for label, value in match.items() if label in alert.identity}
+
+
+def _overlap(first: Labels, second: Labels) -> bool:
+    return all(second.get(label, value) == value for label, value in first.items())
