@@ -15,7 +15,8 @@ def store_key(address: QueueAddress, table: str = "") -> str:
         case RedisAddress():
             return f"redis {address.server_identity} {address.database}"
         case SqlAddress():
-            return f"{address.dialect} {address.server_identity} {address.database} {table}"
+            schemas = "" if address.search_path in {(), ("public",)} else f"{','.join(address.search_path)}."
+            return f"{address.dialect} {address.server_identity} {address.database} {schemas}{table}"
         case SqsAddress():
             return f"sqs {address.prefix} {address.suffix}"
         case BeanstalkdAddress():

@@ -1,15 +1,33 @@
 """Reads the listen address and the URLs of Redis and SQL servers. Relative paths start at `folder`."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from laravel_queue_exporter.model.errors import SettingsError
-from laravel_queue_exporter.model.settings import Dialect, Listen, RedisAddress, SqlAddress
-from laravel_queue_exporter.settings.tls import REDIS_TLS_OPTIONS, SQL_TLS_OPTIONS, redis_tls, sql_tls
+from laravel_queue_exporter.model.settings import Dialect, Listen, RedisAddress, Sentinel, SqlAddress
+from laravel_queue_exporter.settings.tls import (
+    REDIS_TLS_OPTIONS,
+    SQL_TLS_OPTIONS,
+    redis_tls,
+    refuses_tls,
+    sentinel_tls,
+    sql_tls,
+)
 from laravel_queue_exporter.settings.urls import Url, parse_port, split_host_and_port, split_url
 from laravel_queue_exporter.settings.values import parse_path
 
-_REDIS_SCHEMES = ("redis", "rediss", "tcp", "tls", "unix")
+_REDIS_SCHEMES = (
+    "redis",
+    "rediss",
+    "tcp",
+    "tls",
+    "unix",
+    "redis+sentinel",
+    "rediss+sentinel",
+    "redis+cluster",
+    "rediss+cluster",
+)
 _DIALECTS: dict[str, Dialect] = {
     "mysql": "mysql",
     "mariadb": "mysql",
@@ -18,10 +36,11 @@ _DIALECTS: dict[str, Dialect] = {
     "postgresql": "pgsql",
     "sqlite": "sqlite",
 }
-_DEFAULT_PORTS = {"redis": 6379, "mysql": 3306, "pgsql": 5432}
+_DEFAULT_PORTS = {"redis": 6379, "sentinel": 26379, "mysql": 3306, "pgsql": 5432}
 
 _CREDENTIALS = ("username", "user", "password")
 _REDIS_OPTIONS = ("db", "database", *_CREDENTIALS, *REDIS_TLS_OPTIONS)
+_SENTINEL_OPTIONS = ("sentinel_username", "sentinel_password", "sentinel_ssl")
 _SQL_OPTIONS = ("unix_socket", "host", "port", "search_path", "schema", *_CREDENTIALS, *SQL_TLS_OPTIONS)
 
 # These tune the app's own client, and change nothing about which data is read.
@@ -50,27 +69,59 @@ def parse_listen(text: str) -> Listen:
 
 
 def parse_redis_url(text: str, folder: Path | None = None) -> RedisAddress:
-    url = split_url(text, _REDIS_SCHEMES, "redis://, rediss://, tls:// or unix://")
-    url.allow_options(_REDIS_OPTIONS + _IGNORED_BY_REDIS)
-    on_socket = url.scheme == "unix"
-    if on_socket and (url.host or url.port or not url.path.strip("/")):
-        raise SettingsError("must give the socket's absolute path, as in unix:///run/redis.sock?db=0")
-    if not on_socket and not url.host:
-        raise SettingsError("has no host")
-    numbers = {url.option("db", "database") or "", "" if on_socket else url.path.strip("/")} - {""}
+    url = split_url(
+        text, _REDIS_SCHEMES, "redis://, rediss://, tls://, unix://, redis+sentinel:// or redis+cluster://"
+    )
+    topology = url.scheme.partition("+")[2]
+    url.allow_options(
+        _REDIS_OPTIONS + _IGNORED_BY_REDIS + (_SENTINEL_OPTIONS if topology == "sentinel" else ())
+    )
+    address = RedisAddress(username=url.username, password=url.password, tls=redis_tls(url, folder))
+    if url.scheme == "unix":
+        if url.host or url.port or not url.path.strip("/"):
+            raise SettingsError("must give the socket's absolute path, as in unix:///run/redis.sock?db=0")
+        return replace(address, socket=str(parse_path(url.path)), database=_redis_database(url, ""))
+    if not all(host for host, _ in url.hosts):
+        raise SettingsError("has an empty host in its list" if url.hosts[1:] else "has no host")
+    if topology == "sentinel":
+        return _behind_sentinels(address, url, folder)
+    nodes = tuple(
+        replace(address, host=host, port=port or _DEFAULT_PORTS["redis"]) for host, port in url.hosts
+    )
+    database = _redis_database(url, url.path)
+    if topology == "cluster" and database:
+        raise SettingsError("has a database number, but a cluster has only database 0")
+    return replace(nodes[0], database=database, cluster_seeds=nodes if topology == "cluster" else ())
+
+
+def _behind_sentinels(master: RedisAddress, url: Url, folder: Path | None) -> RedisAddress:
+    service, _, path = url.path.strip("/").partition("/")
+    if not service or not service.isprintable():
+        raise SettingsError("must name the master, as in redis+sentinel://host1:26379,host2:26379/mymaster/0")
+    login = RedisAddress(
+        username=url.credential("sentinel_username"),
+        password=url.credential("sentinel_password"),
+        tls=sentinel_tls(url, folder),
+    )
+    nodes = tuple(
+        replace(login, host=host, port=port or _DEFAULT_PORTS["sentinel"]) for host, port in url.hosts
+    )
+    return replace(
+        master,
+        host=nodes[0].host,
+        port=nodes[0].port,
+        database=_redis_database(url, path),
+        sentinel=Sentinel(nodes=nodes, service=service),
+    )
+
+
+def _redis_database(url: Url, path: str) -> int:
+    numbers = {url.option("db", "database") or "", path.strip("/")} - {""}
     if not all(re.fullmatch(r"[0-9]{1,9}", number) for number in numbers):
         raise SettingsError("has a database that is not a number, as in redis://127.0.0.1:6379/0")
     if len(numbers) > 1:
         raise SettingsError("has one database in its path and another in its options")
-    return RedisAddress(
-        host=url.host,
-        port=0 if on_socket else url.port or _DEFAULT_PORTS["redis"],
-        socket=str(parse_path(url.path)) if on_socket else None,
-        username=url.username,
-        password=url.password,
-        tls=redis_tls(url, folder),
-        database=int(numbers.pop()) if numbers else 0,
-    )
+    return int(numbers.pop()) if numbers else 0
 
 
 def parse_database_url(text: str, folder: Path | None = None) -> SqlAddress:
@@ -83,8 +134,9 @@ def parse_database_url(text: str, folder: Path | None = None) -> SqlAddress:
     if dialect == "sqlite":
         return _sqlite_address(url, folder)
     url.allow_options(_SQL_OPTIONS + _IGNORED_BY_SQL)
-    if url.option("search_path", "schema") not in {None, "public"}:
-        raise SettingsError("names a schema other than public; set search_path on the database user instead")
+    schemas = [name.strip(" '\"") for name in (url.option("search_path", "schema") or "").split(",")]
+    if any(schemas) and dialect != "pgsql":
+        raise SettingsError("has a search path, which only PostgreSQL has")
     host, socket = url.option("host") or url.host, url.option("unix_socket")
     if host.startswith("/"):
         host, socket = "", host
@@ -106,7 +158,9 @@ def parse_database_url(text: str, folder: Path | None = None) -> SqlAddress:
         username=url.username,
         password=url.password,
         tls=sql_tls(url, folder),
+        refuses_tls=refuses_tls(url),
         database=database,
+        search_path=tuple(filter(None, schemas)),
     )
 
 

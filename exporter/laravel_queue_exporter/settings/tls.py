@@ -39,7 +39,7 @@ _LEVELS: dict[str, _Level] = {
 
 
 def redis_tls(url: Url, folder: Path | None) -> Tls | None:
-    if url.scheme not in {"rediss", "tls"}:
+    if url.scheme.partition("+")[0] not in {"rediss", "tls"}:
         for name in REDIS_TLS_OPTIONS:
             if name in url.options:
                 raise SettingsError(f"has the option {name}, which needs rediss://")
@@ -54,6 +54,18 @@ def redis_tls(url: Url, folder: Path | None) -> Tls | None:
             key_file=_file(url, folder, "ssl_keyfile"),
         )
     )
+
+
+def sentinel_tls(url: Url, folder: Path | None) -> Tls | None:
+    """Sentinels use TLS when their master does, unless the URL says otherwise."""
+    wanted = _choice(url, _BOOLEANS, "sentinel_ssl")
+    tls = redis_tls(url, folder)
+    return None if wanted is False else tls or (Tls() if wanted else None)
+
+
+def refuses_tls(url: Url) -> bool:
+    mode = (url.option(*_MODE) or "").lower()
+    return mode in {"disable", "disabled"} or _choice(url, _BOOLEANS, "ssl") is False
 
 
 def sql_tls(url: Url, folder: Path | None) -> Tls | None:

@@ -24,6 +24,8 @@ class Url:
     password: str | None
     host: str
     port: int | None
+    # Every host and port, the first included. Only a scheme such as redis+cluster may have several.
+    hosts: tuple[tuple[str, int | None], ...]
     path: str
     options: dict[str, str] = field(default_factory=dict)
 
@@ -39,6 +41,9 @@ class Url:
         if not re.fullmatch(r"[\w\[\].-]{1,40}", name):
             raise SettingsError("has an option that is not written as name=value")
         raise SettingsError(f"has the unknown option {name}{did_you_mean(name, known)}")
+
+    def credential(self, name: str) -> str | None:
+        return _credential(self.option(name))
 
     def option(self, *spellings: str) -> str | None:
         """An option that different clients spell differently."""
@@ -61,14 +66,16 @@ def split_url(text: str, schemes: Collection[str], expected: str) -> Url:
         raise SettingsError(f"has a character that must be percent-encoded; {_ENCODE}")
     credentials, _, server = parts["authority"].rpartition("@")
     username, _, password = credentials.partition(":")
-    host, port = split_host_and_port(server)
+    listed = map(split_host_and_port, server.split(",") if "+" in scheme else [server])
+    hosts = tuple((host, None if port is None else parse_port(port)) for host, port in listed)
     options = _split_query(parts["query"])
     return Url(
         scheme=scheme.lower(),
         username=_credential(unquote(username) or options.get("username") or options.get("user")),
         password=_credential(unquote(password) or options.get("password")),
-        host=host,
-        port=None if port is None else parse_port(port),
+        host=hosts[0][0],
+        port=hosts[0][1],
+        hosts=hosts,
         path=unquote(parts["path"]),
         options=options,
     )

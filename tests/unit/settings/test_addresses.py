@@ -11,7 +11,6 @@ from laravel_queue_exporter.model.errors import SettingsError
 from laravel_queue_exporter.model.settings import Listen, RedisAddress, SqlAddress, Tls
 from laravel_queue_exporter.settings.addresses import parse_database_url, parse_listen, parse_redis_url
 from laravel_queue_exporter.settings.file.variables import substitute_in_url
-from laravel_queue_exporter.settings.origins import describe_address
 
 FOLDER = Path("/etc/lqe")
 ENCODE = (
@@ -57,7 +56,10 @@ def test_redis_url(url, parts):
         ("mysql://db/shop?ssl_ca=ca.pem", "mysql", {"tls": Tls(ca_file="/etc/lqe/ca.pem")}),
         ("mysql://db/shop?ssl-mode=REQUIRED", "mysql", {"tls": UNCHECKED}),
         ("mysql://db/shop?ssl=true&ssl_verify_cert=false", "mysql", {"tls": UNCHECKED}),
-        ("pgsql://db/shop?sslmode=prefer&search_path=public", "pgsql", {}),
+        ("pgsql://db/shop?sslmode=prefer&search_path=public", "pgsql", {"search_path": ("public",)}),
+        ('pgsql://db/shop?schema="My App",%20b', "pgsql", {"search_path": ("My App", "b")}),
+        ("pgsql://db/shop?sslmode=disable", "pgsql", {"refuses_tls": True}),
+        ("mysql://db/shop?ssl-mode=DISABLED", "mysql", {"refuses_tls": True}),
         ("postgres://db/shop?sslmode=require", "pgsql", {"tls": UNCHECKED}),
         ("postgres://db/shop?sslmode=verify-ca", "pgsql", {"tls": Tls(check_hostname=False)}),
         ("postgres://db/shop?sslmode=verify-full&sslrootcert=system", "pgsql", {"tls": Tls()}),
@@ -90,7 +92,10 @@ def test_sqlite_url(url, path):
 @pytest.mark.parametrize(
     ("url", "cause"),
     [
-        ("cache:6379", "must start with redis://, rediss://, tls:// or unix://"),
+        (
+            "cache:6379",
+            "must start with redis://, rediss://, tls://, unix://, redis+sentinel:// or redis+cluster://",
+        ),
         ("redis://", "has no host"),
         ("redis://user:secret", "has a port that is not a number from 1 to 65535"),
         ("redis://cache:65536", "has a port that is not a number from 1 to 65535"),
@@ -133,8 +138,8 @@ def test_wrong_redis_url(url, cause):
             "has the option prefix; give the prefixed name as table in a config file instead",
         ),
         (
-            "pgsql://db/shop?search_path=app",
-            "names a schema other than public; set search_path on the database user instead",
+            "mysql://db/shop?search_path=app",
+            "has a search path, which only PostgreSQL has",
         ),
         (
             "pgsql://db/shop?sslmode=prefer&sslrootcert=ca",
@@ -173,12 +178,12 @@ def test_a_raw_password_works_or_is_refused_and_never_shows(password, case):
         shown = str(error)
     else:
         assert (address.password, address.host) == (password, "db")
-        shown = repr(address) + describe_address(address)
+        shown = repr(address) + address.describe()
     assert "zq" not in shown
 
 
 def test_a_lone_redis_login_is_masked():
-    assert describe_address(parse_redis_url("redis://secret@cache")) == "redis://***@cache:6379/0"
+    assert parse_redis_url("redis://secret@cache").describe() == "redis://***@cache:6379/0"
 
 
 @pytest.mark.parametrize(
@@ -192,3 +197,42 @@ def test_a_lone_redis_login_is_masked():
 )
 def test_listen(text, listen):
     assert parse_listen(text) == listen
+
+
+def test_sentinels_have_their_own_credentials():
+    address = parse_redis_url("rediss+sentinel://u:pw@b,a:5000/mymaster/2?sentinel_password=s3")
+    assert (address.username, address.password, address.database, address.tls) == ("u", "pw", 2, Tls())
+    assert address.sentinel.nodes == (
+        RedisAddress(host="b", port=26379, password="s3", tls=Tls()),
+        RedisAddress(host="a", port=5000, password="s3", tls=Tls()),
+    )
+    assert address.server == "b:26379/mymaster"
+    assert address.describe() == "rediss+sentinel://u:***@b:26379,a:5000/mymaster/2 (TLS)"
+    assert "s3" not in repr(address)
+    assert not parse_redis_url("rediss+sentinel://a/m?sentinel_ssl=false").sentinel.nodes[0].tls
+
+
+def test_the_order_of_nodes_does_not_make_another_store():
+    first, second = (parse_redis_url(f"redis+cluster://:pw@{nodes}") for nodes in ("a:1,[::1]", "[::1],a:1"))
+    assert first.server_identity == second.server_identity
+    assert first.describe() == "redis+cluster://:***@a:1,[::1]:6379"
+    masters = {
+        parse_redis_url(f"redis+sentinel://{rest}").server_identity for rest in ("a,b/m", "b,a/m", "a,b/n")
+    }
+    assert len(masters) == 2
+
+
+@pytest.mark.parametrize(
+    ("url", "message"),
+    [
+        ("redis+sentinel://a,b", "must name the master"),
+        ("redis+sentinel://a/m/x", "has a database that is not a number"),
+        ("redis+cluster://a,b/1", "a cluster has only database 0"),
+        ("redis+cluster://a,", "has an empty host in its list"),
+        ("redis+cluster://a?sentinel_password=x", "has the unknown option sentinel_password"),
+        ("redis://a,b", "must have one host"),
+    ],
+)
+def test_a_wrong_list_of_nodes_is_refused(url, message):
+    with pytest.raises(SettingsError, match=message):
+        parse_redis_url(url)
