@@ -101,3 +101,11 @@ tests:
           - {labels: '{alertname="LaravelQueueSourceDown"}', value: 1}
           - {labels: '{alertname="LaravelQueueExporterDown"}', value: 1}
       - {expr: ALERTS, eval_time: 30m, exp_samples: []}
+
+  - name: Six failures seen by each of two replicas are six, not twelve
+    interval: 1m
+    input_series:
+      - {series: 'laravel_queue_recent_failures{instance="1", application="shop", connection="redis", queue="mail", job_class="A", reason="exception"}', values: 6 6}
+      - {series: 'laravel_queue_recent_failures{instance="2", application="shop", connection="redis", queue="mail", job_class="A", reason="exception"}', values: 6 6}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: LaravelQueueFailuresHigh, exp_alerts: []}

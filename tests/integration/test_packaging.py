@@ -121,3 +121,13 @@ def test_the_pinned_list_satisfies_pyproject(name):
         return version is not None and version in requirement.specifier
 
     assert [line for line in wanted if not is_met(Requirement(line))] == [], "run `make lock`"
+
+
+def test_rules_dashboards_and_runbooks_come_with_the_package(executable, start_daemon, tmp_path):
+    rules = run_program(executable, "rules", cwd=tmp_path, env=cli_env())
+    run_program(executable, "dashboards", "--output", "out", cwd=tmp_path, env=cli_env())
+    runbook = start_daemon(command="demo", executable=executable).get("/runbooks/LaravelQueueStalled.md")
+
+    assert rules == (CHECKOUT / "alerts/laravel-queue.rules.yml").read_text()
+    run_program("diff", "--recursive", tmp_path / "out", CHECKOUT / "dashboards/grafana")
+    assert runbook.data == (CHECKOUT / "alerts/runbooks/LaravelQueueStalled.md").read_bytes()

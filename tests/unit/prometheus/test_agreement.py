@@ -32,7 +32,6 @@ def test_metrics_rules_runbooks_dashboards_and_the_reference_agree():
     pages = [CHECKOUT / "docs/prometheus.md", CHECKOUT / "docs/dashboards.md"]
     example = CHECKOUT / "alerts/alertmanager.yml"
 
-    assert {PREFIX + name for name in reference} >= metrics
     assert {path.name for path in RUNBOOKS} == {f"{name}.md" for name in alerts}
     assert alerts - {"LaravelQueueHeartbeat"} == set(VOCABULARY)
     for rule in rules:
@@ -42,6 +41,7 @@ def test_metrics_rules_runbooks_dashboards_and_the_reference_agree():
         text = path.read_text()
         assert set(re.findall(rf"\b{PREFIX}\w+", text)) <= metrics, path
         assert set(re.findall(r"\bLaravelQueue[A-Z]\w+", text)) <= alerts, path
+    assert {PREFIX + name for name in reference} >= metrics
 
 
 def test_every_alert_has_a_firing_and_a_quiet_case():
@@ -65,5 +65,5 @@ def test_a_runbook_has_its_parts_and_no_command_that_deletes_jobs(path):
     headings = re.findall(r"^##? (.+)", text, re.MULTILINE)
 
     assert headings == [path.stem, "Meaning", "Impact", "Diagnosis", "Mitigation"]
-    assert "```sh" in text
+    assert re.search("```(sh|sql)", text)
     assert not re.search(r"(?i)flushdb|flushall|(cache|optimize|queue|horizon):(clear|flush)", text)

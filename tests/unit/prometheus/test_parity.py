@@ -85,6 +85,8 @@ def true_samples(chance):
     up = {}
 
     def source(place, kind):
+        if kind is None:
+            return [1] * MINUTES
         key = (place["application"], place["connection"] if kind == "queues" else "", place["server"], kind)
         if key not in up:
             up[key] = spells(chance, (1, 1, 0), (1, 4, 40))
