@@ -47,6 +47,11 @@ class Sighting:
         return self.stats["state"] == "reserved"
 
     @property
+    def overdue(self) -> bool:
+        """Version 1.12 can miss a deadline, and then acts on it only when the worker next speaks."""
+        return self.reserved and self.stats["time-left"] < 0
+
+    @property
     def due_at(self) -> float:
         """The earliest that its lease or its delay can end."""
         return self.at + self.stats["time-left"]
@@ -63,6 +68,7 @@ class _Suspect(NamedTuple):
     rank: tuple[int, float]  # The lowest has the best evidence.
     sighting: Sighting
     attempt: int
+    reported: bool = False  # Already, when it was overdue.
 
 
 class JobWatch:
@@ -72,6 +78,7 @@ class JobWatch:
         self.running: dict[int, Sighting] = {}
         self._seen: dict[int, Sighting | None] = {}  # None: deleted.
         self._suspects: list[_Suspect] = []
+        self._overdue: list[tuple[Sighting, int]] = []
         self._counted = self._timeouts = server["job-timeouts"]
         self._highest_id = self._newest_id = self._ids_before_start = 0
         self._bytes_left = 0
@@ -99,7 +106,8 @@ class JobWatch:
             if before or job_id <= self._newest_id:
                 self._seen[job_id] = None
             if before and before.reserved and before.due_at <= min(now + 0.1, before.at + _CLOSE_SECONDS):
-                self._suspects.append(_Suspect((1, before.due_at), before, before.stats["reserves"]))
+                rank = (3 if before.overdue else 1, before.due_at)
+                self._suspects.append(_Suspect(rank, before, before.stats["reserves"], before.overdue))
             return None
         if before:
             sighting.job, sighting.payload_read = before.job, before.payload_read
@@ -143,7 +151,8 @@ class JobWatch:
         timeouts = client.stats()["job-timeouts"]
         suspects = sorted(self._suspects, key=lambda suspect: suspect.rank)[: timeouts - self._counted]
         found: dict[str, list[tuple[Expiry, int | None]]] = defaultdict(list)
-        for _, sighting, attempt in suspects:
+        named = [(suspect.sighting, suspect.attempt) for suspect in suspects if not suspect.reported]
+        for sighting, attempt in (*named, *self._overdue):
             self._read_payload(client, sighting)
             found[sighting.tube].append((Expiry(job=sighting.job, attempt=attempt), sighting.stats["ttr"]))
         # A job can expire just after it was read, so an expiry waits one poll for its job.
@@ -153,7 +162,7 @@ class JobWatch:
             tube = next(iter(tubes)) if len(tubes) == 1 else OTHER
             found[tube] += [(Expiry(job=None, attempt=None), None)] * min(nameless, _MOST_EXPIRIES)
         self._counted += len(suspects) + nameless
-        self._timeouts, self._suspects = timeouts, []
+        self._timeouts, self._suspects, self._overdue = timeouts, [], []
         return found
 
     def _note_timeouts(self, before: Sighting | None, sighting: Sighting) -> None:
@@ -163,7 +172,10 @@ class JobWatch:
         else:
             # Its expiries may be old ones, so it is blamed last, and for one.
             rank, first, new = 2, sighting.stats["reserves"] - sighting.reserved, min(new, 1)
-        self._suspects += [_Suspect((rank, 0), sighting, first + later) for later in range(new)]
+        reported = before is not None and before.overdue
+        self._suspects += [_Suspect((rank, 0), sighting, first + n, reported and not n) for n in range(new)]
+        if before and sighting.overdue and not reported:
+            self._overdue.append((sighting, sighting.stats["reserves"]))
 
     def _likely_ids(self, tube: str, head_id: int | None) -> Iterator[int]:
         below = head_id or self._newest_id + 1
