@@ -8,7 +8,7 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 # Most tests wait rather than compute, so there are more processes than cores.
 TEST_JOBS ?= 4
 
-TEST_PACKAGES := faketime git openssl prometheus \
+TEST_PACKAGES := beanstalkd chromium faketime git openssl pgbouncer prometheus prometheus-alertmanager \
 	redis-server mariadb-server postgresql \
 	php-cli php-laravel-framework php-mysql php-pgsql php-redis php-sqlite3
 
@@ -30,7 +30,7 @@ if [ -n "$$missing" ]; then \
 fi
 endef
 
-.PHONY: help demo test lint lock bench-breaches python-packages test-packages
+.PHONY: help demo test lint generate lock bench-breaches python-packages test-packages
 # apt and pip each allow one run at a time.
 .NOTPARALLEL:
 
@@ -51,6 +51,9 @@ lint: $(VENV)/dev.stamp ## Check style, types and import order
 
 bench-breaches: test-packages $(VENV)/dev.stamp ## Score breach detection against real workers
 	$(BIN)/python -m tests.benchmarks.breaches $(ARGS)
+
+generate: $(VENV)/dev.stamp ## Rewrite the rule file, its test cases and the dashboards
+	$(BIN)/python -m tests.support.generated_files
 
 # No header, since it would record the package index that was used.
 COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version=3.11 --no-header

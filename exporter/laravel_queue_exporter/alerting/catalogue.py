@@ -4,9 +4,16 @@ from dataclasses import replace
 
 from laravel_queue_exporter.alerting.alert import Alert
 from laravel_queue_exporter.alerting.batches_alerts import BATCHES_ALERTS
+from laravel_queue_exporter.alerting.hazard_alerts import HAZARD_ALERTS
 from laravel_queue_exporter.alerting.horizon_alerts import EXPLAIN_A_STALL, HORIZON_ALERTS
 from laravel_queue_exporter.alerting.locks_alerts import LOCKS_ALERTS
-from laravel_queue_exporter.metrics import failure_metrics, monitor_metrics, queue_metrics, redis_metrics
+from laravel_queue_exporter.metrics import (
+    capacity_metrics,
+    failure_metrics,
+    monitor_metrics,
+    queue_metrics,
+    redis_metrics,
+)
 
 _QUEUE = queue_metrics.QUEUE_LABELS
 _CLASS = (*_QUEUE, "job_class")
@@ -99,6 +106,17 @@ WAIT_HIGH = Alert(
     unit="seconds",
     summary="The next job on {application}/{connection}/{queue} has waited {value}.",
     fix="The workers are not keeping up: add workers, or move slow jobs to a queue of their own.",
+)
+BACKLOG_GROWING = Alert(
+    name="LaravelQueueBacklogGrowing",
+    severity="warning",
+    metric=capacity_metrics.GROWING,
+    identity=_QUEUE,
+    threshold=15 * _MINUTE,
+    inhibited_by=WAIT_HIGH.inhibited_by,
+    unit="seconds",
+    summary="The backlog on {application}/{connection}/{queue} has kept growing for {value}.",
+    fix=WAIT_HIGH.fix,
 )
 FAILURES_HIGH = Alert(
     name="LaravelQueueFailuresHigh",
@@ -227,7 +245,9 @@ ALERTS = (
     UNSAFE_TIMEOUT,
     STALLED,
     WAIT_HIGH,
+    BACKLOG_GROWING,
     PAUSED_TOO_LONG,
+    *HAZARD_ALERTS,
     FAILURES_HIGH,
     EVICTION_RISKS_JOBS,
     EVICTION_RISKS_LOCKS,

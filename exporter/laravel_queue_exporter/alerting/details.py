@@ -83,7 +83,10 @@ class Details:
         if not queues:
             return Detail()
         evidence = f"Ready: {sum(q.ready for q in queues)}, reserved: {sum(q.reserved for q in queues)}."
-        if served := self._served.get(labels["application"], [])[:_MOST_NAMES]:
+        flow = queues[0].flow
+        if len(queues) == 1 and flow.workers_needed and flow.completions_per_second:
+            evidence += f" Workers needed: {flow.workers_needed:.1f}, busy: {flow.busy_workers:.1f}."
+        elif served := self._served.get(labels["application"], [])[:_MOST_NAMES]:
             evidence += f" Workers are busy on: {', '.join(served)}."
         return Detail(evidence)
 
@@ -158,6 +161,7 @@ _DESCRIBE: dict[str, Callable[[Details, Alert, Labels], Detail]] = {
     catalogue.UNSAFE_TIMEOUT.name: Details.unsafe_timeout,
     catalogue.STALLED.name: Details.waiting,
     catalogue.WAIT_HIGH.name: Details.waiting,
+    catalogue.BACKLOG_GROWING.name: Details.waiting,
     catalogue.PAUSED_TOO_LONG.name: Details.pause,
     catalogue.FAILURES_HIGH.name: Details.failures,
     catalogue.EVICTION_RISKS_JOBS.name: Details.redis,

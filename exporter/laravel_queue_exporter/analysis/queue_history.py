@@ -10,6 +10,7 @@ from laravel_queue_exporter.analysis.lease_ledger import LeaseLedger
 from laravel_queue_exporter.analysis.lease_risk import finished_runs, lease_views
 from laravel_queue_exporter.analysis.ownership import Owner
 from laravel_queue_exporter.analysis.tally import LabelCap, Tally
+from laravel_queue_exporter.analysis.trend import Trend
 from laravel_queue_exporter.analysis.waiting import Waiting
 from laravel_queue_exporter.analysis.worker_notes import QueueWorkers
 from laravel_queue_exporter.model.memory import QueueMemory
@@ -54,6 +55,7 @@ class QueueHistory:
         self._tally = Tally(RECENT_BREACH_SECONDS, memory.recent_breaches)
         self._job_classes = JobClasses(classes, memory.job_classes)
         self._flow = Flow()
+        self._trend = Trend()
 
     def note_workers(self, workers: QueueWorkers) -> None:
         self.workers = workers
@@ -91,6 +93,7 @@ class QueueHistory:
         head = self._waiting.head
         self._waiting.observe(count, now, busy=self._excused, last_taken_at=self.ledger.last_taken_at)
         self._flow.observe(count, now)
+        self._trend.observe(count.ready + (self._expired(count) or 0), now)
         if count.waiting or not count.ready:
             self._next_job = count.next_job
         # With no head to tell one payload from the next, the job stands for all of them.
@@ -158,6 +161,8 @@ class QueueHistory:
             most_attempts=count.most_attempts,
             delayed_burst=count.delayed_burst,
             buried=count.buried,
+            worker_timeout_seconds=timers.worker_timeout,
+            backlog_by_minute=self._trend.peaks,
             breach_counts=tuple(
                 BreachCount(job_class=job_class, timeout=cast("Safety", safety), total=total, recent=recent)
                 for (job_class, safety), total, recent in self._tally.counts(now)

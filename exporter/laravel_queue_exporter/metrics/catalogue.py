@@ -1,8 +1,10 @@
 """Every metric."""
 
 from laravel_queue_exporter.metrics.batches_metrics import BATCHES_METRICS
+from laravel_queue_exporter.metrics.capacity_metrics import CAPACITY_METRICS
 from laravel_queue_exporter.metrics.delivery_metrics import DELIVERY_METRICS
 from laravel_queue_exporter.metrics.failure_metrics import FAILURE_METRICS
+from laravel_queue_exporter.metrics.hazard_metrics import HAZARD_METRICS
 from laravel_queue_exporter.metrics.horizon_metrics import HORIZON_METRICS
 from laravel_queue_exporter.metrics.locks_metrics import LOCKS_METRICS
 from laravel_queue_exporter.metrics.metric import Samples
@@ -13,6 +15,8 @@ from laravel_queue_exporter.model.snapshot import Snapshot
 
 METRICS = (
     *QUEUE_METRICS,
+    *CAPACITY_METRICS,
+    *HAZARD_METRICS,
     *FAILURE_METRICS,
     *REDIS_METRICS,
     *HORIZON_METRICS,

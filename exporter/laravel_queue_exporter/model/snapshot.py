@@ -163,6 +163,8 @@ class QueueView:
     most_attempts: MostAttempts | None = None
     delayed_burst: Burst | None = None
     buried: int | None = None
+    worker_timeout_seconds: int | None = None
+    backlog_by_minute: tuple[int | None, ...] = ()  # Peaks of up to the last hour, oldest first.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -7,6 +7,7 @@ from rich.console import Group, NewLine, RenderableType
 from laravel_queue_exporter.model.snapshot import Snapshot
 from laravel_queue_exporter.terminal.batches_section import batches_section
 from laravel_queue_exporter.terminal.breaches_section import breaches_section
+from laravel_queue_exporter.terminal.capacity_section import capacity_section
 from laravel_queue_exporter.terminal.failures_section import failures_section
 from laravel_queue_exporter.terminal.horizon_section import horizon_section
 from laravel_queue_exporter.terminal.layout import Paragraph, heading, listed, phrase, words
@@ -32,6 +33,7 @@ def status_report(snapshot: Snapshot, explained: int | None = None) -> Renderabl
         queues_section(snapshot, names),
         leases_section(snapshot, names),
         breaches_section(snapshot, names),
+        capacity_section(snapshot, names),
         failures_section(snapshot, names),
         horizon_section(snapshot),
         locks_section(snapshot),
