@@ -33,3 +33,12 @@ applications:
         url: pgsql://monitor:${DB_PASSWORD}@127.0.0.1/blog
         table: jobs
         retry_after: 90
+
+alerts:                           # see alerting.md
+  overrides:                      # for each alert, the first that matches wins
+    - {alert: LaravelQueueStalled, match: {queue: transcode}, threshold: 30m}
+  silences:
+    - {match: {application: blog}, until: 2027-03-01T06:00:00Z, reason: migration}
+  receivers:
+    - {type: alertmanager, urls: ["http://127.0.0.1:9093"]}
+    # - {type: pagerduty, routing_key: "${PAGERDUTY_KEY}"}

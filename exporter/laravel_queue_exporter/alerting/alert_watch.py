@@ -4,6 +4,7 @@ Prometheus resolves an alert as soon as its series is gone. The daemon knows why
 """
 
 from collections.abc import Iterator
+from dataclasses import fields
 from functools import partial
 
 from laravel_queue_exporter.alerting.catalogue import ALERTS
@@ -106,9 +107,13 @@ def _out_of_sight(active: ActiveAlert, samples: Samples) -> bool:
 
 
 def _local_servers(settings: Settings) -> set[str]:
-    return {
-        store.address.server
+    """Every part of an application that has an address counts, whatever kind of store it is."""
+    parts = [
+        part
         for application in settings.applications
-        for store in (*application.connections, application.failed_jobs)
-        if store and store.address.is_local
-    }
+        for part in (
+            *application.connections,
+            *(getattr(application, each.name) for each in fields(application)),
+        )
+    ]
+    return {part.address.server for part in parts if hasattr(part, "address") and part.address.is_local}
