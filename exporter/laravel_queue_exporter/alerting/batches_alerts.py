@@ -1,5 +1,31 @@
 """The alerts on batches."""
 
-from laravel_queue_exporter.alerting.alert import Alert
+from collections.abc import Mapping
 
-BATCHES_ALERTS: tuple[Alert, ...] = ()
+from laravel_queue_exporter.alerting.alert import Alert, Detail
+from laravel_queue_exporter.metrics.batches_metrics import RECENT_STUCK_BATCHES
+from laravel_queue_exporter.model.snapshot import Snapshot
+
+
+def _newest_stuck(snapshot: Snapshot, labels: Mapping[str, str]) -> Detail:
+    views = (view for view in snapshot.batches if view.application == labels["application"])
+    for batch in (example.batch for view in views for example in view.examples if example.stuck):
+        return Detail(f"Batch {batch.id} waits for {batch.jobs_left:,} of its {batch.total_jobs:,} jobs.")
+    return Detail()
+
+
+BATCH_STUCK = Alert(
+    name="LaravelQueueBatchStuck",
+    severity="warning",
+    metric=RECENT_STUCK_BATCHES,
+    identity=("application",),
+    hold=15 * 60,
+    source="batches",
+    summary="Batches of {application} wait for jobs that no watched queue holds ({value} now), "
+    "so their then and finally callbacks will not run.",
+    fix="Find where the jobs went: a cleared queue, lost Redis data, or a job without the Batchable trait. "
+    "Dispatch the missing work again, and cancel the batch.",
+    describe=_newest_stuck,
+)
+
+BATCHES_ALERTS: tuple[Alert, ...] = (BATCH_STUCK,)

@@ -1,5 +1,35 @@
 """The alerts on locks."""
 
-from laravel_queue_exporter.alerting.alert import Alert
+from collections.abc import Mapping
 
-LOCKS_ALERTS: tuple[Alert, ...] = ()
+from laravel_queue_exporter.alerting.alert import Alert, Detail
+from laravel_queue_exporter.metrics.locks_metrics import LOCKS
+from laravel_queue_exporter.model.snapshot import Snapshot
+
+_EFFECTS = {
+    "unique": "Each new dispatch with the same unique id is dropped, with no error.",
+    "overlap": "Each job with the same key is released until it fails, or dropped under dontRelease().",
+}
+
+
+def _effect(_snapshot: Snapshot, labels: Mapping[str, str]) -> Detail:
+    return Detail(_EFFECTS[labels["kind"]])
+
+
+LOCK_ORPHANED = Alert(
+    name="LaravelQueueLockOrphaned",
+    severity="warning",
+    metric=LOCKS,
+    where={"state": ("orphaned",)},
+    identity=("application", "job_class", "kind"),
+    hold=15 * 60,
+    source="locks",
+    summary="{job_class} in {application} holds {kind} locks with no expiry ({value} now), "
+    "and no watched queue has their job.",
+    fix="Run laravel-queue-exporter status with the source options, not --url: it gives the command that "
+    "deletes the one key. Check first that no worker is still on the job. "
+    "Then give the lock an expiry, with uniqueFor or expireAfter().",
+    describe=_effect,
+)
+
+LOCKS_ALERTS: tuple[Alert, ...] = (LOCK_ORPHANED,)

@@ -7,9 +7,11 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Row, bindparam, func, select
 
+from laravel_queue_exporter.backends.failed_table import FailedTable
 from laravel_queue_exporter.backends.load_budget import LoadBudget
 from laravel_queue_exporter.backends.payloads import read_class
 from laravel_queue_exporter.backends.sql_link import Reads, SqlLink, named_table
+from laravel_queue_exporter.model.failed_table import FailedTableView
 from laravel_queue_exporter.model.readings import FailedJobsReading, Failure
 from laravel_queue_exporter.model.settings import FailedJobsTable
 from laravel_queue_exporter.model.snapshot import FailureReason
@@ -52,6 +54,7 @@ class FailedJobs:
     def __init__(self, settings: FailedJobsTable) -> None:
         self._link = SqlLink(settings.address, settings.table, deadline=15)
         self._budget = LoadBudget(_COUNT_SHARE)
+        self._table = FailedTable(self._link, settings)
         self._cursor: _Cursor | None = None
         self._stored = 0
         self._counted_at = float("-inf")
@@ -82,6 +85,10 @@ class FailedJobs:
     def read(self) -> FailedJobsReading:
         reading, self._cursor = self._link.read(self._read)
         return reading
+
+    def survey(self) -> FailedTableView | None:
+        """The table as a whole. Call it after `read`."""
+        return self._table.survey(self._cursor and (self._cursor.last_id, self._cursor.oldest, self._stored))
 
     def close(self) -> None:
         self._link.close()

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import replace
 
 from laravel_queue_exporter.analysis.failures import FailureHistory
 from laravel_queue_exporter.daemon.scheduler import Task
@@ -11,6 +12,8 @@ from laravel_queue_exporter.daemon.source_health import POLL, SourceHealth
 from laravel_queue_exporter.model.memory import Memory
 from laravel_queue_exporter.model.settings import FailedJobsTable
 from laravel_queue_exporter.model.snapshot import FailedJobsView, Report, Unseen
+
+_SURVEY = "survey"
 
 
 class FailedJobsSource:
@@ -61,8 +64,9 @@ class FailedJobsSource:
         started, interval = time.monotonic(), self._around.settings.interval
         if (reading := self.health.attempt(POLL, self._backend.read)) is None:
             return self.health.retry_in(interval)
+        table = self.health.attempt(_SURVEY, self._backend.survey)
         with self._lock:
-            self._view = self._history.observe(reading, time.time())
+            self._view = replace(self._history.observe(reading, time.time()), table=table)
         for connection, queue in reading.queues:
             self._hint(connection, queue)
         self.health.note_polled(started)

@@ -1,7 +1,175 @@
-"""Runs the reads of locks."""
+"""Runs one cache store, for the job locks that it holds."""
 
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Protocol
+
+from laravel_queue_exporter.analysis.lock_names import LockUser, holders_of, lock_stores_of
+from laravel_queue_exporter.analysis.lock_watch import LockWatch
+from laravel_queue_exporter.analysis.queue_evidence import QueueEvidence
+from laravel_queue_exporter.daemon.application_queues import queues_of
+from laravel_queue_exporter.daemon.noticeboard import StoreNotice
+from laravel_queue_exporter.daemon.scheduler import Task
 from laravel_queue_exporter.daemon.source import Source, Surroundings
+from laravel_queue_exporter.daemon.source_health import POLL, SourceHealth
+from laravel_queue_exporter.daemon.store_keys import is_swept, store_key
+from laravel_queue_exporter.model.locks import MOST_LOCKS, LocksMemory, LocksReading, LocksView, lock_name
+from laravel_queue_exporter.model.memory import Memory
+from laravel_queue_exporter.model.settings import CacheStore, RedisAddress
+from laravel_queue_exporter.model.snapshot import Report, Unseen
+
+# A store that was only guessed at, and has never answered, is probably not there.
+_GUESS_RETRY_SECONDS = 60
+_START_SECONDS = 5
+# After a restart, the locks that were known are waited for this long: a sweep must find them again.
+_SEARCH_PATIENCE_SECONDS = 900
 
 
-def locks_sources(_surroundings: Surroundings) -> list[Source]:
-    return []
+class _LockStore(Protocol):
+    @property
+    def searched(self) -> bool:
+        """Whether every key has been passed once."""
+
+    @property
+    def spacing(self) -> float:
+        """The least rest between reads."""
+
+    def read(self) -> LocksReading: ...
+
+    def close(self) -> None: ...
+
+
+def locks_sources(surroundings: Surroundings) -> list[Source]:
+    stores: dict[str, list[LockUser]] = defaultdict(list)
+    for application in surroundings.settings.applications:
+        for store in lock_stores_of(application):
+            # An ACL may confine each app's user to its own keys.
+            user = store.address.username if isinstance(store.address, RedisAddress) else None
+            key = f"{store_key(store.address, store.table)} {user or ''}".rstrip()
+            if application not in (each.application for each in stores[key]):
+                stores[key].append(LockUser(application, store))
+    sources: list[LocksSource] = []
+    sources.extend(LocksSource(key, users, surroundings, sources) for key, users in stores.items())
+    return list(sources)
+
+
+class LocksSource:
+    """One store. A guessed one is reported only once it has been seen to hold a lock."""
+
+    def __init__(
+        self, key: str, users: Sequence[LockUser], surroundings: Surroundings, peers: Sequence["LocksSource"]
+    ) -> None:
+        self._key = key
+        self._users = users
+        self._around = surroundings
+        self._peers = peers
+        store = users[0].store
+        self._server = store.address.server
+        self._backend = _open(store, surroundings)
+        self._given = [user.application.name for user in users if not user.store.guessed]
+        memory = surroundings.memory.locks.get(key, LocksMemory())
+        memory = replace(memory, applications=list(dict.fromkeys([*self._given, *memory.applications])))
+        self._watch = LockWatch(store, surroundings.caps, memory, watched=surroundings.watched)
+        self._evidence: dict[str, QueueEvidence] = {}
+        self._views: tuple[LocksView, ...] = ()
+        self._started_at = time.monotonic()
+        self._read_at = float("-inf")
+        name = f"The locks on {self._server}"
+        self.health = SourceHealth(name, surroundings.changed, quiet=not memory.applications)
+        self.tasks = [Task(name, self._poll)]
+
+    def look_once(self) -> None:
+        self._poll()
+
+    def report(self) -> Report:
+        error, applications = self.health.error, self._watch.memory.applications
+        if error is None and self._awaiting_search:
+            error = "the first sweep of its keys has not ended"
+        return Report(
+            sources=tuple(self.health.view(name, "", self._server, "locks", error) for name in applications),
+            locks=() if error else self._views,
+            unseen=tuple(self._unseen()),
+        )
+
+    def remember(self, memory: Memory) -> None:
+        memory.locks[self._key] = self._watch.memory
+
+    def close(self) -> None:
+        self._backend.close()
+
+    @property
+    def in_use(self) -> bool:
+        return bool(self._watch.memory.applications)
+
+    def may_serve(self, application: str) -> bool:
+        return any(user.application.name == application for user in self._users)
+
+    @property
+    def _awaiting_search(self) -> bool:
+        waited = time.monotonic() - self._started_at
+        return bool(self._watch.memory.sightings) and not self._views and waited < _SEARCH_PATIENCE_SECONDS
+
+    def _unseen(self) -> list[Unseen]:
+        what, unseen = f"Further locks on {self._server}", []
+        if any(view.capped for view in self._views):
+            unseen.append(Unseen(what, f"at most {MOST_LOCKS:,} are read, those with no expiry first"))
+        elif self.in_use and not self._backend.searched and self.health.error is None:
+            unseen.append(Unseen(what, "no sweep of its keys has ended yet"))
+        for user in self._users:
+            stores = [peer for peer in self._peers if peer.may_serve(user.application.name)]
+            if stores[0] is self and not any(peer.in_use for peer in stores):
+                why = "none was found beside its queues, and a file cache cannot be read; give --app, or "
+                unseen.append(
+                    Unseen(f"The job locks of {user.application.name}", why + "`locks` in the config file")
+                )
+        return unseen
+
+    def _poll(self) -> float:
+        started, interval = time.monotonic(), self._around.settings.interval
+        notices = self._around.board.stores
+        for name, evidence in self._evidence.items():
+            evidence.observe(queues_of(name, notices), time.time())
+        if started < self._read_at + self._backend.spacing:
+            return interval
+        searched = self._backend.searched
+        if (reading := self.health.attempt(POLL, self._backend.read)) is None:
+            unlikely = not (self.in_use or self.health.ever_answered)
+            return _GUESS_RETRY_SECONDS if unlikely else self.health.retry_in(interval)
+        # Until the queues have reported, it is not known whose prefix is whose.
+        posted = bool(notices) or not self._around.watched or started > self._started_at + _START_SECONDS
+        if posted and (searched or not self._awaiting_search):
+            self._read_at = started
+            self._judge(reading, notices)
+        self.health.note_polled(started)
+        self._around.changed()
+        return interval - (time.monotonic() - started) if posted else min(interval, 0.5)
+
+    def _judge(self, reading: LocksReading, notices: Sequence[StoreNotice]) -> None:
+        now = time.time()
+        owners = [owner for notice in notices for owner in notice.owners]
+        prefixes = {parts.prefix for lock in reading.locks if (parts := lock_name(lock.key))}
+        holders = holders_of(prefixes, self._users, owners)
+        current = {user.application.name for user in self._users} | {owner.application for owner in owners}
+        names = {holder.application for holder in holders.values()}
+        names |= current.intersection(self._watch.memory.applications)
+        for name in names - self._evidence.keys():
+            self._evidence[name] = QueueEvidence(watched=self._around.watched)
+            self._evidence[name].observe(queues_of(name, notices), now)
+        self._evidence = {name: self._evidence[name] for name in sorted(names)}
+        self._views = self._watch.observe(reading, holders, self._evidence, now)
+
+
+def _open(store: CacheStore, surroundings: Surroundings) -> _LockStore:
+    if isinstance(store.address, RedisAddress):
+        from laravel_queue_exporter.backends.redis_locks import RedisLocks
+
+        swept = is_swept(store.address, surroundings.settings)
+        locks = RedisLocks(store.address, sweeps=not swept)
+        if swept:
+            surroundings.board.listen_for_keys(store_key(store.address), locks.offer)
+        return locks
+    from laravel_queue_exporter.backends.database_locks import DatabaseLocks
+
+    return DatabaseLocks(store.address, store.table)

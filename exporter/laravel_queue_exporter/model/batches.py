@@ -1,6 +1,43 @@
 """What is read of batches, and what is shown."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from laravel_queue_exporter.model.sightings import Sighting
+
+# What a row says by itself. Only the queues can tell a stuck batch from a running one.
+StoredState = Literal["running", "done_with_failures", "cancelled", "finished", "empty"]
+BatchState = Literal["stuck"] | StoredState
+
+MOST_OPEN_BATCHES = 1000
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class OpenBatch:
+    """A batch with jobs still to run. Its name can hold customer data, and is never read."""
+
+    id: str
+    total_jobs: int
+    jobs_left: int  # Neither done nor failed.
+    age_seconds: float | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class BatchesReading:
+    """A `job_batches` table."""
+
+    counts: Mapping[StoredState, int]
+    running: tuple[OpenBatch, ...]  # The newest, if there are too many.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class BatchView:
+    """A batch that is running or stuck."""
+
+    batch: OpenBatch
+    stuck: bool
+    unchanged_seconds: float | None  # At least this long. None in one look.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -8,8 +45,15 @@ class BatchesView:
     """One application's part of the snapshot."""
 
     application: str
+    counts: dict[BatchState, int]
+    recently_stuck: int
+    oldest_running_seconds: float | None
+    examples: tuple[BatchView, ...]  # Stuck ones first, then the newest.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class BatchesMemory:
     """What outlives a restart. This is a stored format: add fields with defaults."""
+
+    sightings: dict[str, Sighting] = field(default_factory=dict)  # By a batch's id and its job counts.
+    moved_at: dict[str, float] = field(default_factory=dict)  # By id: when it was last seen to progress.

@@ -1,15 +1,105 @@
 """What is read of locks, and what is shown."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import ClassVar, Literal, NamedTuple
+
+from laravel_queue_exporter.model.sightings import Sighting
+
+LockKind = Literal["overlap", "unique"]
+# The last two have no expiry. Unconfirmed: its job may be running, waiting or delayed.
+LockState = Literal["expiring", "unconfirmed", "orphaned"]
+
+MARKERS: dict[LockKind, str] = {"overlap": "laravel-queue-overlap:", "unique": "laravel_unique_job:"}
+# In one store.
+MOST_LOCKS = 2000
+LONGEST_KEY = 1024
+
+
+class LockName(NamedTuple):
+    """The parts of a lock's key."""
+
+    prefix: str
+    kind: LockKind
+    subject: str  # The class and the id, which are not always apart.
+
+
+def lock_name(key: str) -> LockName | None:
+    found = [(key.index(marker), kind) for kind, marker in MARKERS.items() if marker in key]
+    if not found or len(key) > LONGEST_KEY:
+        return None
+    start, kind = min(found)
+    return LockName(key[:start], kind, key[start + len(MARKERS[kind]) :])
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class HeldLock:
+    """One lock in a store."""
+
+    key: str = field(repr=False)
+    owner: str = field(repr=False)  # A random token, new each time that the lock is taken.
+    endless: bool
+    just_taken: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class LocksReading:
+    """A store's locks. Past the limit, those with no expiry come first."""
+
+    locks: tuple[HeldLock, ...]
+    capped: bool
+
+
+@dataclass(frozen=True)
+class TerminalOnly:
+    """Text that may hold a customer's id. It is no field, so JSON and `repr` leave it out."""
+
+    text: ClassVar[str | None] = None
+
+    @classmethod
+    def of(cls, text: str) -> "TerminalOnly":
+        holder = cls()
+        object.__setattr__(holder, "text", text)
+        return holder
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class LockCount:
+    """The locks of one class in one state."""
+
+    job_class: str
+    kind: LockKind
+    state: LockState
+    locks: int
+    held_seconds: float | None  # The longest that one was seen held. None if expiring, and in one look.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class EndlessLock:
+    """One lock with no expiry."""
+
+    job_class: str
+    kind: LockKind
+    state: LockState
+    key: TerminalOnly
+    delete_command: TerminalOnly
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class LocksView:
-    """One application's part of the snapshot."""
+    """One application's locks in one store."""
 
     application: str
+    server: str
+    capped: bool  # The store holds more locks than are read, so the counts are lower bounds.
+    counts: tuple[LockCount, ...]
+    examples: tuple[EndlessLock, ...]  # Orphans first, then the longest held.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class LocksMemory:
     """What outlives a restart. This is a stored format: add fields with defaults."""
+
+    applications: list[str] = field(default_factory=list)  # Those seen to keep locks in this store.
+    # By a digest of the key and its random owner, from which the key cannot be worked out.
+    sightings: dict[str, Sighting] = field(default_factory=dict)
+    job_classes: dict[str, str] = field(default_factory=dict)

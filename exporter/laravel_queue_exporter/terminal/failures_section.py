@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 from rich.console import RenderableType
 
-from laravel_queue_exporter.model.snapshot import Snapshot
-from laravel_queue_exporter.terminal.layout import Table, heading, phrase, remark
+from laravel_queue_exporter.model.snapshot import FailedJobsView, Snapshot
+from laravel_queue_exporter.terminal.layout import Paragraph, Table, heading, listed, phrase, remark, words
 from laravel_queue_exporter.terminal.quantities import counted
 from laravel_queue_exporter.terminal.queue_names import QueueNames
 
 _SHOWN = 10
+_EXCEPTIONS_SHOWN = 5
 _HEADER = ("JOB", "REASON", "LAST 10M", "SINCE START")
 
 
@@ -23,6 +24,8 @@ def failures_section(snapshot: Snapshot, names: QueueNames) -> Iterator[Renderab
     stored = sum(view.stored for view in snapshot.failed_jobs)
 
     yield heading("Failures", f"{counted(stored, 'row')} in failed_jobs")
+    for view in snapshot.failed_jobs:
+        yield from _table_facts(view, f"{view.application}: " if len(snapshot.failed_jobs) > 1 else "")
     if not failures:
         watched = snapshot.watched_seconds is not None
         yield remark("None since the watch began." if watched else "One look cannot tell which are recent.")
@@ -41,3 +44,15 @@ def failures_section(snapshot: Snapshot, names: QueueNames) -> Iterator[Renderab
     yield Table(_HEADER, rows)
     if len(failures) > _SHOWN:
         yield remark(f"{counted(len(failures) - _SHOWN, 'more kind')}, not shown.")
+
+
+def _table_facts(view: FailedJobsView, whose: str) -> Iterator[RenderableType]:
+    if (table := view.table) is None or not table.exceptions:
+        return
+    facts = (
+        [f"The oldest row is at least {counted(table.oldest_days, 'day')} old."] if table.oldest_days else []
+    )
+    facts += [f"The table takes {table.size_bytes / 1e6:,.1f} MB."] if table.size_bytes else []
+    facts.append(f"In the newest {counted(sum(each.rows for each in table.exceptions), 'row')}:")
+    classes = [f"{each.rows:,} {each.exception_class}" for each in table.exceptions[:_EXCEPTIONS_SHOWN]]
+    yield Paragraph([*words(whose + " ".join(facts)), *listed(classes)], hang=2)
