@@ -16,6 +16,8 @@ class RedisServer(Server):
     With `tls`, `url` is `rediss://` and `certificates` has the files.
     """
 
+    program = "redis-server"
+
     def __init__(self, *args, password=None, tls=False):
         super().__init__()
         self.args = args
@@ -65,7 +67,7 @@ class RedisServer(Server):
         (self.folder / "redis.conf").write_text("\n".join(lines) + "\n")
 
     def _command(self):
-        return [find_program("redis-server"), self.folder / "redis.conf", *self.args]
+        return [find_program(self.program), self.folder / "redis.conf", *self.args]
 
     def _answers(self):
         try:

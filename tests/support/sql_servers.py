@@ -7,6 +7,7 @@ import signal
 
 import sqlalchemy
 
+from tests.support.certificates import create_certificates
 from tests.support.database import PASSWORD, USERNAME, Database
 from tests.support.programs import find_program, run_program
 from tests.support.server import Server
@@ -15,13 +16,17 @@ _IS_ROOT = os.geteuid() == 0
 
 
 class SqlServer(Server):
-    """Has one user, who may do anything. `args` go to the server program."""
+    """Has one user, who may do anything. `args` go to the server program.
+
+    With `tls` it offers TLS, and `certificates` has the files.
+    """
 
     dialect: str
     system_database: str
 
-    def __init__(self, *args):
+    def __init__(self, *args, tls=False):
         super().__init__()
+        self.certificates = create_certificates(self.folder) if tls else None
         self.args = args
         self.admin = Database(self.dialect, self.system_database, self)
         self._numbers = itertools.count(1)
@@ -48,6 +53,7 @@ class SqlServer(Server):
 class MariaDbServer(SqlServer):
     dialect = "mysql"
     system_database = "mysql"
+    program = "mariadbd"
 
     def _options(self):
         return [
@@ -68,14 +74,20 @@ class MariaDbServer(SqlServer):
         )
 
     def _command(self):
+        tls = self.certificates
         return [
-            find_program("mariadbd"),
+            find_program(self.program),
             *self._options(),
             f"--bind-address={self.host}",
             f"--port={self.port}",
             f"--socket={self.folder / 'mysql.sock'}",
             f"--init-file={self.folder / 'init.sql'}",
             "--character-set-server=utf8mb4",
+            *(
+                [f"--ssl-ca={tls.ca_file}", f"--ssl-cert={tls.cert_file}", f"--ssl-key={tls.key_file}"]
+                if tls
+                else []
+            ),
             *self.args,
         ]
 
@@ -97,7 +109,7 @@ class PostgresServer(SqlServer):
         (self.folder / "password").write_text(PASSWORD)
         if _IS_ROOT:  # PostgreSQL refuses to run as root.
             self._run_as = {"user": "postgres", "group": "postgres", "extra_groups": []}
-            for path in (self.folder, self.folder / "password"):
+            for path in (self.folder, *self.folder.iterdir()):
                 shutil.chown(path, "postgres", "postgres")
         run_program(
             *("initdb", "--pgdata=data", "--no-sync", "--encoding=UTF8", "--locale=C"),
@@ -107,10 +119,16 @@ class PostgresServer(SqlServer):
         )
 
     def _command(self):
+        tls = self.certificates
         return [
             find_program("postgres"),
             *("-D", self.folder / "data", "-h", self.host, "-p", self.port, "-k", self.folder),
             *("-c", "fsync=off", "-c", "shared_buffers=32MB", "-c", "dynamic_shared_memory_type=mmap"),
+            *(
+                ["--ssl=on", f"--ssl-cert-file={tls.cert_file}", f"--ssl-key-file={tls.key_file}"]
+                if tls
+                else []
+            ),
             *self.args,
         ]
 

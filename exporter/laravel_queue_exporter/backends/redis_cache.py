@@ -11,6 +11,7 @@ from laravel_queue_exporter.model.settings import RedisAddress
 # In a hurry, a million keys are swept before a stall would page.
 _HURRIED_STEPS_A_SECOND = 4
 _FIRST_STEPS = 50
+_REFUSAL_SECONDS = 3600
 
 
 class RedisCacheKeys:
@@ -21,12 +22,20 @@ class RedisCacheKeys:
         self._sweeps = sweeps
         self._cursor = b"0"
         self._keys: frozenset[str] = frozenset()
+        self._refused: set[str] = set()
+        self._refused_since = time.monotonic()
         self._read_at: float | None = None
 
     def read(self, probes: Collection[str], *, hurry: bool) -> frozenset[str]:
-        names = sorted(control_keys([*self._keys, *self._search(hurry=hurry)]) | control_keys(probes))
+        if time.monotonic() > self._refused_since + _REFUSAL_SECONDS:
+            self._refused, self._refused_since = set(), time.monotonic()
+        found = control_keys([*self._keys, *self._search(hurry=hurry)])
+        names = sorted((found | control_keys(probes)) - self._refused)
         replies = self._link.run([("EXISTS", name) for name in names])
-        # An ACL shows the names of other apps' keys, and refuses the rest.
+        # An ACL shows the names of other apps' keys, and refuses the rest. Each refusal is in its log.
+        self._refused |= {
+            name for name, reply in zip(names, replies, strict=True) if isinstance(reply, Exception)
+        }
         self._keys = frozenset(name for name, reply in zip(names, replies, strict=True) if reply == 1)
         return self._keys
 

@@ -1,20 +1,21 @@
-"""One connection to Redis, used by one thread."""
+"""One way in to Redis, used by one thread: a server, the master that Sentinels name, or a cluster."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
 
 import redis
-from redis.backoff import NoBackoff
-from redis.retry import Retry
 
-from laravel_queue_exporter.backends.failure_text import failure_text
+from laravel_queue_exporter.backends.redis_cluster import Cluster, Layout
+from laravel_queue_exporter.backends.redis_node import Command, explain
+from laravel_queue_exporter.backends.redis_primary import ClusterNodeError, Primary, SentinelPrimary
 from laravel_queue_exporter.model.errors import SourceError
 from laravel_queue_exporter.model.readings import QueueKey
 from laravel_queue_exporter.model.settings import RedisAddress
 
-Command = tuple[str | bytes | float, ...]
+__all__ = ["UNKNOWN_PAYLOAD_BYTES", "Command", "RedisLink", "queue_key", "seconds"]
 
-_TIMEOUT = 4.0
+T = TypeVar("T")
+
 # Redis holds a whole round trip's replies in memory until they are read.
 _BYTES_A_TRIP = 4_000_000
 UNKNOWN_PAYLOAD_BYTES = 500_000
@@ -29,26 +30,39 @@ def seconds(time_reply: Sequence[bytes]) -> float:
 
 
 class RedisLink:
-    """Sends commands in batches. A command that the server refuses gives its error as the reply."""
+    """Sends commands in batches. A command that the server refuses gives its error as the reply.
+
+    So that it works on a cluster, a command has one key, as its first argument, or is TIME or SCAN.
+    """
 
     def __init__(self, address: RedisAddress) -> None:
         self._address = address
-        self._connection = _connection(address)
+        self._route: Primary | SentinelPrimary | Cluster
+        if address.sentinel:
+            self._route = SentinelPrimary(address, address.sentinel)
+        else:
+            self._route = Cluster(address) if address.cluster_seeds else Primary(address)
         self._used = False
 
+    @property
+    def clustered(self) -> bool:
+        """Sure only once a command has been answered."""
+        return isinstance(self._route, Cluster)
+
     def run(self, commands: Sequence[Command]) -> list[Any]:
-        try:
-            try:
-                return self._exchange(commands)
-            except redis.ConnectionError:
-                # Servers and proxies close idle connections; that is not an outage.
-                if not self._used:
-                    raise
-                self.close()
-                return self._exchange(commands)
-        except (redis.RedisError, OSError) as error:
-            self.close()
-            raise self.error(error) from None
+        return self._attempt(lambda: self._route.run(commands)) if commands else []
+
+    def layout(self) -> Layout | None:
+        """A cluster's primaries as they are now. None for a single server."""
+        if not self._used and not self.clustered:
+            self.run([("TIME",)])
+        return self._attempt(self._route.read_layout) if isinstance(self._route, Cluster) else None
+
+    def run_on(self, primary: str, commands: Sequence[Command]) -> list[Any]:
+        """Runs commands with no key on one of the layout's primaries, or on the only server."""
+        if isinstance(route := self._route, Cluster):
+            return self._attempt(lambda: route.run_on(primary, commands))
+        return self.run(commands)
 
     def fetch(self, commands: Sequence[tuple[Command, int]]) -> Iterator[Any]:
         """Runs commands that move payloads, each given with its likely bytes, a few at a time."""
@@ -72,56 +86,28 @@ class RedisLink:
         return reply
 
     def error(self, cause: BaseException) -> SourceError:
-        text = failure_text(cause, self._address.password)
-        if isinstance(cause, redis.AuthenticationError):
-            text = f"the user name or password was refused: {text}"
-        elif isinstance(cause, redis.TimeoutError):
-            text = f"no answer within {_TIMEOUT:.0f} s"
-        return SourceError(text)
+        return SourceError(explain(cause, self._address))
 
     def close(self) -> None:
         self._used = False
-        self._connection.disconnect()
+        self._route.close()
 
-    def _exchange(self, commands: Sequence[Command]) -> list[Any]:
-        if not commands:
-            return []
-        connection = self._connection
-        connection.send_packed_command(connection.pack_commands(commands))
-        replies = []
-        for _ in commands:
-            try:
-                replies.append(connection.read_response())
-            except redis.ResponseError as refusal:
-                replies.append(refusal)
+    def _attempt(self, exchange: Callable[[], T]) -> T:
+        try:
+            result = exchange()
+        except ClusterNodeError:
+            self.close()
+            self._route = Cluster(self._address)
+            return self._attempt(exchange)
+        except SourceError:
+            self.close()
+            raise
+        except (redis.RedisError, OSError) as error:
+            # An idle connection that was closed is no outage, nor is a primary that has a successor.
+            worth_another = self._used and isinstance(error, redis.ConnectionError)
+            self.close()
+            if worth_another:
+                return self._attempt(exchange)
+            raise self.error(error) from None
         self._used = True
-        return replies
-
-
-def _connection(address: RedisAddress) -> Any:  # noqa: ANN401 - redis-py leaves connections untyped
-    options: dict[str, Any] = {
-        "db": address.database,
-        "username": address.username,
-        "password": address.password,
-        "socket_timeout": _TIMEOUT,
-        "socket_connect_timeout": _TIMEOUT,
-        "retry": Retry(NoBackoff(), 0),
-        "protocol": 2,
-        "driver_info": None,  # CLIENT SETINFO would raise the server's error count.
-    }
-    kind: Any = redis.Connection
-    if address.socket:
-        kind = redis.UnixDomainSocketConnection
-        options["path"] = address.socket
-    else:
-        options |= {"host": address.host, "port": address.port}
-    if tls := address.tls:
-        kind = redis.SSLConnection
-        options |= {
-            "ssl_cert_reqs": "required" if tls.verify else "none",
-            "ssl_check_hostname": tls.verify and tls.check_hostname,
-            "ssl_ca_certs": tls.ca_file,
-            "ssl_certfile": tls.cert_file,
-            "ssl_keyfile": tls.key_file,
-        }
-    return kind(**options)
+        return result

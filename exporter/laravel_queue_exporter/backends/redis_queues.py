@@ -1,6 +1,7 @@
 """The queues of one Redis database."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from laravel_queue_exporter.backends.redis_delayed import DelayedBursts
@@ -8,6 +9,7 @@ from laravel_queue_exporter.backends.redis_discovery import Discovery
 from laravel_queue_exporter.backends.redis_leases import ReservedSets
 from laravel_queue_exporter.backends.redis_link import Command, RedisLink, queue_key
 from laravel_queue_exporter.backends.redis_lists import ListState, ReadyLists
+from laravel_queue_exporter.backends.redis_spellings import Spellings
 from laravel_queue_exporter.model.readings import (
     Census,
     Findings,
@@ -43,16 +45,47 @@ class RedisQueues:
         self._reserved = ReservedSets()
         self._lists = ReadyLists()
         self._bursts = DelayedBursts()
+        self._spellings = Spellings()
         self._due: dict[QueueKey, int] = {}
         self._counted_at = 0.0
 
     def search(self) -> Findings:
-        return self._discovery.search()
+        found = self._discovery.search()
+        if not self._search_link.clustered:
+            return found
+        return replace(found, queues=self._spellings.names_of(found.queues, found.other_keys))
 
     def search_period(self, pace: Pace) -> float:
         return self._discovery.period(pace.interval)
 
     def count(self, queues: Collection[QueueKey]) -> Census:
+        if not self._search_link.clustered:
+            return self._census(queues)
+        self._spellings.note_asked(queues)
+        stored = self._spellings.stored(set(queues))
+        census = self._census(stored.values())
+        return replace(
+            census,
+            queues=dict.fromkeys(queues) | {queue: census.queues[name] for queue, name in stored.items()},
+            leases=census.leases and _renamed(census.leases, stored),
+            unseen=(*census.unseen, *self._spellings.faults(self._count_link, stored)),
+        )
+
+    def count_period(self, pace: Pace) -> float:
+        return min(pace.interval, max(pace.shortest_lease / 2, 1))
+
+    def look(self, look: Look) -> LeaseReading:
+        if not self._search_link.clustered:
+            return self._reserved.look(self._look_link, look)
+        stored = self._spellings.stored(look.newest)
+        newest = {name: look.newest[queue] for queue, name in stored.items()}
+        return _renamed(self._reserved.look(self._look_link, replace(look, newest=newest)), stored)
+
+    def close(self) -> None:
+        for link in self._links:
+            link.close()
+
+    def _census(self, queues: Collection[QueueKey]) -> Census:
         link = self._count_link
         now = link.now()
         sizes, broken = self._read_sizes(queues, now)
@@ -72,16 +105,6 @@ class RedisQueues:
         }
         self._due, self._counted_at = {queue: size.due for queue, size in sizes.items() if size.due}, now
         return Census(at=now, queues=dict.fromkeys(queues) | counts, leases=leases, unseen=tuple(broken))
-
-    def count_period(self, pace: Pace) -> float:
-        return min(pace.interval, max(pace.shortest_lease / 2, 1))
-
-    def look(self, look: Look) -> LeaseReading:
-        return self._reserved.look(self._look_link, look)
-
-    def close(self) -> None:
-        for link in self._links:
-            link.close()
 
     def _read_sizes(
         self, queues: Collection[QueueKey], now: float
@@ -139,3 +162,8 @@ class RedisQueues:
             next_job=state.job if state else None,
             next_job_unreadable=bool(state and state.head and not state.job),
         )
+
+
+def _renamed(reading: LeaseReading, stored: Mapping[QueueKey, QueueKey]) -> LeaseReading:
+    queues = {name: queue for queue, name in stored.items()}
+    return replace(reading, listings=tuple((queues[name], listing) for name, listing in reading.listings))

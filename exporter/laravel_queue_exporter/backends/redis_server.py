@@ -1,71 +1,121 @@
-"""A Redis server's INFO, and the few settings that only CONFIG gives."""
+"""The INFO of each primary, and the few settings that only CONFIG gives."""
 
-import math
 import time
 from collections.abc import Mapping
+from dataclasses import dataclass
 
-from laravel_queue_exporter.backends.redis_link import RedisLink
-from laravel_queue_exporter.model.readings import RedisInfo
+from laravel_queue_exporter.backends.redis_cluster import Layout
+from laravel_queue_exporter.backends.redis_link import RedisLink, queue_key
+from laravel_queue_exporter.backends.redis_spellings import with_hash_tag
+from laravel_queue_exporter.model.errors import SourceError
+from laravel_queue_exporter.model.readings import QueueKey, RedisInfo
 from laravel_queue_exporter.model.settings import RedisAddress
 
 _SETTINGS = ("appendfsync", "save", "stop-writes-on-bgsave-error")
 _CONFIG_SECONDS = 60
 
 
-class RedisServer:
-    """Reads one server. Managed services block CONFIG, and everything else works without it."""
+@dataclass(frozen=True, slots=True)
+class PrimaryReading:
+    """One primary's INFO."""
+
+    info: RedisInfo
+    # Another process than last time, which was running then too: its counters have a past of their own.
+    took_over: bool
+
+
+@dataclass(frozen=True, slots=True)
+class _LastRead:
+    at: float
+    run_id: str | None
+    config: Mapping[str, str]
+    config_at: float
+
+
+class RedisServers:
+    """Reads the primaries behind one address. Managed services block CONFIG; the rest works without it."""
 
     def __init__(self, address: RedisAddress) -> None:
+        self.layout: Layout | None = None
+        self._server = address.server
         self._link = RedisLink(address)
-        self._config: dict[str, str] = {}
-        self._config_due = 0.0
-        self._run_id: str | None = None
+        self._last: dict[str, _LastRead] = {}
+        self._config_refused = False
 
-    def read(self) -> RedisInfo:
-        general, commands = self._link.run([("INFO",), ("INFO", "commandstats")])
-        info = _fields(self._link.require(general))
-        calls = _fields(commands) if isinstance(commands, bytes) else {}
-        if info.get("run_id") != self._run_id or time.monotonic() >= self._config_due:
-            self._run_id = info.get("run_id")
-            self._read_config()
-        used = _integer(info, "used_memory")
-        return RedisInfo(
-            run_id=self._run_id,
-            maxmemory=_integer(info, "maxmemory"),
-            maxmemory_policy=info.get("maxmemory_policy"),
-            used_memory=used and used - (_integer(info, "mem_not_counted_for_evict") or 0),
-            evicted_keys=_integer(info, "evicted_keys"),
-            appendonly=info["aof_enabled"] == "1" if "aof_enabled" in info else None,
-            appendfsync=self._config.get("appendfsync"),
-            aof_write_failing=info.get("aof_enabled") == "1" and info.get("aof_last_write_status") == "err",
-            aof_rewrite_failing=info.get("aof_last_bgrewrite_status") == "err",
-            snapshot_failure_stops_writes=info.get("rdb_last_bgsave_status") == "err"
-            and bool(self._config.get("save"))
-            and self._config.get("stop-writes-on-bgsave-error") == "yes",
-            refusals={
-                name.removeprefix("errorstat_"): _first_count(info, name)
-                for name in info
-                if name.startswith("errorstat_")
-            },
-            flushes=_first_count(calls, "cmdstat_flushdb") + _first_count(calls, "cmdstat_flushall")
-            if calls
-            else None,
-            zrem_calls=_first_count(calls, "cmdstat_zrem") if calls else None,
-        )
+    def read(self) -> dict[str, PrimaryReading | SourceError]:
+        """By `server` name. One of a cluster's primaries may fail alone."""
+        self.layout = self._link.layout()
+        if self.layout is None:
+            return {self._server: self._read(self._server)}
+        readings: dict[str, PrimaryReading | SourceError] = {}
+        for primary in sorted(set(self.layout.primaries)):
+            try:
+                readings[primary] = self._read(primary)
+            except SourceError as error:
+                readings[primary] = error
+        self._last = {primary: last for primary, last in self._last.items() if primary in readings}
+        return readings
+
+    def primary_of(self, queue: QueueKey) -> str:
+        # A tag in the prefix comes first, so the slot is the same however the name is stored.
+        return self.layout.primary_of(queue_key(with_hash_tag(queue))) if self.layout else self._server
 
     def close(self) -> None:
         self._link.close()
 
-    def _read_config(self) -> None:
-        # Asking again after a refusal would only fill the server's ACL log.
-        self._config, self._config_due = {}, math.inf
-        for name in _SETTINGS:
-            reply = self._link.run([("CONFIG", "GET", name)])[0]
+    def _read(self, primary: str) -> PrimaryReading:
+        general, commands = self._link.run_on(primary, [("INFO",), ("INFO", "commandstats")])
+        info = _fields(self._link.require(general))
+        now, run_id, last = time.monotonic(), info.get("run_id"), self._last.get(primary)
+        if last and last.run_id == run_id and now < last.config_at + _CONFIG_SECONDS:
+            config, config_at = last.config, last.config_at
+        else:
+            config, config_at = self._read_config(primary), now
+        self._last[primary] = _LastRead(now, run_id, config, config_at)
+        uptime = _integer(info, "uptime_in_seconds") or 0
+        return PrimaryReading(
+            _info(info, _fields(commands) if isinstance(commands, bytes) else {}, config),
+            took_over=last is not None and last.run_id != run_id and uptime > now - last.at,
+        )
+
+    def _read_config(self, primary: str) -> dict[str, str]:
+        config = {}
+        # Asking again after a refusal, on any node, would only set off alarms on the ACL log.
+        for name in () if self._config_refused else _SETTINGS:
+            reply = self._link.run_on(primary, [("CONFIG", "GET", name)])[0]
             if isinstance(reply, Exception):
-                return
+                self._config_refused = True
+                break
             if reply:
-                self._config[name] = reply[1].decode(errors="replace")
-        self._config_due = time.monotonic() + _CONFIG_SECONDS
+                config[name] = reply[1].decode(errors="replace")
+        return config
+
+
+def _info(info: Mapping[str, str], calls: Mapping[str, str], config: Mapping[str, str]) -> RedisInfo:
+    used = _integer(info, "used_memory")
+    return RedisInfo(
+        run_id=info.get("run_id"),
+        maxmemory=_integer(info, "maxmemory"),
+        maxmemory_policy=info.get("maxmemory_policy"),
+        used_memory=used and used - (_integer(info, "mem_not_counted_for_evict") or 0),
+        evicted_keys=_integer(info, "evicted_keys"),
+        appendonly=info["aof_enabled"] == "1" if "aof_enabled" in info else None,
+        appendfsync=config.get("appendfsync"),
+        aof_write_failing=info.get("aof_enabled") == "1" and info.get("aof_last_write_status") == "err",
+        aof_rewrite_failing=info.get("aof_last_bgrewrite_status") == "err",
+        snapshot_failure_stops_writes=info.get("rdb_last_bgsave_status") == "err"
+        and bool(config.get("save"))
+        and config.get("stop-writes-on-bgsave-error") == "yes",
+        refusals={
+            name.removeprefix("errorstat_"): _first_count(info, name)
+            for name in info
+            if name.startswith("errorstat_")
+        },
+        flushes=_first_count(calls, "cmdstat_flushdb") + _first_count(calls, "cmdstat_flushall")
+        if calls
+        else None,
+        zrem_calls=_first_count(calls, "cmdstat_zrem") if calls else None,
+    )
 
 
 def _fields(reply: bytes) -> dict[str, str]:

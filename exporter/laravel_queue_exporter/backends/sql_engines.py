@@ -24,7 +24,7 @@ class SqlDialect:
 
     engine: Callable[[SqlAddress, int], Engine]
     # Starts a group of reads, and returns the database's time.
-    begin: Callable[[Connection, int], float]
+    begin: Callable[[Connection, SqlAddress, int], float]
     is_missing_table: Callable[[BaseException], bool]
     find_function: str
     bytes_function: str
@@ -42,16 +42,19 @@ def _mysql_engine(address: SqlAddress, deadline: int) -> Engine:
             password=(address.password or "").encode(),
             database=address.database,
             ssl=_tls_context(address.tls) if address.tls else None,
+            ssl_disabled=address.refuses_tls,
             connect_timeout=_CONNECT_SECONDS,
             read_timeout=deadline + 1,
             write_timeout=deadline + 1,
             autocommit=True,
         )
         # A client that gives up leaves its query running, so the server gets a limit too.
-        mariadb = "MariaDB" in connection.get_server_info()
-        limit = f"max_statement_time = {deadline}" if mariadb else f"max_execution_time = {deadline * 1000}"
+        # Each of MariaDB and MySQL reads only its own comment; a proxy's greeting may name the other.
+        limit = (
+            f"/*M! , max_statement_time = {deadline} */ /*!50708 , max_execution_time = {deadline * 1000} */"
+        )
         with connection.cursor() as cursor:
-            cursor.execute(f"SET SESSION {limit}, SESSION lock_wait_timeout = {_LOCK_SECONDS}")
+            cursor.execute(f"SET SESSION lock_wait_timeout = {_LOCK_SECONDS} {limit}")
             cursor.execute("SET SESSION TRANSACTION READ ONLY")
         return connection
 
@@ -64,7 +67,7 @@ def _mysql_engine(address: SqlAddress, deadline: int) -> Engine:
     )
 
 
-def _mysql_begin(connection: Connection, _deadline: int) -> float:
+def _mysql_begin(connection: Connection, _address: SqlAddress, _deadline: int) -> float:
     microseconds = text("SELECT TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6))")
     return int(connection.execute(microseconds).scalar_one()) / 1e6
 
@@ -86,7 +89,7 @@ def _postgres_engine(address: SqlAddress, deadline: int) -> Engine:
                 raise psycopg.OperationalError(f"no answer within {deadline} s") from None
 
     def connect() -> Any:  # noqa: ANN401 - any DB-API connection
-        options: dict[str, Any] = {}
+        options: dict[str, Any] = {"sslmode": "disable"} if address.refuses_tls else {}
         if tls := address.tls:
             checked = "verify-full" if tls.check_hostname else "verify-ca"
             options = {
@@ -112,18 +115,19 @@ def _postgres_engine(address: SqlAddress, deadline: int) -> Engine:
     return create_engine("postgresql+psycopg://", creator=connect, pool_size=1, use_native_hstore=False)
 
 
-def _postgres_begin(connection: Connection, deadline: int) -> float:
+def _postgres_begin(connection: Connection, address: SqlAddress, deadline: int) -> float:
     # Set for the transaction alone: behind a pooler, a session's settings would reach the app.
     begin = text(
         "SELECT extract(epoch FROM clock_timestamp()),"
         " set_config('statement_timeout', :deadline, true),"
         " set_config('idle_in_transaction_session_timeout', :lock, true),"
         " set_config('lock_timeout', :lock, true),"
-        " set_config('max_parallel_workers_per_gather', '0', true)"
+        " set_config('max_parallel_workers_per_gather', '0', true),"
+        " set_config('search_path', coalesce(:schemas, current_setting('search_path')), true)"
     )
-    return float(
-        connection.execute(begin, {"deadline": f"{deadline}s", "lock": f"{_LOCK_SECONDS}s"}).one()[0]
-    )
+    schemas = ", ".join(map(address.quoted, address.search_path))
+    values = {"deadline": f"{deadline}s", "lock": f"{_LOCK_SECONDS}s", "schemas": schemas or None}
+    return float(connection.execute(begin, values).one()[0])
 
 
 def _sqlite_engine(address: SqlAddress, deadline: int) -> Engine:

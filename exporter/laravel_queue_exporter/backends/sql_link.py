@@ -10,6 +10,7 @@ from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 from laravel_queue_exporter.backends.failure_text import failure_text
 from laravel_queue_exporter.backends.load_budget import LoadBudget
 from laravel_queue_exporter.backends.sql_engines import DIALECTS
+from laravel_queue_exporter.backends.tls_files import unreadable_tls_file
 from laravel_queue_exporter.model.errors import MissingTableError, SourceError
 from laravel_queue_exporter.model.settings import SqlAddress
 
@@ -76,11 +77,14 @@ class SqlLink:
                 raise MissingTableError(
                     f"the table {self._table_name} does not exist, or this user may not read it"
                 ) from None
-            raise SourceError(failure_text(cause, self._address.password)) from None
+            why = unreadable_tls_file(self._address.tls) or failure_text(cause, self._address.password)
+            raise SourceError(why) from None
 
     def close(self) -> None:
         self._engine.dispose()
 
     def _read(self, reader: Callable[[Reads], T]) -> T:
         with self._engine.connect() as connection:
-            return reader(Reads(connection, lambda: self.dialect.begin(connection, self._deadline)))
+            return reader(
+                Reads(connection, lambda: self.dialect.begin(connection, self._address, self._deadline))
+            )

@@ -3,15 +3,19 @@
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 from urllib.parse import urlsplit
 
 from laravel_queue_exporter.model.alert_rules import AlertRules
 from laravel_queue_exporter.model.receivers import Heartbeat, Receiver
 from laravel_queue_exporter.model.workers import WorkerGroup
 
+if TYPE_CHECKING:  # Facts hold this module's addresses.
+    from laravel_queue_exporter.model.app_facts import AppFacts
+
 Driver = Literal["redis", "database", "sqs", "beanstalkd"]
 Dialect = Literal["mysql", "pgsql", "sqlite"]
+StoreKind = Literal["failed_jobs", "batches", "cache", "locks", "horizon"]
 # The parts of a config file that hold secrets. A command needs the variables of only those that it reads.
 Part = Literal["applications", "receivers"]
 
@@ -129,6 +133,10 @@ class SqlAddress(_Address):
         if self.dialect == "sqlite":
             return Path(self.database).name
         return super(SqlAddress, self).server
+
+    def quoted(self, name: str) -> str:
+        mark = "`" if self.dialect == "mysql" else '"'
+        return f"{mark}{name.replace(mark, mark * 2)}{mark}"
 
     def describe(self) -> str:
         """A URL rebuilt from its parts, so that no secret and nothing else in the user's text can show."""
@@ -251,6 +259,24 @@ class CacheStore:
     guessed: bool = False  # A stock place that the app may not use.
 
 
+class Unread(NamedTuple):
+    """Something of an app that is not watched, or not known."""
+
+    what: str
+    why: str
+    connection: str | None = None  # The one that is left out because of it.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class AppFolder:
+    """One reading of an app's folder."""
+
+    path: Path  # As given, so that it leads to the release that is current.
+    facts: "AppFacts" = field(repr=False)
+    files: tuple[Path, ...]  # A change to any of them calls for another reading.
+    read_at: float
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Application:
     """One Laravel app. Its first connection on a store owns the queues that no other lists."""
@@ -259,12 +285,18 @@ class Application:
     connections: tuple[Connection, ...]
     failed_jobs: FailedJobsTable | None = None
     batches: BatchesTable | None = None
-    # For each of these three, None means that the stock places are tried.
+    # For each of these three, None means that the stock places are tried, unless it is in `lacks`.
     cache: CacheStore | None = None
     locks: CacheStore | None = None
     horizon: HorizonStore | None = None
     # False when `name` is only a stand-in, so that a discovered prefix goes by its own name.
     named: bool = True
+    # The stores that its folder shows it not to have, or to have where they cannot be read.
+    lacks: frozenset[StoreKind] = frozenset()
+    maintenance_file: Path | None = None
+    # Neither of these changes how anything is polled.
+    unread: tuple[Unread, ...] = field(default=(), compare=False)
+    folder: AppFolder | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, slots=True)

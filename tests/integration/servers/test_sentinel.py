@@ -1,0 +1,72 @@
+"""Redis behind Sentinel."""
+
+import pytest
+import redis
+
+from laravel_queue_exporter.model.errors import SourceError
+from tests.support.fresh_scrape import fresh_scrape
+from tests.support.redis_topologies import SENTINEL_PASSWORD, SERVICE
+from tests.support.stored_queues import RedisQueues
+
+
+def test_a_deposed_master_that_still_calls_itself_one_gives_no_breach(sentinels, watch):
+    for _ in range(20):
+        RedisQueues(sentinels.master.client).ready()
+    sentinels.wait_until_replicated()
+    daemon = watch(sentinels.url)
+    assert fresh_scrape(daemon).value("backlog_jobs") == 20
+    # As if cut off from the Sentinels: they can neither demote it nor drop its clients.
+    sentinels.master.client.execute_command("ACL SETUSER default -slaveof -replicaof -client")
+
+    deposed = sentinels.fail_over()
+    fresh_scrape(daemon, polls=1)
+    RedisQueues(deposed.client, retry_after=2).reserved()
+    overrun = RedisQueues(sentinels.master.client, retry_after=3).reserved()
+
+    daemon.wait_for(daemon.logged_breaches)
+    metrics = fresh_scrape(daemon)
+    assert deposed.client.info("replication")["role"] == "master"
+    assert daemon.logged_breaches() == [(overrun["uuid"], 1)]
+    assert metrics.value("redis_recent_data_loss", server=sentinels.server) == 0
+    assert metrics.value("source_up", server=sentinels.server) == 1
+    assert "cannot be read" not in daemon.log
+
+
+def test_the_past_of_a_new_master_is_no_news(sentinels, watch):
+    replica = sentinels.replica.client
+    replica.execute_command("CONFIG SET replica-ignore-maxmemory no replica-read-only no maxmemory 1")
+    with pytest.raises(redis.OutOfMemoryError, match="maxmemory"):
+        replica.set("key", 1)
+    replica.execute_command("CONFIG SET maxmemory 0 maxmemory-policy volatile-lru")
+    RedisQueues(sentinels.master.client).ready()
+    sentinels.wait_until_replicated()
+    daemon = watch(sentinels.url)
+    fresh_scrape(daemon, polls=3)
+
+    sentinels.fail_over().kill()
+
+    metrics = daemon.wait_for_value("redis_info", 1, maxmemory_policy="volatile-lru")
+    assert (metrics.value("redis_refusing_writes"), metrics.value("redis_recent_data_loss")) == (0, 0)
+    assert fresh_scrape(daemon).value("backlog_jobs") == 1
+
+
+def test_mistakes_are_named(sentinels, open_link):
+    def error_of(url):
+        with pytest.raises(SourceError) as raised:
+            open_link(url).now()
+        return str(raised.value)
+
+    sentinel = sentinels.sentinel
+    assert f"{sentinel.address}: it knows of none" in error_of(sentinels.url.replace(SERVICE, "other"))
+    refused = error_of(sentinels.url.replace(SENTINEL_PASSWORD, "wrong-secret"))
+    assert f"{sentinel.address}: the user name or password was refused" in refused
+    assert "wrong-secret" not in refused
+    assert "this is a Sentinel; use redis+sentinel://" in error_of(sentinel.url)
+
+
+def test_a_sentinel_that_hangs_is_passed_over(sentinels, start_redis, open_link):
+    hung = start_redis()
+
+    with hung.frozen():
+        link = open_link(sentinels.url.replace("://", f"://{hung.address},"))
+        assert link.run([("EXISTS", "key")]) == [0]

@@ -1,0 +1,144 @@
+"""A private Sentinel set and a private cluster. Neither fails over unless it is told to."""
+
+import contextlib
+
+import redis
+from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
+
+from tests.support.ports import ReservedPort
+from tests.support.redis_server import RedisServer
+from tests.support.stored_queues import RedisQueues
+from tests.support.waiting import wait_for
+
+SERVICE = "mymaster"
+SENTINEL_PASSWORD = "test-sentinel-password"
+_REPLICATION = ("--repl-diskless-sync-delay", "0")
+
+
+class _Sentinel(RedisServer):
+    def __init__(self, master):
+        super().__init__("--sentinel", password=SENTINEL_PASSWORD)
+        self._master = master
+
+    def _prepare(self):
+        super()._prepare()
+        with (self.folder / "redis.conf").open("a") as config:
+            config.write(f"sentinel monitor {SERVICE} {self._master.host} {self._master.port} 1\n")
+            config.write(f"sentinel down-after-milliseconds {SERVICE} 600000\n")
+
+
+class SentinelSet(contextlib.ExitStack):
+    """A master, a replica and one Sentinel with a password. In `url` a dead Sentinel comes before it."""
+
+    def start(self):
+        self.master = self.enter_context(RedisServer(*_REPLICATION))
+        self.replica = self.enter_context(RedisServer("--replicaof", self.master.host, self.master.port))
+        self.wait_until_replicated()
+        self.sentinel = self.enter_context(_Sentinel(self.master))
+        dead = f"127.0.0.1:{self.enter_context(contextlib.closing(ReservedPort())).number}"
+        self.server = f"{dead}/{SERVICE}"
+        self.nodes = f"{dead},{self.sentinel.address}"
+        self.url = f"redis+sentinel://{self.nodes}/{SERVICE}/0?sentinel_password={SENTINEL_PASSWORD}"
+        return self
+
+    def wait_until_replicated(self):
+        _wait_until_replicated(self.master, self.replica)
+
+    def fail_over(self):
+        """Returns the deposed master, as soon as the Sentinel names the new one."""
+        client = self.sentinel.client
+
+        def accepted():
+            with contextlib.suppress(redis.ResponseError):  # It may not have met the replica yet.
+                return client.execute_command("SENTINEL FAILOVER", SERVICE)
+
+        wait_for(accepted)
+        wait_for(lambda: client.sentinel_get_master_addr_by_name(SERVICE, True)[1] == self.replica.port)  # noqa: FBT003
+        self.master, self.replica = self.replica, self.master
+        return self.replica
+
+
+class RedisCluster(contextlib.ExitStack):
+    """Three primaries. `nodes` also has the replicas that a test adds."""
+
+    def start(self):
+        self.nodes, self._bus_ports = [], {}
+        self.primaries = [self._start_node() for _ in range(3)]
+        share = -(-REDIS_CLUSTER_HASH_SLOTS // len(self.primaries))
+        self._holders = [self.primaries[slot // share] for slot in range(REDIS_CLUSTER_HASH_SLOTS)]
+        for index, node in enumerate(self.primaries):
+            _cluster(node, "SET-CONFIG-EPOCH", index + 1)
+            slots = (slot for slot, holder in enumerate(self._holders) if holder is node)
+            _cluster(node, "ADDSLOTS", *slots)
+        self._join()
+        self.url = f"redis+cluster://{','.join(node.address for node in self.primaries)}"
+        return self
+
+    def holder(self, key):
+        return self._holders[key_slot(key.encode())]
+
+    def queues(self, name, **options):
+        """Writes to the primary that holds the queue with this stored name."""
+        return RedisQueues(self.holder(RedisQueues(None, **options).key(name)).client, **options)
+
+    def add_replica(self, primary):
+        replica = self._start_node()
+        self._join()
+        _cluster(replica, "REPLICATE", _cluster(primary, "MYID"))
+        _wait_until_replicated(primary, replica)
+        # A node takes a promotion only from one that it knows of.
+        for node in self.primaries:
+            wait_for(lambda node=node: "slave" in _cluster(node, "NODES"))
+        return replica
+
+    def fail_over(self, primary, replica):
+        _cluster(replica, "FAILOVER", "TAKEOVER")
+        self.primaries[self.primaries.index(primary)] = replica
+        self._holders = [replica if holder is primary else holder for holder in self._holders]
+
+    @contextlib.contextmanager
+    def moving_slot_of(self, key, target):
+        """Gives a function that moves one key. The rest follow at the end, and then the slot."""
+        slot, source = key_slot(key.encode()), self.holder(key)
+        _cluster(target, "SETSLOT", slot, "IMPORTING", _cluster(source, "MYID"))
+        _cluster(source, "SETSLOT", slot, "MIGRATING", _cluster(target, "MYID"))
+
+        def move(name):
+            source.client.migrate(target.host, target.port, name, 0, 30_000)
+
+        yield move
+        for name in _cluster(source, "GETKEYSINSLOT", slot, 1000):
+            move(name)
+        for node in (target, *self.primaries):
+            _cluster(node, "SETSLOT", slot, "NODE", _cluster(target, "MYID"))
+        self._holders[slot] = target
+
+    def _start_node(self):
+        bus = self.enter_context(contextlib.closing(ReservedPort())).number
+        options = ("--cluster-enabled", "yes", "--cluster-port", bus, "--cluster-node-timeout", 600_000)
+        self.nodes.append(node := self.enter_context(RedisServer(*options, *_REPLICATION)))
+        self._bus_ports[node] = bus
+        return node
+
+    def _join(self):
+        for index, node in enumerate(self.nodes):
+            for other in self.nodes[:index]:
+                _cluster(node, "MEET", other.host, other.port, self._bus_ports[other])
+        ids = [_cluster(node, "MYID") for node in self.nodes]
+        for node in self.nodes:
+            wait_for(lambda node=node: all(each in _cluster(node, "NODES") for each in ids))
+            wait_for(lambda node=node: "cluster_state:ok" in _cluster(node, "INFO"))
+
+
+def _cluster(node, *args):
+    return node.client.execute_command("CLUSTER", *args)
+
+
+def _wait_until_replicated(primary, replica):
+    offset = primary.client.info("replication")["master_repl_offset"]
+
+    def caught_up():
+        info = replica.client.info("replication")
+        return info.get("master_link_status") == "up" and info["slave_repl_offset"] >= offset
+
+    wait_for(caught_up)
