@@ -10,7 +10,7 @@ TEST_JOBS ?= 4
 
 TEST_PACKAGES := beanstalkd chromium faketime git openssl pgbouncer prometheus prometheus-alertmanager \
 	redis-server mariadb-server postgresql \
-	php-cli php-laravel-framework php-mysql php-pgsql php-redis php-sqlite3
+	php-cli php-laravel-framework php-mysql php-pda-pheanstalk php-pgsql php-redis php-sqlite3
 
 # Expands to nothing while no Python is new enough and able to make a virtual environment.
 PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11; do \

@@ -21,3 +21,18 @@ def remove_faketime_files(pid):
     """A killed process leaves these behind."""
     for name in (f"faketime_shm_{pid}", f"sem.faketime_sem_{pid}"):
         Path("/dev/shm", name).unlink(missing_ok=True)
+
+
+class SteppableClock:
+    """A wall clock that a test can step while its program runs. Give the program `env`."""
+
+    def __init__(self, path):
+        self._path = path
+        self.step_to(0)
+        self.env = clock_offset_env(1) | {"FAKETIME_TIMESTAMP_FILE": str(path), "FAKETIME_NO_CACHE": "1"}
+        del self.env["FAKETIME"]
+
+    def step_to(self, offset):
+        draft = self._path.with_suffix(".draft")
+        draft.write_text(f"{offset:+}")
+        draft.replace(self._path)

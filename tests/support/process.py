@@ -20,7 +20,7 @@ class Process:
                 [str(part) for part in command], stdin=subprocess.DEVNULL, stdout=log, stderr=log, **options
             )
         self.pid = self._popen.pid
-        self._has_faketime = "FAKETIME" in options.get("env", {})
+        self._has_faketime = "LD_PRELOAD" in options.get("env", {})
 
     @property
     def log(self):

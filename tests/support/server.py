@@ -1,6 +1,7 @@
 """What every private server has in common."""
 
 import contextlib
+import os
 import shutil
 import signal
 import tempfile
@@ -24,6 +25,7 @@ class Server(ABC):
         self.port = self._reserved_port.number
         self.address = f"{self.host}:{self.port}"
         self.process = None
+        self.env = {}  # Added to the server's environment.
         self._run_as = {}
 
     def __enter__(self):
@@ -40,7 +42,13 @@ class Server(ABC):
 
     def start(self):
         """Start, or start again on the same port and files, and wait until it answers."""
-        self.process = Process(self._command(), self.folder / "server.log", cwd=self.folder, **self._run_as)
+        self.process = Process(
+            self._command(),
+            self.folder / "server.log",
+            cwd=self.folder,
+            env=os.environ | self.env,
+            **self._run_as,
+        )
         self.process.wait_for(self._answers, f"{type(self).__name__} to answer", timeout=60, interval=0.02)
 
     def stop(self):

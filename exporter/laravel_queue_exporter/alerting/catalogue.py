@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from laravel_queue_exporter.alerting.alert import Alert
 from laravel_queue_exporter.alerting.batches_alerts import BATCHES_ALERTS
+from laravel_queue_exporter.alerting.driver_alerts import DRIVER_ALERTS
 from laravel_queue_exporter.alerting.hazard_alerts import HAZARD_ALERTS
 from laravel_queue_exporter.alerting.horizon_alerts import EXPLAIN_A_STALL, HORIZON_ALERTS
 from laravel_queue_exporter.alerting.locks_alerts import LOCKS_ALERTS
@@ -248,6 +249,7 @@ ALERTS = (
     BACKLOG_GROWING,
     PAUSED_TOO_LONG,
     *HAZARD_ALERTS,
+    *DRIVER_ALERTS,
     FAILURES_HIGH,
     EVICTION_RISKS_JOBS,
     EVICTION_RISKS_LOCKS,

@@ -19,6 +19,9 @@ from laravel_queue_exporter.model.snapshot import QueueView, Snapshot
 Labels = Mapping[str, str]
 
 _MOST_NAMES = 3
+_RAISE_VISIBILITY = (
+    "Raise the queue's visibility timeout in SQS above the timeout: retry_after does nothing there."
+)
 _PAUSES = {
     "queue:pause": ("It was paused with queue:pause.", "If that is not meant, run php artisan queue:resume."),
     "pause-tube": ("The tube was paused in beanstalkd.", "If that is not meant, send pause-tube with 0."),
@@ -75,7 +78,9 @@ class Details:
         return Detail(
             f"{worst.job_class}: {timers_text(queue.retry_after_seconds, worst.timeout_seconds)}."
             + (f" Other classes like it: {others}." if others else ""),
-            raise_retry_after(worst.timeout_seconds),
+            _RAISE_VISIBILITY
+            if self._driver(labels) == "sqs" and worst.timeout_seconds
+            else raise_retry_after(worst.timeout_seconds),
         )
 
     def waiting(self, _alert: Alert, labels: Labels) -> Detail:
@@ -134,6 +139,12 @@ class Details:
             found = ", ".join(f"'{prefix}'" for prefix in view.prefix_mismatch[:_MOST_NAMES])
             return Detail(f"Expected '{view.prefix}', found queues under {found}.")
         return Detail()
+
+    def _driver(self, labels: Labels) -> str | None:
+        wanted = (labels["application"], labels["connection"])
+        return next(
+            (c.driver for c in self._snapshot.connections if (c.application, c.connection) == wanted), None
+        )
 
     def _queues(self, labels: Labels) -> list[QueueView]:
         return self._queues_by_labels.get(tuple(labels[name] for name in QUEUE_LABELS), [])

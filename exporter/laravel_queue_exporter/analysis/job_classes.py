@@ -61,11 +61,11 @@ class JobClasses:
             TimeoutMargin(
                 job_class=name,
                 timeout_seconds=timeout,
-                margin_seconds=retry_after - timeout if timeout and retry_after else None,
+                margin_seconds=retry_after - timeout if timeout and retry_after is not None else None,
                 unlimited=not timeout,
             )
             for name, timeout in timeouts
-            if timeout == 0 or (timeout and retry_after)
+            if timeout == 0 or (timeout and retry_after is not None)
         )
 
     def views(self, timers: Timers, now: float) -> tuple[JobClassView, ...]:

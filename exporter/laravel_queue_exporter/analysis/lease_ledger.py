@@ -33,6 +33,8 @@ class Tracked:
     suspect: bool  # Its stamp cannot be taken at its word.
     inherited: bool  # It ran out before the watch began.
     retaken: bool  # The same job breached before.
+    found_expired: bool
+    interrupted: bool = False  # The store stopped answering, or its clock stepped, while it was held.
     held_at_deadline: bool = False
     passed_over_by: set[str] = field(default_factory=set)
 
@@ -62,6 +64,7 @@ class LeaseLedger:
         self.connection_doubted = False
         self._watching_since = watching_since
         self._known = known
+        self._unsettled_until = -math.inf
         # (stamp, time), both rising: at that time no lease with a later stamp was held unknown to us.
         self._absences: list[tuple[float, float]] = []
         self._counted_unread: dict[float, float] = {}
@@ -71,12 +74,29 @@ class LeaseLedger:
         return self.check.stamps_misfit if self.check.tested else self.connection_doubted
 
     def note_absence(self, at: float, after: float = -math.inf) -> None:
-        if self._absences and at < self._absences[-1][1]:
+        if at < self._unsettled_until or (self._absences and at < self._absences[-1][1]):
             return
         while self._absences and self._absences[-1][0] >= after:
             self._absences.pop()
         self._absences.append((after, at))
         del self._absences[1:-64]
+
+    def note_interruption(self, until: float) -> None:
+        """Workers were kept waiting too. Until their deletes and pops have landed, leases prove nothing."""
+        self._unsettled_until = until
+        for tracked in self.tracked.values():
+            tracked.interrupted = True
+
+    def note_clock_step(self, seconds: float) -> None:
+        """PHP's clock may not have stepped with the store's, so only the time watched can be trusted."""
+        self._absences.clear()
+        self._unsettled_until += seconds
+        self.last_taken_at += seconds
+        for tracked in self.tracked.values():
+            tracked.first_seen += seconds
+            tracked.last_seen += seconds
+            tracked.suspect = tracked.interrupted = True
+            tracked.found_expired &= tracked.inherited
 
     def observe(self, listing: Listing, reading: LeaseReading) -> tuple[list[Lease], list[Breach]]:
         """Takes in a listing. Returns the leases that are new, and the breaches."""
@@ -89,15 +109,17 @@ class LeaseLedger:
         ]
         new = [lease for lease in listing.leases if lease.key not in self.tracked]
         self.ended_in_time = [
-            t for t in ended if reading.ended < (t.deadline or math.inf) and not t.held_at_deadline
+            t
+            for t in ended
+            if reading.ended < (t.deadline or math.inf) and not (t.held_at_deadline or t.interrupted)
         ]
         breaches = list(self._close(ended, new, reading.ended)) if ended else []
         new = self._open(new, reading) if new else []
         held = [self.tracked[key] for key in listed & self.tracked.keys()]
-        if new:
+        if new and reading.started >= self._unsettled_until:
             self._note_passed_over(held, new, reading)
         breaches += self._judge(held, reading.started)
-        if listing.unread:
+        if listing.unread and reading.started >= self._unsettled_until:
             breaches += self._count_unread(listing, reading.started)
         if listing.row_ids is None and listing.through == math.inf:
             self.note_absence(reading.started, listing.after)
@@ -124,7 +146,8 @@ class LeaseLedger:
         doubted = self.doubted
         for tracked in self.tracked.values():
             if (deadline := self._countable_at(tracked, doubted=doubted)) is not None:
-                yield self._verdict_at(tracked) if tracked.held_at_deadline else deadline - LEAD, tracked
+                at = self._verdict_at(tracked) if tracked.held_at_deadline else deadline - LEAD
+                yield max(at, self._unsettled_until), tracked
 
     def forget_old(self, now: float) -> None:
         self.check.forget_old_evidence(now)
@@ -175,6 +198,7 @@ class LeaseLedger:
                 last_seen=reading.started,
                 suspect=not fit or (found_expired and not self._known),
                 inherited=found_expired and (deadline or 0) < self._watching_since,
+                found_expired=found_expired,
                 retaken=retaken and lease.key not in self.counted,
             )
             if lease.stamp in self._counted_unread:
@@ -209,7 +233,7 @@ class LeaseLedger:
         for tracked in held:
             tracked.last_seen = max(tracked.last_seen, now)
             deadline = self._countable_at(tracked, doubted=doubted)
-            if deadline is None or now < deadline - LEAD:
+            if deadline is None or now < max(deadline - LEAD, self._unsettled_until):
                 continue
             tracked.held_at_deadline = True
             if self.stamps_deadline or now >= self._verdict_at(tracked):

@@ -32,6 +32,8 @@ class LookPlanner(Protocol):
 
     def note_answer(self, look: Look, reading: LeaseReading) -> None: ...
 
+    def note_clock_step(self) -> None: ...
+
 
 class EverySecond:
     """For a store that holds deadlines and can count them for nothing: asks about each in turn."""
@@ -63,6 +65,9 @@ class EverySecond:
         if self._looked_through is not None and look.due_after < look.due_through:
             self.late_looks += reading.ended > look.due_after + 1
         self._looked_through = math.floor(min(look.due_through, reading.started + LEAD))
+
+    def note_clock_step(self) -> None:
+        self._looked_through = None
 
 
 class AtDeadlines:
@@ -100,3 +105,6 @@ class AtDeadlines:
 
     def note_answer(self, look: Look, reading: LeaseReading) -> None:
         self.late_looks += reading.ended > look.due_through
+
+    def note_clock_step(self) -> None:
+        self._next_deadline = math.inf

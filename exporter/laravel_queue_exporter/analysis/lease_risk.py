@@ -1,6 +1,5 @@
 """How close each running job is to being handed out again."""
 
-import math
 from collections.abc import Iterator
 
 from laravel_queue_exporter.analysis.ladder import LeaseLength, timeout_of
@@ -41,7 +40,7 @@ def finished_runs(ledger: LeaseLedger) -> Iterator[tuple[Job, float, bool]]:
 def _view(ledger: LeaseLedger, tracked: Tracked, length: LeaseLength, *, doubted: bool) -> LeaseView:
     lease, now = tracked.lease, tracked.last_seen
     # A lease that was found expired is shown as stored, though it is not counted as a breach.
-    trusted = not doubted and (not tracked.suspect or (tracked.deadline or math.inf) <= tracked.first_seen)
+    trusted = not doubted and (not tracked.suspect or tracked.found_expired)
     if trusted and not ledger.check.outlived:
         deadline = tracked.deadline
     else:

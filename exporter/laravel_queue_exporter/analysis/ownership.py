@@ -77,7 +77,13 @@ class Ownership:
     def standing_queues(self) -> list[QueueKey]:
         """The queues that are known even if they never hold a job."""
         return [
-            QueueKey(o.prefix, name) for o in self.owners for name in (DEFAULT_QUEUE, *o.connection.queues)
+            QueueKey(o.prefix, name)
+            for o in self.owners
+            for name in (
+                DEFAULT_QUEUE,
+                *o.connection.queues,
+                *(q for g in o.connection.workers for q in g.queues),
+            )
         ]
 
     def queue_of(self, application: str, connection: str, name: str) -> QueueKey | None:

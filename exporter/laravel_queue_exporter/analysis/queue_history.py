@@ -59,9 +59,9 @@ class QueueHistory:
 
     def note_workers(self, workers: QueueWorkers) -> None:
         self.workers = workers
-        lease_seconds = self.count and self.count.lease_seconds
+        lease_seconds = self.count.lease_seconds if self.count else None
         self.ledger.timers = (
-            replace(workers.timers, retry_after=lease_seconds) if lease_seconds else workers.timers
+            workers.timers if lease_seconds is None else replace(workers.timers, retry_after=lease_seconds)
         )
 
     @property
@@ -84,7 +84,7 @@ class QueueHistory:
         self.count, self._counted_at, self._served_elsewhere = count, now, served_elsewhere
         if count.size:
             self.active_at = now
-        if count.lease_seconds:
+        if count.lease_seconds is not None:
             self.ledger.check.impose(count.lease_seconds)
             self.note_workers(self.workers)
         self._job_classes.forget_old(now)
@@ -104,6 +104,16 @@ class QueueHistory:
             [self.ledger.breach_of(e.job, e.attempt, now, "expired_by_store") for e in count.expiries]
         )
 
+    def note_clock_step(self, seconds: float) -> None:
+        self.ledger.note_clock_step(seconds)
+        self._waiting.note_clock_step(seconds)
+        self._tally.shift(seconds)
+        self._breaches = deque(
+            (replace(each, at=each.at + seconds) for each in self._breaches), _BREACHES_KEPT
+        )
+        self.active_at += seconds
+        self._flow = Flow()
+
     def refresh_leases(self, since: float) -> None:
         views = lease_views(self.ledger, since) if self.ledger.tracked else []
         self._leases = tuple(view for view, _ in views)
@@ -118,7 +128,9 @@ class QueueHistory:
         if (count := self.count) is None:
             return None
         timers = self.ledger.timers
-        retry_after = timers.retry_after or self.ledger.check.lease_length.exact
+        retry_after = (
+            self.ledger.check.lease_length.exact if timers.retry_after is None else timers.retry_after
+        )
         expired = self._expired(count)
         oldest = self._leases[0] if self._leases else None
         # A table's leases are read apart from its counts, so that they can differ for a moment.
@@ -194,7 +206,10 @@ class QueueHistory:
         )
 
     def _expired(self, count: QueueCount) -> int | None:
-        if count.expired is not None and not (self.ledger.doubted or self.ledger.check.outlived):
+        suspect = any(
+            tracked.suspect and not tracked.found_expired for tracked in self.ledger.tracked.values()
+        )
+        if count.expired is not None and not (suspect or self.ledger.doubted or self.ledger.check.outlived):
             return count.expired
         remaining = [lease.remaining_seconds for lease in self._leases]
         return (

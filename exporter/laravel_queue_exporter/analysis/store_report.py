@@ -69,7 +69,11 @@ def _blind_spots(watch: StoreWatch, owner: Owner, histories: list[QueueHistory])
             f"Clock skew on {name}, and a queue's retry_after until a lease is seen to begin",
             "retry_after is not set; give --retry-after",
         )
-    elif timers.retry_after is None:
+    elif owner.connection.driver == "sqs":
+        yield Unseen(
+            f"Breaches, leases and waits on {name}", "SQS shows them only to whoever receives the messages"
+        )
+    elif timers.retry_after is None and owner.connection.driver == "database":
         yield Unseen(
             f"Lease deadlines on {name}: only a job that is reserved again counts as a breach",
             "a database does not store retry_after; give --retry-after",

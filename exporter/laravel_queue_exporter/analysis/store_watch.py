@@ -1,5 +1,6 @@
 """The state machine of one store: it is given readings, and says what to look at next."""
 
+import heapq
 import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
@@ -26,6 +27,8 @@ from laravel_queue_exporter.model.snapshot import Breach, Unseen
 from laravel_queue_exporter.model.workers import WorkerNotes
 
 MOST_QUEUES = 10_000
+# They are kept only to name a prefix that may be the right one.
+_MOST_UNOWNED = 100
 # Long enough for a monthly job.
 _KNOWN_QUEUE_SECONDS = 35 * 24 * 3600
 # A queue idle for longer is left to the counts, which still see a lease long before its deadline.
@@ -57,6 +60,8 @@ class StoreWatch:
         names = frozenset(application.name for application in settings.applications if application.named)
         self.ownership = Ownership(claims, names, memory.prefixes)
         self.planner: LookPlanner = EverySecond() if self.stamps_deadline else AtDeadlines(settings.interval)
+        # Each SQS call is paid for, and an account holds other systems' queues too.
+        self._named_only = claims[0].connection.driver == "sqs"
         self.queues: dict[QueueKey, QueueHistory] = {}
         self.used_prefixes = set(memory.used_prefixes)
         self.findings: Findings | None = None
@@ -71,7 +76,7 @@ class StoreWatch:
         self._remembered = memory
         self._watching_since: float | None = None
         self._all_listed_at: float | None = None
-        self._leases_since = -math.inf
+        self._leases_since = self._unsettled_until = -math.inf
         self._hints: set[tuple[str, str, str]] = set()
         self._standing: frozenset[QueueKey] = frozenset()
 
@@ -83,7 +88,7 @@ class StoreWatch:
 
     def hint(self, application: str, connection: str, name: str) -> None:
         """Names a queue that exists, though it may be empty and so have no trace in the store."""
-        if len(self._hints) < MOST_QUEUES:
+        if not self._named_only and len(self._hints) < MOST_QUEUES:
             self._hints.add((application, connection, name))
 
     def observe_findings(self, findings: Findings) -> list[QueueBreach]:
@@ -95,13 +100,17 @@ class StoreWatch:
             # Not before: which prefix gets the application's name depends on how many there are.
             self.ownership.discover(queue.prefix for queue in self.unowned)
         self._add_standing_queues(findings.absent_at)
-        self.unowned = {queue for queue in self.unowned if not self._add(queue, findings.absent_at)}
+        unowned = [queue for queue in sorted(self.unowned) if not self._add(queue, findings.absent_at)]
+        self.unowned = set(unowned[: _MOST_UNOWNED if findings.complete else MOST_QUEUES])
         self._add_hinted_queues()
         return self._observe_leases(findings.leases) if findings.leases else []
 
     def observe_census(self, census: Census) -> list[QueueBreach]:
         self._advance(census.at)
         self.census_unseen = census.unseen
+        self.full &= all(
+            count and count.size for queue, count in census.queues.items() if queue not in self._standing
+        )
         breaches = self._observe_leases(census.leases) if census.leases else []
         if census.leases:
             self._leases_since = census.leases.started
@@ -133,6 +142,20 @@ class StoreWatch:
         for history in self.queues.values():
             self._note_workers_of(history)
 
+    def note_interruption(self, until: float) -> None:
+        self._unsettled_until = until
+        for history in self.queues.values():
+            history.ledger.note_interruption(until)
+
+    def note_clock_step(self, seconds: float) -> None:
+        self.now += seconds
+        self._leases_since += seconds
+        self._unsettled_until += seconds
+        self._all_listed_at = None
+        self.planner.note_clock_step()
+        for history in self.queues.values():
+            history.note_clock_step(seconds)
+
     def plan_look(self, now: float) -> Look | None:
         return self.planner.plan(self._ledgers_to_look_at(), now)
 
@@ -163,7 +186,7 @@ class StoreWatch:
         if self._watching_since is None:
             self._watching_since = self._remembered.seen_at or now
             remembered = {QueueKey(queue.prefix, queue.name): queue for queue in self._remembered.queues}
-            for queue in (*self.ownership.standing_queues(), *remembered):
+            for queue in (*self.ownership.standing_queues(), *(() if self._named_only else remembered)):
                 self._add(queue, None, remembered.get(queue))
             self._add_standing_queues(None)
 
@@ -186,8 +209,7 @@ class StoreWatch:
             return True
         if (owner := self.ownership.owner(queue)) is None:
             return False
-        if len(self.queues) >= MOST_QUEUES:
-            self.full = True
+        if len(self.queues) >= MOST_QUEUES and not self._make_room():
             return True
         ledger = LeaseLedger(
             owner.connection.timers,
@@ -196,7 +218,8 @@ class StoreWatch:
             watching_since=self._watching_since or self.now,
             known=memory is not None,
         )
-        if absent_at is not None:
+        ledger.note_interruption(self._unsettled_until)
+        if absent_at is not None and absent_at <= self.now:
             ledger.note_absence(absent_at)
         labelled = self._caps.queues(owner.application).admits((owner.connection.name, queue.name))
         classes = self._caps.job_classes(owner.application)
@@ -209,10 +232,22 @@ class StoreWatch:
             workers_of(history.owner, history.name, self._notes.get(history.owner.application, ()))
         )
 
+    def _make_room(self) -> bool:
+        """Forgets the queues that have been empty for longest, so that one with jobs is never left out."""
+        if not self.full:
+            empty = [
+                q for q, h in self.queues.items() if h.count and not h.count.size and q not in self._standing
+            ]
+            for queue in heapq.nsmallest(
+                MOST_QUEUES // 10, empty, key=lambda queue: self.queues[queue].active_at
+            ):
+                self._drop(queue)
+        self.full = len(self.queues) >= MOST_QUEUES
+        return not self.full
+
     def _drop(self, queue: QueueKey) -> None:
         owner = self.queues.pop(queue).owner
         self._caps.queues(owner.application).release((owner.connection.name, queue.name))
-        self.full = False
 
     def _observe_leases(self, reading: LeaseReading) -> list[QueueBreach]:
         listings = list(reading.listings)
@@ -221,7 +256,8 @@ class StoreWatch:
             for queue in listed - self.queues.keys():
                 self._add(queue, self._all_listed_at)
             listings += [(queue, _NO_LEASES) for queue in self.queues.keys() - listed]
-            self._all_listed_at = reading.started
+            if reading.started >= self._unsettled_until:
+                self._all_listed_at = reading.started
         self._share_doubts()
         return [
             QueueBreach(history.owner, queue.name, breach)

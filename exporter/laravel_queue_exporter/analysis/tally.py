@@ -38,6 +38,13 @@ class Tally:
         for kind in sorted(self._recent):
             yield kind, self._totals[kind], self.recent(kind, now)
 
+    def shift(self, seconds: float) -> None:
+        """The clock has stepped, which makes no event older."""
+        self._recent = {
+            kind: deque((at + seconds, count) for at, count in buckets)
+            for kind, buckets in self._recent.items()
+        }
+
     def memory(self) -> Recent:
         return [(kind, list(buckets)) for kind, buckets in self._recent.items() if buckets]
 

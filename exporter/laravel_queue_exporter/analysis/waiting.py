@@ -35,6 +35,9 @@ class ListWait:
             first, *rest = self._cohorts
             self._cohorts = deque([first, *rest[::-2][::-1]])
 
+    def shift(self, seconds: float) -> None:
+        self._cohorts = deque((entered, at + seconds) for entered, at in self._cohorts)
+
     @property
     def since(self) -> float | None:
         return self._cohorts[0][1] if self._cohorts else None
@@ -86,6 +89,12 @@ class Waiting:
         elif moved or self._stalled_since is None:
             self._stalled_since = now
         self.stalled_seconds = 0 if self._stalled_since is None else max(now - self._stalled_since, 0)
+
+    def note_clock_step(self, seconds: float) -> None:
+        self._counted_at += seconds
+        self._stalled_since = self._stalled_since and self._stalled_since + seconds
+        self._due_since = self._due_since and self._due_since + seconds
+        self._list.shift(seconds)
 
     def memory(self) -> WaitMemory:
         since = self._due_since if self._head is None else self._list.since

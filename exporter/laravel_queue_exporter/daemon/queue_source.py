@@ -1,5 +1,6 @@
 """Runs one store of queues. Looks at leases have a thread of their own, and never wait for a count."""
 
+import logging
 import math
 import threading
 import time
@@ -8,6 +9,7 @@ from dataclasses import replace
 
 from laravel_queue_exporter.analysis.lease_looks import next_beat
 from laravel_queue_exporter.analysis.ownership import Claim
+from laravel_queue_exporter.analysis.store_clock import StoreClock
 from laravel_queue_exporter.analysis.store_report import report_store
 from laravel_queue_exporter.analysis.store_watch import QueueBreach, StoreWatch
 from laravel_queue_exporter.backends.queue_stores import open_store
@@ -20,10 +22,13 @@ from laravel_queue_exporter.model.memory import Memory, StoreMemory
 from laravel_queue_exporter.model.readings import QueueCount, QueueKey
 from laravel_queue_exporter.model.snapshot import Report, Unseen
 
+log = logging.getLogger(__name__)
+
 SizesListener = Callable[[str, float, float, Mapping[QueueKey, QueueCount]], None]
 
 _SEARCH, _LOOK = "search", "look"
 _SINGLE_SWEEP_SECONDS = 10
+_SETTLE_SECONDS = 2
 
 
 class QueueSource:
@@ -51,7 +56,8 @@ class QueueSource:
         self.health = SourceHealth(name, surroundings.urgent, optional=first.optional)
         # Held for analysis only, never across I/O.
         self._lock = threading.Lock()
-        self._clock_offset: float | None = None
+        self._clock = StoreClock()
+        self._resumed_at = -math.inf
         self._report: Report | None = None
         self._noted: tuple[int, int] | None = None
         self._search_task = Task(f"search {name}", self._search)
@@ -105,20 +111,29 @@ class QueueSource:
     def _take_notes(self) -> None:
         board = self._around.board
         revision = (board.revision, len(self._watch.ownership.discovered))
-        if revision != self._noted and self._clock_offset is not None:
+        if revision != self._noted and self._clock.known:
             self._noted, self._report = revision, None
             self._watch.note_workers(board.notes_on)
 
     def _store_time(self) -> float:
-        return time.monotonic() + (self._clock_offset or 0)
+        return self._clock.at(time.monotonic())
+
+    def _note_time(self, store_time: float, asked_at: float) -> None:
+        """Tells the watch what happened to the store before it is given a reading."""
+        if step := self._clock.observe(store_time, asked_at, time.monotonic()):
+            log.warning("The clock of %s stepped by %+.0fs", self._server, step)
+            self._watch.note_clock_step(step)
+        if self.health.resumed_at > self._resumed_at:
+            self._resumed_at = self.health.resumed_at
+            self._watch.note_interruption(self._clock.at(self._resumed_at) + _SETTLE_SECONDS)
 
     def _search(self) -> float:
         started, was_failing = time.monotonic(), self.health.failing(_SEARCH)
         if (findings := self.health.attempt(_SEARCH, self._store.search)) is None:
             return self.health.retry_in(self._around.settings.interval)
         with self._lock:
-            first = self._clock_offset is None
-            self._clock_offset = findings.at - time.monotonic()
+            first = not self._clock.known
+            self._note_time(findings.at, started)
             known = len(self._watch.queues)
             self._announce(self._watch.observe_findings(findings))
             new_queues = len(self._watch.queues) > known
@@ -138,7 +153,7 @@ class QueueSource:
 
     def _count(self) -> float:
         interval = self._around.settings.interval
-        if self._clock_offset is None or self.health.failing(_SEARCH):
+        if not self._clock.known or self.health.failing(_SEARCH):
             return math.inf  # The search wakes this when it gets through.
         started = time.monotonic()
         with self._lock:
@@ -149,6 +164,7 @@ class QueueSource:
             period = self._store.count_period(self._watch.pace)
             if census is None:
                 return period if period > interval else self.health.retry_in(interval)
+            self._note_time(census.at, started)
             self._announce(self._watch.observe_census(census))
             self._report = None
         if self._note_sizes:
@@ -159,17 +175,18 @@ class QueueSource:
         return period - (time.monotonic() - started)
 
     def _look(self) -> float:
-        if self._clock_offset is None or self.health.failing(_SEARCH):
+        if not self._clock.known or self.health.failing(_SEARCH):
             return math.inf
         with self._lock:
             look = self._watch.plan_look(self._store_time())
-        was_failing = self.health.failing(_LOOK)
+        started, was_failing = time.monotonic(), self.health.failing(_LOOK)
         if look is None:
             self.health.forget(_LOOK)
         elif (reading := self.health.attempt(_LOOK, lambda: self._store.look(look))) is None:
             return self.health.retry_in(self._around.settings.interval)
         else:
             with self._lock:
+                self._note_time(reading.started, started)
                 self._announce(self._watch.observe_look(look, reading))
                 if look.rows:
                     self._report = None

@@ -1,6 +1,7 @@
 """Whether a source can be read: timing, deadlines and error capture for all of its reads."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -17,6 +18,7 @@ POLL = "poll"
 # A read is taken to hang after this long, or after a few times what it last took.
 _PATIENCE_SECONDS = 5
 _PATIENCE_FACTOR = 4
+_STALL_SECONDS = 1.5
 
 
 class SourceHealth:
@@ -38,6 +40,7 @@ class SourceHealth:
         self._polled_at = -1.0
         self._last_success_at: float | None = None
         self._failures = 0
+        self.resumed_at = -math.inf  # When the backend last answered after failing or stalling.
         self._reported_down = False
 
     def attempt(self, kind: str, read: Callable[[], T]) -> T | None:
@@ -52,7 +55,10 @@ class SourceHealth:
             return None
         finally:
             self._running.pop(kind)
-        self._took[kind] = time.monotonic() - started
+        took = time.monotonic() - started
+        if self._errors or took > max(_STALL_SECONDS, _PATIENCE_FACTOR * self._took.get(kind, took)):
+            self.resumed_at = started + took
+        self._took[kind] = took
         self._errors.pop(kind, None)
         return result
 

@@ -3,6 +3,7 @@
 from laravel_queue_exporter.metrics.batches_metrics import BATCHES_METRICS
 from laravel_queue_exporter.metrics.capacity_metrics import CAPACITY_METRICS
 from laravel_queue_exporter.metrics.delivery_metrics import DELIVERY_METRICS
+from laravel_queue_exporter.metrics.driver_metrics import DRIVER_METRICS
 from laravel_queue_exporter.metrics.failure_metrics import FAILURE_METRICS
 from laravel_queue_exporter.metrics.hazard_metrics import HAZARD_METRICS
 from laravel_queue_exporter.metrics.horizon_metrics import HORIZON_METRICS
@@ -17,6 +18,7 @@ METRICS = (
     *QUEUE_METRICS,
     *CAPACITY_METRICS,
     *HAZARD_METRICS,
+    *DRIVER_METRICS,
     *FAILURE_METRICS,
     *REDIS_METRICS,
     *HORIZON_METRICS,

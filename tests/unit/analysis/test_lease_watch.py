@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from laravel_queue_exporter.analysis.store_clock import StoreClock
 from laravel_queue_exporter.model.settings import Limits
 from tests.support.simulated_store import DRIVERS, START, Run, SimulatedStore
 
@@ -294,3 +295,24 @@ def test_any_mix_counts_each_overrun_once_and_no_run_that_ended_in_time(driver, 
     assert len(counted) == len(set(counted))
     assert {run.uuid for run, deadline in runs if run.end >= deadline - 0.4} <= set(counted)
     assert not {run.uuid for run, deadline in runs if run.end <= deadline - 0.5} & set(counted)
+
+
+@on_both
+def test_a_delete_that_waited_for_a_frozen_store_is_no_breach_but_an_overrun_still_is(driver):
+    store = watch(driver, Run(0.2, 100.3), Run(0.3, 200, "overrun", row_id=2)).run_until(80).sleep_until(100)
+
+    store.watch.note_interruption(START + 102)
+
+    assert store.run_until(110).counted == [("overrun", 1)]
+
+
+def test_a_store_clock_tells_a_step_from_a_slow_answer():
+    clock = StoreClock()
+
+    steps = [
+        clock.observe(*reading)
+        for reading in [(1000, 0, 0.01), (1009, 1, 9.5), (1010, 10, 10.01), (4611, 11, 11.01)]
+    ]
+
+    assert steps == pytest.approx([0, 0, 0, 3600], abs=0.1)
+    assert clock.at(12) == pytest.approx(4612, abs=0.1)

@@ -1,0 +1,222 @@
+"""The fault table of docs/faults.md. Sentinel and Cluster failovers are tested with those topologies."""
+
+import contextlib
+import time
+
+import pytest
+import yaml
+
+from tests.support.clock_offset import SteppableClock
+from tests.support.fresh_scrape import fresh_scrape
+from tests.support.payloads import payload
+from tests.support.sql_servers import MariaDbServer
+from tests.support.stored_queues import REDIS_PREFIX, DatabaseQueues, RedisQueues
+
+INTERVAL = 1
+
+
+@pytest.fixture
+def watch(start_daemon, tmp_path):
+    def start(*, redis=None, database=None, retry_after=90, flags=(), **options):
+        if redis:
+            connection = {"driver": "redis", "url": redis.url, "prefix": REDIS_PREFIX}
+        else:
+            connection = {"driver": "database", "url": database.url}
+        application = {"connections": {"queues": connection | {"retry_after": retry_after}}}
+        application |= {"failed_jobs": {"url": database.url}} if database else {}
+        # The daemon logs each alert that fires. This one would otherwise take two minutes.
+        alerts = {"overrides": [{"alert": "LaravelQueueSourceDown", "for": "0s"}]}
+        config = {"interval": INTERVAL, "applications": {"shop": application}, "alerts": alerts}
+        (tmp_path / "config.yml").write_text(yaml.safe_dump(config))
+        daemon = start_daemon("--config", tmp_path / "config.yml", *flags, **options)
+        daemon.wait_until_up()
+        return daemon
+
+    return start
+
+
+def pages(daemon):
+    """The alerts above info that have ever fired."""
+    lines = (line.partition("Alert firing: ")[2].split() for line in daemon.log.splitlines())
+    return [f"{words[0]} {words[1].rstrip(':')}" for words in lines if words and words[0] != "info"]
+
+
+def assert_recovered(daemon, *alerts):
+    metrics = fresh_scrape(daemon, polls=4)
+    assert pages(daemon) == list(alerts)
+    assert metrics.total("lease_breaches_total") == metrics.total("timers_disagree") == 0
+    assert "Traceback" not in daemon.log
+    return metrics
+
+
+def wait_past(daemon, moment):
+    daemon.wait_for(lambda: daemon.get("/metrics").status == 200 and time.time() > moment, interval=0.3)
+
+
+@contextlib.contextmanager
+def locked_by_a_migration(database):
+    with database.engine.connect() as connection:
+        lock = (
+            "LOCK TABLES jobs WRITE"
+            if database.dialect == "mysql"
+            else "LOCK TABLE jobs IN ACCESS EXCLUSIVE MODE"
+        )
+        connection.exec_driver_sql(lock)
+        yield
+        connection.invalidate()
+
+
+@pytest.mark.parametrize("fault", ["redis frozen", "mysql frozen", "mysql locked", "pgsql locked"])
+def test_a_job_that_ends_while_its_store_hangs_past_its_deadline_is_no_breach(
+    fault, start_redis, create_database, create_app, watch
+):
+    store, kind = fault.split()
+    stores = (
+        {"redis": start_redis()}
+        if store == "redis"
+        else {"database": create_database(store, private=kind == "frozen")}
+    )
+    app = create_app(**stores, retry_after=7)
+    daemon = watch(**stores, retry_after=7)
+    app.start_worker()
+    app.dispatch(past_deadline=-2)
+    [lease] = app.wait_for_events("reserved")
+    daemon.wait_for_value("jobs", 1, state="reserved")
+
+    server = stores.get("redis") or stores["database"].server
+    with server.frozen() if kind == "frozen" else locked_by_a_migration(stores["database"]):
+        daemon.wait_for(lambda: pages(daemon))
+        wait_past(daemon, lease.deadline + 1)
+
+    app.wait_for_events("lease_ended")
+    metrics = fresh_scrape(daemon, polls=4)
+    assert metrics.total("lease_breaches_total") == metrics.total("timers_disagree") == 0
+    assert pages(daemon).count("critical LaravelQueueSourceDown") == 1
+    assert [page for page in pages(daemon) if page.startswith("critical")] == [
+        "critical LaravelQueueSourceDown"
+    ]
+
+
+def test_redis_killed_and_back_with_its_data(start_redis, watch):
+    server = start_redis("--appendonly", "yes", "--appendfsync", "always")
+    RedisQueues(server.client).ready()
+    RedisQueues(server.client).reserved()
+    daemon = watch(redis=server)
+    fresh_scrape(daemon)
+
+    server.kill()
+    daemon.wait_for(lambda: pages(daemon))
+    server.start()
+
+    assert assert_recovered(daemon, "critical LaravelQueueSourceDown").total("jobs") == 2
+
+
+@pytest.mark.parametrize("fault", ["restarted empty", "flushed", "full"])
+def test_redis_loses_or_refuses_jobs(fault, redis_server, watch):
+    for _ in range(10):
+        RedisQueues(redis_server.client).ready()
+    RedisQueues(redis_server.client).reserved()
+    daemon = watch(redis=redis_server)
+    fresh_scrape(daemon, polls=3)
+
+    if fault == "restarted empty":
+        redis_server.restart()
+    elif fault == "flushed":
+        redis_server.client.flushall()
+    else:
+        redis_server.client.config_set("maxmemory", 1)
+
+    alert = f"critical LaravelQueueRedis{'RefusingWrites' if fault == 'full' else 'DataLost'}"
+    daemon.wait_for(lambda: alert in pages(daemon))
+    assert fresh_scrape(daemon).total("lease_breaches_total") == 0
+    # A restart is too short to outlast SourceDown's own hold time, which is 0 here.
+    assert [page for page in pages(daemon) if "SourceDown" not in page] == [alert]
+
+
+def test_the_database_killed_and_back(private_database, watch):
+    DatabaseQueues(private_database).reserved()
+    daemon = watch(database=private_database)
+
+    private_database.server.kill()
+    daemon.wait_for_metrics(lambda metrics: metrics.total("source_up") == 0)
+    firing = [(problem["severity"], problem["name"]) for problem in daemon.status()["problems"]]
+    private_database.server.start()
+
+    assert firing == [("critical", "LaravelQueueSourceDown")]
+    assert fresh_scrape(daemon).total("lease_breaches_total") == 0
+    assert daemon.status()["problems"] == []
+
+
+def test_the_table_dropped_and_made_again(database, watch):
+    DatabaseQueues(database).reserved()
+    daemon = watch(database=database)
+
+    database.execute("ALTER TABLE jobs RENAME TO old_jobs")
+    assert (
+        daemon.wait_for_value("source_up", 0, source="queues").value("source_up", source="failed_jobs") == 1
+    )
+    database.execute("DELETE FROM old_jobs")
+    database.execute("ALTER TABLE old_jobs RENAME TO jobs")
+
+    assert assert_recovered(daemon, "critical LaravelQueueSourceDown").total("jobs") == 0
+
+
+@pytest.mark.parametrize("dialect", ["mysql", "pgsql"])
+def test_the_table_truncated_and_its_ids_used_again(dialect, create_database, watch):
+    database = create_database(dialect)
+    DatabaseQueues(database).reserved()
+    daemon = watch(database=database)
+
+    database.execute("TRUNCATE jobs" + (" RESTART IDENTITY" if dialect == "pgsql" else ""))
+    DatabaseQueues(database).reserved(payload(), attempts=2)
+
+    assert assert_recovered(daemon).total("jobs") == 1
+
+
+@pytest.mark.parametrize("step", [-3600, 3600])
+def test_the_monitors_clock_stepped(step, redis_server, watch, tmp_path):
+    clock = SteppableClock(tmp_path / "clock")
+    RedisQueues(redis_server.client).reserved()
+    RedisQueues(redis_server.client).ready(queue="unserved")
+    daemon = watch(redis=redis_server, env=clock.env)
+
+    clock.step_to(step)
+    daemon.wait_for(lambda: abs(daemon.status()["generated_at"] - time.time() - step) < 60)
+
+    assert assert_recovered(daemon).value("stalled_seconds", queue="unserved") < 300
+
+
+def test_the_stores_clock_stepped_forward(cleanup, watch, tmp_path):
+    clock = SteppableClock(tmp_path / "clock")
+    server = MariaDbServer()
+    server.env = clock.env
+    database = cleanup.enter_context(server).create_database()
+    cleanup.callback(database.close)
+    DatabaseQueues(database).reserved()
+    DatabaseQueues(database).ready(queue="unserved")
+    daemon = watch(database=database)
+
+    clock.step_to(3600)
+    daemon.wait_for(lambda: "stepped by +3600s" in daemon.log)
+
+    metrics = assert_recovered(daemon)
+    assert metrics.total("expired_leases") == 0
+    assert metrics.value("stalled_seconds", queue="unserved") < 300
+
+
+@pytest.mark.parametrize("fault", ["cannot be made", "full"])
+def test_the_state_folder_is_of_no_use(fault, sqlite_database, watch, tmp_path):
+    folder = tmp_path / "state"
+    if fault == "full":
+        folder.mkdir()
+        for name in ("state.tmp", "alerts.tmp"):
+            (folder / name).symlink_to("/dev/full")
+    else:
+        folder.touch()
+    daemon = watch(database=sqlite_database, retry_after=3, flags=["--state-dir", folder])
+
+    DatabaseQueues(sqlite_database).reserved(payload(timeout=2))
+
+    daemon.wait_for(lambda: "warning LaravelQueueJobAbandoned" in pages(daemon))
+    assert "State cannot be kept" in daemon.log
+    assert daemon.terminate() == 0
