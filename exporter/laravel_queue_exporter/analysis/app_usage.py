@@ -1,16 +1,15 @@
 """Which connections an app really uses, and which of its workers consume each queue."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from laravel_queue_exporter.model.app_config import QueueConnection, RedisStore, SqlTable
 from laravel_queue_exporter.model.app_facts import AppFacts
 from laravel_queue_exporter.model.app_workers import Worker
-from laravel_queue_exporter.model.facts import Fact, Known
+from laravel_queue_exporter.model.facts import Known, value_of
 
 _DRIVERS_WITHOUT_STORAGE = frozenset({"sync", "deferred", "background", "null", "failover"})
 
-T = TypeVar("T")
 StoreId = tuple[object, ...]
 
 
@@ -26,11 +25,6 @@ class Consumer(NamedTuple):
 
     worker: Worker
     connection: QueueConnection
-
-
-def value_of(fact: Fact[T]) -> T | None:
-    """None if it is unknown."""
-    return fact.value if isinstance(fact, Known) else None
 
 
 def store_of(connection: QueueConnection) -> StoreId:

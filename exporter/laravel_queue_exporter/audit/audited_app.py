@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from laravel_queue_exporter.analysis.app_usage import AppUsage, Consumer, StoredQueue, store_of, value_of
+from laravel_queue_exporter.analysis.app_usage import AppUsage, Consumer, StoredQueue, store_of
 from laravel_queue_exporter.audit.sighting import place_of
 from laravel_queue_exporter.model.app_config import CacheStore, QueueConnection
 from laravel_queue_exporter.model.app_facts import AppFacts
 from laravel_queue_exporter.model.app_jobs import QueuedClass, Route
 from laravel_queue_exporter.model.app_workers import Deployment, Worker
-from laravel_queue_exporter.model.facts import Known, Unknown
+from laravel_queue_exporter.model.facts import Known, Unknown, value_of
 from laravel_queue_exporter.model.findings import Gap, Location
 
 DRIVERS_WITH_RETRY_AFTER = frozenset({"redis", "database", "beanstalkd"})

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from laravel_queue_exporter.analysis.app_usage import value_of
 from laravel_queue_exporter.audit.audited_app import AuditedApp
 from laravel_queue_exporter.audit.blind_spots import blind_spots
 from laravel_queue_exporter.audit.catalogue import CHECKS, Check
@@ -12,6 +11,7 @@ from laravel_queue_exporter.audit.ladders import summarise_connections
 from laravel_queue_exporter.audit.sighting import Sighting
 from laravel_queue_exporter.audit.waivers import BaselineEntry, Ignore
 from laravel_queue_exporter.model.app_facts import AppFacts
+from laravel_queue_exporter.model.facts import value_of
 from laravel_queue_exporter.model.findings import AuditResult, Finding, Gap, Location
 
 

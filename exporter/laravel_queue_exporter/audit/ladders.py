@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from laravel_queue_exporter.analysis.app_usage import value_of
 from laravel_queue_exporter.audit.audited_app import AuditedApp, Taker, lease_of
 from laravel_queue_exporter.audit.checks.enforcement import not_enforced_by
 from laravel_queue_exporter.audit.checks.stop_wait import cuts_short
@@ -11,7 +10,7 @@ from laravel_queue_exporter.audit.checks.timeouts import is_thin, is_unsafe, own
 from laravel_queue_exporter.audit.sighting import deployment_title, limit, place_of
 from laravel_queue_exporter.model.app_config import QueueConnection, RedisStore
 from laravel_queue_exporter.model.app_workers import Worker
-from laravel_queue_exporter.model.facts import Place
+from laravel_queue_exporter.model.facts import Place, value_of
 from laravel_queue_exporter.model.findings import ConnectionSummary, Ladder, Level, Rung
 
 

@@ -15,16 +15,19 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 # Each option's name, its placeholder and its help.
 _SOURCE = {
     "config": ("FILE", "YAML file of applications, in place of the other source options."),
+    "app": ("DIR", "A Laravel app's folder, to read the settings from. The options below override them."),
+    "env_file": ("FILE", "With --app: read this in place of the app's .env."),
+    "workers": ("PATH", "With --app: a file or folder that defines the live workers. Repeatable."),
     "redis_url": ("URL", "Redis that holds the queues: redis://, rediss:// or unix://."),
     "redis_prefix": ("PREFIX", "Laravel's Redis key prefix; '' for none. Discovered if not given."),
     "database_url": (
         "URL",
-        "Database with jobs or failed_jobs: mysql://, mariadb://, pgsql:// or sqlite:///.",
+        "Database with jobs, failed_jobs or job_batches: mysql://, mariadb://, pgsql:// or sqlite:///.",
     ),
     "retry_after": ("SECONDS", "The connection's retry_after in config/queue.php."),
     "worker_timeout": ("SECONDS", "The workers' --timeout; 0 for none."),
     "worker_tries": ("COUNT", "The workers' --tries; 0 for no limit."),
-    "name": ("APP", "The application label. Taken from the prefix or the database if not given."),
+    "name": ("APP", "The application label. Default: APP_NAME, else from the prefix or the database."),
 }
 _DAEMON = {
     "listen": ("HOST:PORT", "Where to serve HTTP."),
@@ -63,10 +66,11 @@ def settings_of(context: click.Context, file: str | None = None, *, receivers: b
     given = {}
     for name in _SOURCE | _DAEMON:
         source = context.get_parameter_source(name)
-        if source is ParameterSource.COMMANDLINE:
-            given[name] = Given(str(context.params[name]), _flag(name))
-        elif source is ParameterSource.ENVIRONMENT:
-            given[name] = Given(str(context.params[name]), _variable(name))
+        if source in {ParameterSource.COMMANDLINE, ParameterSource.ENVIRONMENT}:
+            text = "\n".join(context.params[name]) if name == "workers" else str(context.params[name])
+            given[name] = Given(
+                text, _flag(name) if source is ParameterSource.COMMANDLINE else _variable(name)
+            )
     # click skips empty variables, but this one means no prefix, as Laravel's empty REDIS_PREFIX does.
     if os.environ.get(_variable("redis_prefix")) == "":
         given.setdefault("redis_prefix", Given("", _variable("redis_prefix")))
@@ -92,6 +96,9 @@ def _add(command: Command, *names: str) -> Command:
         command = click.option(
             _flag(name),
             metavar=metavar,
+            # In its variable, paths are separated by colons.
+            type=click.Path(readable=False) if name == "workers" else str,
+            multiple=name == "workers",
             help=text,
             envvar=_variable(name),
             show_envvar=True,

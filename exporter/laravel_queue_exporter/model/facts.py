@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
 
 
@@ -34,3 +35,8 @@ class Unknown:
 
 
 Fact = Known[T_co] | Unknown
+
+
+def value_of(fact: Fact[T]) -> T | None:
+    """None if it is unknown."""
+    return fact.value if isinstance(fact, Known) else None

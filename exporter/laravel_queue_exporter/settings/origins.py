@@ -1,78 +1,85 @@
 """Describes effective settings for display, with secrets masked."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
-from laravel_queue_exporter.model.settings import (
-    Connection,
-    FailedJobsTable,
-    Listen,
-    Origin,
-    RedisAddress,
-    SqlAddress,
-    Tls,
-)
+from laravel_queue_exporter.model.facts import Place, Unknown
+from laravel_queue_exporter.model.settings import Connection, Listen, Origin, SqlAddress, SqsAddress
+from laravel_queue_exporter.model.workers import WorkerGroup
+from laravel_queue_exporter.settings.draft import Entry, Value
 
 DEFAULT = "default"
-_MASK = "***"
-
-# Given a setting's key in the file, says where its value came from.
-OriginOf = Callable[[str], str]
+_MOST_PLACES = 3
 
 
-def connection_origins(application: str, connection: Connection, origin_of: OriginOf) -> Iterator[Origin]:
-    timers = connection.timers
-    values = {"url": describe_address(connection.address)}
-    if connection.driver == "redis":
-        values["prefix"] = "discovered" if connection.prefix is None else connection.prefix or "none"
+def connection_origins(application: str, connection: Connection, entry: Entry) -> Iterator[Origin]:
+    address, timers = connection.address, connection.timers
+    if isinstance(address, SqsAddress):
+        values = {"url": address.prefix}
+        values |= {key: entry.get(key) for key in ("suffix", "region", "endpoint") if entry.get(key)}
+        values |= {key: "***" for key in ("key", "secret", "token") if entry.get(key)}
+    elif isinstance(address, SqlAddress):
+        values = {"url": address.describe(), "table": connection.table}
+    elif connection.driver == "redis":
+        values = {"url": entry.get("url").describe(), "prefix": _prefix(connection.prefix)}
     else:
-        values["table"] = connection.table
+        values = {"url": f"beanstalkd://{address.server}"}
     values["retry_after"] = _known(timers.retry_after, "s")
-    values["worker_timeout"] = _known(timers.worker_timeout, "s")
-    values["worker_tries"] = _known(timers.worker_tries, "")
-    values["queues"] = ", ".join(connection.queues) or "discovered"
-    for key, value in values.items():
-        yield Origin(f"{application}.{connection.name}.{key}", value, origin_of(key))
+    if timers.worker_timeout is not None or not connection.workers:
+        values["worker_timeout"] = _known(timers.worker_timeout, "s")
+    if timers.worker_tries is not None or not connection.workers:
+        values["worker_tries"] = _known(timers.worker_tries, "")
+    if connection.workers:
+        values["workers"] = "; ".join(map(_describe_group, connection.workers))
+    yield from _rows(f"{application}.{connection.name}", values, entry)
+    origin = _origin(entry, "queues" if "queues" in entry.keys or not connection.queues else "workers")
+    yield Origin(
+        f"{application}.{connection.name}.queues", ", ".join(connection.queues) or "discovered", origin
+    )
 
 
-def failed_jobs_origins(application: str, table: FailedJobsTable, origin_of: OriginOf) -> Iterator[Origin]:
-    yield Origin(f"{application}.failed_jobs.url", describe_address(table.address), origin_of("url"))
-    yield Origin(f"{application}.failed_jobs.table", table.table, origin_of("table"))
+def store_origins(name: str, entry: Entry, default_table: str) -> Iterator[Origin]:
+    address = entry.get("url")
+    values = {"url": address.describe()}
+    if isinstance(address, SqlAddress):
+        values["table"] = entry.get("table", default_table)
+    if "prefix" in entry.keys or not isinstance(address, SqlAddress):
+        values["prefix"] = _prefix(entry.get("prefix"))
+    return _rows(name, values, entry)
 
 
 def describe_listen(listen: Listen) -> str:
     return f"[{listen.host}]:{listen.port}" if ":" in listen.host else f"{listen.host}:{listen.port}"
 
 
-def describe_address(address: RedisAddress | SqlAddress) -> str:
-    """A URL rebuilt from its parts, so that nothing else in the user's text can show."""
-    login = _describe_login(address)
-    if isinstance(address, RedisAddress):
-        if address.socket:
-            return f"unix://{login}{address.socket}?db={address.database}"
-        url = f"{'rediss' if address.tls else 'redis'}://{login}{address.server}/{address.database}"
-    elif address.dialect == "sqlite":
-        return f"sqlite:///{address.database}"
-    elif address.socket:
-        query = "unix_socket=" if address.dialect == "mysql" else f"port={address.port}&host="
-        url = f"{address.dialect}://{login}/{address.database}?{query}{address.socket}"
-    else:
-        url = f"{address.dialect}://{login}{address.server}/{address.database}"
-    return f"{url} ({_describe_tls(address.tls)})" if address.tls else url
+def describe_places(places: Iterable[Place]) -> str:
+    distinct = [str(place) for place in dict.fromkeys(places)]
+    if len(distinct) > _MOST_PLACES:
+        distinct[_MOST_PLACES:] = [f"and {len(distinct) - _MOST_PLACES} more"]
+    return ", ".join(distinct) or "Laravel's default"
 
 
-def _describe_login(address: RedisAddress | SqlAddress) -> str:
-    if address.password:
-        return f"{address.username or ''}:{_MASK}@"
-    if not address.username:
-        return ""
-    # redis-cli reads a lone word before the @ as the password, so it may well be one.
-    return f"{_MASK}@" if isinstance(address, RedisAddress) else f"{address.username}@"
+def describe_unknown(unknown: Unknown) -> str:
+    return f"{unknown.why} ({unknown.places[0]})" if unknown.places else unknown.why
 
 
-def _describe_tls(tls: Tls) -> str:
-    if not tls.verify:
-        return "TLS, certificate not checked"
-    return "TLS" if tls.check_hostname else "TLS, host name not checked"
+def _rows(name: str, values: Mapping[str, str], entry: Entry) -> Iterator[Origin]:
+    return (Origin(f"{name}.{key}", value, _origin(entry, key)) for key, value in values.items())
+
+
+def _origin(entry: Entry, key: str) -> str:
+    found = entry.keys.get(key)
+    if isinstance(found, Value):
+        return found.origin
+    return describe_places(found.places) if found else DEFAULT
+
+
+def _describe_group(group: WorkerGroup) -> str:
+    timeout = _known(group.timeout, "s") if group.enforces_timeout else "not enforced"
+    return f"{','.join(group.queues)} (timeout {timeout}, tries {_known(group.tries, '')})"
+
+
+def _prefix(prefix: str | None) -> str:
+    return "discovered" if prefix is None else prefix or "none"
 
 
 def _known(value: int | None, unit: str) -> str:

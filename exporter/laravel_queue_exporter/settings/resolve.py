@@ -6,18 +6,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar, get_args
 
+from laravel_queue_exporter.backends.queue_stores import require_extra
 from laravel_queue_exporter.model.alert_terms import Vocabulary
 from laravel_queue_exporter.model.errors import SettingsError
-from laravel_queue_exporter.model.settings import Listen, Origin, Part, Settings
+from laravel_queue_exporter.model.settings import Application, Listen, Origin, Part, Settings
 from laravel_queue_exporter.settings.addresses import parse_listen
-from laravel_queue_exporter.settings.flags import Flags, Given, application_of_flags
+from laravel_queue_exporter.settings.flag_application import application_of_flags
+from laravel_queue_exporter.settings.flags import Flags, Given
 from laravel_queue_exporter.settings.origins import DEFAULT, describe_listen
 from laravel_queue_exporter.settings.values import parse_interval, parse_name, parse_path
 
 T = TypeVar("T")
 
-_URL_OPTIONS = ("redis_url", "database_url")
-_DAEMON_OPTIONS = ("listen", "interval", "state_dir")
+_SOURCE_OPTIONS = ("app", "redis_url", "database_url")
+DAEMON_OPTIONS = ("listen", "interval", "state_dir")
 
 
 def resolve(
@@ -41,6 +43,8 @@ def resolve(
     state_dir, state_origin = choose("state_dir", parse_path, base.state_dir)
     if flags.mistakes:
         raise SettingsError("\n".join(flags.mistakes))
+    if "applications" in parts:
+        _check_watchable(base.applications)
     if state_dir is None:
         state_dir, state_origin = _default_state_dir(listen, environment)
     origins = (
@@ -59,13 +63,24 @@ def resolve(
     )
 
 
+def _check_watchable(applications: Collection[Application]) -> None:
+    connections = [connection for application in applications for connection in application.connections]
+    if not connections:
+        causes = (
+            f"{unread.what}: {unread.why}" for application in applications for unread in application.unread
+        )
+        raise SettingsError("\n".join(("no queue can be watched", *causes)))
+    for connection in connections:
+        require_extra(connection)
+
+
 def _read_source(
     flags: Flags, environment: Mapping[str, str], vocabulary: Vocabulary, parts: Collection[Part]
 ) -> tuple[Settings, Mapping[str, str]]:
     """What to watch, and the place of each top-level setting that a file gave."""
     if not _uses_file(flags.given):
-        if not any(name in flags.given for name in _URL_OPTIONS):
-            raise SettingsError("nothing to watch: give --redis-url, --database-url or --config")
+        if not any(name in flags.given for name in _SOURCE_OPTIONS):
+            raise SettingsError("nothing to watch: give --app, --redis-url, --database-url or --config")
         application, origins = application_of_flags(flags)
         return Settings(applications=(application,), origins=tuple(origins)), {}
 
@@ -84,9 +99,9 @@ def _uses_file(given: Mapping[str, Given]) -> bool:
     config = given.get("config")
     if config is None:
         return False
-    others = {name: option for name, option in given.items() if name not in {"config", *_DAEMON_OPTIONS}}
+    others = {name: option for name, option in given.items() if name not in {"config", *DAEMON_OPTIONS}}
     typed = {name: option for name, option in others.items() if option.on_command_line}
-    if not config.on_command_line and any(name in typed for name in _URL_OPTIONS):
+    if not config.on_command_line and any(name in typed for name in _SOURCE_OPTIONS):
         return False
     if rivals := typed if config.on_command_line else others:
         names = ", ".join(option.origin for option in rivals.values())

@@ -84,6 +84,12 @@ def parse_queue(text: str) -> str:
     return parse_name(text)
 
 
+def parse_endpoint(text: str) -> str:
+    if not re.fullmatch(r"https?://[^\s@?#]+", text.strip()):
+        raise SettingsError("must start with https:// or http://, and have no login or options")
+    return text.strip()
+
+
 def parse_path(text: str, folder: Path | None = None) -> Path:
     """An absolute path. A relative one starts at `folder`, else at the working directory."""
     path = os.path.expanduser(parse_name(text))  # noqa: PTH111 - Path's raises for an unknown user

@@ -15,6 +15,7 @@ HEAD = "applications:\n  shop:\n    connections:\n      main:\n"
 REDIS = ("driver: redis", "url: redis://cache")
 DATABASE = ("driver: database", "url: mysql://db/shop")
 MAIN = "applications.shop.connections.main"
+DRIVERS = "redis, database, sqs, beanstalkd"
 QUOTE = "inside {...} or [...], quote a value that holds ${NAME}, a comma or a question mark"
 
 
@@ -151,8 +152,8 @@ def test_mistake_in_a_connection(line, expected):
         (config("url: redis://cache"), f"4: {MAIN}.driver: is missing"),
         (config("driver: redis"), f"4: {MAIN}.url: is missing"),
         (config("driver: redis", "uri: redis://cache"), f"6: {MAIN}.uri: unknown key; did you mean url?"),
-        (config("driver: sqs", "url: x"), f"5: {MAIN}.driver: must be redis or database"),
-        (config("driver: Redis"), f"5: {MAIN}.driver: must be redis or database; did you mean redis?"),
+        (config("driver: kafka", "url: x"), f"5: {MAIN}.driver: must be one of {DRIVERS}"),
+        (config("driver: Redis"), f"5: {MAIN}.driver: must be one of {DRIVERS}; did you mean redis?"),
         (config("driver: redis", "url: redis://:secret@"), f"6: {MAIN}.url: has no host"),
         (config(*DATABASE, "prefix: a"), f"7: {MAIN}.prefix: applies only to the redis driver"),
         (VALID + "    failed_jobs: {table: f}", "7: applications.shop.failed_jobs.url: is missing"),
@@ -220,10 +221,10 @@ def test_mistake_in_the_file(text, expected):
 
 
 def test_all_mistakes_are_listed_in_the_order_of_the_file():
-    text = "intervl: 5\n" + config("driver: sqs", "retry_after: 0", "retry_after: 1") + "listen: ${L}"
+    text = "intervl: 5\n" + config("driver: kafka", "retry_after: 0", "retry_after: 1") + "listen: ${L}"
     assert mistakes(text).splitlines() == [
         "q.yaml:1: intervl: unknown key; did you mean interval?",
-        f"q.yaml:6: {MAIN}.driver: must be redis or database",
+        f"q.yaml:6: {MAIN}.driver: must be one of {DRIVERS}",
         f"q.yaml:7: {MAIN}.retry_after: must be a whole number of seconds, 1 or more",
         f"q.yaml:8: {MAIN}.retry_after: duplicate key, first on line 7",
         "q.yaml:9: listen: the variable L is not set",

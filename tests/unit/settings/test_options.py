@@ -136,7 +136,7 @@ def test_the_state_folder(settings, environment, folder):
 @pytest.mark.parametrize(
     ("arguments", "environment", "expected"),
     [
-        ((), {}, "nothing to watch: give --redis-url, --database-url or --config"),
+        ((), {}, "nothing to watch: give --app, --redis-url, --database-url or --config"),
         (
             ("--config", "q.yaml", *REDIS, "--name", "a"),
             {},

@@ -1,8 +1,8 @@
 """Jobs that can start before the transaction that dispatched them commits."""
 
-from laravel_queue_exporter.analysis.app_usage import value_of
 from laravel_queue_exporter.audit.audited_app import AuditedApp
 from laravel_queue_exporter.audit.sighting import Seen, Sighting, place_of
+from laravel_queue_exporter.model.facts import value_of
 from laravel_queue_exporter.model.findings import Location
 
 _SINCE_LARAVEL = (8, 19, 0)

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from laravel_queue_exporter.analysis.app_usage import value_of
 from laravel_queue_exporter.audit.audited_app import AuditedApp
 from laravel_queue_exporter.audit.sighting import Seen, Sighting, place_of
 from laravel_queue_exporter.model.app_config import CacheStore, RedisStore
-from laravel_queue_exporter.model.facts import Unknown
+from laravel_queue_exporter.model.facts import Unknown, value_of
 from laravel_queue_exporter.model.findings import Gap, Location
 
 _Shared = Literal["database", "server", "nothing", "unknown"]

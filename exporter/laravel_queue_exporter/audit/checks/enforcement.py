@@ -1,10 +1,9 @@
 """Workers that do not stop a job at its timeout."""
 
-from laravel_queue_exporter.analysis.app_usage import value_of
 from laravel_queue_exporter.audit.audited_app import AuditedApp
 from laravel_queue_exporter.audit.sighting import Seen, Sighting, deployment_title, place_of, worker_title
 from laravel_queue_exporter.model.app_workers import Worker
-from laravel_queue_exporter.model.facts import Unknown
+from laravel_queue_exporter.model.facts import Unknown, value_of
 from laravel_queue_exporter.model.findings import Gap, Location
 
 _WHAT = "whether timeouts are enforced"

@@ -1,10 +1,10 @@
 """A Horizon that starts nothing, or that sits on a driver it does not support."""
 
-from laravel_queue_exporter.analysis.app_usage import store_of, value_of
+from laravel_queue_exporter.analysis.app_usage import store_of
 from laravel_queue_exporter.audit.audited_app import AuditedApp
 from laravel_queue_exporter.audit.sighting import Seen, Sighting, place_of, worker_title
 from laravel_queue_exporter.model.app_config import QueueConnection
-from laravel_queue_exporter.model.facts import Unknown
+from laravel_queue_exporter.model.facts import Unknown, value_of
 from laravel_queue_exporter.model.findings import Gap, Location
 
 # A package's own driver may bring support for Horizon, so only Laravel's are judged.

@@ -1,6 +1,5 @@
 """Supervisors that cut jobs short, or retry them for ever."""
 
-from laravel_queue_exporter.analysis.app_usage import value_of
 from laravel_queue_exporter.audit.audited_app import AuditedApp, Taker
 from laravel_queue_exporter.audit.checks.timeouts import own_timeout
 from laravel_queue_exporter.audit.sighting import (
@@ -13,7 +12,7 @@ from laravel_queue_exporter.audit.sighting import (
     worker_title,
 )
 from laravel_queue_exporter.model.app_jobs import QueuedClass
-from laravel_queue_exporter.model.facts import Known
+from laravel_queue_exporter.model.facts import Known, value_of
 from laravel_queue_exporter.model.findings import Location
 
 

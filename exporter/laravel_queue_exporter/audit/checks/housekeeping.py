@@ -1,8 +1,8 @@
 """Things that grow for as long as nobody looks: the failed jobs table and a worker's memory."""
 
-from laravel_queue_exporter.analysis.app_usage import value_of
 from laravel_queue_exporter.audit.audited_app import AuditedApp
 from laravel_queue_exporter.audit.sighting import Seen, Sighting, deployment_title, place_of, worker_title
+from laravel_queue_exporter.model.facts import value_of
 from laravel_queue_exporter.model.findings import Location
 
 

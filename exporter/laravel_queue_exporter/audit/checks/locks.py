@@ -1,11 +1,10 @@
 """Overlap and unique locks that block jobs for good, fail them, or guard nothing."""
 
-from laravel_queue_exporter.analysis.app_usage import value_of
 from laravel_queue_exporter.audit.audited_app import AuditedApp, Taker
 from laravel_queue_exporter.audit.checks.retries import tries_of
 from laravel_queue_exporter.audit.sighting import Seen, Sighting, place_of
 from laravel_queue_exporter.model.app_jobs import OverlapLock, QueuedClass
-from laravel_queue_exporter.model.facts import Unknown
+from laravel_queue_exporter.model.facts import Unknown, value_of
 from laravel_queue_exporter.model.findings import Gap, Location
 
 _REACH_OF_LOCAL_DRIVERS = {

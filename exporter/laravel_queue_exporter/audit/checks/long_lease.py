@@ -1,11 +1,10 @@
 """Short jobs that wait a long time to come back after a crash."""
 
-from laravel_queue_exporter.analysis.app_usage import value_of
 from laravel_queue_exporter.audit.audited_app import AuditedApp, Taker, lease_of
 from laravel_queue_exporter.audit.checks.timeouts import own_timeout
 from laravel_queue_exporter.audit.sighting import Seen, Sighting, place_of, seconds, timeout_text
 from laravel_queue_exporter.model.app_jobs import QueuedClass
-from laravel_queue_exporter.model.facts import Unknown
+from laravel_queue_exporter.model.facts import Unknown, value_of
 from laravel_queue_exporter.model.findings import Location
 
 _LONG_LEASE = 900

@@ -1,10 +1,9 @@
 """Retries that follow a failure at once."""
 
-from laravel_queue_exporter.analysis.app_usage import value_of
 from laravel_queue_exporter.audit.audited_app import AuditedApp, Taker
 from laravel_queue_exporter.audit.sighting import Seen, Sighting, place_of
 from laravel_queue_exporter.model.app_jobs import QueuedClass
-from laravel_queue_exporter.model.facts import Known, Unknown
+from laravel_queue_exporter.model.facts import Known, Unknown, value_of
 from laravel_queue_exporter.model.findings import Location
 
 

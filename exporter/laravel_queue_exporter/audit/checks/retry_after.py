@@ -1,10 +1,9 @@
 """Values of `retry_after` that break the queue, now or once a variable is set."""
 
-from laravel_queue_exporter.analysis.app_usage import value_of
 from laravel_queue_exporter.audit.audited_app import DRIVERS_WITH_RETRY_AFTER, AuditedApp
 from laravel_queue_exporter.audit.sighting import Seen, Sighting, place_of
 from laravel_queue_exporter.model.app_config import QueueConnection
-from laravel_queue_exporter.model.facts import Known, Place
+from laravel_queue_exporter.model.facts import Known, Place, value_of
 from laravel_queue_exporter.model.findings import Gap, Location, Numbers
 
 _STRICT_CARBON = (3, 0, 0)

@@ -1,6 +1,5 @@
 """A process manager that kills a worker before its job can finish."""
 
-from laravel_queue_exporter.analysis.app_usage import value_of
 from laravel_queue_exporter.analysis.capacity import ladder_for_timeout
 from laravel_queue_exporter.audit.audited_app import AuditedApp, Taker
 from laravel_queue_exporter.audit.checks.timeouts import own_timeout
@@ -14,7 +13,7 @@ from laravel_queue_exporter.audit.sighting import (
 )
 from laravel_queue_exporter.model.app_jobs import QueuedClass
 from laravel_queue_exporter.model.app_workers import Worker
-from laravel_queue_exporter.model.facts import Unknown
+from laravel_queue_exporter.model.facts import Unknown, value_of
 from laravel_queue_exporter.model.findings import Gap, Location
 
 

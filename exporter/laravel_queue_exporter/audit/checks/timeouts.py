@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from laravel_queue_exporter.analysis.app_usage import value_of
 from laravel_queue_exporter.analysis.capacity import ladder_for_timeout
 from laravel_queue_exporter.analysis.ladder import LeaseLength, timeout_safety
 from laravel_queue_exporter.audit.audited_app import AuditedApp, Taker, lease_of
@@ -19,7 +18,7 @@ from laravel_queue_exporter.audit.sighting import (
 )
 from laravel_queue_exporter.model.app_config import QueueConnection
 from laravel_queue_exporter.model.app_jobs import QueuedClass
-from laravel_queue_exporter.model.facts import Place
+from laravel_queue_exporter.model.facts import Place, value_of
 from laravel_queue_exporter.model.findings import Location
 
 # A lease is cut to whole seconds and starts before the alarm is set, and the kill itself takes time.

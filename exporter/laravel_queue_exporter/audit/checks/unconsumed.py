@@ -1,12 +1,12 @@
 """A queue that jobs are sent to and that no worker takes from."""
 
-from laravel_queue_exporter.analysis.app_usage import store_of, value_of
+from laravel_queue_exporter.analysis.app_usage import store_of
 from laravel_queue_exporter.audit.audited_app import AuditedApp
 from laravel_queue_exporter.audit.checks.horizon_setup import default_that_horizon_misses
 from laravel_queue_exporter.audit.sighting import Seen, Sighting, deployment_title, place_of
 from laravel_queue_exporter.model.app_config import QueueConnection
 from laravel_queue_exporter.model.app_workers import Worker
-from laravel_queue_exporter.model.facts import Unknown
+from laravel_queue_exporter.model.facts import Unknown, value_of
 from laravel_queue_exporter.model.findings import Location
 
 

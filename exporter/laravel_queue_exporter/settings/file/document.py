@@ -1,6 +1,6 @@
 """Checks one section of the file at a time, and collects mistakes with their lines."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,7 +10,6 @@ from pydantic import BaseModel, ConfigDict, PlainValidator, ValidationError, Val
 from laravel_queue_exporter.model.errors import SettingsError
 from laravel_queue_exporter.settings.file.tree import Mistake, Node, child_path, parse_tree
 from laravel_queue_exporter.settings.file.variables import substitute
-from laravel_queue_exporter.settings.origins import DEFAULT, OriginOf
 from laravel_queue_exporter.settings.values import did_you_mean
 
 MAX_MISTAKES_SHOWN = 50
@@ -44,24 +43,28 @@ class Document:
         self.environment = environment
         self.root, self._mistakes = parse_tree(file)
 
-    def read(self, node: Node | None, section: type[S]) -> S | None:
-        """None when the section is absent or has a wrong value."""
+    def read(self, node: Node | None, section: type[S], required: Iterable[str] = ()) -> S | None:
+        """None when the section is absent or has a wrong value. `required` adds to its own required keys."""
         if node is None or not self._is_mapping(node):
             return None
         unknown = [key for key in node.entries if key not in section.model_fields]
         for key in unknown:
             self.refuse(node.entries[key], section.refusal_of(key))
+        missing = [key for key in required if key not in node.entries]
+        found = None
         try:
-            return section.model_validate(node.plain(), context=self)
+            found = section.model_validate(node.plain(), context=self)
         except ValidationError as error:
             for detail in error.errors():
-                key = str(detail["loc"][0])
-                if detail["type"] != "missing":
+                if detail["type"] == "missing":
+                    missing.append(str(detail["loc"][0]))
+                else:
                     self._refuse_value(node, detail["loc"], str(detail.get("ctx", {}).get("error", "")))
-                # A misspelt key is one mistake, not also a missing one.
-                elif not any(did_you_mean(other, [key]) for other in unknown):
-                    self._mistakes.append(Mistake(node.line, child_path(node.path, key), "is missing"))
-            return None
+        for key in missing:
+            # A misspelt key is one mistake, not also a missing one.
+            if not any(did_you_mean(other, [key]) for other in unknown):
+                self._mistakes.append(Mistake(node.line, child_path(node.path, key), "is missing"))
+        return None if missing else found
 
     def named(self, node: Node | None, noun: str) -> dict[str, Node]:
         """The entries of a mapping whose keys the user chooses."""
@@ -99,9 +102,6 @@ class Document:
     def place(self, node: Node) -> str:
         return f"{self.file}:{node.line}"
 
-    def origin_in(self, node: Node) -> OriginOf:
-        return lambda key: self.place(node.entries[key]) if key in node.entries else DEFAULT
-
     def raise_mistakes(self) -> None:
         lines = [mistake.describe(self.file) for mistake in sorted(set(self._mistakes))]
         if (hidden := len(lines) - MAX_MISTAKES_SHOWN) > 0:
@@ -118,7 +118,8 @@ class Document:
         for step in location:
             node = node.items[step] if isinstance(step, int) else node.entries[step]
         # Every single value has its own validator, so a list is all that pydantic itself refuses.
-        self.refuse(node, cause or "must be a list, such as [high, low]")
+        example = "[/etc/supervisor/conf.d]" if location[-1] == "workers" else "[high, low]"
+        self.refuse(node, cause or f"must be a list, such as {example}")
 
 
 def _text(value: object) -> str:

@@ -1,0 +1,1 @@
+"""Turns what an app's folder says into a draft of its settings."""

@@ -1,0 +1,71 @@
+"""Keeps guesses out of the settings.
+
+With no .env and no config cache, an app gets its variables from whatever starts it. The default of an
+`env()` call is then only a guess, and a guess must raise no alert.
+"""
+
+import re
+from dataclasses import replace
+from functools import cache
+from typing import TypeVar
+
+from laravel_queue_exporter.app_folder.files import AppFiles
+from laravel_queue_exporter.model.app_facts import AppFacts
+from laravel_queue_exporter.model.facts import Fact, Unknown
+
+T = TypeVar("T")
+
+_READS_A_VARIABLE = re.compile(r"env\s*\(|\$_ENV|\$_SERVER|Env::get", re.IGNORECASE)
+_WHY = "it may be set by a variable, and there is no .env or config cache; --env-file would tell"
+
+
+class Guesses:
+    """Takes a value for a guess if the PHP that it is written in reads a variable."""
+
+    def __init__(self, facts: AppFacts) -> None:
+        files = AppFiles(facts.config.folder)
+        self._possible = facts.config.env_file is None and facts.config.config_cache is None
+        self._lines = cache(lambda file: (files.read_text(file) or "").split("\n"))
+
+    def written(self, fact: Fact[T]) -> Fact[T]:
+        """For a value whose default, where no file gives it, is a constant."""
+        return self.configured(fact) if fact.places else fact
+
+    def configured(self, fact: Fact[T], *, whole_file: bool = False) -> Fact[T]:
+        """For a value that the framework's own config reads from a variable.
+
+        An address is put together from several lines, so it is judged by its `whole_file`.
+        """
+        if isinstance(fact, Unknown) or not self._possible:
+            return fact
+        lines = (
+            line
+            for place in fact.places
+            if place.file.endswith(".php")
+            for line in self._lines(place.file)[
+                slice(None) if whole_file else slice(place.line - 1, place.line)
+            ]
+        )
+        is_guess = not fact.places or any(map(_READS_A_VARIABLE.search, lines))
+        return Unknown(_WHY, fact.places) if is_guess else fact
+
+    def removed_from(self, facts: AppFacts) -> AppFacts:
+        """The facts with no guess at which connections are in use, or at what their workers do."""
+        config = facts.config
+        # Which of Horizon's supervisors run depends on the environment's name.
+        environment = self.configured(config.horizon.environment) if config.horizon else None
+        workers = []
+        for worker in facts.workers:
+            doubt = environment if worker.command == "horizon:supervisor" else None
+            unsure = doubt if isinstance(doubt, Unknown) else None
+            workers.append(
+                replace(
+                    worker,
+                    connection=unsure or self.configured(worker.connection),
+                    queues=self.written(worker.queues),
+                    timeout=self.written(worker.timeout),
+                    tries=self.written(worker.tries),
+                )
+            )
+        config = replace(config, default_connection=self.configured(config.default_connection))
+        return replace(facts, config=config, workers=tuple(workers))

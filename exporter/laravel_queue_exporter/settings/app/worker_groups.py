@@ -1,0 +1,109 @@
+"""What an app's worker files say of each connection's workers, as far as they agree."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from laravel_queue_exporter.analysis.app_usage import Consumer, store_of
+from laravel_queue_exporter.model.app_config import QueueConnection
+from laravel_queue_exporter.model.app_facts import AppFacts
+from laravel_queue_exporter.model.app_workers import Deployment, Worker
+from laravel_queue_exporter.model.facts import Unknown, value_of
+from laravel_queue_exporter.model.workers import WorkerGroup
+
+# The app's own code starts these, whichever way it is deployed.
+_STARTED_BY_THE_APP = frozenset({"scheduler", "horizon"})
+
+
+def live_workers(facts: AppFacts, given: Iterable[Path]) -> tuple[Worker, ...]:
+    """Files that the user points at are the live ones. Without any, each deployment may be."""
+    roots = [os.path.realpath(path) for path in given]
+
+    def is_given(worker: Worker) -> bool:
+        file = Path(os.path.realpath(facts.config.folder / worker.launch.place.file))
+        return any(map(file.is_relative_to, roots))
+
+    if not any(map(is_given, facts.workers)):
+        return facts.workers
+    return tuple(
+        w for w in facts.workers if is_given(w) or w.launch.deployment.manager in _STARTED_BY_THE_APP
+    )
+
+
+class WorkerGroups:
+    """The groups of one connection's store."""
+
+    def __init__(self, facts: AppFacts, consumers: Sequence[Consumer], connection: QueueConnection) -> None:
+        self._facts = facts
+        self._connection = connection.name
+        self._workers = [c.worker for c in consumers if store_of(c.connection) == store_of(connection)]
+        self._workers += (worker for worker in facts.workers if isinstance(worker.connection, Unknown))
+
+    def serving(self, queues: Iterable[str]) -> Iterator[tuple[Worker, WorkerGroup]]:
+        wanted = set(queues)
+        for worker in self._workers:
+            for served in self._priority_lists(worker) if value_of(worker.connection) else ():
+                if wanted.intersection(served):
+                    yield worker, self._agreed(self._group(worker, served))
+
+    def _priority_lists(self, worker: Worker) -> list[tuple[str, ...]]:
+        """A Horizon supervisor that balances gives each queue workers of its own."""
+        queues, horizon = value_of(worker.queues) or (), self._facts.config.horizon
+        supervisors = (
+            value_of(horizon.supervisors) if horizon and worker.command == "horizon:supervisor" else ()
+        )
+        balances = any(
+            one.name == worker.name and value_of(one.balance) in {"simple", "auto"}
+            for one in supervisors or ()
+        )
+        return [(queue,) for queue in queues] if balances else [queues]
+
+    def _group(self, worker: Worker, queues: tuple[str, ...]) -> WorkerGroup:
+        pcntl, kills = worker.launch.has_pcntl, self._facts.kills_on_timeout
+        unenforced = (
+            worker.command == "queue:listen"
+            or value_of(worker.once)
+            or value_of(kills) is False
+            or (pcntl is not None and value_of(pcntl) is False)
+        )
+        return WorkerGroup(
+            connection=self._connection,
+            queues=queues,
+            timeout=value_of(worker.timeout),
+            tries=value_of(worker.tries),
+            enforces_timeout=not unenforced,
+        )
+
+    def _agreed(self, group: WorkerGroup) -> WorkerGroup:
+        for queue in group.queues:
+            rivals = self._possible_crews(queue)
+            if _differ({(one.timeout, one.enforces_timeout) for one in crew} for crew in rivals):
+                enforced = any(all(one.enforces_timeout for one in crew) for crew in rivals)
+                group = replace(group, timeout=None, enforces_timeout=group.enforces_timeout or enforced)
+            if _differ({one.tries for one in crew} for crew in rivals):
+                group = replace(group, tries=None)
+        return group
+
+    def _possible_crews(self, queue: str) -> list[list[WorkerGroup]]:
+        """Each set of workers that may be the one serving a queue."""
+        everywhere: list[WorkerGroup] = []
+        perhaps: list[WorkerGroup] = []
+        deployments: dict[Deployment, list[WorkerGroup]] = {}
+        for worker in self._workers:
+            queues, deployment = value_of(worker.queues), worker.launch.deployment
+            if queues is not None and queue not in queues:
+                continue
+            group = self._group(worker, (queue,))
+            if queues is None or isinstance(worker.connection, Unknown):
+                perhaps.append(group)
+            elif deployment.manager in _STARTED_BY_THE_APP:
+                everywhere.append(group)
+            else:
+                deployments.setdefault(deployment, []).append(group)
+        crews = [[*crew, *everywhere] for crew in deployments.values()] or [everywhere]
+        return [*crews, *([*crew, *perhaps] for crew in crews)]
+
+
+def _differ(sets: Iterable[Iterable[object]]) -> bool:
+    return len(set(map(frozenset, sets))) > 1
