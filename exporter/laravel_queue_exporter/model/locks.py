@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal, NamedTuple
 
+import msgspec
+
 from laravel_queue_exporter.model.sightings import Sighting
 
 LockKind = Literal["overlap", "unique"]
@@ -49,16 +51,18 @@ class LocksReading:
     capped: bool
 
 
-@dataclass(frozen=True)
-class TerminalOnly:
-    """Text that may hold a customer's id. It is no field, so JSON and `repr` leave it out."""
+class TerminalOnly(msgspec.Struct, dict=True):
+    """Text that may hold a customer's id. It is no field, so JSON and `repr` leave it out.
+
+    A dataclass would not do: msgspec encodes all of its attributes.
+    """
 
     text: ClassVar[str | None] = None
 
     @classmethod
     def of(cls, text: str) -> "TerminalOnly":
         holder = cls()
-        object.__setattr__(holder, "text", text)
+        vars(holder)["text"] = text
         return holder
 
 
