@@ -1,0 +1,1 @@
+../../../../alerts/laravel-queue.rules.yml
