@@ -1,15 +1,125 @@
-"""What is read of horizon, and what is shown."""
+"""What is shown of Horizon, and what is kept of it. None is unknown, and times are on its store's clock."""
 
 from dataclasses import dataclass
+from typing import Literal
+
+from laravel_queue_exporter.model.workers import WorkerGroup
+
+SupervisorState = Literal["running", "paused", "dead"]
+MasterState = Literal["running", "paused", "no_supervisors", "dead"]
+# Dead: its records ran out. Stopped: it removed them, as on every deploy, or it never ran.
+HorizonState = Literal["running", "paused", "no_supervisors", "dead", "stopped"]
+Balance = Literal["auto", "simple", "off"]
+ProofKind = Literal["double_run", "failed_but_finished"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class MasterView:
+    """One `artisan horizon` process."""
+
+    name: str
+    state: MasterState
+    environment: str | None
+    heartbeat_age_seconds: float | None
+    clock_skew_seconds: float | None  # Its clock minus the store's.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SupervisorView:
+    """One supervisor of one master."""
+
+    name: str  # As in config/horizon.php.
+    master: str
+    state: SupervisorState
+    balance: Balance | None = None
+    min_workers: int | None = None
+    max_workers: int | None = None
+    pools: tuple[WorkerGroup, ...] = ()
+
+    @property
+    def workers(self) -> int | None:
+        return total([pool.processes for pool in self.pools]) if self.pools else None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Completions:
+    """Jobs completed since the monitor started, and the time that they ran for."""
+
+    jobs: int = 0
+    seconds: float = 0
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class HorizonQueueView:
+    """A queue that Horizon serves, has served, or could serve."""
+
+    connection: str
+    queue: str
+    folded: bool
+    workers: int | None
+    max_workers: int | None
+    completed: Completions
+    unserved_jobs: int | None  # Waiting untaken, on a queue that no supervisor lists.
+    stranded_seconds: float | None  # Its stall, where Horizon's outage explains that.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Proof:
+    """A job that Horizon's records show to have gone wrong."""
+
+    kind: ProofKind
+    at: float
+    uuid: str
+    connection: str
+    queue: str
+    job_class: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ProofCount:
+    """Proofs of one kind, queue and class: since the start, and in the last hour."""
+
+    kind: ProofKind
+    connection: str
+    queue: str
+    job_class: str
+    total: int
+    recent: int
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class HorizonView:
-    """One application's part of the snapshot."""
+    """One application's Horizon."""
 
     application: str
+    prefix: str
+    state: HorizonState
+    down_seconds: float  # Since a master and a supervisor were last seen.
+    masters: tuple[MasterView, ...] = ()
+    supervisors: tuple[SupervisorView, ...] = ()
+    queues: tuple[HorizonQueueView, ...] = ()
+    job_classes: tuple[tuple[str, Completions], ...] = ()
+    proof_counts: tuple[ProofCount, ...] = ()
+    proofs: tuple[Proof, ...] = ()  # The latest of the last day, newest first.
+
+    @property
+    def up(self) -> bool:
+        return self.state not in {"dead", "stopped"}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class HorizonMemory:
     """What outlives a restart. This is a stored format: add fields with defaults."""
+
+    application: str = ""
+    configured_as: str = ""
+    prefix: str = ""
+    alive_at: float | None = None  # When it last had a master,
+    working_at: float | None = None  # and a supervisor too.
+    pools: tuple[WorkerGroup, ...] = ()
+    proofs: tuple[Proof, ...] = ()
+
+
+def total(numbers: list[int | None]) -> int | None:
+    """A sum with an unknown part is unknown."""
+    return None if None in numbers else sum(filter(None, numbers))

@@ -1,0 +1,116 @@
+"""Works out which Horizon in a Redis database belongs to which application."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+
+from laravel_queue_exporter.analysis.horizon_fleet import FORGET_SECONDS
+from laravel_queue_exporter.analysis.horizon_tenants import (
+    Tenant,
+    application_of_horizon,
+    is_named_after,
+    stock_prefixes,
+)
+from laravel_queue_exporter.backends.horizon_search import HorizonSearch, newest_waiting
+from laravel_queue_exporter.backends.redis_link import RedisLink, queue_key
+from laravel_queue_exporter.daemon.source import Surroundings
+from laravel_queue_exporter.daemon.store_keys import is_swept, store_key
+from laravel_queue_exporter.model.settings import Application, RedisAddress
+
+_STEPS_A_SECOND = 4
+_STEPS_OF_ONE_LOOK = 1000
+_MOST_SAMPLED = 3
+
+
+class HorizonFinder:
+    """Goes by names first, then by whose jobs a Horizon has recorded."""
+
+    def __init__(
+        self,
+        address: RedisAddress,
+        applications: Sequence[Application],
+        link_to: Callable[[RedisAddress], RedisLink],
+        surroundings: Surroundings,
+    ) -> None:
+        self._applications = applications
+        self._link_to = link_to
+        self._around = surroundings
+        self._search = HorizonSearch(link_to(address))
+        self._swept = not (surroundings.watched and is_swept(address, surroundings.settings))
+        self._unclaimed: set[str] = set()
+        self._first = True
+        surroundings.board.listen_for_keys(store_key(address), self._note_keys)
+
+    def find(self, seekers: Collection[Tenant], taken: Collection[str]) -> list[tuple[str, Tenant]]:
+        """The prefixes, other than `taken`, that belong to a seeker or are an application's only trace."""
+        unnamed = next((app for app in self._applications if not (app.named or app.horizon)), None)
+        if not seekers and not unnamed:
+            return []
+        self._sweep(seekers)
+        names = [name for tenant in seekers for name in (*tenant.prefix_names, tenant.name)]
+        stock = (p for name in (*names, *([unnamed.name] if unnamed else [])) for p in stock_prefixes(name))
+        silences = self._search.silences({*stock, *self._search.candidates}.difference(taken))
+        free = sorted((p for p in silences if silences[p] < FORGET_SECONDS), key=silences.__getitem__)
+        found: dict[str, tuple[str, Tenant]] = {}
+        for claim in (self._by_redis_prefix, self._by_name, self._by_jobs, self._as_the_only_one):
+            for tenant in seekers:
+                if free and tenant.name not in found and (prefix := claim(tenant, free)) is not None:
+                    found[tenant.name] = (prefix, tenant)
+                    free.remove(prefix)
+        return [*found.values(), *(self._on_their_own(free, unnamed).items() if unnamed else ())]
+
+    def is_alive(self, prefix: str) -> bool:
+        return self._search.silences([prefix]).get(prefix) == 0
+
+    def _note_keys(self, keys: frozenset[str], sweep_ended: bool) -> None:  # noqa: FBT001 - a callback
+        self._search.offer(keys, "measured_queues")
+        self._swept |= sweep_ended
+
+    def _sweep(self, seekers: Collection[Tenant]) -> None:
+        told = {app.name for app in self._applications if app.horizon}
+        if any(each.name in told or any(queue.backlog for queue in each.queues) for each in seekers):
+            paced = max(round(min(self._around.settings.interval, 10) * _STEPS_A_SECOND), 1)
+            self._search.sweep(paced if self._around.watched else _STEPS_OF_ONE_LOOK)
+        elif self._first:
+            self._search.glance()
+        self._first = False
+
+    def _by_redis_prefix(self, tenant: Tenant, free: Sequence[str]) -> str | None:
+        return next((p for p in free for name in tenant.prefix_names if is_named_after(p, name)), None)
+
+    def _by_name(self, tenant: Tenant, free: Sequence[str]) -> str | None:
+        return next((prefix for prefix in free if is_named_after(prefix, tenant.name)), None)
+
+    def _by_jobs(self, tenant: Tenant, free: Sequence[str]) -> str | None:
+        uuids = [lease.uuid for queue in tenant.queues for lease in queue.leases[-1:] if lease.uuid]
+        waiting = [(address, key) for queue, address, key in tenant.places() if queue.ready]
+        for address, key in waiting[:_MOST_SAMPLED]:
+            uuids += newest_waiting(self._link_to(address), [queue_key(key)])
+        return self._search.recorder_of(uuids[-2 * _MOST_SAMPLED :], free)
+
+    def _as_the_only_one(self, tenant: Tenant, free: Sequence[str]) -> str | None:
+        """Where the user said that Horizon is here, or named the one app whose prefix is yet to be found."""
+        application, *others = self._applications
+        if others or len(free) > 1 or application.name != tenant.name or not self._settled:
+            return None
+        seeking = any(each.driver == "redis" and each.prefix is None for each in application.connections)
+        return free[0] if application.horizon or (seeking and not self._reported_owners()) else None
+
+    def _on_their_own(self, free: Sequence[str], unnamed: Application) -> Mapping[str, Tenant]:
+        """An idle app has no queue keys. A second sight gives the queues' own names time to be reported."""
+        waited, self._unclaimed = self._unclaimed, set(free) if self._settled else set()
+        taken = {
+            app.name for app in self._around.settings.applications if app.named
+        } | self._reported_owners()
+        return {
+            prefix: Tenant(name, unnamed.name)
+            for prefix in free
+            if (prefix in waited or not self._around.watched)
+            and (name := application_of_horizon(prefix)) not in taken
+        }
+
+    @property
+    def _settled(self) -> bool:
+        return self._swept and bool(self._around.board.stores)
+
+    def _reported_owners(self) -> set[str]:
+        owners = (owner for notice in self._around.board.stores for owner in notice.owners)
+        return {owner.application for owner in owners if owner.connection.driver == "redis"}

@@ -1,0 +1,48 @@
+"""What is read from Horizon's keys. None: the field is missing, or makes no sense."""
+
+from dataclasses import dataclass
+
+from laravel_queue_exporter.model.horizon import Completions, MasterView, SupervisorView
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Processes:
+    """The masters and supervisors at one moment."""
+
+    at: float
+    masters: tuple[MasterView, ...]
+    supervisors: tuple[SupervisorView, ...]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Meter:
+    """Horizon's count for one queue or job name, which each `horizon:snapshot` closes and starts again."""
+
+    label: str  # The queue, or the class that a job name may be shown as.
+    current: Completions
+    closed: Completions  # By the snapshots since the last reading.
+    snapshots: int
+    predates_watch: bool
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class JobRecord:
+    """The small fields of a job's hash. Its times are on the workers' clocks, and are never cleared."""
+
+    status: str | None
+    reserved_at: float | None
+    completed_at: float | None
+    failed_at: float | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class JobDetails:
+    """What the large fields of a job's hash say."""
+
+    connection: str
+    queue: str
+    job_class: str
+    attempt: int | None
+    failed_for_attempts: bool
+    still_reserved: bool  # As of a moment after the hash was read.
+    record: JobRecord

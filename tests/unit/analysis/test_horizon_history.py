@@ -1,0 +1,56 @@
+"""What takes minutes or a day to show of Horizon, on a stepped clock."""
+
+from laravel_queue_exporter.analysis.horizon_counters import Rates
+from laravel_queue_exporter.analysis.horizon_fleet import FORGET_SECONDS, Fleet
+from laravel_queue_exporter.model.horizon import Completions, HorizonMemory, MasterView, SupervisorView
+from laravel_queue_exporter.model.horizon_readings import Processes
+from laravel_queue_exporter.model.workers import Throughput, WorkerGroup
+
+START = 1_800_000_000
+MASTER = MasterView(
+    name="m", state="running", environment=None, heartbeat_age_seconds=0, clock_skew_seconds=0
+)
+
+
+def observe(fleet, second, *queues, work_stranded=False):
+    pools = [WorkerGroup(connection="redis", queues=(queue,), processes=1) for queue in queues]
+    supervisors = tuple(
+        SupervisorView(name="s", master="m", state="running", pools=(pool,)) for pool in pools
+    )
+    processes = Processes(at=START + second, masters=(MASTER,) if queues else (), supervisors=supervisors)
+    fleet.observe(processes, work_stranded=work_stranded)
+    return {group.queues[0]: group.processes for group in fleet.groups}
+
+
+def test_a_supervisor_that_is_late_after_a_deploy_keeps_its_queue_for_a_while():
+    fleet = Fleet(HorizonMemory())
+    observe(fleet, 0, "default", "mail")
+
+    assert observe(fleet, 30) == {"default": 0, "mail": 0}
+    assert observe(fleet, 60, "default") == {"default": 1, "mail": 0}
+    assert observe(fleet, 130, "default") == {"default": 1}
+
+
+def test_horizon_is_not_forgotten_while_its_work_is_stranded():
+    fleet = Fleet(HorizonMemory())
+    observe(fleet, 0, "default")
+
+    observe(fleet, FORGET_SECONDS + 1, work_stranded=True)
+    assert not fleet.forgotten
+    observe(fleet, FORGET_SECONDS + 2)
+    observe(fleet, FORGET_SECONDS + 3, work_stranded=True)
+    assert fleet.forgotten
+
+
+def test_throughput_is_that_of_the_last_minute():
+    rates = Rates()
+    rates.observe({}, 0)
+    assert rates.of(["default"]) == ()
+
+    for second in range(100, 165, 5):
+        rates.observe({"default": Completions(jobs=1000 + 2 * second, seconds=3 * second)}, second)
+
+    assert rates.of(["default", "idle"]) == (
+        Throughput(queue="default", per_second=2, job_seconds=1.5),
+        Throughput(queue="idle", per_second=0, job_seconds=None),
+    )
