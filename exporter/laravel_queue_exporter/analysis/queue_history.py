@@ -1,5 +1,6 @@
 """Everything that is known of one queue, gathered into its view."""
 
+import math
 from collections import Counter, deque
 from dataclasses import replace
 from typing import cast
@@ -41,7 +42,7 @@ class QueueHistory:
         self.active_at = memory.active_at
         self.unreadable_payloads = 0
         self.count: QueueCount | None = None
-        self.leases_unread = False
+        self.leases_unread = False  # Some are past the limit on bytes.
         self.workers = QueueWorkers(timers=ledger.timers)
         self.name = memory.name
         self._classes = classes
@@ -49,6 +50,7 @@ class QueueHistory:
         self._counted_at = 0.0
         self._next_job: Job | None = None
         self._leases: tuple[LeaseView, ...] = ()
+        self._leases_changed = False
         self._busy = self._served_elsewhere = False
         self._waiting = Waiting(memory.wait)
         self._breaches = deque(memory.breaches, maxlen=_BREACHES_KEPT)
@@ -58,6 +60,7 @@ class QueueHistory:
         self._trend = Trend()
 
     def note_workers(self, workers: QueueWorkers) -> None:
+        self._leases_changed |= workers != self.workers
         self.workers = workers
         lease_seconds = self.count.lease_seconds if self.count else None
         self.ledger.timers = (
@@ -70,7 +73,11 @@ class QueueHistory:
         return self._busy or self._waiting.moved
 
     def observe_leases(self, listing: Listing, reading: LeaseReading) -> list[Breach]:
+        tracked = len(self.ledger.tracked)
         new, breaches = self.ledger.observe(listing, reading)
+        self._leases_changed |= bool(listing.leases) or len(self.ledger.tracked) != tracked
+        if listing.after == -math.inf:
+            self.leases_unread = listing.through < math.inf
         for lease in new:
             self.active_at = reading.ended
             self._note_payload(lease.job, reading.ended)
@@ -88,7 +95,8 @@ class QueueHistory:
             self.ledger.check.impose(count.lease_seconds)
             self.note_workers(self.workers)
         self._job_classes.forget_old(now)
-        self.ledger.unenforced_classes = self._job_classes.outliving_their_timeout(now)
+        self.ledger.unenforced_classes = self._job_classes.outliving_their_timeout
+        self._leases_changed = True
         self.refresh_leases(leases_since)
         head = self._waiting.head
         self._waiting.observe(count, now, busy=self._excused, last_taken_at=self.ledger.last_taken_at)
@@ -115,11 +123,13 @@ class QueueHistory:
         self._flow = Flow()
 
     def refresh_leases(self, since: float) -> None:
+        if not self._leases_changed:
+            return
+        self._leases_changed = False
         views = lease_views(self.ledger, since) if self.ledger.tracked else []
         self._leases = tuple(view for view, _ in views)
         count = self.count or QueueCount()
         unlisted = count.reserved - max(count.expired or 0, len(views))
-        self.leases_unread = self.ledger.stamps_deadline and unlisted > 0
         # A reservation that could not be read may be a worker at its job.
         self._busy = unlisted > 0 or any(live for _, live in views)
 
@@ -133,9 +143,11 @@ class QueueHistory:
         )
         expired = self._expired(count)
         oldest = self._leases[0] if self._leases else None
-        # A table's leases are read apart from its counts, so that they can differ for a moment.
-        idle = None if count.reserved and self.owner.connection.driver != "database" else 0.0
+        # Where leases are listed, one that was counted and is not there has ended since.
         listed = self.owner.connection.driver in {"redis", "database"} or not count.reserved
+        idle = 0.0 if listed else None
+        pauses = [each for each in (count.paused, self.workers.paused) if each is not None]
+        class_views, margins = self._job_classes.views(self.ledger.check.lease_length.exact, timers)
         created_at = self._next_job and self._next_job.created_at
         return QueueView(
             application=self.owner.application,
@@ -154,9 +166,7 @@ class QueueHistory:
             next_job_age_seconds=max(self._counted_at - created_at, 0) if created_at else None,
             stalled_seconds=self._waiting.stalled_seconds if watched or not count.ready else None,
             unattended=bool(count.ready) and not self._excused,
-            paused=count.paused
-            or self.workers.paused
-            or (count.paused if self.workers.paused is None else False),
+            paused=any(pauses) if pauses else None,
             pause_cause="pause-tube" if count.paused else self.workers.pause_cause,
             retry_after_seconds=retry_after,
             retry_after_learned=retry_after is not None and timers.retry_after is None,
@@ -165,8 +175,8 @@ class QueueHistory:
             near_expiry=sum(lease.risk == "near_expiry" for lease in self._leases) if listed else None,
             unsafe_timeout=sum(lease.risk == "unsafe_timeout" for lease in self._leases) if listed else None,
             leases=self._leases,
-            timeout_margins=self._job_classes.margins(self.ledger.check.lease_length.exact, timers),
-            job_classes=self._job_classes.views(timers, now),
+            timeout_margins=margins,
+            job_classes=class_views,
             flow=self._flow.view(self.workers.throughput),
             workers=self.workers.processes if count.watchers is None else count.watchers,
             crash_loops=self._crash_loops(now, retry_after),

@@ -1,0 +1,127 @@
+"""The stated limits, tried under a memory cap: `python -m tests.benchmarks.limits`."""
+
+import contextlib
+import resource
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from tests.benchmarks.cost.meters import Rate, cpu_seconds, megabytes
+from tests.support.daemon import Daemon
+from tests.support.payloads import encode, payload
+from tests.support.redis_server import RedisServer
+from tests.support.sql_servers import MariaDbServer, PostgresServer
+from tests.support.stored_queues import REDIS_PREFIX, DatabaseQueues, RedisQueues
+
+RETRY_AFTER = 3600
+STEADY_SECONDS = 30
+# Private writable memory, which counts every thread's whole stack.
+MEMORY_CAP = 1_000_000_000
+
+
+def _on_redis(stack, jobs):
+    """`jobs` gives (queue, is reserved, payload)."""
+    server = stack.enter_context(RedisServer())
+    keys, deadline = RedisQueues(server.client), int(time.time()) + RETRY_AFTER
+    with server.client.pipeline(transaction=False) as pipeline:
+        for number, (queue, reserved, job) in enumerate(jobs):
+            if reserved:
+                pipeline.zadd(keys.key(queue, ":reserved"), {encode(job): deadline - number % 600})
+            else:
+                pipeline.rpush(keys.key(queue), encode(job))
+        total = len(pipeline.execute())
+    return ["--redis-url", server.url, "--redis-prefix", REDIS_PREFIX], total
+
+
+def _on_sql(server_kind):
+    def load(stack, jobs):
+        database = stack.enter_context(server_kind()).create_database()
+        stack.callback(database.close)
+        now = int(time.time())
+        times = {"available_at": now, "created_at": now, "attempts": 1}
+        rows = [
+            times | {"queue": queue, "payload": encode(job), "reserved_at": now if reserved else None}
+            for queue, reserved, job in jobs
+        ]
+        step = 1 if len(rows[0]["payload"]) > 1e6 else len(rows)
+        for start in range(0, len(rows), step):
+            database.insert("jobs", rows[start : start + step])
+        DatabaseQueues(database).failed(rows[0]["payload"])
+        return ["--database-url", database.url], len(rows)
+
+    return load
+
+
+def _many_leases():
+    return ((f"q{n % 2000}", n < 20_000, payload(f"App\\Jobs\\Job{n % 12}")) for n in range(24_000))
+
+
+def _too_many_queues():
+    return ((f"tenant-{n}", False, payload()) for n in range(12_000))
+
+
+def _large_payloads():
+    data = {"commandName": "App\\Jobs\\Import", "command": "x" * 10_000_000}
+    return ((f"q{n % 10}", n < 20, payload(data=data)) for n in range(40))
+
+
+def _a_class_for_each_job():
+    return ((f"q{n % 20}", True, payload(f"App\\Jobs\\Generated{n}", timeout=60)) for n in range(20_000))
+
+
+CASES = {
+    "2,000 queues and 20,000 leases, Redis": (_on_redis, _many_leases),
+    "2,000 queues and 20,000 leases, PostgreSQL": (_on_sql(PostgresServer), _many_leases),
+    "12,000 queues, Redis": (_on_redis, _too_many_queues),
+    "40 payloads of 10 MB, Redis": (_on_redis, _large_payloads),
+    "40 payloads of 10 MB, MariaDB": (_on_sql(MariaDbServer), _large_payloads),
+    "A new class on each of 20,000 jobs, Redis": (_on_redis, _a_class_for_each_job),
+}
+
+
+def _measure(load, jobs):
+    with contextlib.ExitStack() as stack:
+        flags, total = load(stack, jobs())
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        daemon = stack.enter_context(Daemon(folder, *flags, "--retry-after", RETRY_AFTER))
+        resource.prlimit(daemon.pid, resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
+        daemon.wait_for_metrics(lambda metrics: metrics.total("jobs"), timeout=120)
+        time.sleep(STEADY_SECONDS / 2)
+        cpu = Rate(lambda: cpu_seconds(daemon.pid))
+        time.sleep(STEADY_SECONDS)
+        share, metrics = cpu(), daemon.metrics()
+        limited = [
+            each["what"]
+            for each in daemon.status()["unseen"]
+            if "at most" in each["why"] or "limit" in each["why"]
+        ]
+        limited += ["labels"] if metrics.total("label_overflows_total") else []
+        healthy = (
+            min(sample.value for sample in metrics.find("source_up")) == 1 and "Traceback" not in daemon.log
+        )
+        cells = (
+            f"{metrics.total('jobs'):,.0f} of {total:,}",
+            f"{len(metrics.samples):,}",
+            f"{share:.1%}",
+            f"{megabytes(daemon.pid, 'VmHWM'):.0f} MB",
+            "yes" if limited else "",
+        )
+        return cells, healthy and (metrics.total("jobs") == total or "Further queues" in limited)
+
+
+def main():
+    print(
+        "| Case | Jobs counted | Series | CPU | Peak memory | Says it is past a limit "
+        "|\n|---|---|---|---|---|---|"
+    )
+    failed = False
+    for name, case in CASES.items():
+        cells, passed = _measure(*case)
+        print(f"| {' | '.join([name if passed else f'**Failed:** {name}', *cells])} |", flush=True)
+        failed |= not passed
+    sys.exit(failed)
+
+
+if __name__ == "__main__":
+    main()
