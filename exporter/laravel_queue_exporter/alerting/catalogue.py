@@ -5,6 +5,7 @@ from dataclasses import replace
 from laravel_queue_exporter.alerting.alert import Alert
 from laravel_queue_exporter.alerting.batches_alerts import BATCHES_ALERTS
 from laravel_queue_exporter.alerting.driver_alerts import DRIVER_ALERTS
+from laravel_queue_exporter.alerting.failed_table_alerts import FAILED_TABLE_ALERTS
 from laravel_queue_exporter.alerting.hazard_alerts import HAZARD_ALERTS
 from laravel_queue_exporter.alerting.horizon_alerts import EXPLAIN_A_STALL, HORIZON_ALERTS
 from laravel_queue_exporter.alerting.locks_alerts import LOCKS_ALERTS
@@ -265,4 +266,5 @@ ALERTS = (
     *HORIZON_ALERTS,
     *LOCKS_ALERTS,
     *BATCHES_ALERTS,
+    *FAILED_TABLE_ALERTS,
 )

@@ -91,10 +91,10 @@ def _signs_without_history(queue: QueueView) -> Iterator[tuple[Alert, Problem]]:
                 severity=alert.severity,
                 labels=labels | {"job_class": lease.job_class},
                 summary=f"The lease of {lease.job_class} on {name} ran out "
-                f"{-(lease.remaining_seconds or 0):.0f} s ago, and the next worker to poll takes the job. "
+                f"{-(lease.remaining_seconds or 0):.0f}s ago, and the next worker to poll takes the job. "
                 f"Job {lease.uuid or 'unknown'}, "
                 f"{timers_text(queue.retry_after_seconds, lease.timeout_seconds)}.",
-                fix=timeout_fix(lease) or alert.fix,
+                fix=timeout_fix(lease, queue.retry_after_seconds) or alert.fix,
             ),
         )
     if queue.unattended:

@@ -1,14 +1,16 @@
 """Laravel records a failure on SQS under the queue's whole URL."""
 
-from laravel_queue_exporter.model.settings import Application, SqsAddress
+from collections.abc import Iterable
+
+from laravel_queue_exporter.model.settings import Connection, SqsAddress
 
 
-def queue_name(application: Application, connection: str, recorded: str) -> str:
+def queue_name(connections: Iterable[Connection], connection: str, recorded: str) -> str:
     """The queue's name as the app spells it."""
     if not recorded.startswith(("https://", "http://")):
         return recorded
     name = recorded.rpartition("/")[2]
-    address = next((each.address for each in application.connections if each.name == connection), None)
+    address = next((each.address for each in connections if each.name == connection), None)
     suffix = address.suffix if isinstance(address, SqsAddress) else ""
     stem, fifo, _ = name.partition(".fifo")
     return stem.removesuffix(suffix) + fifo

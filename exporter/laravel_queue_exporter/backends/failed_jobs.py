@@ -8,13 +8,13 @@ from typing import Any
 from sqlalchemy import ColumnElement, Row, bindparam, func, select
 
 from laravel_queue_exporter.backends.failed_table import FailedTable
+from laravel_queue_exporter.backends.failure_reasons import failure_reason
 from laravel_queue_exporter.backends.load_budget import LoadBudget
 from laravel_queue_exporter.backends.payloads import read_class
 from laravel_queue_exporter.backends.sql_link import Reads, SqlLink, named_table
 from laravel_queue_exporter.model.failed_table import FailedTableView
 from laravel_queue_exporter.model.readings import FailedJobsReading, Failure
 from laravel_queue_exporter.model.settings import FailedJobsTable
-from laravel_queue_exporter.model.snapshot import FailureReason
 
 _COUNT_SHARE = 0.001
 _LONGEST_COUNT_PERIOD = 600
@@ -26,19 +26,6 @@ _MOST_GAPS = 200
 _NAME_CHARACTERS = 512
 # Enough for the first frames of the trace.
 _EXCEPTION_CHARACTERS = 2048
-
-
-def failure_reason(exception: str) -> FailureReason:
-    name = exception.partition(" ")[0].rstrip(":").removeprefix("Illuminate\\Queue\\")
-    if name == "MaxAttemptsExceededException":
-        # Before Laravel 10.10 a timeout raised this too, but from another place.
-        timed_out = "or run too long" in exception and "markJobAsFailedIfAlreadyExceeds" not in exception
-        return "timeout" if timed_out else "max_attempts"
-    reasons: dict[str, FailureReason] = {
-        "TimeoutExceededException": "timeout",
-        "ManuallyFailedException": "manual",
-    }
-    return reasons.get(name, "exception")
 
 
 @dataclass(frozen=True, slots=True)

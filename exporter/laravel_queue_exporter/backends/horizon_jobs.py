@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
+from laravel_queue_exporter.backends.failure_reasons import failure_reason
 from laravel_queue_exporter.backends.horizon_fields import class_named, items, number, scored, text
 from laravel_queue_exporter.backends.payloads import read_job
 from laravel_queue_exporter.backends.redis_link import UNKNOWN_PAYLOAD_BYTES, RedisLink
@@ -130,7 +131,4 @@ def _record(values: Sequence[Any]) -> JobRecord:
 
 
 def _reason(exception: bytes | None) -> FailureReason:
-    # That module loads SQLAlchemy, which a monitor of Redis alone need not start with.
-    from laravel_queue_exporter.backends.failed_jobs import failure_reason
-
     return failure_reason((exception or b"").decode(errors="replace"))

@@ -6,10 +6,12 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from laravel_queue_exporter.analysis.failures import FailureHistory
+from laravel_queue_exporter.analysis.sqs_names import queue_name
 from laravel_queue_exporter.daemon.scheduler import Task
 from laravel_queue_exporter.daemon.source import Surroundings
 from laravel_queue_exporter.daemon.source_health import POLL, SourceHealth
 from laravel_queue_exporter.model.memory import Memory
+from laravel_queue_exporter.model.readings import FailedJobsReading
 from laravel_queue_exporter.model.settings import FailedJobsTable
 from laravel_queue_exporter.model.snapshot import FailedJobsView, Report, Unseen
 
@@ -32,6 +34,8 @@ class FailedJobsSource:
         self._server = table.address.server
         self._around = surroundings
         self._hint = hint
+        applications = surroundings.settings.applications
+        self._connections = next(app.connections for app in applications if app.name == application)
         self._backend = FailedJobs(table)
         recent = surroundings.memory.recent_failures.get(application)
         self._history = FailureHistory(application, surroundings.caps, recent)
@@ -64,6 +68,7 @@ class FailedJobsSource:
         started, interval = time.monotonic(), self._around.settings.interval
         if (reading := self.health.attempt(POLL, self._backend.read)) is None:
             return self.health.retry_in(interval)
+        reading = self._with_queue_names(reading)
         table = self.health.attempt(_SURVEY, self._backend.survey)
         with self._lock:
             self._view = replace(self._history.observe(reading, time.time()), table=table)
@@ -72,3 +77,10 @@ class FailedJobsSource:
         self.health.note_polled(started)
         self._around.changed()
         return interval - (time.monotonic() - started)
+
+    def _with_queue_names(self, reading: FailedJobsReading) -> FailedJobsReading:
+        failures = (
+            replace(each, queue=queue_name(self._connections, each.connection, each.queue))
+            for each in reading.failures
+        )
+        return replace(reading, failures=tuple(failures))

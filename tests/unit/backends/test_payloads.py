@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from laravel_queue_exporter.backends.failed_jobs import failure_reason
+from laravel_queue_exporter.backends.failure_reasons import failure_reason
 from laravel_queue_exporter.backends.payloads import read_class, read_job, read_job_start
 from tests.support.captures import CAPTURES, capture_names
 from tests.support.payloads import JOB_CLASS, encode, payload
