@@ -17,9 +17,20 @@ def check_config(context: click.Context, /, file: str | None, **_: object) -> No
     """
     if file is not None and context.get_parameter_source("config") is click.core.ParameterSource.COMMANDLINE:
         raise click.UsageError("Give FILE or --config, not both.")
-    origins = settings_of(context, file).origins
-    rows = [("SETTING", "FROM", "VALUE"), *((row.name, row.origin, row.value) for row in origins)]
+    settings = settings_of(context, file)
+    rows = [("SETTING", "FROM", "VALUE"), *((row.name, row.origin, row.value) for row in settings.origins)]
     name_width, origin_width = (max(len(row[column]) for row in rows) for column in (0, 1))
     for name, origin, value in rows:
-        click.echo(f"{name:{name_width}}  {origin:{origin_width}}  {value}")
+        click.echo(_printable(f"{name:{name_width}}  {origin:{origin_width}}  {value}"))
+    if unread := [one for application in settings.applications for one in application.unread]:
+        click.echo("\nNOT SEEN")
+        for what, why, _connection in unread:
+            click.echo(_printable(f"{what}: {why}"))
     click.echo("\nThe settings are valid. No server was contacted; `status` tries them.")
+
+
+def _printable(line: str) -> str:
+    """Names come from an app's files, and may hold what a terminal would obey."""
+    from laravel_queue_exporter.terminal.layout import phrase
+
+    return phrase(line).plain

@@ -10,8 +10,11 @@ from laravel_queue_exporter.cli.options import daemon_options, settings_of, sour
 @daemon_options
 @click.pass_context
 def serve(context: click.Context, /, **_: object) -> None:
-    """Watch the queues and serve /metrics."""
+    """Watch the queues and serve /metrics.
+
+    SIGHUP reloads the settings. So does a deploy to an app's folder.
+    """
     settings = settings_of(context)
     from laravel_queue_exporter.daemon import service
 
-    service.serve(settings)
+    service.serve(settings, lambda: settings_of(context))

@@ -4,122 +4,147 @@ import gzip
 import threading
 import time
 from dataclasses import replace
-from queue import SimpleQueue
 
 from laravel_queue_exporter.analysis.tally import LabelCaps
 from laravel_queue_exporter.daemon.alerts import Alerts
-from laravel_queue_exporter.daemon.scheduler import Scheduler, Task
-from laravel_queue_exporter.daemon.snapshots import take_snapshot
+from laravel_queue_exporter.daemon.app_reports import app_reports
+from laravel_queue_exporter.daemon.carried_totals import CarriedTotals
+from laravel_queue_exporter.daemon.publisher import GATHER_SECONDS, Publisher
+from laravel_queue_exporter.daemon.scheduler import Scheduler
+from laravel_queue_exporter.daemon.snapshots import join_reports, take_snapshot
 from laravel_queue_exporter.daemon.source import Surroundings
-from laravel_queue_exporter.daemon.sources import open_sources
-from laravel_queue_exporter.daemon.state_file import StateFile
+from laravel_queue_exporter.daemon.source_set import SourceSet
+from laravel_queue_exporter.daemon.state_keeper import StateKeeper
 from laravel_queue_exporter.metrics.catalogue import samples_of
 from laravel_queue_exporter.metrics.exposition import render
-from laravel_queue_exporter.model import notices
-from laravel_queue_exporter.model.memory import FORMAT_VERSION, Memory
+from laravel_queue_exporter.metrics.reload_metrics import reload_samples
+from laravel_queue_exporter.model.memory import Memory
+from laravel_queue_exporter.model.notices import AlertMemory
 from laravel_queue_exporter.model.publication import Publication
 from laravel_queue_exporter.model.settings import Settings
-
-# The first publication waits this long for every source, so that a restart shows no false outage.
-_START_SECONDS = 3
-# Publishing takes at most about this share of a core, or the larger one while there is urgent news.
-_PUBLISH_SHARE, _URGENT_SHARE = 0.005, 0.25
-# Sources that are polled together are published together.
-_GATHER_SECONDS = 0.05
-_SAVE_SECONDS = 30
-_STALE_SECONDS = 30
+from laravel_queue_exporter.model.snapshot import Report, Unseen
 
 
 class Monitor:
     """The running daemon, less its HTTP side. With no `base_url` for its links, it sends nothing."""
 
     def __init__(self, settings: Settings, base_url: str | None = None) -> None:
-        self._interval = settings.interval
-        self._state = StateFile(settings.state_dir, "state.json", Memory, FORMAT_VERSION)
-        self._surroundings = Surroundings(
-            settings=settings,
-            caps=LabelCaps(settings.limits),
-            memory=self._state.load(),
-            watched=True,
-            changed=lambda: self._publish_soon(_PUBLISH_SHARE),
-            urgent=self._urgent,
+        self._base_url = base_url
+        self._started_at, self._loaded_at = time.monotonic(), time.time()
+        self._refusal: str | None = None
+        self._app_reports = app_reports(settings)
+        self._totals = CarriedTotals()
+        self._publisher = Publisher(self._compose, settings.interval)
+        self._state = StateKeeper(settings.state_dir, self._memories)
+        self._sources = SourceSet(
+            Surroundings(
+                settings=settings,
+                caps=LabelCaps(settings.limits),
+                memory=self._state.sources_file.load(),
+                watched=True,
+                changed=self._publisher.soon,
+                urgent=self._urgent,
+            )
         )
-        self._sources = open_sources(self._surroundings)
-        self._publish_task = Task("publish", self._publish)
-        self._save_task = Task("save", self._save)
-        self._alert_state = StateFile(
-            settings.state_dir, "alerts.json", notices.AlertMemory, notices.FORMAT_VERSION
-        )
-        self._alerts = Alerts(settings, self._alert_state.load(), base_url, self._save_now)
-        tasks = [task for source in self._sources for task in source.tasks]
-        tasks += [self._publish_task, self._save_task, *self._alerts.tasks]
-        if base_url and settings.heartbeat:
-            from laravel_queue_exporter.daemon.alert_heartbeat import heartbeat_task
+        self._alerts = Alerts(settings, self._state.alerts_file.load(), base_url, self._state.save_now)
+        self._scheduler: Scheduler | None = None
+        # A publication is made wholly under the old settings or the new. Polls never take this lock.
+        self._lock = threading.Lock()
 
-            tasks.append(heartbeat_task(settings.heartbeat, lambda: self.current() is not None))
-        self._scheduler = Scheduler(tasks)
-        self._awaited_saves: SimpleQueue[threading.Event] = SimpleQueue()
-        self._save_lock = threading.Lock()
-        self._publication: Publication | None = None
-        self._started_at = self._published_at = time.monotonic()
-        self._publish_cost = 0.0
+    @property
+    def settings(self) -> Settings:
+        return self._sources.surroundings.settings
 
     def start(self) -> None:
-        self._scheduler.start()
+        self._schedule()
 
     def stop(self) -> None:
-        self._scheduler.stop()
+        with self._lock:
+            if self._scheduler:
+                self._scheduler.stop()
+            self._scheduler = None
         self._alerts.finish_sending()
-        self._save()
+        self._state.save()
 
     def current(self) -> Publication | None:
         """None before the first poll, and if polling or publishing has stopped."""
-        stale = time.monotonic() - self._published_at > self._interval + _STALE_SECONDS
-        return None if stale else self._publication
+        return self._publisher.current()
+
+    def reload(self, settings: Settings, base_url: str) -> None:
+        """Swaps the settings whole. If it raises, the old ones stay."""
+        reports = app_reports(settings)
+        with self._lock:
+            if self._scheduler:
+                self._swap(settings, base_url)
+                self._app_reports, self._loaded_at, self._refusal = reports, time.time(), None
+        self._publisher.soon(urgent=True)
+
+    def note_refused_reload(self, why: str) -> None:
+        self._refusal = why
+        self._publisher.soon(urgent=True)
+
+    def _swap(self, settings: Settings, base_url: str) -> None:
+        old = self._sources.surroundings
+        caps = old.caps if settings.limits == old.settings.limits else LabelCaps(settings.limits)
+        try:
+            ended = self._sources.swap(replace(old, settings=settings, caps=caps))
+        except Exception:
+            self._schedule()
+            raise
+        if ended is None and _alerting_of(settings) == _alerting_of(old.settings):
+            return
+        # Made afresh, as at a restart: each open alert is then held until new sources can confirm it.
+        alerts, self._base_url = self._alerts, base_url
+        for task in alerts.tasks:
+            task.detach()
+        alerts.finish_sending()
+        self._alerts = Alerts(settings, alerts.memory(), base_url, self._state.save_now)
+        overflows = () if caps is old.caps else old.caps.overflows()
+        self._totals.carry(
+            replace(join_reports(ended or ()), deliveries=alerts.deliveries(), overflows=overflows)
+        )
+        self._publisher.interval = settings.interval
+        self._publisher.expect_new_sources()
+        self._schedule()
+
+    def _schedule(self) -> None:
+        """A task that was running carries on, and each one then takes its next step at once."""
+        tasks = [*self._sources.tasks, self._publisher.task, self._state.task, *self._alerts.tasks]
+        if self._base_url and self.settings.heartbeat:
+            from laravel_queue_exporter.daemon.alert_heartbeat import heartbeat_task
+
+            tasks.append(heartbeat_task(self.settings.heartbeat, lambda: self.current() is not None))
+        if self._scheduler:
+            self._scheduler.stop()
+        self._scheduler = Scheduler(tasks)
+        self._scheduler.start()
+
+    def _memories(self) -> tuple[AlertMemory, Memory]:
+        return self._alerts.memory(), self._sources.memory()
 
     def _urgent(self) -> None:
-        self._publish_soon(_URGENT_SHARE)
-        self._save_task.wake(_GATHER_SECONDS)
+        self._publisher.soon(urgent=True)
+        self._state.task.wake(GATHER_SECONDS)
 
-    def _publish_soon(self, share: float) -> None:
-        rested_at = self._published_at + self._publish_cost / share
-        self._publish_task.wake(max(rested_at - time.monotonic(), _GATHER_SECONDS))
-
-    def _publish(self) -> float:
-        watched = time.monotonic() - self._started_at
-        if watched < _START_SECONDS and not all(source.health.answered for source in self._sources):
-            return _START_SECONDS - watched
-        cpu_before = time.thread_time()
-        snapshot = take_snapshot(self._sources, self._surroundings, watched)
-        snapshot = replace(snapshot, deliveries=self._alerts.deliveries())
-        samples = samples_of(snapshot)
-        problems = self._alerts.judge(snapshot, samples)  # A page need not wait for the rendering.
+    def _compose(self) -> Publication | None:
+        with self._lock:
+            if self._publisher.patient and not all(s.health.answered for s in self._sources.sources()):
+                return None
+            refusal = self._refusal
+            stale = Report(unseen=(Unseen("The latest settings", refusal),) if refusal else ())
+            reports = [stale, *self._app_reports, *self._sources.reports()]
+            snapshot = take_snapshot(reports, self._sources.surroundings, time.monotonic() - self._started_at)
+            snapshot = replace(snapshot, deliveries=self._alerts.deliveries())
+            samples = {**samples_of(snapshot), **reload_samples(self._loaded_at, succeeded=refusal is None)}
+            self._totals.add_to(samples, snapshot)
+            problems = self._alerts.judge(snapshot, samples)  # A page need not wait for the rendering.
         metrics = render(samples)
-        self._publication = Publication(
+        return Publication(
             snapshot=replace(snapshot, problems=problems),
             metrics=metrics,
             gzipped_metrics=gzip.compress(metrics, compresslevel=1),
         )
-        self._published_at, self._publish_cost = time.monotonic(), time.thread_time() - cpu_before
-        # Just after the next polls are due, which would otherwise be published twice.
-        return self._interval + 2 * _GATHER_SECONDS
 
-    def _save_now(self, patience: float) -> None:
-        saved = threading.Event()
-        self._awaited_saves.put(saved)
-        self._save_task.wake()
-        saved.wait(patience)
 
-    def _save(self) -> float:
-        with self._save_lock:
-            awaited = [self._awaited_saves.get() for _ in range(self._awaited_saves.qsize())]
-            # Taken first and written last: a stored alert whose cause was not stored would resolve falsely.
-            alerts = self._alerts.memory()
-            memory = Memory()
-            for source in self._sources:
-                source.remember(memory)
-            self._state.save(memory)
-            self._alert_state.save(alerts)
-        for saved in awaited:
-            saved.set()
-        return _SAVE_SECONDS
+def _alerting_of(settings: Settings) -> tuple[object, ...]:
+    return settings.alert_rules, settings.receivers, settings.heartbeat, settings.external_url

@@ -1,34 +1,44 @@
-"""The daemon's life: start, serve, and stop on a signal."""
+"""The daemon's life: start, serve, reload and stop on a signal."""
 
 import asyncio
 import logging
 import signal
+from collections.abc import Callable
 
 from laravel_queue_exporter.alerting.links import base_url_of
 from laravel_queue_exporter.daemon.monitor import Monitor
+from laravel_queue_exporter.daemon.reloader import Reloader
+from laravel_queue_exporter.daemon.scheduler import Scheduler
 from laravel_queue_exporter.model.settings import Settings
 from laravel_queue_exporter.web.server import serving
 
 log = logging.getLogger(__name__)
 
 
-def serve(settings: Settings) -> None:
-    """Returns after SIGTERM or SIGINT."""
-    asyncio.run(_serve(settings))
+def serve(settings: Settings, reload: Callable[[], Settings] | None = None) -> None:
+    """Returns after SIGTERM or SIGINT. `reload` reads the settings again."""
+    asyncio.run(_serve(settings, reload or (lambda: settings)))
 
 
-async def _serve(settings: Settings) -> None:
-    stop = asyncio.Event()
+async def _serve(settings: Settings, reload: Callable[[], Settings]) -> None:
+    loop, stop = asyncio.get_running_loop(), asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        loop.add_signal_handler(number, stop.set)
     monitor: Monitor | None = None
+    reloader: Reloader | None = None
+    loop.add_signal_handler(signal.SIGHUP, lambda: reloader.ask() if reloader else None)
     async with serving(settings.listen, lambda: monitor.current() if monitor else None) as url:
         # Only now is the port known, which the links in alerts need.
-        monitor = Monitor(settings, base_url_of(settings, int(url.rpartition(":")[2])))
+        port = int(url.rpartition(":")[2])
+        monitor = Monitor(settings, base_url_of(settings, port))
+        reloader = Reloader(monitor, reload, port)
+        reloads = Scheduler([reloader.task])
         monitor.start()
+        reloads.start()
         try:
             log.info("Listening on %s", url)
             await stop.wait()
         finally:
+            reloads.stop()
             monitor.stop()
     log.info("Stopped")

@@ -1,41 +1,48 @@
 """One look at everything, with no history and nothing kept."""
 
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 
 from laravel_queue_exporter.alerting.problems import problems_of_one_look
 from laravel_queue_exporter.analysis.tally import LabelCaps
-from laravel_queue_exporter.daemon.queue_source import QueueSource
+from laravel_queue_exporter.daemon.app_reports import app_reports
 from laravel_queue_exporter.daemon.snapshots import take_snapshot
 from laravel_queue_exporter.daemon.source import Surroundings
-from laravel_queue_exporter.daemon.sources import open_sources
+from laravel_queue_exporter.daemon.source_set import SourceSet
+from laravel_queue_exporter.daemon.sources import Stage
 from laravel_queue_exporter.metrics.catalogue import samples_of
 from laravel_queue_exporter.model.memory import Memory
 from laravel_queue_exporter.model.settings import Settings
 from laravel_queue_exporter.model.snapshot import Snapshot
+from laravel_queue_exporter.settings.resolve import DAEMON_OPTIONS
 
 _MOST_THREADS = 32
 _HINT_SECONDS = 1
 
 
 def look_once(settings: Settings) -> Snapshot:
+    origins = tuple(origin for origin in settings.origins if origin.name not in DAEMON_OPTIONS)
     surroundings = Surroundings(
-        settings=settings,
+        settings=replace(settings, origins=origins),
         caps=LabelCaps(settings.limits),
         memory=Memory(),
         watched=False,
         changed=lambda: None,
         urgent=lambda: None,
     )
-    sources = open_sources(surroundings)
+    sources = SourceSet(surroundings)
     with ThreadPoolExecutor(_MOST_THREADS) as pool:
-        # Other sources name queues that are empty, so they go first, unless they are slow to answer.
-        first = [pool.submit(source.look_once) for source in sources if not isinstance(source, QueueSource)]
-        wait(first, _HINT_SECONDS)
-        stores = [pool.submit(source.look_once) for source in sources if isinstance(source, QueueSource)]
-        for look in (*first, *stores):
+
+        def start(stage: Stage) -> list[Future[None]]:
+            return [pool.submit(source.look_once) for source in sources.sources(stage)]
+
+        hints = start(Stage.HINTS)
+        wait(hints, _HINT_SECONDS)  # One that is slow to answer does not hold up the queues.
+        wait(queues := start(Stage.QUEUES))
+        for source in sources.sources(Stage.QUEUES):
+            source.report()  # This fills the noticeboard.
+        for look in (*hints, *queues, *start(Stage.WORKERS)):
             look.result()
-    snapshot = take_snapshot(sources, surroundings, None)
-    for source in sources:
-        source.close()
+    snapshot = take_snapshot([*app_reports(settings), *sources.reports()], surroundings, None)
+    sources.close()
     return replace(snapshot, problems=problems_of_one_look(snapshot, samples_of(snapshot), settings))

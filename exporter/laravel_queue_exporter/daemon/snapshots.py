@@ -1,32 +1,34 @@
-"""Joins the reports of all sources into one snapshot."""
+"""Joins reports into one snapshot."""
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from itertools import chain
 from typing import Any
 
 from laravel_queue_exporter import __version__
-from laravel_queue_exporter.daemon.source import Source, Surroundings
+from laravel_queue_exporter.daemon.source import Surroundings
 from laravel_queue_exporter.model.snapshot import Report, Snapshot, Unseen
 
 
-def take_snapshot(
-    sources: Sequence[Source], surroundings: Surroundings, watched_seconds: float | None
-) -> Snapshot:
-    reports = [source.report() for source in sources]
+def join_reports(reports: Sequence[Report]) -> Snapshot:
     parts: dict[str, Any] = {
         part.name: tuple(chain.from_iterable(getattr(report, part.name) for report in reports))
         for part in fields(Report)
     }
-    parts["unseen"] = (*_blind_spots(surroundings), *parts["unseen"])
-    return Snapshot(
-        version=__version__,
-        generated_at=time.time(),
+    return Snapshot(version=__version__, generated_at=time.time(), watched_seconds=None, **parts)
+
+
+def take_snapshot(
+    reports: Sequence[Report], surroundings: Surroundings, watched_seconds: float | None
+) -> Snapshot:
+    joined = join_reports(reports)
+    return replace(
+        joined,
         watched_seconds=watched_seconds,
         overflows=surroundings.caps.overflows(),
         settings=surroundings.settings.origins,
-        **parts,
+        unseen=(*_blind_spots(surroundings), *joined.unseen),
     )
 
 
@@ -36,10 +38,10 @@ def _blind_spots(surroundings: Surroundings) -> Iterator[Unseen]:
             "Breaches, stalls, recent failures, and the wait on Redis",
             "they need history, and this is one look; use --watch, or --url to ask a running daemon",
         )
-    if names := [app.name for app in surroundings.settings.applications if app.failed_jobs is None]:
+    applications = surroundings.settings.applications
+    # An app's folder has a better reason to give.
+    if names := [app.name for app in applications if app.failed_jobs is None and app.folder is None]:
         yield Unseen(
-            "Failures"
-            if len(surroundings.settings.applications) == 1
-            else f"The failures of {', '.join(names)}",
+            "Failures" if len(applications) == 1 else f"The failures of {', '.join(names)}",
             "no failed_jobs table is set; give --database-url, or `failed_jobs` in the config file",
         )

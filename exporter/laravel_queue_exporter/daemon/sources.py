@@ -1,6 +1,9 @@
 """Works out from the settings what to poll, so that a store or a server is read once."""
 
 from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
 from functools import partial
 
 from laravel_queue_exporter.analysis.cache_stores import cache_stores_of
@@ -9,73 +12,115 @@ from laravel_queue_exporter.daemon.batches_source import batches_sources
 from laravel_queue_exporter.daemon.failed_jobs_source import FailedJobsSource
 from laravel_queue_exporter.daemon.horizon_source import horizon_sources
 from laravel_queue_exporter.daemon.locks_source import locks_sources
+from laravel_queue_exporter.daemon.maintenance_source import MaintenanceSource
 from laravel_queue_exporter.daemon.pause_source import PauseSource
 from laravel_queue_exporter.daemon.queue_source import QueueSource
 from laravel_queue_exporter.daemon.redis_server_source import RedisServerSource
 from laravel_queue_exporter.daemon.source import Source, Surroundings
-from laravel_queue_exporter.daemon.store_keys import store_key
-from laravel_queue_exporter.model.settings import CacheStore, RedisAddress
+from laravel_queue_exporter.daemon.store_keys import is_swept, store_key
+from laravel_queue_exporter.model.readings import QueueCount, QueueKey
+from laravel_queue_exporter.model.settings import CacheStore, RedisAddress, Settings
+
+# The sources that are open now, by the name of their plan. A reload changes them.
+Running = Mapping[str, Sequence[Source]]
+_QUEUES, _INFO = "queues ", "INFO "
 
 
-def open_sources(surroundings: Surroundings) -> list[Source]:
+class Stage(IntEnum):
+    """The order of a single look."""
+
+    HINTS = 1  # These name queues that are empty.
+    QUEUES = 2
+    WORKERS = 3  # These need the queues on the noticeboard.
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """Sources that are opened together. Through a reload they run on if `basis` is still equal."""
+
+    name: str
+    stage: Stage
+    basis: object
+    open: Callable[[Surroundings], Source | Sequence[Source]]
+
+
+def plan_sources(settings: Settings, running: Running) -> list[Plan]:
+    """`running` is consulted only once the sources run."""
     stores: dict[str, list[Claim]] = defaultdict(list)
-    for application in surroundings.settings.applications:
+    servers: dict[str, RedisAddress] = {}
+    for application in settings.applications:
         for connection in application.connections:
             stores[store_key(connection.address, connection.table)].append(Claim(application, connection))
-    servers: dict[str, RedisServerSource] = {}
-    queue_sources: list[QueueSource] = []
-    for key, claims in stores.items():
-        if isinstance(address := claims[0].connection.address, RedisAddress):
-            if address.server_identity not in servers:
-                servers[address.server_identity] = RedisServerSource(address, surroundings)
-            queue_sources += _redis_sources(key, claims, surroundings, servers[address.server_identity])
-        else:
-            queue_sources.append(QueueSource(key, claims, surroundings))
+            if isinstance(connection.address, RedisAddress):
+                servers.setdefault(connection.address.server_identity, connection.address)
+    batches = [(app.name, app.batches) for app in settings.applications if app.batches]
     return [
-        *queue_sources,
-        *_failed_jobs_sources(surroundings, queue_sources),
-        *servers.values(),
-        *_pause_sources(surroundings),
-        *horizon_sources(surroundings),
-        *locks_sources(surroundings),
-        *batches_sources(surroundings),
+        *(plan for key, claims in stores.items() for plan in _queue_plans(key, claims, settings, running)),
+        *_failed_jobs_plans(settings, running),
+        *(Plan(_INFO + key, Stage.HINTS, at, partial(RedisServerSource, at)) for key, at in servers.items()),
+        *_pause_plans(settings),
+        _plan_of("horizon", horizon_sources, settings),
+        _plan_of("locks", locks_sources, settings),
+        Plan("batches", Stage.WORKERS, batches, batches_sources),
     ]
 
 
-def _pause_sources(surroundings: Surroundings) -> list[Source]:
-    caches: dict[str, dict[str, CacheStore]] = defaultdict(dict)
-    for application in surroundings.settings.applications:
-        for cache in cache_stores_of(application):
-            caches[store_key(cache.address, cache.table)][application.name] = cache
-    return [PauseSource(key, stores, surroundings) for key, stores in caches.items()]
-
-
-def _redis_sources(
-    key: str, claims: list[Claim], surroundings: Surroundings, server: RedisServerSource
-) -> list[QueueSource]:
+def _queue_plans(key: str, claims: list[Claim], settings: Settings, running: Running) -> Iterator[Plan]:
     # An ACL may confine each app's user to its own prefix, so a prefix is read as the first user to name it.
     readers: dict[str | None, str | None] = {}
     by_user: dict[str | None, list[Claim]] = defaultdict(list)
     for claim in claims:
-        if isinstance(address := claim.connection.address, RedisAddress):
-            by_user[readers.setdefault(claim.connection.prefix, address.username)].append(claim)
-    return [
-        QueueSource(
-            f"{key} {user}" if index else key,
-            own,
-            surroundings,
-            [prefix for prefix, reader in readers.items() if reader != user and prefix is not None],
-            server.note_sizes,
+        address = claim.connection.address
+        user = address.username if isinstance(address, RedisAddress) else None
+        by_user[readers.setdefault(claim.connection.prefix, user)].append(claim)
+
+    def note_sizes(store: str, started: float, ended: float, counts: Mapping[QueueKey, QueueCount]) -> None:
+        for server in running.get(_INFO + claims[0].connection.address.server_identity, ()):
+            if isinstance(server, RedisServerSource):
+                server.note_sizes(store, started, ended, counts)
+
+    on_redis = claims[0].connection.driver == "redis"
+    # A discovered prefix must not take the name of any application.
+    names = {app.name for app in settings.applications} if on_redis and None in readers else None
+    for index, (user, own) in enumerate(by_user.items()):
+        name = f"{key} {user}" if index else key
+        others = [prefix for prefix, reader in readers.items() if reader != user and prefix is not None]
+        basis = ([(app.name, app.named, connection) for app, connection in own], others, names)
+        opener = partial(
+            QueueSource, name, own, others_prefixes=others, note_sizes=note_sizes if on_redis else None
         )
-        for index, (user, own) in enumerate(by_user.items())
-    ]
+        yield Plan(_QUEUES + name, Stage.QUEUES, basis, opener)
 
 
-def _failed_jobs_sources(surroundings: Surroundings, queue_sources: list[QueueSource]) -> list[Source]:
-    tables = [(app.name, app.failed_jobs) for app in surroundings.settings.applications if app.failed_jobs]
-
+def _failed_jobs_plans(settings: Settings, running: Running) -> Iterator[Plan]:
     def hint(application: str, connection: str, queue: str) -> None:
-        for source in queue_sources:
-            source.hint(application, connection, queue)
+        for sources in list(running.values()):
+            for source in sources:
+                if isinstance(source, QueueSource):
+                    source.hint(application, connection, queue)
 
-    return [FailedJobsSource(name, table, surroundings, partial(hint, name)) for name, table in tables]
+    for app in settings.applications:
+        if table := app.failed_jobs:
+            opener = partial(FailedJobsSource, app.name, table, hint=partial(hint, app.name))
+            yield Plan(f"failed_jobs {app.name}", Stage.HINTS, table, opener)
+
+
+def _pause_plans(settings: Settings) -> Iterator[Plan]:
+    caches: dict[str, dict[str, CacheStore]] = defaultdict(dict)
+    for app in settings.applications:
+        for cache in () if "cache" in app.lacks else cache_stores_of(app):
+            caches[store_key(cache.address, cache.table)][app.name] = cache
+        if file := app.maintenance_file:
+            yield Plan(
+                f"maintenance {app.name}", Stage.WORKERS, file, partial(MaintenanceSource, app.name, file)
+            )
+    for key, stores in caches.items():
+        swept = is_swept(next(iter(stores.values())).address, settings)
+        yield Plan(f"pauses {key}", Stage.WORKERS, (stores, swept), partial(PauseSource, key, stores))
+
+
+def _plan_of(kind: str, open_all: Callable[[Surroundings], list[Source]], settings: Settings) -> Plan:
+    """For sources that choose their own stores. They are not shown the apps that are known to have none."""
+    having = tuple(app for app in settings.applications if kind not in app.lacks)
+    shown = replace(settings, applications=having)
+    return Plan(kind, Stage.WORKERS, having, lambda around: open_all(replace(around, settings=shown)))

@@ -1,5 +1,6 @@
 """Every metric."""
 
+from laravel_queue_exporter.metrics.audit_metrics import AUDIT_METRICS
 from laravel_queue_exporter.metrics.batches_metrics import BATCHES_METRICS
 from laravel_queue_exporter.metrics.capacity_metrics import CAPACITY_METRICS
 from laravel_queue_exporter.metrics.delivery_metrics import DELIVERY_METRICS
@@ -12,6 +13,7 @@ from laravel_queue_exporter.metrics.metric import Samples
 from laravel_queue_exporter.metrics.monitor_metrics import MONITOR_METRICS
 from laravel_queue_exporter.metrics.queue_metrics import QUEUE_METRICS
 from laravel_queue_exporter.metrics.redis_metrics import REDIS_METRICS
+from laravel_queue_exporter.metrics.reload_metrics import RELOAD_METRICS
 from laravel_queue_exporter.model.snapshot import Snapshot
 
 METRICS = (
@@ -24,7 +26,9 @@ METRICS = (
     *HORIZON_METRICS,
     *LOCKS_METRICS,
     *BATCHES_METRICS,
+    *AUDIT_METRICS,
     *MONITOR_METRICS,
+    *RELOAD_METRICS,
     *DELIVERY_METRICS,
 )
 

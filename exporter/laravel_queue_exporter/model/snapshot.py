@@ -6,6 +6,7 @@ None always means unknown. Times are Unix seconds on the store's own clock.
 from dataclasses import dataclass
 from typing import Literal
 
+from laravel_queue_exporter.model.audit_view import AuditView
 from laravel_queue_exporter.model.batches import BatchesView
 from laravel_queue_exporter.model.failed_table import FailedTableView
 from laravel_queue_exporter.model.horizon import HorizonView
@@ -291,6 +292,7 @@ class Report:
     horizon: tuple[HorizonView, ...] = ()
     locks: tuple[LocksView, ...] = ()
     batches: tuple[BatchesView, ...] = ()
+    audits: tuple[AuditView, ...] = ()
     unseen: tuple[Unseen, ...] = ()
 
 

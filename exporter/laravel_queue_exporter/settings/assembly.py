@@ -56,6 +56,13 @@ def assemble(name: str, draft: Draft, *, named: bool = True) -> tuple[Applicatio
     for kind, entry in stores.items():
         origins += store_origins(f"{name}.{kind}", entry, _TABLES.get(kind, ""))
     horizon = stores.get("horizon")
+    # Where the app's files do not even tell the driver, the stock places are still worth a try.
+    untold = [kind for kind, entry in draft.stores.items() if "driver" not in entry.keys]
+    unread = [
+        *draft.unread,
+        *_unread_connections(name, draft),
+        *(_unread_stores(name, draft) if usable else ()),
+    ]
     application = Application(
         name=name,
         connections=connections,
@@ -63,11 +70,11 @@ def assemble(name: str, draft: Draft, *, named: bool = True) -> tuple[Applicatio
         batches=_table(BatchesTable, "batches", stores),
         cache=_cache("cache", stores),
         locks=_cache("locks", stores),
-        horizon=horizon and HorizonStore(address=horizon.get("url"), prefix=horizon.get("prefix")),
+        horizon=HorizonStore(address=horizon.get("url"), prefix=horizon.get("prefix")) if horizon else None,
         named=named,
-        lacks=frozenset(get_args(StoreKind) if draft.folder else ()).difference(stores),
+        lacks=frozenset(get_args(StoreKind) if draft.folder else ()).difference(stores, untold),
         maintenance_file=draft.maintenance_file,
-        unread=(*draft.unread, *_unread(name, draft)),
+        unread=tuple(unread),
         folder=draft.folder,
     )
     return application, origins
@@ -136,7 +143,7 @@ def _cache(kind: StoreKind, stores: Mapping[StoreKind, Entry]) -> CacheStore | N
     )
 
 
-def _unread(application: str, draft: Draft) -> Iterator[Unread]:
+def _unread_connections(application: str, draft: Draft) -> Iterator[Unread]:
     for name, entry in draft.connections.items():
         title, section = f"{application}/{name}", f"connections.{name}"
         if essential := _essential_unknown(entry):
@@ -145,13 +152,21 @@ def _unread(application: str, draft: Draft) -> Iterator[Unread]:
         for key, doubt in entry.keys.items():
             if isinstance(doubt, Unknown):
                 yield Unread(f"The {key} of {title}", _advice(section, entry, key, doubt))
+
+
+def _unread_stores(application: str, draft: Draft) -> Iterator[Unread]:
     for kind, entry in draft.stores.items():
         if essential := _essential_unknown(entry):
             yield Unread(f"{_SUBJECTS[kind]} of {application}", _advice(kind, entry, *essential))
+        elif isinstance(doubt := entry.keys.get("prefix"), Unknown):
+            yield Unread(f"The {kind} prefix of {application}", _advice(kind, entry, "prefix", doubt))
 
 
 def _advice(section: str, entry: Entry, key: str, doubt: Unknown) -> str:
     if key == "driver":
         return describe_unknown(doubt)
-    flag = _FLAGS.get((entry.get("driver"), key))
-    return f"{describe_unknown(doubt)}; give {f'{flag}, or ' if flag else ''}`{section}.{key}` in the config file"
+    flag = (
+        _FLAGS.get((entry.get("driver"), key)) if key == "url" or section.startswith("connections") else None
+    )
+    ways = filter(None, (flag, f"`{section}.{key}` in the config file"))
+    return f"{describe_unknown(doubt)}; give {', or '.join(ways)}"

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from rich.console import Group, NewLine, RenderableType
 
 from laravel_queue_exporter.model.snapshot import Snapshot
+from laravel_queue_exporter.terminal.audit_section import audit_section
 from laravel_queue_exporter.terminal.batches_section import batches_section
 from laravel_queue_exporter.terminal.breaches_section import breaches_section
 from laravel_queue_exporter.terminal.capacity_section import capacity_section
@@ -39,6 +40,7 @@ def status_report(snapshot: Snapshot, explained: int | None = None) -> Renderabl
         locks_section(snapshot),
         batches_section(snapshot),
         redis_section(snapshot),
+        audit_section(snapshot),
         readable_sources_section(snapshot),
         _settings_section(snapshot),
         _unseen_section(snapshot),

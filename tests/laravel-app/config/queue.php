@@ -10,6 +10,12 @@ return [
             'retry_after' => (int) env('QUEUE_RETRY_AFTER', 90),
             'block_for' => (int) env('REDIS_QUEUE_BLOCK_FOR') ?: null, // phpredis refuses a string
         ],
+        'redis-long' => [
+            'driver' => 'redis',
+            'connection' => 'default',
+            'queue' => 'transcode',
+            'retry_after' => 1800,
+        ],
         'database' => [
             'driver' => 'database',
             'table' => 'jobs',

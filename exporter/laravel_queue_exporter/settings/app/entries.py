@@ -99,7 +99,9 @@ def _redis(store: RedisStore, guesses: Guesses) -> Entry:
     address = guesses.configured(store.address, whole_file=True)
     server: object = store.name if isinstance(store.name, Unknown) else store.name.value
     if isinstance(address, Known):
-        sentinel = store.sentinel and Sentinel(nodes=store.sentinel.nodes, service=store.sentinel.service)
+        sentinel = (
+            Sentinel(nodes=store.sentinel.nodes, service=store.sentinel.service) if store.sentinel else None
+        )
         whole = replace(address.value, sentinel=sentinel, cluster_seeds=store.cluster_seeds)
         address, server = Known(whole, address.places), whole.server_identity
     keys = {"driver": Known("redis"), "url": address, "prefix": guesses.configured(store.prefix)}

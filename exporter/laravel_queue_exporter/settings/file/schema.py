@@ -47,7 +47,8 @@ def _driver(text: str) -> str:
 # Whether a key is required depends on what the app's folder gives, so the reader says which are.
 DatabaseUrl = Annotated[SqlAddress | None, value_in_document(_database_url)]
 RedisUrl = Annotated[RedisAddress | None, value_in_document(_redis_url)]
-Name = Annotated[str | None, value(values.parse_name)]
+Name = Annotated[str, value(values.parse_name)]
+OptionalName = Annotated[str | None, value(values.parse_name)]
 Prefix = Annotated[str | None, value(values.parse_prefix)]
 Queues = tuple[Annotated[str, value(values.parse_queue)], ...]
 Timeout = Annotated[int | None, value(values.parse_worker_timeout)]
@@ -105,7 +106,7 @@ class TableSection(Section):
     """An application's `failed_jobs` or `batches`."""
 
     url: DatabaseUrl = None
-    table: Name = None
+    table: OptionalName = None
 
 
 class CacheSection(Section):
@@ -113,7 +114,7 @@ class CacheSection(Section):
 
     url: Annotated[RedisAddress | SqlAddress | None, value_in_document(_cache_url)] = None
     prefix: Prefix = None
-    table: Name = None
+    table: OptionalName = None
 
 
 class HorizonSection(Section):
@@ -162,7 +163,7 @@ class DatabaseSection(ConnectionSection):
     """A connection with `driver: database`."""
 
     url: DatabaseUrl = None
-    table: Name = None
+    table: OptionalName = None
 
 
 class SqsSection(ConnectionSection):
@@ -170,10 +171,10 @@ class SqsSection(ConnectionSection):
 
     url: Annotated[str | None, value(parse_sqs_prefix)] = None
     suffix: Prefix = None
-    region: Name = None
+    region: OptionalName = None
     endpoint: Annotated[str | None, value(values.parse_endpoint)] = None
-    key: Name = None
-    secret: Name = None
+    key: OptionalName = None
+    secret: OptionalName = None
     token: Prefix = None
 
 

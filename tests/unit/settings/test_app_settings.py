@@ -1,0 +1,231 @@
+"""What an app's folder means for the monitor, alone and under flags or a file."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from laravel_queue_exporter.alerting.vocabulary import VOCABULARY
+from laravel_queue_exporter.analysis.ownership import Owner
+from laravel_queue_exporter.analysis.worker_notes import workers_of
+from laravel_queue_exporter.model.errors import SettingsError
+from laravel_queue_exporter.model.settings import Origin, Timers
+from laravel_queue_exporter.settings.flags import Given
+from laravel_queue_exporter.settings.resolve import resolve
+from tests.support.app_folders import make_app, skeleton, write_files
+
+ON_REDIS = {"QUEUE_CONNECTION": "redis", "CACHE_STORE": "redis", "APP_NAME": "Shop"}
+MORE_CONNECTIONS = """'connections' => [
+    'redis-long' => ['driver' => 'redis', 'queue' => 'transcode', 'retry_after' => 1800],
+    'failover' => ['driver' => 'failover', 'connections' => ['redis', 'database']],
+    'rabbit' => ['driver' => 'rabbitmq'],
+"""
+QUEUE_CONFIG = skeleton()["config/queue.php"].replace("'connections' => [\n", MORE_CONNECTIONS)
+
+
+def supervisor(*commands):
+    return "".join(f"[program:w{n}]\ncommand=php artisan queue:work {c}\n" for n, c in enumerate(commands))
+
+
+def app(*commands, env=None, files=None, **options):
+    files = {"config/queue.php": QUEUE_CONFIG, "deploy/workers.conf": supervisor(*commands)} | (files or {})
+    make_app(Path("shop"), env=ON_REDIS | (env or {}), files=files, **options)
+
+
+def settings(**flags):
+    given = {name: Given(text, "--" + name.replace("_", "-")) for name, text in flags.items()}
+    return resolve(given, {}, VOCABULARY)
+
+
+def read(**flags):
+    return settings(app="shop", **flags).applications[0]
+
+
+def read_file(text):
+    Path("q.yaml").write_text(f"applications:\n  shop:\n{text}")
+    return settings(config="q.yaml").applications[0]
+
+
+def owned(application):
+    return {each.name: (each.timers.retry_after, *each.queues) for each in application.connections}
+
+
+def timers(application, queue):
+    (connection,) = (each for each in application.connections if queue in each.queues)
+    return workers_of(Owner("", connection, "", ""), queue, ()).timers
+
+
+def unread(application):
+    return {one.what: one.why for one in application.unread}
+
+
+def test_a_fresh_app_uses_only_its_database():
+    make_app(Path("shop"))
+    application = read()
+    assert (application.name, owned(application)) == ("Laravel", {"database": (90, "default")})
+    stores = (application.failed_jobs, application.batches, application.cache, application.locks)
+    assert [store.table for store in stores] == ["failed_jobs", "job_batches", "cache", "cache_locks"]
+    assert (application.lacks, application.unread) == ({"horizon"}, ())
+
+
+def test_a_queue_is_its_workers_then_its_routes_then_the_defaults():
+    job = """<?php namespace App\\Jobs; class %s implements \\Illuminate\\Contracts\\Queue\\ShouldQueue {
+        public $connection = %s; public $queue = '%s'; }"""
+    jobs = {
+        "app/Jobs/A.php": job % ("A", "null", "video"),
+        "app/Jobs/B.php": job % ("B", "'redis-long'", "reports"),
+        "app/Jobs/C.php": job % ("C", "null", "mail"),
+    }
+    app("redis-long --queue=video", files=jobs)
+    assert owned(read()) == {
+        "redis": (90, "mail", "default"),
+        "redis-long": (1800, "video", "reports", "transcode"),
+    }
+
+
+def test_failover_members_are_in_use_and_other_drivers_are_named():
+    app("rabbit", "gone", env={"QUEUE_CONNECTION": "failover"})
+    application = read()
+    assert list(owned(application)) == ["redis", "database"]
+    assert "its driver is rabbitmq" in unread(application)["The queues of Shop/rabbit"]
+    assert "does not define it" in unread(application)["The queues of Shop/gone"]
+
+
+def test_horizon_gives_its_store_and_its_supervisors():
+    app(horizon=True, env={"QUEUE_CONNECTION": "sync"})
+    application = read()
+    assert (owned(application), application.horizon.prefix) == ({"redis": (90, "default")}, "shop_horizon:")
+    assert timers(application, "default") == Timers(retry_after=90, worker_timeout=60, worker_tries=1)
+
+
+@pytest.mark.parametrize(
+    ("commands", "procfile", "expected"),
+    [
+        (["--timeout=30 --tries=3"], "--timeout=30 --tries=3", (30, 3, True)),
+        (["--timeout=30 --tries=3"], "--timeout=300 --tries=3", (None, 3, True)),
+        (["--timeout=30 --tries=3"], "--timeout=30", (30, None, True)),
+        (["--timeout=30", "--timeout=300"], "--queue=other", (300, 1, True)),
+        (["--once"], "--once", (60, 1, False)),
+        (["--once"], "", (None, 1, True)),
+        (["--timeout=30"], "--queue=$QUEUES --timeout=300", (None, 1, True)),
+    ],
+)
+def test_what_deployments_disagree_on_is_unknown(commands, procfile, expected):
+    app(*commands, files={"Procfile": f"worker: php artisan queue:work {procfile}\n"})
+    found = timers(read(), "default")
+    assert (found.worker_timeout, found.worker_tries, found.timeout_enforced) == expected
+
+
+def test_worker_files_that_are_given_are_the_live_ones():
+    app("--timeout=300")
+    write_files(Path("etc"), {"live.conf": supervisor("--queue=high,default --timeout=45")})
+    (group,) = read(workers="etc").connections[0].workers
+    assert (group.queues, group.timeout) == (("high", "default"), 45)
+
+
+def test_stores_that_cannot_be_read_are_named_and_not_guessed_at():
+    app(env={"CACHE_STORE": "file", "QUEUE_FAILED_DRIVER": "dynamodb"})
+    application = read()
+    assert application.lacks == {"cache", "locks", "failed_jobs", "horizon"}
+    assert "the cache driver is file" in unread(application)["The job locks of Shop"]
+    assert "their driver is dynamodb" in unread(application)["The failures of Shop"]
+
+
+def test_without_variables_only_what_is_written_out_is_known():
+    app("redis-long", "redis", files={".env": None})
+    application = read(redis_url="redis://cache", name="shop")
+    assert owned(application) == {"redis-long": (1800, "transcode"), "redis": (None,)}
+    assert {(each.address.host, each.prefix) for each in application.connections} == {("cache", None)}
+    assert application.failed_jobs is None
+    assert "give --retry-after" in unread(application)["The retry_after of shop/redis"]
+
+
+def test_an_app_that_stores_no_jobs_says_so():
+    make_app(Path("shop"), 8)
+    with pytest.raises(SettingsError, match=r"no queue can be watched\n.*is sync.*\(\.env:6\)"):
+        read()
+
+
+def test_flags_replace_one_key_and_move_what_is_on_that_server():
+    app("redis-long", env={"REDIS_HOST": "redis", "REDIS_PASSWORD": "zq-secret", "DB_CONNECTION": "pgsql"})
+    resolved = settings(
+        app="shop", redis_url="redis://far:7000", database_url="pgsql://db/x", retry_after="99"
+    )
+    (application,) = resolved.applications
+    assert owned(application) == {"redis": (99, "default"), "redis-long": (1800, "transcode")}
+    stores = (*application.connections, application.cache, application.locks)
+    assert [(each.address.server, each.address.database) for each in stores] == [
+        ("far:7000", database) for database in (0, 0, 1, 0)
+    ]
+    assert application.failed_jobs.address == application.batches.address
+    assert (application.batches.address.host, application.batches.address.search_path) == ("db", ("public",))
+    assert Origin("Shop.redis-long.url", "redis://far:7000/0", "--redis-url") in resolved.origins
+    assert "zq-secret" not in repr(settings(app="shop"))
+
+
+def test_the_file_overrides_key_by_key():
+    app("redis --queue=default,mail", "redis-long")
+    application = read_file("""\
+    path: shop
+    connections:
+      redis: {url: "redis://far", prefix: new_}
+      redis-long: {queues: [mail]}
+      database: {retry_after: 5}
+    failed_jobs: {table: failures}
+""")
+    assert owned(application) == {
+        "redis": (90, "default"),
+        "redis-long": (1800, "mail", "transcode"),
+        "database": (5,),
+    }
+    assert {(each.address.host, each.prefix) for each in application.connections[:2]} == {("far", "new_")}
+    assert (application.cache.prefix, application.failed_jobs.table) == ("new_shop-cache-", "failures")
+
+
+def test_sqs_and_beanstalkd_from_the_folder():
+    prefix = "https://sqs.us-east-1.amazonaws.com/123456789012"
+    app("sqs", "beanstalkd", env={"SQS_PREFIX": prefix, "AWS_ACCESS_KEY_ID": "zq", "SQS_SUFFIX": "-live"})
+    resolved = settings(app="shop")
+    _, sqs, tubes = (each.address for each in resolved.applications[0].connections)
+    assert (sqs.prefix, sqs.suffix, sqs.key, tubes.server) == (prefix, "-live", "zq", "localhost:11300")
+    assert "zq" not in repr(resolved)
+
+
+def test_every_store_and_driver_in_a_file():
+    application = read_file("""\
+    connections:
+      cloud: {driver: sqs, url: "http://127.0.0.1:1/1", region: eu-west-1, key: a, secret: b, queues: [mail]}
+      tubes: {driver: beanstalkd, url: "beanstalkd://host", workers: [{queues: [high, low], timeout: 1m}]}
+    horizon: {url: "redis://cache", prefix: "shop_horizon:"}
+    batches: {url: "mysql://db/shop"}
+    cache: {url: "redis://cache/1", prefix: c_}
+    locks: {url: "pgsql://db/shop"}
+""")
+    assert owned(application) == {"cloud": (None, "mail"), "tubes": (None, "high", "low")}
+    assert timers(application, "low").worker_timeout == 60
+    assert (application.batches.table, application.locks.table) == ("job_batches", "cache_locks")
+    assert (application.cache.address.database, application.horizon.prefix) == (1, "shop_horizon:")
+    assert (application.failed_jobs, application.lacks) == (None, frozenset())
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        (["path: nowhere"], "shop.path: .*nowhere is not a folder"),
+        (["path: shop", "workers: a.conf"], r"shop.workers: must be a list, such as \[/etc/supervisor"),
+        (["env_file: .env"], "shop.env_file: needs path"),
+        (["path: shop", "redis: {url: 'redis://a'}"], "shop.redis: unknown key; a connection goes under"),
+        (["path: shop", "connections: {other: {url: 'redis://a'}}"], "other.driver: is missing"),
+        (["path: shop", "connections: {redis: {driver: database}}"], "redis.url: is missing"),
+        (["path: shop", "connections: {redis: {workers: [{tries: 1}]}}"], r"workers\[0\].queues: is missing"),
+        (["path: shop", "connections: {redis: {workers: 3}}"], "redis.workers: must be a list"),
+        (["path: shop", "connections: {sqs: {key: a}}"], "sqs: must have both key and secret"),
+        (["path: shop", "cache: {table: cache}"], "cache.table: applies only to a store in a database"),
+        (["path: shop", "horizon: {prefix: a}"], "horizon.url: is missing"),
+    ],
+)
+def test_mistake_in_an_application(lines, expected):
+    app()
+    with pytest.raises(SettingsError) as error:
+        read_file("".join(f"    {line}\n" for line in lines))
+    assert re.search(rf"^q\.yaml:\d+: applications\..*{expected}", str(error.value), re.MULTILINE)
