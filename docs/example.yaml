@@ -25,6 +25,11 @@ applications:
     failed_jobs:
       url: mysql://monitor:${DB_PASSWORD}@127.0.0.1/shop
       table: failed_jobs
+    batches:
+      url: mysql://monitor:${DB_PASSWORD}@127.0.0.1/shop
+    horizon:                      # like cache and locks, looked for in the stock places if left out
+      url: redis://:${REDIS_PASSWORD}@127.0.0.1:6379/0
+      prefix: "shop_horizon:"
 
   blog:
     connections:
@@ -33,6 +38,12 @@ applications:
         url: pgsql://monitor:${DB_PASSWORD}@127.0.0.1/blog
         table: jobs
         retry_after: 90
+        workers:                  # one item for each queue:work line
+          - {queues: [high, low], timeout: 60, tries: 3}
+
+  # wiki:
+  #   path: /var/www/wiki/current # all is read from the app; any other key overrides what was read
+  #   workers: [/etc/supervisor/conf.d/wiki.conf]
 
 alerts:                           # see alerting.md
   overrides:                      # for each alert, the first that matches wins
