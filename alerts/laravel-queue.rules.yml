@@ -69,7 +69,10 @@ groups:
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueUnsafeTimeout.md
   - alert: LaravelQueueStalled
     expr: |
-      (max without (instance, pod) (laravel_queue_stalled_seconds) > 300)
+      (
+        max without (instance, pod) (laravel_queue_stalled_seconds) > 300
+        unless (max without (instance, pod) (laravel_queue_horizon_stranded_seconds) > 300)
+      )
       or
       (
         max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueStalled", alertstate="firing", severity="critical"}) * NaN
@@ -87,8 +90,12 @@ groups:
     expr: |
       (
         max without (instance, pod) (laravel_queue_wait_seconds) > 900
-        unless (max without (instance, pod) (laravel_queue_stalled_seconds) > 300)
+        unless (
+          max without (instance, pod) (laravel_queue_stalled_seconds) > 300
+          unless (max without (instance, pod) (laravel_queue_horizon_stranded_seconds) > 300)
+        )
         unless (max without (instance, pod) (laravel_queue_paused) > 0)
+        unless (max without (instance, pod) (laravel_queue_horizon_stranded_seconds) > 300)
       )
       or
       (
@@ -104,6 +111,30 @@ groups:
       description: '{{ if eq $value $value }}The next job on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} has waited {{ printf "%.0f" $value }}s.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
       fix: 'The workers are not keeping up: add workers, or move slow jobs to a queue of their own.'
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueWaitHigh.md
+  - alert: LaravelQueueBacklogGrowing
+    expr: |
+      (
+        max without (instance, pod) (laravel_queue_backlog_growing_seconds) > 900
+        unless (
+          max without (instance, pod) (laravel_queue_stalled_seconds) > 300
+          unless (max without (instance, pod) (laravel_queue_horizon_stranded_seconds) > 300)
+        )
+        unless (max without (instance, pod) (laravel_queue_paused) > 0)
+        unless (max without (instance, pod) (laravel_queue_horizon_stranded_seconds) > 300)
+      )
+      or
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueBacklogGrowing", alertstate="firing", severity="warning"}) * NaN
+        unless ignoring (queue)
+        max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
+      )
+    labels:
+      severity: warning
+    annotations:
+      summary: 'Backlog growing: {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}'
+      description: '{{ if eq $value $value }}The backlog on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} has kept growing for {{ printf "%.0f" $value }}s.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
+      fix: 'The workers are not keeping up: add workers, or move slow jobs to a queue of their own.'
+      runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueBacklogGrowing.md
   - alert: LaravelQueuePausedTooLong
     expr: |
       (
@@ -124,6 +155,103 @@ groups:
       description: '{{ if eq $value $value }}{{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} is paused, with a backlog of {{ printf "%.0f" $value }}.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
       fix: 'If the pause is not meant, end it: queue:resume, horizon:continue, or artisan up.'
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueuePausedTooLong.md
+  - alert: LaravelQueueCrashLoop
+    expr: |
+      (max without (instance, pod) (laravel_queue_crash_loop_jobs) > 0)
+      or
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueCrashLoop", alertstate="firing", severity="warning"}) * NaN
+        unless ignoring (queue)
+        max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
+      )
+    labels:
+      severity: warning
+    annotations:
+      summary: 'Crash loop: {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}'
+      description: '{{ if eq $value $value }}A job on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} keeps coming back without ending ({{ printf "%.0f" $value }} now): it is probably killing its worker.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
+      fix: Look in the worker's log for a fatal error or an out-of-memory kill. Give the job a limit on tries, so that it fails.
+      runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueCrashLoop.md
+  - alert: LaravelQueueAttemptsNearLimit
+    expr: |
+      (max without (instance, pod) (laravel_queue_attempts_used_ratio) > 0.8)
+      or
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueAttemptsNearLimit", alertstate="firing", severity="warning"}) * NaN
+        unless ignoring (queue)
+        max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
+      )
+    labels:
+      severity: warning
+    annotations:
+      summary: 'Attempts near limit: {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}'
+      description: '{{ if eq $value $value }}A job on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} has used {{ humanizePercentage $value }} of what the attempts column holds. At the limit it cannot be reserved, and blocks the queue.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
+      fix: Widen the attempts column, or release the job less often.
+      runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueAttemptsNearLimit.md
+  - alert: LaravelQueueTimeoutNotEnforced
+    expr: |
+      (max without (instance, pod) (laravel_queue_run_past_timeout_seconds) > 0)
+      or
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueTimeoutNotEnforced", alertstate="firing", severity="warning"}) * NaN
+        unless ignoring (queue, job_class)
+        max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
+      )
+    labels:
+      severity: warning
+    annotations:
+      summary: 'Timeout not enforced: {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}/{{ $labels.job_class }}'
+      description: '{{ if eq $value $value }}{{ $labels.job_class }} ran for {{ printf "%.0f" $value }}s on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}, past its timeout, so it can outlive its lease too.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
+      fix: 'Its timeout does not stop it: check that the workers'' PHP has pcntl, and give the job''s network calls timeouts of their own.'
+      runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueTimeoutNotEnforced.md
+  - alert: LaravelQueuePayloadLarge
+    expr: |
+      (max without (instance, pod) (laravel_queue_largest_payload_bytes) > 2000000)
+      or
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueuePayloadLarge", alertstate="firing", severity="warning"}) * NaN
+        unless ignoring (queue)
+        max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
+      )
+    labels:
+      severity: warning
+    annotations:
+      summary: 'Payload large: {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}'
+      description: '{{ if eq $value $value }}A payload on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} is {{ printf "%.0f" $value }} bytes. Every push, pop and retry copies it.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
+      fix: Pass ids or file paths to the job in place of data, and check what the log context holds.
+      runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueuePayloadLarge.md
+  - alert: LaravelQueueDelayedBurst
+    expr: |
+      (max without (instance, pod) (laravel_queue_delayed_burst_jobs) > 50000)
+      or
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueDelayedBurst", alertstate="firing", severity="warning"}) * NaN
+        unless ignoring (queue)
+        max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
+      )
+    labels:
+      severity: warning
+    annotations:
+      summary: 'Delayed burst: {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}'
+      description: '{{ if eq $value $value }}{{ printf "%.0f" $value }} delayed jobs on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} fall due in one second of the next hour. Redis serves nobody else while a worker moves them.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
+      fix: Set migration_batch_size on the connection and restart the workers before then. In future, spread the delays.
+      runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueDelayedBurst.md
+  - alert: LaravelQueueJobsBuried
+    expr: |
+      (max without (instance, pod) (laravel_queue_buried_jobs) > 0)
+      or
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueJobsBuried", alertstate="firing", severity="warning"}) * NaN
+        unless ignoring (queue)
+        max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
+      )
+    for: "5m"
+    labels:
+      severity: warning
+    annotations:
+      summary: 'Jobs buried: {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}'
+      description: '{{ if eq $value $value }}Jobs are buried on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} ({{ printf "%.0f" $value }} now): no worker takes them, and they are not in failed_jobs.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
+      fix: Read one with peek-buried. Once its cause is mended, kick the jobs to make them ready again.
+      runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueJobsBuried.md
   - alert: LaravelQueueFailuresHigh
     expr: |
       (sum without (job_class, reason) (max without (instance, pod) (laravel_queue_recent_failures)) > 10)
@@ -330,6 +458,142 @@ groups:
       description: '{{ if eq $value $value }}No key was ever seen under the prefix of {{ $labels.application }}/{{ $labels.connection }}, while queues exist under another.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
       fix: Give the exporter the app's Redis prefix, or leave it out to have it discovered.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueuePrefixMismatch.md
+  - alert: LaravelQueueHorizonDown
+    expr: |
+      (max without (instance, pod, connection, queue) (laravel_queue_horizon_stranded_seconds) > 300)
+      or
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueHorizonDown", alertstate="firing", severity="critical"}) * NaN
+        unless
+        max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="horizon"}) == 1
+      )
+    labels:
+      severity: critical
+    annotations:
+      summary: 'Horizon down: {{ $labels.application }}'
+      description: '{{ if eq $value $value }}Horizon of {{ $labels.application }} is running no workers, and work has waited untaken for {{ printf "%.0f" $value }}s.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
+      fix: Start php artisan horizon, and read its process manager's log for why it stopped.
+      runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueHorizonDown.md
+  - alert: LaravelQueueHorizonDown
+    expr: |
+      (
+        max without (instance, pod) (laravel_queue_horizon_down_seconds) > 0
+        unless (max without (instance, pod, connection, queue) (laravel_queue_horizon_stranded_seconds) > 300)
+      )
+      or
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueHorizonDown", alertstate="firing", severity="warning"}) * NaN
+        unless
+        max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="horizon"}) == 1
+      )
+    for: "10m"
+    labels:
+      severity: warning
+    annotations:
+      summary: 'Horizon down: {{ $labels.application }}'
+      description: '{{ if eq $value $value }}Horizon of {{ $labels.application }} has run no workers for {{ printf "%.0f" $value }}s.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
+      fix: Start php artisan horizon, and read its process manager's log for why it stopped.
+      runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueHorizonDown.md
+  - alert: LaravelQueueHorizonQueueUnserved
+    expr: |
+      (max without (instance, pod) (laravel_queue_horizon_unserved_jobs) > 0)
+      or
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueHorizonQueueUnserved", alertstate="firing", severity="warning"}) * NaN
+        unless ignoring (connection, queue)
+        max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="horizon"}) == 1
+      )
+    for: "3m"
+    labels:
+      severity: warning
+    annotations:
+      summary: 'Horizon queue unserved: {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}'
+      description: '{{ if eq $value $value }}Work is waiting on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} ({{ printf "%.0f" $value }}), and no Horizon supervisor lists that queue.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
+      fix: Add the queue to a supervisor for this APP_ENV in config/horizon.php, then run php artisan horizon:terminate.
+      runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueHorizonQueueUnserved.md
+  - alert: LaravelQueueJobRanTwice
+    expr: |
+      (max without (instance, pod) (laravel_queue_recent_double_runs) > 0)
+      or
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueJobRanTwice", alertstate="firing", severity="warning"}) * NaN
+        unless ignoring (connection, queue, job_class)
+        max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="horizon"}) == 1
+      )
+    labels:
+      severity: warning
+    annotations:
+      summary: 'Job ran twice: {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}/{{ $labels.job_class }}'
+      description: '{{ if eq $value $value }}{{ $labels.job_class }} ran twice on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} ({{ printf "%.0f" $value }} in the last hour): one run finished, and a second worker had the same job.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
+      fix: Check what these jobs did twice. Then raise retry_after above the job's timeout.
+      runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueJobRanTwice.md
+  - alert: LaravelQueueFailedJobFinished
+    expr: |
+      (max without (instance, pod) (laravel_queue_recent_failed_but_finished) > 0)
+      or
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueFailedJobFinished", alertstate="firing", severity="warning"}) * NaN
+        unless ignoring (connection, queue, job_class)
+        max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="horizon"}) == 1
+      )
+    labels:
+      severity: warning
+    annotations:
+      summary: 'Failed job finished: {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}/{{ $labels.job_class }}'
+      description: '{{ if eq $value $value }}{{ $labels.job_class }} was recorded as failed on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}, and then finished ({{ printf "%.0f" $value }} in the last hour).{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
+      fix: 'Do not retry these jobs: their work is done. Raise retry_after above the job''s timeout.'
+      runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueFailedJobFinished.md
+  - alert: LaravelQueueLockOrphaned
+    expr: |
+      (max without (instance, pod, state) (laravel_queue_locks{state="orphaned"}) > 0)
+      or
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueLockOrphaned", alertstate="firing", severity="warning"}) * NaN
+        unless ignoring (job_class, kind)
+        max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="locks"}) == 1
+      )
+    for: "15m"
+    labels:
+      severity: warning
+    annotations:
+      summary: 'Lock orphaned: {{ $labels.application }}/{{ $labels.job_class }}/{{ $labels.kind }}'
+      description: '{{ if eq $value $value }}{{ $labels.job_class }} in {{ $labels.application }} holds {{ $labels.kind }} locks with no expiry ({{ printf "%.0f" $value }} now), and no watched queue has their job.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
+      fix: 'Run laravel-queue-exporter status with the source options, not --url: it gives the command that deletes the one key. Check first that no worker is still on the job. Then give the lock an expiry, with uniqueFor or expireAfter().'
+      runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueLockOrphaned.md
+  - alert: LaravelQueueBatchStuck
+    expr: |
+      (max without (instance, pod) (laravel_queue_recent_stuck_batches) > 0)
+      or
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueBatchStuck", alertstate="firing", severity="warning"}) * NaN
+        unless
+        max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="batches"}) == 1
+      )
+    for: "15m"
+    labels:
+      severity: warning
+    annotations:
+      summary: 'Batch stuck: {{ $labels.application }}'
+      description: '{{ if eq $value $value }}Batches of {{ $labels.application }} wait for jobs that no watched queue holds ({{ printf "%.0f" $value }} now), so their then and finally callbacks will not run.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
+      fix: 'Find where the jobs went: a cleared queue, lost Redis data, or a job without the Batchable trait. Dispatch the missing work again, and cancel the batch.'
+      runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueBatchStuck.md
+  - alert: LaravelQueueFailedTableLarge
+    expr: |
+      (max without (instance, pod) (laravel_queue_failed_jobs) > 100000)
+      or
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueFailedTableLarge", alertstate="firing", severity="info"}) * NaN
+        unless
+        max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="failed_jobs"}) == 1
+      )
+    for: "60m"
+    labels:
+      severity: info
+    annotations:
+      summary: 'Failed table large: {{ $labels.application }}'
+      description: '{{ if eq $value $value }}The failed_jobs table of {{ $labels.application }} holds {{ printf "%.0f" $value }} rows, each with a payload and a stack trace.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
+      fix: Retry or export what is still needed, then schedule queue:prune-failed with --hours.
+      runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueFailedTableLarge.md
   - alert: LaravelQueueExporterDown
     expr: |
       (

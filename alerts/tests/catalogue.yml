@@ -167,6 +167,19 @@ tests:
   - eval_time: 0s
     alertname: LaravelQueueStalled
     exp_alerts: []
+- name: LaravelQueueStalled (critical) gives way to LaravelQueueHorizonDown
+  interval: 1m
+  input_series:
+  - series: laravel_queue_stalled_seconds{application="shop", connection="redis", queue="default", job="queues",
+      instance="a"}
+    values: 301+0x1
+  - series: laravel_queue_horizon_stranded_seconds{application="shop", connection="redis", queue="default", job="queues",
+      instance="a"}
+    values: 301+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueStalled
+    exp_alerts: []
 - name: LaravelQueueWaitHigh (warning) fires
   interval: 1m
   input_series:
@@ -222,6 +235,87 @@ tests:
   - eval_time: 300s
     alertname: LaravelQueueWaitHigh
     exp_alerts: []
+- name: LaravelQueueWaitHigh (warning) gives way to LaravelQueueHorizonDown
+  interval: 1m
+  input_series:
+  - series: laravel_queue_wait_seconds{application="shop", connection="redis", queue="default", job="queues", instance="a"}
+    values: 901+0x6
+  - series: laravel_queue_horizon_stranded_seconds{application="shop", connection="redis", queue="default", job="queues",
+      instance="a"}
+    values: 301+0x6
+  alert_rule_test:
+  - eval_time: 300s
+    alertname: LaravelQueueWaitHigh
+    exp_alerts: []
+- name: LaravelQueueBacklogGrowing (warning) fires
+  interval: 1m
+  input_series:
+  - series: laravel_queue_backlog_growing_seconds{application="shop", connection="redis", queue="default", job="queues",
+      instance="a"}
+    values: 901+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueBacklogGrowing
+    exp_alerts:
+    - exp_labels:
+        application: shop
+        connection: redis
+        queue: default
+        job: queues
+        severity: warning
+      exp_annotations:
+        summary: 'Backlog growing: shop/redis/default'
+        description: The backlog on shop/redis/default has kept growing for 901s.
+        fix: 'The workers are not keeping up: add workers, or move slow jobs to a queue of their own.'
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueBacklogGrowing.md
+- name: LaravelQueueBacklogGrowing (warning) is quiet at 900
+  interval: 1m
+  input_series:
+  - series: laravel_queue_backlog_growing_seconds{application="shop", connection="redis", queue="default", job="queues",
+      instance="a"}
+    values: 900+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueBacklogGrowing
+    exp_alerts: []
+- name: LaravelQueueBacklogGrowing (warning) gives way to LaravelQueueStalled
+  interval: 1m
+  input_series:
+  - series: laravel_queue_backlog_growing_seconds{application="shop", connection="redis", queue="default", job="queues",
+      instance="a"}
+    values: 901+0x1
+  - series: laravel_queue_stalled_seconds{application="shop", connection="redis", queue="default", job="queues",
+      instance="a"}
+    values: 301+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueBacklogGrowing
+    exp_alerts: []
+- name: LaravelQueueBacklogGrowing (warning) gives way to Paused
+  interval: 1m
+  input_series:
+  - series: laravel_queue_backlog_growing_seconds{application="shop", connection="redis", queue="default", job="queues",
+      instance="a"}
+    values: 901+0x1
+  - series: laravel_queue_paused{application="shop", connection="redis", queue="default", job="queues", instance="a"}
+    values: 1+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueBacklogGrowing
+    exp_alerts: []
+- name: LaravelQueueBacklogGrowing (warning) gives way to LaravelQueueHorizonDown
+  interval: 1m
+  input_series:
+  - series: laravel_queue_backlog_growing_seconds{application="shop", connection="redis", queue="default", job="queues",
+      instance="a"}
+    values: 901+0x1
+  - series: laravel_queue_horizon_stranded_seconds{application="shop", connection="redis", queue="default", job="queues",
+      instance="a"}
+    values: 301+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueBacklogGrowing
+    exp_alerts: []
 - name: LaravelQueuePausedTooLong (warning) fires
   interval: 1m
   input_series:
@@ -266,6 +360,201 @@ tests:
   alert_rule_test:
   - eval_time: 1800s
     alertname: LaravelQueuePausedTooLong
+    exp_alerts: []
+- name: LaravelQueueCrashLoop (warning) fires
+  interval: 1m
+  input_series:
+  - series: laravel_queue_crash_loop_jobs{application="shop", connection="redis", queue="default", job="queues",
+      instance="a"}
+    values: 1+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueCrashLoop
+    exp_alerts:
+    - exp_labels:
+        application: shop
+        connection: redis
+        queue: default
+        job: queues
+        severity: warning
+      exp_annotations:
+        summary: 'Crash loop: shop/redis/default'
+        description: 'A job on shop/redis/default keeps coming back without ending (1 now): it is probably killing
+          its worker.'
+        fix: Look in the worker's log for a fatal error or an out-of-memory kill. Give the job a limit on tries,
+          so that it fails.
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueCrashLoop.md
+- name: LaravelQueueCrashLoop (warning) is quiet at 0
+  interval: 1m
+  input_series:
+  - series: laravel_queue_crash_loop_jobs{application="shop", connection="redis", queue="default", job="queues",
+      instance="a"}
+    values: 0+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueCrashLoop
+    exp_alerts: []
+- name: LaravelQueueAttemptsNearLimit (warning) fires
+  interval: 1m
+  input_series:
+  - series: laravel_queue_attempts_used_ratio{application="shop", connection="redis", queue="default", job="queues",
+      instance="a"}
+    values: 0.85+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueAttemptsNearLimit
+    exp_alerts:
+    - exp_labels:
+        application: shop
+        connection: redis
+        queue: default
+        job: queues
+        severity: warning
+      exp_annotations:
+        summary: 'Attempts near limit: shop/redis/default'
+        description: A job on shop/redis/default has used 85% of what the attempts column holds. At the limit it
+          cannot be reserved, and blocks the queue.
+        fix: Widen the attempts column, or release the job less often.
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueAttemptsNearLimit.md
+- name: LaravelQueueAttemptsNearLimit (warning) is quiet at 0.8
+  interval: 1m
+  input_series:
+  - series: laravel_queue_attempts_used_ratio{application="shop", connection="redis", queue="default", job="queues",
+      instance="a"}
+    values: 0.8+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueAttemptsNearLimit
+    exp_alerts: []
+- name: LaravelQueueTimeoutNotEnforced (warning) fires
+  interval: 1m
+  input_series:
+  - series: laravel_queue_run_past_timeout_seconds{application="shop", connection="redis", queue="default", job_class="App\\Jobs\\TranscodeVideo",
+      job="queues", instance="a"}
+    values: 1+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueTimeoutNotEnforced
+    exp_alerts:
+    - exp_labels:
+        application: shop
+        connection: redis
+        queue: default
+        job_class: App\Jobs\TranscodeVideo
+        job: queues
+        severity: warning
+      exp_annotations:
+        summary: 'Timeout not enforced: shop/redis/default/App\Jobs\TranscodeVideo'
+        description: App\Jobs\TranscodeVideo ran for 1s on shop/redis/default, past its timeout, so it can outlive
+          its lease too.
+        fix: 'Its timeout does not stop it: check that the workers'' PHP has pcntl, and give the job''s network
+          calls timeouts of their own.'
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueTimeoutNotEnforced.md
+- name: LaravelQueueTimeoutNotEnforced (warning) is quiet at 0
+  interval: 1m
+  input_series:
+  - series: laravel_queue_run_past_timeout_seconds{application="shop", connection="redis", queue="default", job_class="App\\Jobs\\TranscodeVideo",
+      job="queues", instance="a"}
+    values: 0+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueTimeoutNotEnforced
+    exp_alerts: []
+- name: LaravelQueuePayloadLarge (warning) fires
+  interval: 1m
+  input_series:
+  - series: laravel_queue_largest_payload_bytes{application="shop", connection="redis", queue="default", job="queues",
+      instance="a"}
+    values: 2000001+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueuePayloadLarge
+    exp_alerts:
+    - exp_labels:
+        application: shop
+        connection: redis
+        queue: default
+        job: queues
+        severity: warning
+      exp_annotations:
+        summary: 'Payload large: shop/redis/default'
+        description: A payload on shop/redis/default is 2000001 bytes. Every push, pop and retry copies it.
+        fix: Pass ids or file paths to the job in place of data, and check what the log context holds.
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueuePayloadLarge.md
+- name: LaravelQueuePayloadLarge (warning) is quiet at 2000000
+  interval: 1m
+  input_series:
+  - series: laravel_queue_largest_payload_bytes{application="shop", connection="redis", queue="default", job="queues",
+      instance="a"}
+    values: 2000000+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueuePayloadLarge
+    exp_alerts: []
+- name: LaravelQueueDelayedBurst (warning) fires
+  interval: 1m
+  input_series:
+  - series: laravel_queue_delayed_burst_jobs{application="shop", connection="redis", queue="default", job="queues",
+      instance="a"}
+    values: 50001+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueDelayedBurst
+    exp_alerts:
+    - exp_labels:
+        application: shop
+        connection: redis
+        queue: default
+        job: queues
+        severity: warning
+      exp_annotations:
+        summary: 'Delayed burst: shop/redis/default'
+        description: 50001 delayed jobs on shop/redis/default fall due in one second of the next hour. Redis serves
+          nobody else while a worker moves them.
+        fix: Set migration_batch_size on the connection and restart the workers before then. In future, spread the
+          delays.
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueDelayedBurst.md
+- name: LaravelQueueDelayedBurst (warning) is quiet at 50000
+  interval: 1m
+  input_series:
+  - series: laravel_queue_delayed_burst_jobs{application="shop", connection="redis", queue="default", job="queues",
+      instance="a"}
+    values: 50000+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueDelayedBurst
+    exp_alerts: []
+- name: LaravelQueueJobsBuried (warning) fires
+  interval: 1m
+  input_series:
+  - series: laravel_queue_buried_jobs{application="shop", connection="redis", queue="default", job="queues", instance="a"}
+    values: 1+0x6
+  alert_rule_test:
+  - eval_time: 240s
+    alertname: LaravelQueueJobsBuried
+    exp_alerts: []
+  - eval_time: 300s
+    alertname: LaravelQueueJobsBuried
+    exp_alerts:
+    - exp_labels:
+        application: shop
+        connection: redis
+        queue: default
+        job: queues
+        severity: warning
+      exp_annotations:
+        summary: 'Jobs buried: shop/redis/default'
+        description: 'Jobs are buried on shop/redis/default (1 now): no worker takes them, and they are not in failed_jobs.'
+        fix: Read one with peek-buried. Once its cause is mended, kick the jobs to make them ready again.
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueJobsBuried.md
+- name: LaravelQueueJobsBuried (warning) is quiet at 0
+  interval: 1m
+  input_series:
+  - series: laravel_queue_buried_jobs{application="shop", connection="redis", queue="default", job="queues", instance="a"}
+    values: 0+0x6
+  alert_rule_test:
+  - eval_time: 300s
+    alertname: LaravelQueueJobsBuried
     exp_alerts: []
 - name: LaravelQueueFailuresHigh (warning) fires
   interval: 1m
@@ -675,4 +964,283 @@ tests:
   alert_rule_test:
   - eval_time: 900s
     alertname: LaravelQueuePrefixMismatch
+    exp_alerts: []
+- name: LaravelQueueHorizonDown (critical) fires
+  interval: 1m
+  input_series:
+  - series: laravel_queue_horizon_stranded_seconds{application="shop", connection="redis", queue="default", job="queues",
+      instance="a"}
+    values: 301+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueHorizonDown
+    exp_alerts:
+    - exp_labels:
+        application: shop
+        job: queues
+        severity: critical
+      exp_annotations:
+        summary: 'Horizon down: shop'
+        description: Horizon of shop is running no workers, and work has waited untaken for 301s.
+        fix: Start php artisan horizon, and read its process manager's log for why it stopped.
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueHorizonDown.md
+- name: LaravelQueueHorizonDown (critical) is quiet at 300
+  interval: 1m
+  input_series:
+  - series: laravel_queue_horizon_stranded_seconds{application="shop", connection="redis", queue="default", job="queues",
+      instance="a"}
+    values: 300+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueHorizonDown
+    exp_alerts: []
+- name: LaravelQueueHorizonDown (warning) fires
+  interval: 1m
+  input_series:
+  - series: laravel_queue_horizon_down_seconds{application="shop", job="queues", instance="a"}
+    values: 1+0x11
+  alert_rule_test:
+  - eval_time: 540s
+    alertname: LaravelQueueHorizonDown
+    exp_alerts: []
+  - eval_time: 600s
+    alertname: LaravelQueueHorizonDown
+    exp_alerts:
+    - exp_labels:
+        application: shop
+        job: queues
+        severity: warning
+      exp_annotations:
+        summary: 'Horizon down: shop'
+        description: Horizon of shop has run no workers for 1s.
+        fix: Start php artisan horizon, and read its process manager's log for why it stopped.
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueHorizonDown.md
+- name: LaravelQueueHorizonDown (warning) is quiet at 0
+  interval: 1m
+  input_series:
+  - series: laravel_queue_horizon_down_seconds{application="shop", job="queues", instance="a"}
+    values: 0+0x11
+  alert_rule_test:
+  - eval_time: 600s
+    alertname: LaravelQueueHorizonDown
+    exp_alerts: []
+- name: LaravelQueueHorizonDown (warning) gives way to LaravelQueueHorizonDown
+  interval: 1m
+  input_series:
+  - series: laravel_queue_horizon_down_seconds{application="shop", job="queues", instance="a"}
+    values: 1+0x11
+  - series: laravel_queue_horizon_stranded_seconds{application="shop", connection="redis", queue="default", job="queues",
+      instance="a"}
+    values: 301+0x11
+  alert_rule_test:
+  - eval_time: 600s
+    alertname: LaravelQueueHorizonDown
+    exp_alerts:
+    - exp_labels:
+        application: shop
+        job: queues
+        severity: critical
+      exp_annotations:
+        summary: 'Horizon down: shop'
+        description: Horizon of shop is running no workers, and work has waited untaken for 301s.
+        fix: Start php artisan horizon, and read its process manager's log for why it stopped.
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueHorizonDown.md
+- name: LaravelQueueHorizonQueueUnserved (warning) fires
+  interval: 1m
+  input_series:
+  - series: laravel_queue_horizon_unserved_jobs{application="shop", connection="redis", queue="default", job="queues",
+      instance="a"}
+    values: 1+0x4
+  alert_rule_test:
+  - eval_time: 120s
+    alertname: LaravelQueueHorizonQueueUnserved
+    exp_alerts: []
+  - eval_time: 180s
+    alertname: LaravelQueueHorizonQueueUnserved
+    exp_alerts:
+    - exp_labels:
+        application: shop
+        connection: redis
+        queue: default
+        job: queues
+        severity: warning
+      exp_annotations:
+        summary: 'Horizon queue unserved: shop/redis/default'
+        description: Work is waiting on shop/redis/default (1), and no Horizon supervisor lists that queue.
+        fix: Add the queue to a supervisor for this APP_ENV in config/horizon.php, then run php artisan horizon:terminate.
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueHorizonQueueUnserved.md
+- name: LaravelQueueHorizonQueueUnserved (warning) is quiet at 0
+  interval: 1m
+  input_series:
+  - series: laravel_queue_horizon_unserved_jobs{application="shop", connection="redis", queue="default", job="queues",
+      instance="a"}
+    values: 0+0x4
+  alert_rule_test:
+  - eval_time: 180s
+    alertname: LaravelQueueHorizonQueueUnserved
+    exp_alerts: []
+- name: LaravelQueueJobRanTwice (warning) fires
+  interval: 1m
+  input_series:
+  - series: laravel_queue_recent_double_runs{application="shop", connection="redis", queue="default", job_class="App\\Jobs\\TranscodeVideo",
+      job="queues", instance="a"}
+    values: 1+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueJobRanTwice
+    exp_alerts:
+    - exp_labels:
+        application: shop
+        connection: redis
+        queue: default
+        job_class: App\Jobs\TranscodeVideo
+        job: queues
+        severity: warning
+      exp_annotations:
+        summary: 'Job ran twice: shop/redis/default/App\Jobs\TranscodeVideo'
+        description: 'App\Jobs\TranscodeVideo ran twice on shop/redis/default (1 in the last hour): one run finished,
+          and a second worker had the same job.'
+        fix: Check what these jobs did twice. Then raise retry_after above the job's timeout.
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueJobRanTwice.md
+- name: LaravelQueueJobRanTwice (warning) is quiet at 0
+  interval: 1m
+  input_series:
+  - series: laravel_queue_recent_double_runs{application="shop", connection="redis", queue="default", job_class="App\\Jobs\\TranscodeVideo",
+      job="queues", instance="a"}
+    values: 0+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueJobRanTwice
+    exp_alerts: []
+- name: LaravelQueueFailedJobFinished (warning) fires
+  interval: 1m
+  input_series:
+  - series: laravel_queue_recent_failed_but_finished{application="shop", connection="redis", queue="default", job_class="App\\Jobs\\TranscodeVideo",
+      job="queues", instance="a"}
+    values: 1+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueFailedJobFinished
+    exp_alerts:
+    - exp_labels:
+        application: shop
+        connection: redis
+        queue: default
+        job_class: App\Jobs\TranscodeVideo
+        job: queues
+        severity: warning
+      exp_annotations:
+        summary: 'Failed job finished: shop/redis/default/App\Jobs\TranscodeVideo'
+        description: App\Jobs\TranscodeVideo was recorded as failed on shop/redis/default, and then finished (1
+          in the last hour).
+        fix: 'Do not retry these jobs: their work is done. Raise retry_after above the job''s timeout.'
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueFailedJobFinished.md
+- name: LaravelQueueFailedJobFinished (warning) is quiet at 0
+  interval: 1m
+  input_series:
+  - series: laravel_queue_recent_failed_but_finished{application="shop", connection="redis", queue="default", job_class="App\\Jobs\\TranscodeVideo",
+      job="queues", instance="a"}
+    values: 0+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueFailedJobFinished
+    exp_alerts: []
+- name: LaravelQueueLockOrphaned (warning) fires
+  interval: 1m
+  input_series:
+  - series: laravel_queue_locks{application="shop", job_class="App\\Jobs\\TranscodeVideo", kind="x", state="orphaned",
+      job="queues", instance="a"}
+    values: 1+0x16
+  alert_rule_test:
+  - eval_time: 840s
+    alertname: LaravelQueueLockOrphaned
+    exp_alerts: []
+  - eval_time: 900s
+    alertname: LaravelQueueLockOrphaned
+    exp_alerts:
+    - exp_labels:
+        application: shop
+        job_class: App\Jobs\TranscodeVideo
+        kind: x
+        job: queues
+        severity: warning
+      exp_annotations:
+        summary: 'Lock orphaned: shop/App\Jobs\TranscodeVideo/x'
+        description: App\Jobs\TranscodeVideo in shop holds x locks with no expiry (1 now), and no watched queue
+          has their job.
+        fix: 'Run laravel-queue-exporter status with the source options, not --url: it gives the command that deletes
+          the one key. Check first that no worker is still on the job. Then give the lock an expiry, with uniqueFor
+          or expireAfter().'
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueLockOrphaned.md
+- name: LaravelQueueLockOrphaned (warning) is quiet at 0
+  interval: 1m
+  input_series:
+  - series: laravel_queue_locks{application="shop", job_class="App\\Jobs\\TranscodeVideo", kind="x", state="orphaned",
+      job="queues", instance="a"}
+    values: 0+0x16
+  alert_rule_test:
+  - eval_time: 900s
+    alertname: LaravelQueueLockOrphaned
+    exp_alerts: []
+- name: LaravelQueueBatchStuck (warning) fires
+  interval: 1m
+  input_series:
+  - series: laravel_queue_recent_stuck_batches{application="shop", job="queues", instance="a"}
+    values: 1+0x16
+  alert_rule_test:
+  - eval_time: 840s
+    alertname: LaravelQueueBatchStuck
+    exp_alerts: []
+  - eval_time: 900s
+    alertname: LaravelQueueBatchStuck
+    exp_alerts:
+    - exp_labels:
+        application: shop
+        job: queues
+        severity: warning
+      exp_annotations:
+        summary: 'Batch stuck: shop'
+        description: Batches of shop wait for jobs that no watched queue holds (1 now), so their then and finally
+          callbacks will not run.
+        fix: 'Find where the jobs went: a cleared queue, lost Redis data, or a job without the Batchable trait.
+          Dispatch the missing work again, and cancel the batch.'
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueBatchStuck.md
+- name: LaravelQueueBatchStuck (warning) is quiet at 0
+  interval: 1m
+  input_series:
+  - series: laravel_queue_recent_stuck_batches{application="shop", job="queues", instance="a"}
+    values: 0+0x16
+  alert_rule_test:
+  - eval_time: 900s
+    alertname: LaravelQueueBatchStuck
+    exp_alerts: []
+- name: LaravelQueueFailedTableLarge (info) fires
+  interval: 1m
+  input_series:
+  - series: laravel_queue_failed_jobs{application="shop", job="queues", instance="a"}
+    values: 100001+0x61
+  alert_rule_test:
+  - eval_time: 3540s
+    alertname: LaravelQueueFailedTableLarge
+    exp_alerts: []
+  - eval_time: 3600s
+    alertname: LaravelQueueFailedTableLarge
+    exp_alerts:
+    - exp_labels:
+        application: shop
+        job: queues
+        severity: info
+      exp_annotations:
+        summary: 'Failed table large: shop'
+        description: The failed_jobs table of shop holds 100001 rows, each with a payload and a stack trace.
+        fix: Retry or export what is still needed, then schedule queue:prune-failed with --hours.
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueFailedTableLarge.md
+- name: LaravelQueueFailedTableLarge (info) is quiet at 100000
+  interval: 1m
+  input_series:
+  - series: laravel_queue_failed_jobs{application="shop", job="queues", instance="a"}
+    values: 100000+0x61
+  alert_rule_test:
+  - eval_time: 3600s
+    alertname: LaravelQueueFailedTableLarge
     exp_alerts: []
