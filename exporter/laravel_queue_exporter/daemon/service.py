@@ -17,21 +17,22 @@ log = logging.getLogger(__name__)
 
 def serve(settings: Settings, reload: Callable[[], Settings] | None = None) -> None:
     """Returns after SIGTERM or SIGINT. `reload` reads the settings again."""
-    asyncio.run(_serve(settings, reload or (lambda: settings)))
+    asyncio.run(_serve(settings, reload))
 
 
-async def _serve(settings: Settings, reload: Callable[[], Settings]) -> None:
+async def _serve(settings: Settings, reload: Callable[[], Settings] | None) -> None:
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, stop.set)
     monitor: Monitor | None = None
     reloader: Reloader | None = None
-    loop.add_signal_handler(signal.SIGHUP, lambda: reloader.ask() if reloader else None)
+    if reload:  # The demo has nothing to reload, and should end with its terminal.
+        loop.add_signal_handler(signal.SIGHUP, lambda: reloader.ask() if reloader else None)
     async with serving(settings.listen, lambda: monitor.current() if monitor else None) as url:
         # Only now is the port known, which the links in alerts need.
         port = int(url.rpartition(":")[2])
         monitor = Monitor(settings, base_url_of(settings, port))
-        reloader = Reloader(monitor, reload, port)
+        reloader = Reloader(monitor, reload or (lambda: settings), port)
         reloads = Scheduler([reloader.task])
         monitor.start()
         reloads.start()
