@@ -2,6 +2,7 @@
 
 from tests.support.fresh_scrape import fresh_scrape
 from tests.support.stored_queues import REDIS_PREFIX
+from tests.support.waiting import wait_for
 
 # Between them, on every primary.
 NAMES = ("default", "mail", "video", "reports", "imports", "a")
@@ -116,3 +117,15 @@ def test_a_failover_is_followed_when_the_only_seed_dies(cluster, watch):
 
     lost = daemon.wait_for_value("redis_recent_data_loss", 1, server=new.address)
     assert lost.total("redis_recent_data_loss") == 1
+
+
+def test_tls_and_the_password_are_used_on_the_nodes_that_a_seed_names(start_redis, closed_port, open_link):
+    options = ("--cluster-enabled", "yes", "--cluster-port", closed_port, "--tls-cluster", "yes")
+    node = start_redis(*options, tls=True, password="pw")
+    node.client.execute_command("CLUSTER", "ADDSLOTSRANGE", 0, 16383)
+    wait_for(lambda: "cluster_state:ok" in node.client.execute_command("CLUSTER", "INFO"))
+
+    link = open_link(f"{node.url}?ssl_ca_certs={node.certificates.ca_file}")
+
+    assert link.run([("EXISTS", "key")]) == [0]
+    assert link.layout().primaries == (node.address,)

@@ -1,0 +1,67 @@
+"""The `grants` command."""
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import click
+
+from laravel_queue_exporter.cli.options import settings_of, source_options
+
+if TYPE_CHECKING:
+    from laravel_queue_exporter.model.settings import Settings
+
+
+@click.command()
+@source_options
+@click.option(
+    "--user",
+    metavar="NAME",
+    default="queue_monitor",
+    envvar="LQE_GRANTS_USER",
+    show_default=True,
+    show_envvar=True,
+    help="The exporter's own user. Never the app's: the Redis rule takes away all else.",
+)
+@click.option(
+    "--with-config",
+    is_flag=True,
+    envvar="LQE_WITH_CONFIG",
+    show_envvar=True,
+    help="Allow Redis's CONFIG GET, which shows appendfsync, and also the server's password.",
+)
+@click.pass_context
+def grants(context: click.Context, /, user: str, *, with_config: bool, **_: object) -> None:
+    """Print the least permissions that the settings need.
+
+    That is a Redis ACL, SQL grants and an IAM policy. No server is contacted.
+    """
+    from laravel_queue_exporter.analysis.redis_grants import redis_grants
+    from laravel_queue_exporter.analysis.sql_grants import sql_grants
+    from laravel_queue_exporter.analysis.sqs_grants import sqs_grants
+
+    if not re.fullmatch(r"[A-Za-z0-9_.-]{1,32}", user) or user == "default":
+        raise click.BadParameter(
+            "use up to 32 letters, digits, _, . and -, and not Redis's `default`", param_hint="--user"
+        )
+    settings = settings_of(context, receivers=False)
+    parts = [
+        *redis_grants(settings.applications, user, with_config=with_config),
+        *sql_grants(settings.applications, user),
+    ]
+    if queues := list(_sqs_queues(settings)):
+        parts.append(sqs_grants(queues))
+    click.echo("\n\n".join(map(str, parts)) or "# Nothing in these settings needs a permission.")
+
+
+def _sqs_queues(settings: "Settings") -> Iterator[tuple[str, str | None]]:
+    from laravel_queue_exporter.model.names import DEFAULT_QUEUE
+    from laravel_queue_exporter.model.settings import SqsAddress
+
+    for connection in (each for application in settings.applications for each in application.connections):
+        if isinstance(address := connection.address, SqsAddress):
+            from laravel_queue_exporter.backends.sqs_queues import queue_url
+
+            served = (name for group in connection.workers for name in group.queues)
+            for name in (DEFAULT_QUEUE, *connection.queues, *served):
+                yield queue_url(address, name), address.region

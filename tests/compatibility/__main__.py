@@ -1,0 +1,36 @@
+"""Runs the tests of the stores against servers that Debian lacks, from conda-forge. It needs micromamba.
+
+Usage: python -m tests.compatibility FOLDER [valkey] [redis] [mysql]. The servers are installed in FOLDER.
+"""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.support.programs import CHECKOUT, run_program
+
+_REDIS_TESTS = ("servers", "test_redis_queues.py", "test_redis_server.py"), "not (test_sql or a_database)"
+_MYSQL_TESTS = ("servers", "test_database_queues.py"), "mysql or the_server_itself"
+# Each server's package, its program and its tests.
+_SERVERS = {
+    "valkey": ("valkey-server", "valkey-server", _REDIS_TESTS),
+    "redis": ("redis-server>=8", "redis-server", _REDIS_TESTS),
+    "mysql": ("mysql-server", "mysqld", _MYSQL_TESTS),
+}
+
+
+def passes(name, folder):
+    package, program, (files, selection) = _SERVERS[name]
+    server = folder / name / "bin" / program
+    if not server.exists():
+        create = ("create", "--yes", "--prefix", folder / name, "--channel", "conda-forge", package)
+        run_program("micromamba", *create, timeout=900)
+    sys.stderr.write(run_program(server, "--version"))
+    pytest = [sys.executable, "-m", "pytest", "-q", "-p", "tests.compatibility.servers", f"--server={server}"]
+    paths = [f"tests/integration/{file}" for file in files]
+    return subprocess.run([*pytest, "-k", selection, *paths], cwd=CHECKOUT, check=False).returncode == 0
+
+
+if __name__ == "__main__":
+    results = [passes(name, Path(sys.argv[1]).resolve()) for name in sys.argv[2:] or _SERVERS]
+    sys.exit(not all(results))
