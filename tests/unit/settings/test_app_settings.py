@@ -126,7 +126,8 @@ def test_worker_files_that_are_given_are_the_live_ones():
 def test_stores_that_cannot_be_read_are_named_and_not_guessed_at():
     app(env={"CACHE_STORE": "file", "QUEUE_FAILED_DRIVER": "dynamodb"})
     application = read()
-    assert application.lacks == {"cache", "locks", "failed_jobs", "horizon"}
+    assert application.lacks == {"cache", "locks", "failed_jobs", "batches", "horizon"}
+    assert "give --database-url" in unread(application)["The batches of Shop"]
     assert "the cache driver is file" in unread(application)["The job locks of Shop"]
     assert "their driver is dynamodb" in unread(application)["The failures of Shop"]
 

@@ -53,7 +53,16 @@ def draft_of_folder(path: Path, env_file: Path | None, worker_paths: Sequence[Pa
             undefined = Unknown("config/queue.php does not define it")
             doubt = config.connections if isinstance(config.connections, Unknown) else undefined
             draft.connections[missing] = Entry({"driver": doubt})
+    _doubt_stock_batches(draft)
     return draft
+
+
+def _doubt_stock_batches(draft: Draft) -> None:
+    """Every config names a batches table, even in an app with no database, which must raise no alert."""
+    batches = draft.stores["batches"]
+    servers = [entry.server for entry in (*draft.connections.values(), *draft.stores.values())]
+    if batches.get("url") and servers.count(batches.server) == 1:
+        batches.keys["url"] = Unknown("nothing else shows that the app uses the database named for them")
 
 
 def _doubts(facts: AppFacts, usage: AppUsage) -> Iterator[tuple[str, str]]:
