@@ -30,7 +30,7 @@ if [ -n "$$missing" ]; then \
 fi
 endef
 
-.PHONY: help demo test lint generate lock bench-breaches python-packages test-packages
+.PHONY: help demo test test-compatibility lint generate lock bench-breaches python-packages test-packages
 # apt and pip each allow one run at a time.
 .NOTPARALLEL:
 
@@ -51,6 +51,9 @@ lint: $(VENV)/dev.stamp ## Check style, types and import order
 
 bench-breaches: test-packages $(VENV)/dev.stamp ## Score breach detection against real workers
 	$(BIN)/python -m tests.benchmarks.breaches $(ARGS)
+
+test-compatibility: test-packages $(VENV)/dev.stamp ## Test against Valkey, Redis 8 and MySQL; needs micromamba
+	$(BIN)/python -m tests.compatibility $(VENV)/servers $(ARGS)
 
 generate: $(VENV)/dev.stamp ## Rewrite the rule file, its test cases and the dashboards
 	$(BIN)/python -m tests.support.generated_files

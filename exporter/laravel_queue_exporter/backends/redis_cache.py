@@ -50,9 +50,8 @@ class RedisCacheKeys:
         steps = min(hurried, _FIRST_STEPS) if hurry or self._read_at is None else 1
         self._read_at = now
         for _ in range(max(steps, 1) if self._sweeps else 0):
-            reply = self._link.run([("SCAN", self._cursor, "MATCH", "*illuminate:*", "COUNT", KEYS_A_STEP)])[
-                0
-            ]
+            step = ("SCAN", self._cursor, "MATCH", "*illuminate:*", "COUNT", KEYS_A_STEP)
+            [reply] = self._link.run([step])
             if isinstance(reply, Exception):
                 self._sweeps = False
                 break

@@ -10,8 +10,12 @@ from laravel_queue_exporter.model.snapshot import Unseen
 
 # Larger steps cost the same in all, and only pause the server for longer.
 KEYS_A_STEP = 1000
-# Each second: 50,000 keys are swept in 13 s and a million in about 4 minutes.
-_STEPS_A_SEARCH = 4
+# A small keyspace is swept briskly: 50,000 keys in 13 s. A larger one takes up to _LONG_SWEEP_SECONDS,
+# which keeps the load a twentieth of what a sweep at each 15 s scrape would be, whatever the size.
+_BRISK_STEPS = 4
+_SMALL_KEYSPACE_STEPS = 55
+_LONG_SWEEP_SECONDS = 280
+_MOST_STEPS = 50
 _FIRST_SWEEP_SLICE = 0.5
 _DENIED_REST = 60.0
 # One sweep serves all: `que` is also in the names of locks, of pauses and of Horizon's queue metrics.
@@ -29,7 +33,8 @@ class Discovery:
         self._unused: frozenset[str] = frozenset()
         self._keys = QueueKeys(link, self._given)
         self._cursor = b"0"
-        self._steps = 0
+        self._steps = self._last_steps = 0
+        self._allowance = 0.0
         self._unfiltered = False
         self._sweep_started = 0.0
         self._last_sweep_started: float | None = None
@@ -44,7 +49,7 @@ class Discovery:
         if self._cursor != b"0":
             return 1
         if self._steps > 1:
-            return min(interval, self._steps) if self._steps <= _STEPS_A_SEARCH else 1
+            return min(interval, self._steps) if self._steps <= _BRISK_STEPS else 1
         # Until a queue is found, its first lease is dated only by these looks.
         return 1 if self._found or self._given else 0.5
 
@@ -52,7 +57,8 @@ class Discovery:
         absent_at = self._last_sweep_started
         queues: set[QueueKey] = set()
         other_keys: set[str] = set()
-        slice_end, steps = time.monotonic() + _FIRST_SWEEP_SLICE, 0
+        slice_end = time.monotonic() + _FIRST_SWEEP_SLICE
+        self._allowance = self._allowance % 1 + self._steps_a_second
         while True:
             if self._cursor == b"0":
                 self._begin_sweep()
@@ -69,11 +75,11 @@ class Discovery:
                 self._sweep_started = now
             queues |= self._take_in(reply[1])
             other_keys.update(key.decode(errors="replace") for key in reply[1] if b"que" in key)
-            self._cursor, self._steps, steps = reply[0], self._steps + 1, steps + 1
+            self._cursor, self._steps, self._allowance = reply[0], self._steps + 1, self._allowance - 1
             if self._cursor == b"0":
                 self._end_sweep()
                 break
-            if steps >= _STEPS_A_SEARCH if self._swept_once else time.monotonic() > slice_end:
+            if self._allowance < 1 if self._swept_once else time.monotonic() > slice_end:
                 break
         return Findings(
             at=now,
@@ -86,12 +92,19 @@ class Discovery:
             sweep_ended=self._cursor == b"0",
         )
 
+    @property
+    def _steps_a_second(self) -> float:
+        pace = min(max(self._last_steps, self._steps) / _LONG_SWEEP_SECONDS, _MOST_STEPS)
+        # A sweep that outgrows the last one is of unknown length.
+        brisk = self._last_steps <= _SMALL_KEYSPACE_STEPS or self._steps > self._last_steps
+        return max(pace, _BRISK_STEPS if brisk else 1)
+
     def _begin_sweep(self) -> None:
         self._steps = 0
         self._unfiltered = self._prefix_in_doubt
 
     def _end_sweep(self) -> None:
-        self._last_sweep_started = self._sweep_started
+        self._last_sweep_started, self._last_steps = self._sweep_started, self._steps
         if self._unfiltered:
             self._unused = frozenset(self._given) - self._used
         self._swept_once = self._swept_once or self._unfiltered or not self._prefix_in_doubt

@@ -82,3 +82,9 @@ class Spellings:
                     "it has no hash tag, so on a cluster no worker can take its jobs; "
                     f"name it {with_hash_tag(queue).name}, or use Laravel 13.5 or later",
                 )
+
+
+def stored_key(link: RedisLink, queue: QueueKey, suffix: str = "") -> str:
+    """A queue's key, for a reader that has not swept for it. On a cluster, it has to have a tag."""
+    untagged = not _TAGGED.match(queue_key(queue)) and link.layout() is not None
+    return queue_key(with_hash_tag(queue) if untagged else queue, suffix)

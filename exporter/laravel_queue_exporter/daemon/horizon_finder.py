@@ -10,7 +10,8 @@ from laravel_queue_exporter.analysis.horizon_tenants import (
     stock_prefixes,
 )
 from laravel_queue_exporter.backends.horizon_search import HorizonSearch, newest_waiting
-from laravel_queue_exporter.backends.redis_link import RedisLink, queue_key
+from laravel_queue_exporter.backends.redis_link import RedisLink
+from laravel_queue_exporter.backends.redis_spellings import stored_key
 from laravel_queue_exporter.daemon.source import Surroundings
 from laravel_queue_exporter.daemon.store_keys import is_swept, store_key
 from laravel_queue_exporter.model.settings import Application, RedisAddress
@@ -83,7 +84,8 @@ class HorizonFinder:
         uuids = [lease.uuid for queue in tenant.queues for lease in queue.leases[-1:] if lease.uuid]
         waiting = [(address, key) for queue, address, key in tenant.places() if queue.ready]
         for address, key in waiting[:_MOST_SAMPLED]:
-            uuids += newest_waiting(self._link_to(address), [queue_key(key)])
+            link = self._link_to(address)
+            uuids += newest_waiting(link, [stored_key(link, key)])
         return self._search.recorder_of(uuids[-2 * _MOST_SAMPLED :], free)
 
     def _as_the_only_one(self, tenant: Tenant, free: Sequence[str]) -> str | None:

@@ -11,7 +11,8 @@ from laravel_queue_exporter.analysis.horizon_watch import HorizonWatch
 from laravel_queue_exporter.backends.horizon_jobs import HorizonJobs
 from laravel_queue_exporter.backends.horizon_meters import HorizonMeters
 from laravel_queue_exporter.backends.horizon_processes import HorizonProcesses
-from laravel_queue_exporter.backends.redis_link import RedisLink, queue_key
+from laravel_queue_exporter.backends.redis_link import RedisLink
+from laravel_queue_exporter.backends.redis_spellings import stored_key
 from laravel_queue_exporter.daemon.source import Surroundings
 from laravel_queue_exporter.model.horizon import HorizonMemory
 from laravel_queue_exporter.model.memory import Memory
@@ -132,7 +133,8 @@ class HorizonReader:
         for uuid in proofs.sift(records, suspects, now)[:_DETAILS_A_POLL]:
             reserved_set = None
             if suspect := suspects.get(uuid):
-                reserved_set = (self._link_to(suspect.address), queue_key(suspect.queue, ":reserved"))
+                link = self._link_to(suspect.address)
+                reserved_set = (link, stored_key(link, suspect.queue, ":reserved"))
             details = self._jobs.details(uuid, reserved_set)
             with self._lock:
                 proof = proofs.judge(uuid, details, now)

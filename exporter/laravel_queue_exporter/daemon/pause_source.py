@@ -18,6 +18,8 @@ from laravel_queue_exporter.model.workers import WorkerNotes
 
 # A store that was only guessed at, and has never answered, is probably not there.
 _GUESS_RETRY_SECONDS = 600
+# While a queue looks stalled and has not paged for it yet, a pause is worth a costlier search.
+_HURRY_FROM, _HURRY_UNTIL = 10, 360
 
 
 class _CacheKeys(Protocol):
@@ -75,7 +77,7 @@ class PauseSource:
         ]
         offered = self._offered.copy()
         probes = keys_to_probe(self._prefixes, queues) | offered
-        hurry = any(queue.unattended and not queue.paused for queue in queues)
+        hurry = any(_HURRY_FROM < (queue.stalled_seconds or 0) < _HURRY_UNTIL for queue in queues)
         if (keys := self.health.attempt(POLL, lambda: self._backend.read(probes, hurry=hurry))) is None:
             unlikely = all(store.guessed for store in self._stores.values()) and not self.health.ever_answered
             return _GUESS_RETRY_SECONDS if unlikely and queues else self.health.retry_in(interval)
