@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from rich.console import Group, NewLine, RenderableType
 
 from laravel_queue_exporter.model.findings import AuditResult, Finding, Location
+from laravel_queue_exporter.presentation.quantities import counted
 from laravel_queue_exporter.terminal.audit_ladders import LEVEL_STYLES, connection_section
 from laravel_queue_exporter.terminal.layout import Paragraph, heading, listed, phrase, words
-from laravel_queue_exporter.terminal.quantities import counted
 
 _LOCATIONS_SHOWN = 10
 

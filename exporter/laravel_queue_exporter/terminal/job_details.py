@@ -3,8 +3,8 @@
 from rich.text import Text
 
 from laravel_queue_exporter.model.snapshot import Breach, LeaseView
+from laravel_queue_exporter.presentation.quantities import timer
 from laravel_queue_exporter.terminal.layout import phrase
-from laravel_queue_exporter.terminal.quantities import timer
 
 
 def job_title(job_class: str, queue: str, attempt: int | None) -> list[Text]:

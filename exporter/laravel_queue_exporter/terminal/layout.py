@@ -9,14 +9,15 @@ from dataclasses import dataclass
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
+from laravel_queue_exporter.presentation.text import printable
+
 _INDENT = 2
 _GAP = 2
 
 
 def phrase(value: str, style: str = "") -> Text:
     """Text that stays on one line. Names come from storage, so what a terminal would obey is escaped."""
-    escaped = (char if char.isprintable() else char.encode("unicode_escape").decode() for char in value)
-    return Text.assemble(("".join(escaped), style))
+    return Text.assemble((printable(value), style))
 
 
 def words(prose: str, style: str = "") -> list[Text]:

@@ -1,33 +1,5 @@
-"""The shortest names that still tell a snapshot's queues apart."""
+"""The names of queues in the reports."""
 
-from laravel_queue_exporter.model.snapshot import QueueView, Snapshot
+from laravel_queue_exporter.presentation.queue_names import QueueNames
 
-
-class QueueNames:
-    """Spells `application/connection/queue`, without the parts that every queue has in common."""
-
-    def __init__(self, snapshot: Snapshot) -> None:
-        # Sources that are down count too, so that an outage does not rename the other queues.
-        owners = {(queue.application, queue.connection) for queue in snapshot.queues} | {
-            (source.application, source.connection)
-            for source in snapshot.sources
-            if source.source == "queues"
-        }
-        applications = {application for application, _ in owners}
-        self._owners = owners
-        self._with_application = len(applications | {view.application for view in snapshot.failed_jobs}) > 1
-        self._with_connection = len(owners) > len(applications)
-
-    def of(self, queue: QueueView) -> str:
-        return self.spell(queue.application, queue.connection, queue.queue)
-
-    def spell(self, application: str, connection: str, queue: str) -> str:
-        # A row of `failed_jobs` can name a connection that is not watched.
-        with_connection = self._with_connection or (application, connection) not in self._owners
-        return "/".join(
-            [
-                *([application] if self._with_application else []),
-                *([connection] if with_connection else []),
-                queue,
-            ]
-        )
+__all__ = ["QueueNames"]

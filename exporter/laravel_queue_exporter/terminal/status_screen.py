@@ -7,9 +7,9 @@ from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderR
 from rich.segment import Segment, SegmentLines
 
 from laravel_queue_exporter.model.snapshot import Snapshot
+from laravel_queue_exporter.presentation.queue_names import QueueNames
 from laravel_queue_exporter.terminal.layout import phrase
 from laravel_queue_exporter.terminal.problems_section import problems_section
-from laravel_queue_exporter.terminal.queue_names import QueueNames
 from laravel_queue_exporter.terminal.status_report import status_report
 
 

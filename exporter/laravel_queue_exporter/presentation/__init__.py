@@ -1,0 +1,1 @@
+"""The order and wording that the terminal and the status page have in common."""
