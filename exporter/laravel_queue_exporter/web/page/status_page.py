@@ -1,0 +1,79 @@
+"""Puts a snapshot in order for the templates."""
+
+from typing import NamedTuple
+
+from laravel_queue_exporter.model.snapshot import Snapshot
+from laravel_queue_exporter.presentation.leases import (
+    latest_breaches,
+    ranked_leases,
+    recent_breaches,
+    reserved_jobs,
+)
+from laravel_queue_exporter.presentation.queue_names import QueueNames
+from laravel_queue_exporter.presentation.queues import (
+    proposals,
+    ranked_queues,
+    short_of_workers,
+    working_queues,
+)
+from laravel_queue_exporter.presentation.sources import outages
+from laravel_queue_exporter.web.page.ladders import ladders_of
+from laravel_queue_exporter.web.page.selection import Selection
+from laravel_queue_exporter.web.page.templating import render
+from laravel_queue_exporter.web.page.verdict import each_kind_first, queues_unreadable, verdict_of
+
+# A young daemon's few minutes would be a speck on a scale of an hour.
+_FEWEST_MINUTES = 10
+
+
+class Totals(NamedTuple):
+    """Over all queues. None is unknown, as every total is while a store of queues cannot be read."""
+
+    ready: int | None = None
+    reserved: int | None = None
+    longest_wait: float | None = None
+    breaches: int | None = None
+
+
+def status_page(snapshot: Snapshot, selection: Selection) -> bytes:
+    """The filter narrows the evidence. It never hides an alert."""
+    names = QueueNames(snapshot)
+    verdict = verdict_of(snapshot, names)
+    ranked = [queue for queue in ranked_queues(snapshot) if selection.matches(queue.view)]
+    queues = tuple(queue.view for queue in ranked)
+    workers = sorted(working_queues(queues), key=lambda queue: not short_of_workers(queue))
+    failures = [(table, each) for table in snapshot.failed_jobs for each in table.failures if each.total]
+    failures.sort(key=lambda pair: (-pair[1].recent, -pair[1].total))
+    return render(
+        "status.html",
+        snapshot=snapshot,
+        selection=selection,
+        names=names,
+        verdict=verdict,
+        totals=_totals(snapshot),
+        outages=outages(snapshot),
+        alerts=selection.listing("alerts", each_kind_first(snapshot.problems, verdict.lead)),
+        queues=selection.listing("queues", ranked),
+        minutes=max([_FEWEST_MINUTES, *(len(queue.backlog_by_minute) for queue in queues)]),
+        jobs=selection.listing("jobs", ranked_leases(queues)),
+        reserved=reserved_jobs(queues),
+        breaches=selection.listing("breaches", latest_breaches(queues)),
+        recent_breaches=recent_breaches(queues),
+        ladders=selection.listing("timers", ladders_of(queues)),
+        proposals=proposals(queues),
+        workers=selection.listing("workers", workers),
+        failures=selection.listing("failures", failures),
+    )
+
+
+def waiting_page() -> bytes:
+    return render("waiting.html")
+
+
+def _totals(snapshot: Snapshot) -> Totals:
+    if queues_unreadable(snapshot):
+        return Totals()
+    queues = snapshot.queues
+    waits = [queue.wait_seconds for queue in queues]
+    longest = max(filter(None, waits), default=None if None in waits else 0)
+    return Totals(sum(q.ready for q in queues), reserved_jobs(queues), longest, recent_breaches(queues))

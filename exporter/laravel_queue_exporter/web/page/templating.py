@@ -1,0 +1,79 @@
+"""The Jinja environment. Every value is made printable, then escaped."""
+
+import math
+import re
+from functools import cache
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from laravel_queue_exporter.model.names import OTHER
+from laravel_queue_exporter.presentation import leases, quantities, queues, redis, sources
+from laravel_queue_exporter.presentation.text import printable
+from laravel_queue_exporter.web.page import drawings, verdict
+
+_CODE = re.compile(r"(`[\w.-]+`|(?<= )--[a-z][a-z-]+|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b)")
+
+
+def render(template: str, **values: object) -> bytes:
+    return _environment().get_template(template).render(values).encode()
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        # Markup, a subclass of str, has been through this already.
+        finalize=lambda value: printable(value) if type(value) is str else value,
+        undefined=StrictUndefined,
+        auto_reload=False,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "number": _number,
+        "duration": _duration,
+        "limit": _limit,
+        "clock": lambda at: f"{quantities.utc(at):%H:%M:%S}",
+        "date": lambda at: f"{quantities.utc(at):%Y-%m-%d}",
+        "split_at_code": _CODE.split,
+        "printable": printable,
+        "counted": quantities.counted,
+        "alert_title": verdict.alert_title,
+    }
+    helpers = (
+        drawings.lease_bar,
+        drawings.share_of_bar,
+        drawings.sparkline,
+        leases.lease_risk,
+        leases.outcome,
+        leases.time_used,
+        queues.drain_time,
+        queues.proposal_text,
+        queues.short_of_workers,
+        redis.redis_facts,
+        sources.source_facts,
+        sources.source_name,
+        verdict.alert_place,
+    )
+    environment.globals |= {helper.__name__: helper for helper in helpers} | {
+        "LEASE_END": drawings.LEASE_END,
+        "OTHER": OTHER,
+    }
+    return environment
+
+
+def _number(value: float | None, decimals: int = 0) -> str:
+    return quantities.UNKNOWN if value is None else f"{value:,.{decimals}f}"
+
+
+def _duration(seconds: float | None) -> str:
+    return quantities.UNKNOWN if seconds is None else quantities.duration(seconds)
+
+
+def _limit(seconds: float | None) -> str:
+    """A timer, in plain seconds as the app's config has it."""
+    if seconds is None:
+        return "unknown"
+    return "unlimited" if seconds in {0, math.inf} else f"{seconds:.10g}s"
