@@ -43,7 +43,9 @@ def test_the_daemon_sees_the_whole_story(demo):
     assert {sample.value for sample in metrics.find("source_up", application="demo")} == {1}
     assert metrics.total("lease_breaches_total", queue="mail") == 0
     assert metrics.value("timers_disagree") == 0
-    assert "status --url" in demo.log
+    assert demo.log.startswith(f"Open the status page: {demo.url}/\n")
+    assert f"status --url {demo.url} " in demo.log
+    assert "<h1>Lease breached on transcode</h1>" in demo.get("/").data.decode()
     assert "Traceback" not in demo.log
 
     report = run_cli("status", "--url", demo.url).stdout

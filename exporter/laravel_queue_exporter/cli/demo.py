@@ -27,5 +27,5 @@ def demo(listen: str, *, on_redis: bool) -> None:
     except SettingsError as error:
         raise SettingsError(f"--listen: {error}") from None
     run_demo(
-        address, on_redis=on_redis, when_started=lambda: click.echo(introduction(address, on_redis=on_redis))
+        address, on_redis=on_redis, when_started=lambda at: click.echo(introduction(at, on_redis=on_redis))
     )

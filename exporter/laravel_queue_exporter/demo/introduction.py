@@ -14,10 +14,15 @@ _LOOPBACK_OF_ANY = {"0.0.0.0": "127.0.0.1", "::": "::1"}  # noqa: S104 - nothing
 def introduction(listen: Listen, *, on_redis: bool) -> str:
     url = _url(listen)
     return f"""\
+Open the status page: {url}/
+
 The real daemon is watching a simulated Laravel app, with queues in {"Redis" if on_redis else "SQLite"}:
 {story.DESCRIPTION}
 
-The first lease breach comes in about {story.RETRY_AFTER} s. In another terminal, try:
+On the page, watch the transcode job fill its lease: a warning at 80%, a breach
+at {story.RETRY_AFTER} s, and the fix. It happens again every {story.SCHEDULE[story.TRANSCODE]} s.
+
+In another terminal, try:
   {_program()} status --url {url} --watch
   curl {url}/metrics
 
@@ -27,8 +32,7 @@ Ctrl-C stops the demo and removes its files.
 
 def _url(listen: Listen) -> str:
     host = _LOOPBACK_OF_ANY.get(listen.host, listen.host)
-    # With port 0, the daemon's first log line has the port.
-    return f"http://{f'[{host}]' if ':' in host else host}:{listen.port or 'PORT'}"
+    return f"http://{f'[{host}]' if ':' in host else host}:{listen.port}"
 
 
 def _program() -> str:

@@ -2,7 +2,6 @@
 
 import secrets
 import shutil
-import socket
 import subprocess
 import time
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ from redis import Redis, RedisError
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
+from laravel_queue_exporter.demo.ports import free_port
 from laravel_queue_exporter.model.errors import UserError
 from laravel_queue_exporter.model.settings import RedisAddress
 
@@ -30,7 +30,7 @@ def private_redis(folder: Path) -> Iterator[tuple[RedisAddress, Redis]]:
             " Install it (apt install redis-server), or leave out --redis to use SQLite."
         )
     # Other users of this machine can reach loopback too, hence the password.
-    address = RedisAddress(host=_HOST, port=_free_port(), password=secrets.token_hex(16))
+    address = RedisAddress(host=_HOST, port=free_port(_HOST), password=secrets.token_hex(16))
     config, log = folder / "redis.conf", folder / "redis.log"
     config.write_text(f'bind {_HOST}\nport {address.port}\nrequirepass {address.password}\nsave ""\n')
 
@@ -46,11 +46,6 @@ def private_redis(folder: Path) -> Iterator[tuple[RedisAddress, Redis]]:
     finally:
         server.kill()  # It has nothing to save.
         server.wait()
-
-
-def _free_port() -> int:
-    with socket.create_server((_HOST, 0)) as probe:
-        return int(probe.getsockname()[1])
 
 
 def _client(address: RedisAddress) -> Redis:

@@ -15,7 +15,7 @@ TRANSCODE = JobClass(
 SCHEDULE = {
     JobClass(name="App\\Mail\\OrderReceipt", queue="mail", run_seconds=0.8): 1,
     JobClass(name="App\\Mail\\ReviewRequest", queue="mail", delay=60, run_seconds=0.4): 10,
-    TRANSCODE: 45,
+    TRANSCODE: 30,
     JobClass(name="App\\Jobs\\BuildReport", queue="reports"): 5,
     JobClass(
         name="App\\Jobs\\DeliverWebhook",
