@@ -131,7 +131,10 @@ def test_a_url_watches_the_tables_that_exist_and_names_the_others(database):
 
     document = json.loads(result.stdout)
     assert result.returncode == 0
-    assert [(source["source"], source["up"]) for source in document["sources"]] == [("failed_jobs", True)]
+    assert {source["source"]: source["up"] for source in document["sources"]} == {
+        "failed_jobs": True,
+        "batches": True,
+    }
     assert any("the table jobs does not exist" in unseen["why"] for unseen in document["unseen"])
 
 

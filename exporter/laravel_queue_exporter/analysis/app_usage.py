@@ -1,7 +1,7 @@
 """Which connections an app really uses, and which of its workers consume each queue."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from laravel_queue_exporter.model.app_config import QueueConnection, RedisStore, SqlTable
 from laravel_queue_exporter.model.app_facts import AppFacts
@@ -25,6 +25,16 @@ class Consumer(NamedTuple):
 
     worker: Worker
     connection: QueueConnection
+
+
+def why_unenforced(worker: Worker) -> Literal["queue:listen", "--once", "no pcntl"] | None:
+    """What is known to keep a worker from stopping a job at its timeout."""
+    if worker.command == "queue:listen":
+        return "queue:listen"
+    if value_of(worker.once):
+        return "--once"
+    pcntl = worker.launch.has_pcntl
+    return "no pcntl" if pcntl is not None and value_of(pcntl) is False else None
 
 
 def store_of(connection: QueueConnection) -> StoreId:

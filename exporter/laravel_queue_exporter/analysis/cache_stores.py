@@ -9,6 +9,8 @@ _STOCK_CACHE_DATABASE = 1
 
 def cache_stores_of(application: Application) -> list[CacheStore]:
     """The one that is given, else the stock places on the servers that are."""
+    if "cache" in application.lacks:
+        return []
     if application.cache:
         return [application.cache]
     stores = (connection.address for connection in application.connections)

@@ -29,6 +29,8 @@ class Holder(NamedTuple):
 
 def lock_stores_of(application: Application) -> list[CacheStore]:
     """The one that is given, else the stock places: Redis locks share the queues' database."""
+    if "locks" in application.lacks:
+        return []
     if application.locks:
         return [application.locks]
     parts = (*application.connections, application.failed_jobs, application.batches)

@@ -17,8 +17,6 @@ from laravel_queue_exporter.model.findings import Gap, Location
 DRIVERS_WITH_RETRY_AFTER = frozenset({"redis", "database", "beanstalkd"})
 # Every app has these, so that one is defined says nothing of its use.
 _STOCK_CONNECTIONS = frozenset({"database", "beanstalkd", "sqs", "redis"})
-# The app's own code starts these, whichever way it is deployed.
-_IN_EVERY_DEPLOYMENT = frozenset({"scheduler", "horizon"})
 
 
 def lease_of(connection: QueueConnection) -> int | None:
@@ -73,13 +71,12 @@ class AuditedApp:
         """The workers that run side by side in each deployment."""
         workers = self.facts.workers
         found = sorted({worker.launch.deployment for worker in workers})
-        separate = [one for one in found if one.manager not in _IN_EVERY_DEPLOYMENT] or found[:1]
+        separate = [one for one in found if not one.started_by_the_app] or found[:1]
         return {
             deployment: [
                 worker
                 for worker in workers
-                if worker.launch.deployment == deployment
-                or worker.launch.deployment.manager in _IN_EVERY_DEPLOYMENT
+                if worker.launch.deployment == deployment or worker.launch.deployment.started_by_the_app
             ]
             for deployment in separate
         }

@@ -16,7 +16,7 @@ from laravel_queue_exporter.daemon.source import Surroundings
 from laravel_queue_exporter.daemon.source_set import SourceSet
 from laravel_queue_exporter.daemon.state_keeper import StateKeeper
 from laravel_queue_exporter.metrics.catalogue import samples_of
-from laravel_queue_exporter.metrics.exposition import render
+from laravel_queue_exporter.metrics.exposition import Renderer
 from laravel_queue_exporter.metrics.reload_metrics import reload_samples
 from laravel_queue_exporter.model.memory import Memory
 from laravel_queue_exporter.model.notices import AlertMemory
@@ -34,6 +34,7 @@ class Monitor:
         self._refusal: str | None = None
         self._app_reports = app_reports(settings)
         self._totals = CarriedTotals()
+        self._renderer = Renderer()
         self._publisher = Publisher(self._compose, settings.interval)
         self._state = StateKeeper(settings.state_dir, self._memories)
         self._sources = SourceSet(
@@ -138,7 +139,7 @@ class Monitor:
             samples = {**samples_of(snapshot), **reload_samples(self._loaded_at, succeeded=refusal is None)}
             self._totals.add_to(samples, snapshot)
             problems = self._alerts.judge(snapshot, samples)  # A page need not wait for the rendering.
-        metrics = render(samples)
+        metrics = self._renderer.render(samples)
         return Publication(
             snapshot=replace(snapshot, problems=problems),
             metrics=metrics,

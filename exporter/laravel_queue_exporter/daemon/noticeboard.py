@@ -1,8 +1,7 @@
 """Where sources leave what other sources need. Each entry is replaced whole, so no lock is held."""
 
-from collections import defaultdict
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from laravel_queue_exporter.analysis.ownership import Owner
 from laravel_queue_exporter.model.snapshot import QueueView
@@ -20,35 +19,64 @@ class StoreNotice:
     queues: tuple[QueueView, ...] | None  # None while the store cannot be read.
 
 
+@dataclass(slots=True)
+class _Postings:
+    """Each entry with the board that posted it."""
+
+    revision: int = 0
+    stores: dict[str, tuple["Noticeboard", StoreNotice]] = field(default_factory=dict)
+    notes: dict[str, tuple["Noticeboard", Mapping[str, WorkerNotes]]] = field(default_factory=dict)
+    listeners: list[tuple["Noticeboard", str, KeysListener]] = field(default_factory=list)
+
+
 class Noticeboard:
-    """Shared by all sources of one monitor."""
+    """Sources that end together have a `share` of their own, so that what they posted can be taken down."""
 
-    def __init__(self) -> None:
-        self.revision = 0
-        self._stores: dict[str, StoreNotice] = {}
-        self._notes: dict[str, Mapping[str, WorkerNotes]] = {}
-        self._key_listeners: dict[str, list[KeysListener]] = defaultdict(list)
+    def __init__(self, postings: _Postings | None = None) -> None:
+        self._all = postings or _Postings()
+        self._muted = False
 
-    def post_store(self, key: str, notice: StoreNotice) -> None:
-        self._stores[key] = notice
+    def share(self) -> "Noticeboard":
+        return Noticeboard(self._all)
+
+    @property
+    def revision(self) -> int:
+        """Changes whenever the notes do."""
+        return self._all.revision
 
     @property
     def stores(self) -> list[StoreNotice]:
-        return list(self._stores.values())
+        return [notice for _, notice in list(self._all.stores.values())]
+
+    def post_store(self, key: str, notice: StoreNotice) -> None:
+        if not self._muted:
+            self._all.stores[key] = (self, notice)
 
     def post_notes(self, source: str, by_application: Mapping[str, WorkerNotes]) -> None:
         """They stand while their source is down: an outage does not end a pause."""
-        if self._notes.get(source) != by_application:
-            self._notes[source] = by_application
-            self.revision += 1
+        if not self._muted and self._all.notes.get(source) != (self, by_application):
+            self._all.notes[source] = (self, by_application)
+            self._all.revision += 1
 
     def notes_on(self, application: str) -> list[WorkerNotes]:
-        return [notes[application] for notes in list(self._notes.values()) if application in notes]
+        return [notes[application] for _, notes in list(self._all.notes.values()) if application in notes]
 
     def listen_for_keys(self, database: str, listener: KeysListener) -> None:
         """A Redis database is swept once, for queues. The other keys with `que` in them are passed on."""
-        self._key_listeners[database].append(listener)
+        self._all.listeners = [*self._all.listeners, (self, database, listener)]
 
     def pass_on_keys(self, database: str, keys: frozenset[str], *, sweep_ended: bool) -> None:
-        for listener in self._key_listeners.get(database, ()):
-            listener(keys, sweep_ended)
+        for _, wanted, listener in self._all.listeners:
+            if wanted == database:
+                listener(keys, sweep_ended)
+
+    def mute(self) -> None:
+        """What was posted stands for now: a pause must not lapse before a successor has read it."""
+        self._muted = True
+        self._all.listeners = [entry for entry in self._all.listeners if entry[0] is not self]
+
+    def withdraw(self) -> None:
+        for entries in (self._all.stores, self._all.notes):
+            for key in [key for key, entry in list(entries.items()) if entry[0] is self]:
+                del entries[key]
+        self._all.revision += 1

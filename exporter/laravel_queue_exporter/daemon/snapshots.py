@@ -26,13 +26,15 @@ def take_snapshot(
     return replace(
         joined,
         watched_seconds=watched_seconds,
+        # One cluster can be reached through several seeds.
+        redis_servers=tuple({view.server: view for view in joined.redis_servers}.values()),
         overflows=surroundings.caps.overflows(),
         settings=surroundings.settings.origins,
-        unseen=(*_blind_spots(surroundings), *joined.unseen),
+        unseen=(*_blind_spots(surroundings, joined), *joined.unseen),
     )
 
 
-def _blind_spots(surroundings: Surroundings) -> Iterator[Unseen]:
+def _blind_spots(surroundings: Surroundings, joined: Report) -> Iterator[Unseen]:
     if not surroundings.watched:
         yield Unseen(
             "Breaches, stalls, recent failures, and the wait on Redis",
@@ -40,7 +42,11 @@ def _blind_spots(surroundings: Surroundings) -> Iterator[Unseen]:
         )
     applications = surroundings.settings.applications
     # An app's folder has a better reason to give.
-    if names := [app.name for app in applications if app.failed_jobs is None and app.folder is None]:
+    from_horizon = {view.application for view in joined.failed_jobs}
+    without = [app for app in applications if app.failed_jobs is None and app.folder is None]
+    if names := [
+        app.name for app in without if app.name not in from_horizon and (app.named or not from_horizon)
+    ]:
         yield Unseen(
             "Failures" if len(applications) == 1 else f"The failures of {', '.join(names)}",
             "no failed_jobs table is set; give --database-url, or `failed_jobs` in the config file",

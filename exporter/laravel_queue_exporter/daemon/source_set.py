@@ -3,9 +3,7 @@
 import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import cast
 
-from laravel_queue_exporter.daemon.board_share import BoardShare
 from laravel_queue_exporter.daemon.noticeboard import Noticeboard
 from laravel_queue_exporter.daemon.scheduler import Task
 from laravel_queue_exporter.daemon.source import Source, Surroundings
@@ -20,7 +18,7 @@ _RETIRE_SECONDS = 10
 @dataclass(slots=True)
 class _Opened:
     plan: Plan
-    share: BoardShare
+    share: Noticeboard
     sources: Sequence[Source]
     # By position. A source that is down reports no totals, but it still had them.
     last_whole: dict[int, Report] = field(default_factory=dict)
@@ -43,7 +41,6 @@ class SourceSet:
         self.surroundings = surroundings
         self._opened: dict[str, _Opened] = {}
         self._running: dict[str, Sequence[Source]] = {}
-        self._authors: dict[tuple[str, str], BoardShare] = {}
         self._take(self._open(plan_sources(surroundings.settings, self._running), surroundings, {}))
 
     def sources(self, stage: Stage | None = None) -> list[Source]:
@@ -99,8 +96,8 @@ class SourceSet:
 
     def _open(self, plans: list[Plan], around: Surroundings, kept: dict[str, _Opened]) -> dict[str, _Opened]:
         def open_one(plan: Plan) -> _Opened:
-            share = BoardShare(around.board, self._authors)
-            opened = plan.open(replace(around, board=cast("Noticeboard", share)))
+            share = around.board.share()
+            opened = plan.open(replace(around, board=share))
             return _Opened(plan, share, opened if isinstance(opened, Sequence) else [opened])
 
         return {plan.name: kept.get(plan.name) or open_one(plan) for plan in plans}

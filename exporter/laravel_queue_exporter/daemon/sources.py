@@ -108,7 +108,7 @@ def _failed_jobs_plans(settings: Settings, running: Running) -> Iterator[Plan]:
 def _pause_plans(settings: Settings) -> Iterator[Plan]:
     caches: dict[str, dict[str, CacheStore]] = defaultdict(dict)
     for app in settings.applications:
-        for cache in () if "cache" in app.lacks else cache_stores_of(app):
+        for cache in cache_stores_of(app):
             caches[store_key(cache.address, cache.table)][app.name] = cache
         if file := app.maintenance_file:
             yield Plan(

@@ -33,6 +33,11 @@ class Deployment:
     manager: Manager
     path: str
 
+    @property
+    def started_by_the_app(self) -> bool:
+        """The app's own code starts these workers, whichever way it is deployed."""
+        return self.manager in {"scheduler", "horizon"}
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Launch:

@@ -1,6 +1,6 @@
 """The shortest names that still tell a snapshot's queues apart."""
 
-from laravel_queue_exporter.model.snapshot import QueueView, Snapshot
+from laravel_queue_exporter.model.snapshot import Problem, QueueView, Snapshot
 
 
 class QueueNames:
@@ -31,3 +31,9 @@ class QueueNames:
                 queue,
             ]
         )
+
+    def place_of(self, problem: Problem) -> str:
+        labels = problem.labels
+        if {"application", "connection", "queue"} <= labels.keys():
+            return self.spell(labels["application"], labels["connection"], labels["queue"])
+        return labels.get("server") or "/".join(filter(None, map(labels.get, ("application", "connection"))))

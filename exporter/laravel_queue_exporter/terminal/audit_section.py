@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from rich.console import RenderableType
 
 from laravel_queue_exporter.model.snapshot import Snapshot
+from laravel_queue_exporter.presentation.quantities import counted
 from laravel_queue_exporter.terminal.layout import Paragraph, heading, listed, phrase, remark, words
-from laravel_queue_exporter.terminal.quantities import counted
 
 _STYLES = {"error": "bold red", "warning": "yellow"}
 

@@ -7,8 +7,8 @@ from rich.text import Text
 
 from laravel_queue_exporter.model.batches import BatchView
 from laravel_queue_exporter.model.snapshot import Snapshot
+from laravel_queue_exporter.presentation.quantities import UNKNOWN, counted, duration
 from laravel_queue_exporter.terminal.layout import Paragraph, Table, heading, listed, phrase, remark
-from laravel_queue_exporter.terminal.quantities import UNKNOWN, counted, duration
 
 _HEADER = ("BATCH", "STATE", "JOBS LEFT", "AGE", "UNCHANGED")
 

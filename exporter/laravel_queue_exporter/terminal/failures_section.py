@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from rich.console import RenderableType
 
 from laravel_queue_exporter.model.snapshot import FailedJobsView, Snapshot
+from laravel_queue_exporter.presentation.quantities import counted
+from laravel_queue_exporter.presentation.queue_names import QueueNames
 from laravel_queue_exporter.terminal.layout import Paragraph, Table, heading, listed, phrase, remark, words
-from laravel_queue_exporter.terminal.quantities import counted
-from laravel_queue_exporter.terminal.queue_names import QueueNames
 
 _SHOWN = 10
 _EXCEPTIONS_SHOWN = 5
@@ -17,15 +17,24 @@ _HEADER = ("JOB", "REASON", "LAST 10M", "SINCE START")
 def failures_section(snapshot: Snapshot, names: QueueNames) -> Iterator[RenderableType]:
     if not snapshot.failed_jobs:
         return
-    failures = sorted(
-        ((view, failure) for view in snapshot.failed_jobs for failure in view.failures if failure.total),
-        key=lambda pair: (-pair[1].recent, -pair[1].total),
-    )
     stored = sum(view.stored for view in snapshot.failed_jobs)
 
     yield heading("Failures", f"{counted(stored, 'row')} in failed_jobs")
+    yield from _new_failures(snapshot, names)
     for view in snapshot.failed_jobs:
         yield from _table_facts(view, f"{view.application}: " if len(snapshot.failed_jobs) > 1 else "")
+
+
+def _new_failures(snapshot: Snapshot, names: QueueNames) -> Iterator[RenderableType]:
+    failures = sorted(
+        (
+            (view, failure)
+            for view in snapshot.failed_jobs
+            for failure in view.failures
+            if failure.total or failure.recent
+        ),
+        key=lambda pair: (-pair[1].recent, -pair[1].total),
+    )
     if not failures:
         watched = snapshot.watched_seconds is not None
         yield remark("None since the watch began." if watched else "One look cannot tell which are recent.")
@@ -53,6 +62,6 @@ def _table_facts(view: FailedJobsView, whose: str) -> Iterator[RenderableType]:
         [f"The oldest row is at least {counted(table.oldest_days, 'day')} old."] if table.oldest_days else []
     )
     facts += [f"The table takes {table.size_bytes / 1e6:,.1f} MB."] if table.size_bytes else []
-    facts.append(f"In the newest {counted(sum(each.rows for each in table.exceptions), 'row')}:")
-    classes = [f"{each.rows:,} {each.exception_class}" for each in table.exceptions[:_EXCEPTIONS_SHOWN]]
+    facts.append("Exceptions in its newest rows:")
+    classes = [f"{each.exception_class} ({each.rows:,})" for each in table.exceptions[:_EXCEPTIONS_SHOWN]]
     yield Paragraph([*words(whose + " ".join(facts)), *listed(classes)], hang=2)

@@ -7,8 +7,8 @@ from rich.text import Text
 
 from laravel_queue_exporter.model.horizon import HorizonQueueView, HorizonView, MasterView, SupervisorView
 from laravel_queue_exporter.model.snapshot import Snapshot
+from laravel_queue_exporter.presentation.quantities import UNKNOWN, counted, duration
 from laravel_queue_exporter.terminal.layout import Paragraph, Table, heading, listed, phrase, remark, words
-from laravel_queue_exporter.terminal.quantities import UNKNOWN, counted, duration
 
 _SHOWN = 10
 _NOTABLE_SECONDS = 5

@@ -7,8 +7,8 @@ from rich.text import Text
 
 from laravel_queue_exporter.model.locks import LockCount, LocksView
 from laravel_queue_exporter.model.snapshot import Snapshot
+from laravel_queue_exporter.presentation.quantities import counted, duration
 from laravel_queue_exporter.terminal.layout import Paragraph, Table, heading, phrase, remark, words
-from laravel_queue_exporter.terminal.quantities import counted, duration
 
 _SHOWN = 10
 _UNCONFIRMED_SHOWN = 3

@@ -7,9 +7,9 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from laravel_queue_exporter.model.snapshot import Problem, Snapshot
+from laravel_queue_exporter.presentation.quantities import utc
+from laravel_queue_exporter.presentation.queue_names import QueueNames
 from laravel_queue_exporter.terminal.layout import Paragraph, heading, listed, phrase, words
-from laravel_queue_exporter.terminal.quantities import utc
-from laravel_queue_exporter.terminal.queue_names import QueueNames
 from laravel_queue_exporter.terminal.severity import SEVERITY_STYLES, WORST_FIRST
 
 # When every queue stalls at once, the other problems must still be in sight.
@@ -82,8 +82,4 @@ def _explanation(problem: Problem) -> Iterator[RenderableType]:
 
 
 def _subject(problem: Problem, names: QueueNames) -> str:
-    labels = problem.labels
-    if {"application", "connection", "queue"} <= labels.keys():
-        queue = names.spell(labels["application"], labels["connection"], labels["queue"])
-        return f"{labels['job_class']} on {queue}" if "job_class" in labels else queue
-    return labels.get("server") or "/".join(filter(None, labels.values()))
+    return " on ".join(filter(None, (problem.labels.get("job_class"), names.place_of(problem))))

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from rich.console import Group, NewLine, RenderableType
 
 from laravel_queue_exporter.model.snapshot import Snapshot
+from laravel_queue_exporter.presentation.quantities import duration, utc
+from laravel_queue_exporter.presentation.queue_names import QueueNames
 from laravel_queue_exporter.terminal.audit_section import audit_section
 from laravel_queue_exporter.terminal.batches_section import batches_section
 from laravel_queue_exporter.terminal.breaches_section import breaches_section
@@ -15,8 +17,6 @@ from laravel_queue_exporter.terminal.layout import Paragraph, heading, listed, p
 from laravel_queue_exporter.terminal.leases_section import leases_section
 from laravel_queue_exporter.terminal.locks_section import locks_section
 from laravel_queue_exporter.terminal.problems_section import problems_section
-from laravel_queue_exporter.terminal.quantities import duration, utc
-from laravel_queue_exporter.terminal.queue_names import QueueNames
 from laravel_queue_exporter.terminal.queues_section import queues_section
 from laravel_queue_exporter.terminal.redis_section import redis_section
 from laravel_queue_exporter.terminal.sources_section import down_sources_section, readable_sources_section

@@ -1,9 +1,10 @@
 """Workers that do not stop a job at its timeout."""
 
+from laravel_queue_exporter.analysis.app_usage import why_unenforced
 from laravel_queue_exporter.audit.audited_app import AuditedApp
 from laravel_queue_exporter.audit.sighting import Seen, Sighting, deployment_title, place_of, worker_title
 from laravel_queue_exporter.model.app_workers import Worker
-from laravel_queue_exporter.model.facts import Unknown, value_of
+from laravel_queue_exporter.model.facts import Unknown
 from laravel_queue_exporter.model.findings import Gap, Location
 
 _WHAT = "whether timeouts are enforced"
@@ -33,19 +34,19 @@ def timeout_not_enforced(app: AuditedApp) -> Seen:
 
 
 def not_enforced_by(worker: Worker) -> Sighting | None:
-    pcntl = worker.launch.has_pcntl
-    if worker.command == "queue:listen":
-        reason, place = "queue:listen", worker.place
+    reason, pcntl = why_unenforced(worker), worker.launch.has_pcntl
+    if reason == "queue:listen":
+        place = worker.place
         fault = (
             "runs queue:listen, which ignores each job's own timeout, and exits when its --timeout is reached"
         )
         fix = "Run queue:work in production."
-    elif value_of(worker.once):
-        reason, place = "--once", place_of(worker.once, worker.place)
+    elif reason == "--once":
+        place = place_of(worker.once, worker.place)
         fault = f"runs with --once, which sets no alarm, {_UNBOUNDED}"
         fix = "Use --max-jobs=1 --stop-when-empty in place of --once."
-    elif pcntl is not None and value_of(pcntl) is False:
-        reason, place = "no pcntl", place_of(pcntl, worker.place)
+    elif reason and pcntl:
+        place = place_of(pcntl, worker.place)
         fault = f"runs in an image without the pcntl extension, which timeouts need, {_UNBOUNDED}"
         fix = "Install it in the image, for example with docker-php-ext-install pcntl."
     else:

@@ -5,15 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from laravel_queue_exporter.analysis.app_usage import Consumer, store_of
+from laravel_queue_exporter.analysis.app_usage import Consumer, store_of, why_unenforced
 from laravel_queue_exporter.model.app_config import QueueConnection
 from laravel_queue_exporter.model.app_facts import AppFacts
 from laravel_queue_exporter.model.app_workers import Deployment, Worker
 from laravel_queue_exporter.model.facts import Unknown, value_of
 from laravel_queue_exporter.model.workers import WorkerGroup
-
-# The app's own code starts these, whichever way it is deployed.
-_STARTED_BY_THE_APP = frozenset({"scheduler", "horizon"})
 
 
 def live_workers(facts: AppFacts, given: Iterable[Path]) -> tuple[Worker, ...]:
@@ -26,9 +23,7 @@ def live_workers(facts: AppFacts, given: Iterable[Path]) -> tuple[Worker, ...]:
 
     if not any(map(is_given, facts.workers)):
         return facts.workers
-    return tuple(
-        w for w in facts.workers if is_given(w) or w.launch.deployment.manager in _STARTED_BY_THE_APP
-    )
+    return tuple(w for w in facts.workers if is_given(w) or w.launch.deployment.started_by_the_app)
 
 
 class WorkerGroups:
@@ -60,13 +55,7 @@ class WorkerGroups:
         return [(queue,) for queue in queues] if balances else [queues]
 
     def _group(self, worker: Worker, queues: tuple[str, ...]) -> WorkerGroup:
-        pcntl, kills = worker.launch.has_pcntl, self._facts.kills_on_timeout
-        unenforced = (
-            worker.command == "queue:listen"
-            or value_of(worker.once)
-            or value_of(kills) is False
-            or (pcntl is not None and value_of(pcntl) is False)
-        )
+        unenforced = why_unenforced(worker) or value_of(self._facts.kills_on_timeout) is False
         return WorkerGroup(
             connection=self._connection,
             queues=queues,
@@ -97,7 +86,7 @@ class WorkerGroups:
             group = self._group(worker, (queue,))
             if queues is None or isinstance(worker.connection, Unknown):
                 perhaps.append(group)
-            elif deployment.manager in _STARTED_BY_THE_APP:
+            elif deployment.started_by_the_app:
                 everywhere.append(group)
             else:
                 deployments.setdefault(deployment, []).append(group)

@@ -55,7 +55,6 @@ def _environment() -> Environment:
         redis.redis_facts,
         sources.source_facts,
         sources.source_name,
-        verdict.alert_place,
     )
     environment.globals |= {helper.__name__: helper for helper in helpers} | {
         "LEASE_END": drawings.LEASE_END,

@@ -60,16 +60,9 @@ def alert_title(name: str) -> str:
     return re.sub(r"(?<!^)(?=[A-Z])", " ", name.removeprefix("LaravelQueue")).capitalize()
 
 
-def alert_place(problem: Problem, names: QueueNames) -> str:
-    labels = problem.labels
-    if {"application", "connection", "queue"} <= labels.keys():
-        return names.spell(labels["application"], labels["connection"], labels["queue"])
-    return labels.get("server") or "/".join(filter(None, map(labels.get, ("application", "connection"))))
-
-
 def _headline(lead: Problem, firing: list[Problem], names: QueueNames) -> str:
-    others = len({alert_place(each, names) for each in firing if each.name == lead.name}) - 1
-    place = alert_place(lead, names) + (f" and {others:,} more" if others else "")
+    others = len({names.place_of(each) for each in firing if each.name == lead.name}) - 1
+    place = names.place_of(lead) + (f" and {others:,} more" if others else "")
     if lead.name == "LaravelQueueStalled":
         return f"No worker is taking jobs from {place}"
     return " on ".join(filter(None, (alert_title(lead.name), place)))
