@@ -10,7 +10,7 @@ from tests.benchmarks.cost.scraping import counts_of, faults_row
 from tests.benchmarks.cost.sql_workload import running_database
 from tests.benchmarks.cost.stages import watched_in_turn
 
-_OVERRUN_QUEUE = "overrun"
+_OVERRUNS = {"default": "a known queue", "new": "a queue first used since the last count"}
 _BREACH_SECONDS = 2
 _BREACH_PATIENCE = 10
 _COUNT_PATIENCE = 1800
@@ -74,26 +74,31 @@ def measure(run, *, name, dialect, target, default_pool=False):
         yield
         ours = _Cycles(pid, run.seconds)
         with watched_in_turn(run, workload, before_start=ours.sample) as daemon:
-            breach_delay = _watch(daemon, ours, workload.start_overrun(_OVERRUN_QUEUE))
+            delays = _watch(daemon, ours, workload.start_overruns(_OVERRUNS))
             name = f"D-large on {name}"
             note = f"ours {ours}, the peer {theirs}; less {figure(idle * 60_000)} ms unwatched"
             costs = ours.ms_a_minute(idle), theirs.ms_a_minute(idle)
             return [
                 Row(f"Database CPU a minute, {name}", "ms", *costs, note).ratio_within(most=target),
                 Row(f"Greatest age of the counts, {name}", "s", ours.oldest, theirs.oldest),
-                Row(f"Lease deadline to breach shown, {name}", "s", breach_delay).at_most(_BREACH_SECONDS),
+                *(
+                    Row(f"Deadline to breach shown on {kind}, {name}", "s", delays.get(queue)).at_most(
+                        _BREACH_SECONDS
+                    )
+                    for queue, kind in _OVERRUNS.items()
+                ),
                 counts_row(name, workload.truth, counts_of(daemon), peer_counts),
-                faults_row(name, daemon, breaches=breach_delay is not None),
+                faults_row(name, daemon, breaches=len(_OVERRUNS)),
             ]
 
 
 def _watch(daemon, cycles, deadline):
-    """Fills `cycles`, and returns how long after `deadline` its breach was on show, if it was."""
-    delay = None
-    while not cycles.whole or (delay is None and time.time() < deadline + _BREACH_PATIENCE):
+    """Fills `cycles`, and returns how long after `deadline` each queue's breach was on show, if it was."""
+    delays = {}
+    while not cycles.whole or (len(delays) < len(_OVERRUNS) and time.time() < deadline + _BREACH_PATIENCE):
         queues = {queue["queue"]: queue for queue in daemon.status()["queues"]}
         cycles.note(queues.get("q0", {}).get("counted_at"))
-        if delay is None and queues.get(_OVERRUN_QUEUE, {}).get("breaches"):
-            delay = time.time() - deadline
+        shown = [name for name in _OVERRUNS if queues.get(name, {}).get("breaches")]
+        delays = dict.fromkeys(shown, time.time() - deadline) | delays
         rest(0.25)
-    return delay
+    return delays

@@ -42,7 +42,9 @@ class _Usage:
 
 def measure(run):
     large = r_large(run)
-    thin = replace(large, name="thin", ready=large.ready // 100 + 1, delayed=large.delayed // 100 + 1)
+    thin = replace(
+        large, name="1% of the backlog", ready=large.ready // 100 + 1, delayed=large.delayed // 100 + 1
+    )
     with contextlib.ExitStack() as stack:
         workloads = [stack.enter_context(running_redis(run, shape)) for shape in (large, r_fat(run), thin)]
         yield
@@ -61,7 +63,10 @@ def measure(run):
         return [
             *_rows(*ours, *peers),
             counts_row("R-fat", workloads[1].truth, counts_of(ours[1].exporter), peers[1].exporter.counts()),
-            faults_row("own cost", *(usage.exporter for usage in ours)),
+            *(
+                faults_row(f"own cost on {workload.shape.name}", usage.exporter)
+                for workload, usage in zip(workloads, ours, strict=True)
+            ),
         ]
 
 

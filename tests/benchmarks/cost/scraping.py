@@ -56,20 +56,13 @@ def counts_of(daemon):
     }
 
 
-def faults_row(name, *daemons, breaches=0):
+def faults_row(name, daemon, breaches=0):
     """A cost measured during an outage, or amid more than the planted `breaches`, is not the usual one."""
-    faults = dict.fromkeys(("false breaches", "timers_disagree", "sources down"), 0)
-    late = 0
-    for daemon in daemons:
-        metrics = daemon.metrics()
-        faults["false breaches"] += max(metrics.total("lease_breaches_total") - breaches, 0)
-        faults["timers_disagree"] += metrics.total("timers_disagree")
-        faults["sources down"] += sum(not sample.value for sample in metrics.find("source_up"))
-        late += metrics.total("late_lease_looks_total")
-    seen = [f"{count:.0f} {what}" for what, count in (faults | {"late looks": late}).items() if count]
-    return Row(
-        f"False breaches, disagreeing timers or outages, {name}",
-        "",
-        sum(faults.values()),
-        note=", ".join(seen),
-    ).at_most(0)
+    metrics, status = daemon.metrics(), daemon.status()
+    false = max(metrics.total("lease_breaches_total") - breaches, 0)
+    faults = [each["timers_disagree"] for each in status["connections"] if each["timers_disagree"]]
+    faults += [each["error"] or "a source is down" for each in status["sources"] if not each["up"]]
+    counts = {"false breaches": false, "late looks": metrics.total("late_lease_looks_total")}
+    notes = [f"{count:.0f} {what}" for what, count in counts.items() if count] + faults[:1]
+    measure = f"False breaches, disagreeing timers or outages, {name}"
+    return Row(measure, "", false + len(faults), note="; ".join(notes)).at_most(0)

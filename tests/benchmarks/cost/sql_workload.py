@@ -18,8 +18,8 @@ _TRACE = "RuntimeException: x\n" + "".join(
     for frame in range(88)
 )
 _COLUMNS = "id, queue, payload, attempts, reserved_at, available_at, created_at"
-# Row n has the id n + 2, which leaves the head of the table free for a job that overruns.
-_FIRST_ID = 2
+# Row n has the id n + 3, which leaves the head of the table free for the jobs that overrun.
+_FIRST_ID = 3
 
 
 class SqlWorkload:
@@ -80,17 +80,18 @@ class SqlWorkload:
         ended, self._held = self._held[0], [*self._held[1:], taken]
         with self.database.engine.begin() as connection:
             connection.exec_driver_sql(f"DELETE FROM jobs WHERE {_ids_of(ended)}")
-            connection.exec_driver_sql(_taking(taken, time.time()))
             insertion = sqlalchemy.text(self._insertion(range(added, added + QUEUES)))
             connection.execute(insertion, _values(self._templates))
+            # Last, as in Laravel: a stamp that commits late looks like a clock that is behind.
+            connection.exec_driver_sql(_taking(taken, time.time()))
 
-    def start_overrun(self, queue):
-        """Takes a job that never ends, and returns its deadline."""
+    def start_overruns(self, queues):
+        """Takes a job that never ends on each of two queues, and returns their deadline."""
         now = int(time.time())
-        statement = f"INSERT INTO jobs ({_COLUMNS}) VALUES (1, :queue, :job, 1, :now, :now, :now)"
-        self.database.execute(
-            statement, queue=queue, job=("f" * SERIAL_DIGITS).join(self._templates[0]), now=now
-        )
+        statement = f"INSERT INTO jobs ({_COLUMNS}) VALUES (:id, :queue, :job, 1, :now, :now, :now)"
+        for row_id, queue in zip(range(1, _FIRST_ID), queues, strict=True):
+            job = f"{row_id:f>{SERIAL_DIGITS}}".join(self._templates[0])
+            self.database.execute(statement, id=row_id, queue=queue, job=job, now=now)
         return now + self._run.retry_after
 
     def _insertion(self, numbers, queue=f"CONCAT('q', MOD(n, {QUEUES}))", delay="0"):

@@ -51,7 +51,7 @@ def _measure(run, name, workload, take_job, most, **storage):
         temporary_folder() as folder,
         LaravelApp(folder, retry_after=run.retry_after, env={"LAB_LOG": os.devnull}, **storage) as app,
     ):
-        app.dispatch(timeout=run.retry_after - 1)
+        app.dispatch()
         job = around_serial(json.loads(take_job()))
         for queue in _QUEUES:
             workload.push(queue, round(most * (round_seconds * (2 * pairs + 2) + 5)), [job])
