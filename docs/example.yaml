@@ -3,6 +3,11 @@
 listen: 127.0.0.1:19727
 interval: 5s                      # durations: 90, 90s, 5m, 1h
 
+# web:                            # see security.md
+#   tls_server_config: {cert_file: tls/server.crt, key_file: tls/server.key}
+#   basic_auth_users:
+#     prometheus: ${file:/run/secrets/scrape-password}
+
 limits:                           # label values for each application
   queues: 500
   job_classes: 200

@@ -1,7 +1,7 @@
 """The options that commands share. They are taken as text here, and read in `settings`."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -9,6 +9,7 @@ from click.core import ParameterSource
 
 if TYPE_CHECKING:
     from laravel_queue_exporter.model.settings import Part, Settings
+    from laravel_queue_exporter.settings.flags import Given
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -33,7 +34,17 @@ _DAEMON = {
     "listen": ("HOST:PORT", "Where to serve HTTP."),
     "interval": ("SECONDS", "Time between polls, from 0.5 to 60."),
     "state_dir": ("DIR", "Where state is kept. Default: $STATE_DIRECTORY, else under ~/.local/state."),
+    "web_config": ("FILE", "YAML file of TLS and authentication for the HTTP side."),
 }
+_CLIENT = {
+    "url": ("DAEMON", "Ask a running daemon instead. It may hold user:password@."),
+    "bearer_token": ("TOKEN", "With --url: the daemon's token."),
+    "ca_file": ("FILE", "With --url: the authorities to trust, in place of the system's."),
+    "cert_file": ("FILE", "With --url: a client certificate."),
+    "key_file": ("FILE", "With --url: its key."),
+}
+# Each also has a variable that ends in _FILE.
+_SECRET = ("redis_url", "database_url", "url", "bearer_token")
 _DEFAULTS = {"listen": "127.0.0.1:19727", "interval": "5"}
 
 
@@ -48,8 +59,17 @@ def listen_option(command: Command) -> Command:
 
 
 def daemon_options(command: Command) -> Command:
-    """Add --listen, --interval and --state-dir."""
+    """Add --listen, --interval, --state-dir and --web-config."""
     return _add(command, *_DAEMON)
+
+
+def client_options(command: Command) -> Command:
+    """Add the options that say how to reach a daemon."""
+    return _add(command, *_CLIENT)
+
+
+def client_given(context: click.Context) -> dict[str, "Given"]:
+    return _given(context, _CLIENT)
 
 
 def source_given(context: click.Context) -> bool:
@@ -63,20 +83,15 @@ def settings_of(context: click.Context, file: str | None = None, *, receivers: b
     from laravel_queue_exporter.settings.flags import Given
     from laravel_queue_exporter.settings.resolve import resolve
 
-    given = {}
-    for name in _SOURCE | _DAEMON:
-        source = context.get_parameter_source(name)
-        if source in {ParameterSource.COMMANDLINE, ParameterSource.ENVIRONMENT}:
-            text = "\n".join(context.params[name]) if name == "workers" else str(context.params[name])
-            given[name] = Given(
-                text, _flag(name) if source is ParameterSource.COMMANDLINE else _variable(name)
-            )
+    given = _given(context, _SOURCE | _DAEMON)
     # click skips empty variables, but this one means no prefix, as Laravel's empty REDIS_PREFIX does.
     if os.environ.get(_variable("redis_prefix")) == "":
         given.setdefault("redis_prefix", Given("", _variable("redis_prefix")))
     if file is not None:
         given["config"] = Given(file, "FILE")
-    parts: tuple[Part, ...] = ("applications", "receivers") if receivers else ("applications",)
+    parts: list[Part] = ["applications", "receivers"] if receivers else ["applications"]
+    if "web_config" in context.params:
+        parts.append("web")
     return resolve(given, os.environ, VOCABULARY, parts)
 
 
@@ -90,16 +105,34 @@ def alert_settings_of(file: str, *, receivers: bool = True) -> "Settings":
     return resolve({"config": Given(file, "--config")}, os.environ, VOCABULARY, parts)
 
 
+def _given(context: click.Context, names: Iterable[str]) -> dict[str, "Given"]:
+    from laravel_queue_exporter.model.errors import SettingsError
+    from laravel_queue_exporter.settings.flags import Given
+
+    given = {}
+    for name in names:
+        source, variable = context.get_parameter_source(name), _variable(name)
+        path = os.environ.get(f"{variable}_FILE") if name in _SECRET else None
+        if path and source is ParameterSource.ENVIRONMENT:
+            raise SettingsError(f"{variable} and {variable}_FILE are both set; unset one")
+        if source in {ParameterSource.COMMANDLINE, ParameterSource.ENVIRONMENT}:
+            text = "\n".join(context.params[name]) if name == "workers" else str(context.params[name])
+            given[name] = Given(text, _flag(name) if source is ParameterSource.COMMANDLINE else variable)
+        elif path:
+            given[name] = Given(path, f"{variable}_FILE", in_file=True)
+    return given
+
+
 def _add(command: Command, *names: str) -> Command:
     for name in reversed(names):
-        metavar, text = (_SOURCE | _DAEMON)[name]
+        metavar, text = (_SOURCE | _DAEMON | _CLIENT)[name]
         command = click.option(
             _flag(name),
             metavar=metavar,
             # In its variable, paths are separated by colons.
             type=click.Path(readable=False) if name == "workers" else str,
             multiple=name == "workers",
-            help=text,
+            help=f"{text} {_variable(name)}_FILE names a file that holds it." if name in _SECRET else text,
             envvar=_variable(name),
             show_envvar=True,
             default=_DEFAULTS.get(name),

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from laravel_queue_exporter.model.alert_rules import AlertRules
 from laravel_queue_exporter.model.receivers import Heartbeat, Receiver
+from laravel_queue_exporter.model.web import Web
 from laravel_queue_exporter.model.workers import WorkerGroup
 
 if TYPE_CHECKING:  # Facts hold this module's addresses.
@@ -17,7 +18,7 @@ Driver = Literal["redis", "database", "sqs", "beanstalkd"]
 Dialect = Literal["mysql", "pgsql", "sqlite"]
 StoreKind = Literal["failed_jobs", "batches", "cache", "locks", "horizon"]
 # The parts of a config file that hold secrets. A command needs the variables of only those that it reads.
-Part = Literal["applications", "receivers"]
+Part = Literal["applications", "receivers", "web"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -330,6 +331,7 @@ class Settings:
 
     applications: tuple[Application, ...]
     listen: Listen = Listen()
+    web: Web = field(default_factory=Web)
     interval: float = 5.0
     state_dir: Path | None = None  # None keeps nothing between runs.
     limits: Limits = Limits()

@@ -7,6 +7,8 @@ from typing import TypeVar
 from laravel_queue_exporter.model.errors import SettingsError
 from laravel_queue_exporter.settings.draft import Value
 from laravel_queue_exporter.settings.origins import DEFAULT
+from laravel_queue_exporter.settings.secret_file import read_secret
+from laravel_queue_exporter.settings.values import parse_path
 
 T = TypeVar("T")
 
@@ -17,6 +19,7 @@ class Given:
 
     text: str = field(repr=False)
     origin: str
+    in_file: bool = False  # The text is then the path of a file that holds the value.
 
     @property
     def on_command_line(self) -> bool:
@@ -32,13 +35,17 @@ class Flags:
 
     def read(self, name: str, parse: Callable[[str], T]) -> T | None:
         """None when the option is absent or wrong."""
-        if name not in self.given:
+        if (option := self.given.get(name)) is None:
             return None
         try:
-            return parse(self.given[name].text)
+            return parse(read_secret(parse_path(option.text)) if option.in_file else option.text)
         except SettingsError as error:
             self.mistakes.append(f"{self.origin(name)}: {error}")
             return None
+
+    def raise_mistakes(self) -> None:
+        if self.mistakes:
+            raise SettingsError("\n".join(self.mistakes))
 
     def value(self, name: str, parse: Callable[[str], object]) -> Value | None:
         found = self.read(name, parse)

@@ -19,7 +19,7 @@ from laravel_queue_exporter.settings.values import parse_interval, parse_name, p
 T = TypeVar("T")
 
 _SOURCE_OPTIONS = ("app", "redis_url", "database_url")
-DAEMON_OPTIONS = ("listen", "interval", "state_dir")
+DAEMON_OPTIONS = ("listen", "interval", "state_dir", "web_config")
 
 
 def resolve(
@@ -41,8 +41,9 @@ def resolve(
     listen, listen_origin = choose("listen", parse_listen, base.listen)
     interval, interval_origin = choose("interval", parse_interval, base.interval)
     state_dir, state_origin = choose("state_dir", parse_path, base.state_dir)
-    if flags.mistakes:
-        raise SettingsError("\n".join(flags.mistakes))
+    if "web" in parts:
+        base = _with_web_file(base, flags, environment, origin_in_file.get("web"))
+    flags.raise_mistakes()
     if "applications" in parts:
         _check_watchable(base.applications)
     if state_dir is None:
@@ -61,6 +62,23 @@ def resolve(
     return replace(
         base, listen=listen, interval=interval, state_dir=state_dir, origins=origins + base.origins
     )
+
+
+def _with_web_file(
+    base: Settings, flags: Flags, environment: Mapping[str, str], web_section: str | None
+) -> Settings:
+    if (file := flags.read("web_config", parse_name)) is None:
+        return base
+    from laravel_queue_exporter.settings.file.web_reader import read_web_file
+
+    if web_section:  # Whichever lost might be the one with the passwords.
+        flags.mistakes.append(f"{flags.origin('web_config')}: cannot be combined with web in {web_section}")
+    try:
+        web, origins = read_web_file(Path(file), environment)
+    except SettingsError as error:
+        flags.mistakes.append(str(error))
+        return base
+    return replace(base, web=web, origins=(*origins, *base.origins))
 
 
 def _check_watchable(applications: Collection[Application]) -> None:

@@ -9,6 +9,7 @@ from laravel_queue_exporter.settings.file import schema
 from laravel_queue_exporter.settings.file.alerts_reader import AlertsReader
 from laravel_queue_exporter.settings.file.application_reader import ApplicationReader
 from laravel_queue_exporter.settings.file.document import Document
+from laravel_queue_exporter.settings.file.web_reader import read_web, scheme_alone
 
 
 def read_config_file(
@@ -27,6 +28,8 @@ def read_config_file(
     rules = alerts.rules()
     receivers = alerts.receivers() if "receivers" in parts else ()
     heartbeat = alerts.heartbeat() if "receivers" in parts else None
+    web_node = entries.get("web")
+    web, web_origins = read_web(document, web_node) if "web" in parts else (scheme_alone(web_node), [])
     document.raise_mistakes()
     assert top is not None  # noqa: S101 - it is None only after a mistake
 
@@ -38,6 +41,7 @@ def read_config_file(
     settings = Settings(
         applications=applications,
         listen=top.listen or defaults.listen,
+        web=web,
         interval=top.interval or defaults.interval,
         state_dir=top.state_dir,
         limits=Limits(queues=limits.queues, job_classes=limits.job_classes),
@@ -45,7 +49,7 @@ def read_config_file(
         receivers=receivers,
         heartbeat=heartbeat,
         external_url=top.external_url,
-        origins=(*reader.origins, *alerts.origins),
+        origins=(*web_origins, *reader.origins, *alerts.origins),
     )
     nodes = [*entries.values(), *(entries["limits"].entries.values() if "limits" in entries else ())]
     return settings, {node.path: document.place(node) for node in nodes}

@@ -54,6 +54,7 @@ Queues = tuple[Annotated[str, value(values.parse_queue)], ...]
 Timeout = Annotated[int | None, value(values.parse_worker_timeout)]
 Tries = Annotated[int | None, value(values.parse_worker_tries)]
 FilePath = Annotated[Path, value_in_document(_path)]
+OptionalPath = Annotated[Path | None, value_in_document(_path)]
 Limit = Annotated[int, value(values.parse_limit)]
 
 
@@ -62,8 +63,9 @@ class TopSection(Section):
 
     listen: Annotated[Listen | None, value(parse_listen)] = None
     interval: Annotated[float | None, value(values.parse_interval)] = None
-    state_dir: Annotated[Path | None, value_in_document(_path)] = None
+    state_dir: OptionalPath = None
     external_url: Annotated[str | None, value(parse_external_url)] = None
+    web: object = None
     limits: object = None
     alerts: object = None
     applications: object = None
@@ -85,8 +87,8 @@ class LimitsSection(Section):
 class ApplicationSection(Section):
     """One entry of `applications`."""
 
-    path: Annotated[Path | None, value_in_document(_path)] = None
-    env_file: Annotated[Path | None, value_in_document(_path)] = None
+    path: OptionalPath = None
+    env_file: OptionalPath = None
     workers: tuple[FilePath, ...] = ()
     connections: object = None
     failed_jobs: object = None

@@ -1,12 +1,16 @@
-"""Substitutes `${NAME}` in a value that YAML has already parsed, so that a variable cannot add structure."""
+"""Substitutes `${NAME}` and `${file:/path}` in a value that is already parsed, so neither can add keys."""
 
 import re
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from urllib.parse import quote
 
 from laravel_queue_exporter.model.errors import SettingsError
+from laravel_queue_exporter.settings.secret_file import read_secret
 
-_REFERENCE = re.compile(r"(?P<escaped>\$\$\{)|\$\{(?:(?P<name>[A-Za-z_][A-Za-z0-9_]*)\})?")
+_REFERENCE = re.compile(
+    r"(?P<escaped>\$\$\{)|\$\{(?:(?P<name>[A-Za-z_][A-Za-z0-9_]*)\}|file:(?P<file>/[^{}\x00-\x1f]*)\})?"
+)
 
 
 def substitute(text: str, environment: Mapping[str, str]) -> str:
@@ -15,19 +19,24 @@ def substitute(text: str, environment: Mapping[str, str]) -> str:
 
 def substitute_in_url(text: str, environment: Mapping[str, str]) -> str:
     """A variable in the login or in an option's value is percent-encoded. Elsewhere it is URL syntax."""
+    # The slashes in a file's path are no part of the URL.
+    outline = _REFERENCE.sub(lambda match: "x" * len(match[0]), text)
 
     def encode(value: str, position: int) -> str:
-        before, after = text[:position], text[position:]
+        before, after = outline[:position], outline[position:]
         in_login = re.search(r"://[^/?]*$", before) and re.match(r"[^/?]*@", after)
         in_option = re.search(r"[?&][^&=]+=[^&]*$", before)
-        # The colon stays, so that one variable can hold `user:password`.
-        return quote(value, safe=":", errors="surrogateescape") if in_login or in_option else value
+        # Unless a password follows, the colon stays, so that one variable can hold `user:password`.
+        safe = "" if in_login and ":" in after.partition("@")[0] else ":"
+        return quote(value, safe=safe, errors="surrogateescape") if in_login or in_option else value
 
     return _substitute(text, environment, encode)
 
 
 def _substitute(text: str, environment: Mapping[str, str], encode: Callable[[str, int], str]) -> str:
-    names = [match["name"] for match in _REFERENCE.finditer(text) if not match["escaped"]]
+    names = [match["name"] for match in _REFERENCE.finditer(text) if not (match["escaped"] or match["file"])]
+    if None in names and "${file:" in text:
+        raise SettingsError("has a ${file:...} that is not closed, or whose path is not absolute")
     if None in names:
         raise SettingsError("has a ${ that does not start a ${NAME}; write $${ for the characters themselves")
     unset = list(dict.fromkeys(name for name in names if name not in environment))
@@ -35,6 +44,11 @@ def _substitute(text: str, environment: Mapping[str, str], encode: Callable[[str
         raise SettingsError(f"the variable {unset[0]} is not set")
     if unset:
         raise SettingsError(f"the variables {', '.join(unset)} are not set")
-    return _REFERENCE.sub(
-        lambda match: "${" if match["escaped"] else encode(environment[match["name"]], match.start()), text
-    )
+
+    def replacement(match: re.Match[str]) -> str:
+        if match["escaped"]:
+            return "${"
+        value = read_secret(Path(match["file"])) if match["file"] else environment[match["name"]]
+        return encode(value, match.start())
+
+    return _REFERENCE.sub(replacement, text)
