@@ -165,3 +165,12 @@ def test_a_large_table_is_counted_less_often_but_searched_within_half_a_lease(sq
     assert sum(count.ready for count in census.queues.values()) == 400_000
     assert backend.count_period(Pace(interval=1, shortest_lease=4)) > 2
     assert backend.search_period(Pace(interval=1, shortest_lease=4)) <= 2
+
+
+def test_a_breach_on_a_new_queue_does_not_wait_for_the_next_count(sqlite_database, start_daemon):
+    daemon = start_daemon("--database-url", sqlite_database.url, "--retry-after", 3, "--interval", 60)
+    daemon.wait_until_up()
+
+    DatabaseQueues(sqlite_database).reserved(queue="new")
+
+    daemon.wait_for_value("lease_breaches_total", 1, queue="new")

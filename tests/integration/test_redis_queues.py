@@ -6,6 +6,9 @@ import time
 import pytest
 import yaml
 
+from laravel_queue_exporter.backends.redis_queues import RedisQueues as RedisBackend
+from laravel_queue_exporter.model.readings import QueueKey
+from laravel_queue_exporter.settings.addresses import parse_redis_url
 from tests.support.captures import load_redis_capture
 from tests.support.cli import run_cli
 from tests.support.fresh_scrape import fresh_scrape
@@ -260,3 +263,25 @@ def test_a_pause_is_found_in_the_cache_and_is_not_a_stall(redis_server, queues, 
     daemon.wait_for_metrics(
         lambda metrics: metrics.value("paused") == 0 and metrics.value("stalled_seconds") > 0
     )
+
+
+def test_a_lease_that_ended_is_not_listed_again_from_a_set_too_large_to_read_whole(redis_server, queues):
+    def reserve(age):
+        return queues.reserved(payload(filler="x" * 5_000_000), age=age)
+
+    oldest, _, _ = reserve(30), reserve(20), reserve(10)
+    backend, key = (
+        RedisBackend(parse_redis_url(redis_server.url), [REDIS_PREFIX]),
+        QueueKey(REDIS_PREFIX, "default"),
+    )
+
+    def listed():
+        [(_, listing)] = backend.count([key]).leases.listings
+        return [lease.job.uuid for lease in listing.leases]
+
+    assert [listed() for _ in range(4)] == [[oldest["uuid"]]] * 4
+    queues.delete(oldest)
+    reserve(0)
+
+    assert oldest["uuid"] not in listed()
+    backend.close()

@@ -156,6 +156,12 @@ class StoreWatch:
         for history in self.queues.values():
             history.note_clock_step(seconds)
 
+    def must_count_before(self, time: float) -> bool:
+        """A queue is reported only once it is counted, which must not be after its first breach."""
+        uncounted = (history for history in self.queues.values() if history.count is None)
+        leases = (tracked for history in uncounted for tracked in history.ledger.tracked.values())
+        return any(tracked.retaken or (tracked.deadline or math.inf) < time for tracked in leases)
+
     def plan_look(self, now: float) -> Look | None:
         return self.planner.plan(self._ledgers_to_look_at(), now)
 

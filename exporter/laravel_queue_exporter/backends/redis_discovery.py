@@ -1,11 +1,12 @@
 """Finds queues and prefixes with SCAN: a whole sweep at first, then a few steps a second."""
 
+import math
 import time
 from collections.abc import Iterable
 
 from laravel_queue_exporter.backends.redis_keys import QueueKeys
 from laravel_queue_exporter.backends.redis_link import RedisLink, seconds
-from laravel_queue_exporter.model.readings import Findings, QueueKey
+from laravel_queue_exporter.model.readings import Findings, Pace, QueueKey
 from laravel_queue_exporter.model.snapshot import Unseen
 
 # Larger steps cost the same in all, and only pause the server for longer.
@@ -18,6 +19,8 @@ _LONG_SWEEP_SECONDS = 280
 _MOST_STEPS = 50
 _FIRST_SWEEP_SLICE = 0.5
 _DENIED_REST = 60.0
+# With shorter leases, or unknown ones, a small keyspace is swept each second.
+_LONG_LEASE = 30
 # One sweep serves all: `que` is also in the names of locks, of pauses and of Horizon's queue metrics.
 _MATCH = "*que*"
 
@@ -41,15 +44,15 @@ class Discovery:
         self._swept_once = False
         self._denied = False
 
-    def period(self, interval: float) -> float:
+    def period(self, pace: Pace) -> float:
         if self._denied:
             return _DENIED_REST
         if not self._swept_once:
             return 0
-        if self._cursor != b"0":
+        if self._cursor != b"0" or self._steps > _BRISK_STEPS:
             return 1
-        if self._steps > 1:
-            return min(interval, self._steps) if self._steps <= _BRISK_STEPS else 1
+        if self._steps > 1 or _LONG_LEASE <= pace.shortest_lease < math.inf:
+            return max(min(pace.interval, _LONG_LEASE / 4), 1)
         # Until a queue is found, its first lease is dated only by these looks.
         return 1 if self._found or self._given else 0.5
 

@@ -30,9 +30,9 @@ def digest(payload: bytes) -> str:
 class _LastRead:
     listing: Listing
     reserved: int
-    # One reading is not enough: another job can take its place within the same second, leaving
-    # every count as it was.
-    settled: bool
+    # The probe's count before a reading that repeated the one before it. One reading is not enough:
+    # another job can take a lease's place within the same second, leaving every count as it was.
+    settled_probe: int | None
 
 
 class ReservedSets:
@@ -46,7 +46,7 @@ class ReservedSets:
         """A count that, with the set's size, shows whether the last listing still holds."""
         if (last := self._last.get(queue)) is None:
             return None
-        return ("ZCOUNT", _key(queue), "-inf", min(last.listing.through, last.listing.leases[-1].stamp))
+        return ("ZCOUNT", _key(queue), "-inf", last.listing.leases[-1].stamp)
 
     def list_all(
         self, link: RedisLink, reserved: Mapping[QueueKey, int], probes: Mapping[QueueKey, int]
@@ -56,11 +56,11 @@ class ReservedSets:
         changed = [q for q, count in reserved.items() if count and not self._holds(q, count, probes.get(q))]
         unread = [q for q, last in self._last.items() if last.listing.through < math.inf and q not in changed]
         self._read_oldest(
-            link, dict.fromkeys((q for q in changed if q not in self._payload_bytes), 1), reserved
+            link, dict.fromkeys((q for q in changed if q not in self._payload_bytes), 1), reserved, probes
         )
         limits = self._share_out(_BYTES_A_POLL, {queue: reserved[queue] for queue in (*changed, *unread)})
         self._read_oldest(
-            link, {q: n for q, n in limits.items() if q in changed or n >= reserved[q]}, reserved
+            link, {q: n for q, n in limits.items() if q in changed or n >= reserved[q]}, reserved, probes
         )
         return {queue: self._last[queue].listing if queue in self._last else Listing() for queue in reserved}
 
@@ -89,9 +89,11 @@ class ReservedSets:
 
     def _holds(self, queue: QueueKey, reserved: int, probe: int | None) -> bool:
         last = self._last.get(queue)
-        if last is None or not last.settled or last.reserved != reserved:
-            return False
-        return probe == sum(lease.stamp <= last.listing.through for lease in last.listing.leases)
+        return (
+            last is not None
+            and probe is not None
+            and (last.reserved, last.settled_probe) == (reserved, probe)
+        )
 
     def _share_out(self, budget: int, wanted: Mapping[QueueKey, int]) -> dict[QueueKey, int]:
         """How many members to read of each set: the cheapest sets whole, and at least one of each."""
@@ -102,7 +104,11 @@ class ReservedSets:
         return limits
 
     def _read_oldest(
-        self, link: RedisLink, limits: Mapping[QueueKey, int], reserved: Mapping[QueueKey, int]
+        self,
+        link: RedisLink,
+        limits: Mapping[QueueKey, int],
+        reserved: Mapping[QueueKey, int],
+        probes: Mapping[QueueKey, int],
     ) -> None:
         # Asking for more than was counted shows that the list is whole, even if a job was taken since.
         limits = {
@@ -117,9 +123,8 @@ class ReservedSets:
                 continue
             whole = len(leases) < limits[queue] or len(leases) == reserved[queue] == 1
             listing = Listing(leases, through=math.inf if whole else leases[-1].stamp - 0.5)
-            self._last[queue] = _LastRead(
-                listing, reserved[queue], previous is not None and previous.listing == listing
-            )
+            repeated = previous is not None and previous.listing == listing
+            self._last[queue] = _LastRead(listing, reserved[queue], probes.get(queue) if repeated else None)
 
     def _read_due(
         self, link: RedisLink, look: Look, due: Mapping[QueueKey, int]

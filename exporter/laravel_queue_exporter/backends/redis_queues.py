@@ -56,7 +56,7 @@ class RedisQueues:
         return replace(found, queues=self._spellings.names_of(found.queues, found.other_keys))
 
     def search_period(self, pace: Pace) -> float:
-        return self._discovery.period(pace.interval)
+        return self._discovery.period(pace)
 
     def count(self, queues: Collection[QueueKey]) -> Census:
         if not self._search_link.clustered:

@@ -29,6 +29,7 @@ SizesListener = Callable[[str, float, float, Mapping[QueueKey, QueueCount]], Non
 _SEARCH, _LOOK = "search", "look"
 _SINGLE_SWEEP_SECONDS = 10
 _SETTLE_SECONDS = 2
+_COUNT_SECONDS = 10  # What a count of a large table may take.
 
 
 class QueueSource:
@@ -140,6 +141,8 @@ class QueueSource:
             period = self._store.search_period(self._watch.pace)
             if findings.leases:
                 self._report = None
+                if self._watch.must_count_before(findings.at + period + _COUNT_SECONDS):
+                    self._count_task.wake()
                 self._look_task.wake(self._watch.next_look_at(self._store_time()) - self._store_time())
         self._around.board.pass_on_keys(self._key, findings.other_keys, sweep_ended=findings.sweep_ended)
         if first or was_failing or (new_queues and not findings.leases):

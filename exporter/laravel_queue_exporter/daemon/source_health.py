@@ -108,6 +108,10 @@ class SourceHealth:
     def view(
         self, application: str, connection: str, server: str, source: SourceKind, error: str | None
     ) -> SourceView:
+        # A read that hangs has not failed yet, so this is the first to know.
+        if error and self.ever_answered and not self._reported_down and self.error:
+            self._reported_down = True
+            self._log(logging.WARNING, f"cannot be read: {error}")
         return SourceView(
             application=application,
             connection=connection,
