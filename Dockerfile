@@ -8,7 +8,10 @@ WORKDIR /source
 COPY requirements/runtime.txt requirements/
 RUN python3 -m venv /opt/venv && /opt/venv/bin/pip install --requirement requirements/runtime.txt
 COPY . .
-RUN /opt/venv/bin/pip install --no-deps . && /opt/venv/bin/pip uninstall --yes pip setuptools
+# Any of notify, sqs and beanstalkd, with commas between. dev.txt only pins their versions.
+ARG EXTRAS=all
+RUN /opt/venv/bin/pip install --constraint requirements/dev.txt ".[${EXTRAS}]" \
+    && /opt/venv/bin/pip uninstall --yes pip setuptools
 
 FROM ${BASE_IMAGE}
 COPY --from=build /opt/venv /opt/venv
@@ -20,9 +23,9 @@ RUN install --directory --owner=65534 --group=65534 "$LQE_STATE_DIR"
 USER 65534:65534
 VOLUME /var/lib/laravel-queue-exporter
 EXPOSE 19727
-HEALTHCHECK --timeout=5s CMD ["python3", "-c", "import http.client, os, sys; \
-daemon = http.client.HTTPConnection('127.0.0.1', os.environ['LQE_LISTEN'].rpartition(':')[2]); \
-daemon.request('GET', '/-/healthy'); \
-sys.exit(daemon.getresponse().status != 200)"]
+# The config may turn on TLS. Its certificate will not name this address, and nothing secret is sent.
+HEALTHCHECK --timeout=5s CMD for scheme in http https; do python3 -W ignore -c "import sys, urllib3; \
+sys.exit(urllib3.PoolManager(cert_reqs='NONE', retries=False).request('GET', sys.argv[1]).status != 200)" \
+"$scheme://127.0.0.1:${LQE_LISTEN##*:}/-/healthy" && exit; done; exit 1
 ENTRYPOINT ["laravel-queue-exporter"]
 CMD ["serve"]

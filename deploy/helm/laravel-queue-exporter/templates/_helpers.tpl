@@ -21,18 +21,12 @@ labels:
   {{- with index . 2 }}{{ toYaml . | nindent 2 }}{{ end }}
 {{- end -}}
 
-{{/* The config's TLS settings as YAML, or nothing. */}}
-{{- define "lqe.tls" -}}
-{{- with ((fromYaml .Values.config).web).tls_server_config }}{{ toYaml . }}{{ end -}}
+{{- define "lqe.scheme" -}}
+{{- if ((fromYaml .Values.config).web).tls_server_config }}https{{ else }}http{{ end -}}
 {{- end -}}
 
+{{/* This path needs no password, token or client certificate. */}}
 {{- define "lqe.probe" -}}
-{{- $tls := include "lqe.tls" . | fromYaml -}}
-{{- if $tls.client_ca_file -}}
-{{- /* The kubelet has no client certificate. */ -}}
-tcpSocket: {port: http}
-{{- else -}}
-httpGet: {path: /-/healthy, port: http, scheme: {{ if $tls }}HTTPS{{ else }}HTTP{{ end }}}
-{{- end }}
+httpGet: {path: /-/healthy, port: http, scheme: {{ include "lqe.scheme" . | upper }}}
 timeoutSeconds: 5
 {{- end -}}

@@ -1,5 +1,5 @@
 {{- if .Values.serviceMonitor.enabled }}
-{{- $endpoint := dict "port" "http" "path" "/metrics" "scheme" (ternary "http" "https" (empty (include "lqe.tls" .))) }}
+{{- $endpoint := dict "port" "http" "path" "/metrics" "scheme" (include "lqe.scheme" .) }}
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
 metadata:
