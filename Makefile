@@ -9,6 +9,7 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 TEST_JOBS ?= 4
 
 TEST_PACKAGES := beanstalkd chromium faketime git openssl pgbouncer prometheus prometheus-alertmanager \
+	prometheus-redis-exporter prometheus-sql-exporter \
 	redis-server mariadb-server postgresql \
 	php-cli php-laravel-framework php-mysql php-pda-pheanstalk php-pgsql php-redis php-sqlite3
 
@@ -30,7 +31,7 @@ if [ -n "$$missing" ]; then \
 fi
 endef
 
-.PHONY: help demo test test-compatibility lint generate lock bench-breaches python-packages test-packages
+.PHONY: help demo test test-compatibility lint generate lock bench python-packages test-packages
 # apt and pip each allow one run at a time.
 .NOTPARALLEL:
 
@@ -49,11 +50,11 @@ lint: $(VENV)/dev.stamp ## Check style, types and import order
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench-breaches: test-packages $(VENV)/dev.stamp ## Score breach detection against real workers
-	$(BIN)/python -m tests.benchmarks.breaches $(ARGS)
-
 test-compatibility: test-packages $(VENV)/dev.stamp ## Test against Valkey, Redis 8 and MySQL; needs micromamba
 	$(BIN)/python -m tests.compatibility $(VENV)/servers $(ARGS)
+
+bench: test-packages $(VENV)/dev.stamp ## Run the benchmarks; ARGS=--help lists them
+	$(BIN)/python -m tests.benchmarks $(ARGS)
 
 generate: $(VENV)/dev.stamp ## Rewrite the rule file, its test cases and the dashboards
 	$(BIN)/python -m tests.support.generated_files

@@ -1,4 +1,4 @@
-"""The breach benchmark: `make bench-breaches`."""
+"""The breach benchmark: `make bench ARGS=breaches`."""
 
 import contextlib
 import statistics

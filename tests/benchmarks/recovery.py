@@ -1,6 +1,4 @@
-"""How soon the daemon is back after its store is, and how soon it exits: "
-"`python -m tests.benchmarks.recovery`.
-"""
+"""How soon the daemon is back after its store is, and how soon it exits."""
 
 import contextlib
 import sys
