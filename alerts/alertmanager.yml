@@ -20,6 +20,10 @@ route:
       group_by: [alertname, job, application]
       group_wait: 30s
       repeat_interval: 12h
+      routes:
+        # A standing risk is a ticket, not news twice a day. Alertmanager forgets a notice after 120 hours.
+        - matchers: [alertname=~"LaravelQueueUnsafeTimeout|LaravelQueueRedisEvictionUnsafe"]
+          repeat_interval: 120h
 
 # The rules do their own inhibition. These only keep chat quiet about what has already paged.
 # Add to `equal` any other target label that tells your deployments apart.

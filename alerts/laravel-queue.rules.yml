@@ -84,7 +84,7 @@ groups:
     annotations:
       summary: 'Stalled: {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}'
       description: '{{ if eq $value $value }}Work is waiting on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}, and nothing has been taken for {{ printf "%.0f" $value }}s.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
-      fix: Check that a worker is running for this queue (queue:work --queue=...), and that the app is not in maintenance mode.
+      fix: 'Check that a worker is running for this queue (queue:work --queue=...), and that the app is not in maintenance mode. If workers are running, restart them: they may be on an old release, or on the old primary after a failover.'
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueStalled.md
   - alert: LaravelQueueWaitHigh
     expr: |

@@ -154,8 +154,9 @@ tests:
       exp_annotations:
         summary: 'Stalled: shop/redis/default'
         description: Work is waiting on shop/redis/default, and nothing has been taken for 301s.
-        fix: Check that a worker is running for this queue (queue:work --queue=...), and that the app is not in
-          maintenance mode.
+        fix: 'Check that a worker is running for this queue (queue:work --queue=...), and that the app is not in
+          maintenance mode. If workers are running, restart them: they may be on an old release, or on the old primary
+          after a failover.'
         runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueStalled.md
 - name: LaravelQueueStalled (critical) is quiet at 300
   interval: 1m

@@ -90,7 +90,10 @@ tests:
             exp_annotations:
               summary: "Stalled: shop/redis/mail"
               description: Its figures cannot be read now. It stays firing until they can.
-              fix: Check that a worker is running for this queue (queue:work --queue=...), and that the app is not in maintenance mode.
+              fix: >-
+                Check that a worker is running for this queue (queue:work --queue=...), and that the app is not in
+                maintenance mode. If workers are running, restart them: they may be on an old release, or on the old
+                primary after a failover.
               runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueStalled.md
       - {eval_time: 29m, alertname: LaravelQueueStalled, exp_alerts: *held}
     promql_expr_test:

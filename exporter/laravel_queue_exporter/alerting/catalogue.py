@@ -81,7 +81,8 @@ STALLED = Alert(
     unit="seconds",
     summary="Work is waiting on {application}/{connection}/{queue}, and nothing has been taken for {value}.",
     fix="Check that a worker is running for this queue (queue:work --queue=...), "
-    "and that the app is not in maintenance mode.",
+    "and that the app is not in maintenance mode. If workers are running, restart them: "
+    "they may be on an old release, or on the old primary after a failover.",
 )
 # A condition that other alerts rest on. It is not in ALERTS, so it never fires.
 _PAUSED = Alert(

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from functools import cached_property
 
-from laravel_queue_exporter.alerting import catalogue
+from laravel_queue_exporter.alerting import catalogue, hazard_alerts
 from laravel_queue_exporter.alerting.alert import Alert, Detail
 from laravel_queue_exporter.alerting.breach_text import (
     next_step_text,
@@ -12,6 +12,7 @@ from laravel_queue_exporter.alerting.breach_text import (
     timeout_fix,
     timers_text,
 )
+from laravel_queue_exporter.alerting.failed_table_alerts import commonest_exceptions
 from laravel_queue_exporter.metrics.queue_metrics import QUEUE_LABELS, queue_labels
 from laravel_queue_exporter.model.names import OTHER
 from laravel_queue_exporter.model.snapshot import QueueView, Snapshot
@@ -21,6 +22,11 @@ Labels = Mapping[str, str]
 _MOST_NAMES = 3
 _RAISE_VISIBILITY = (
     "Raise the queue's visibility timeout in SQS above the timeout: retry_after does nothing there."
+)
+_CHECK_BEFORE_RETRY = " The first run may finish: check before you retry the job."
+_SPENT_ON_RELEASES = (
+    "No lease was seen to run out on this queue in the last hour, so the attempts probably went on releases, "
+    "as by a rate limit or an overlap lock. Give the job more tries, or a later retryUntil()."
 )
 _PAUSES = {
     "queue:pause": ("It was paused with queue:pause.", "If that is not meant, run php artisan queue:resume."),
@@ -53,9 +59,11 @@ class Details:
             return Detail()
         breach, queue = max(breaches, key=lambda pair: pair[0].at)
         where = f", {breach.job_class} on {queue.queue}" if OTHER in labels.values() else ""
+        failed_falsely = breach.next_step == "fail" and breach.timeout != "safe"
         return Detail(
             f"Latest: job {breach.uuid or 'unknown'}{where}, attempt {breach.attempt or 'unknown'}, "
-            f"{timers_text(breach.retry_after_seconds, breach.timeout_seconds)}. {next_step_text(breach)}",
+            f"{timers_text(breach.retry_after_seconds, breach.timeout_seconds)}. {next_step_text(breach)}"
+            + (_CHECK_BEFORE_RETRY if failed_falsely else ""),
             timeout_fix(breach, breach.retry_after_seconds),
         )
 
@@ -93,21 +101,54 @@ class Details:
             evidence += f" Workers needed: {flow.workers_needed:.1f}, busy: {flow.busy_workers:.1f}."
         elif served := self._served.get(labels["application"], [])[:_MOST_NAMES]:
             evidence += f" Workers are busy on: {', '.join(served)}."
+        if len(queues) == 1 and flow.drain_seconds:
+            evidence += f" At these rates it drains in {flow.drain_seconds:.0f}s."
         return Detail(evidence)
+
+    def stall(self, alert: Alert, labels: Labels) -> Detail:
+        """The page names a job that blocks the queue, as no new worker would mend that."""
+        waiting = self.waiting(alert, labels)
+        for queue in self._queues(labels):
+            if queue.most_attempts and queue.most_attempts.attempts >= queue.most_attempts.limit:
+                cause = hazard_alerts.ATTEMPTS_NEAR_LIMIT
+            elif queue.crash_loops:
+                cause = hazard_alerts.CRASH_LOOP
+            else:
+                continue
+            blocker = self.of(cause, labels).evidence
+            return Detail(f"{waiting.evidence} One job is probably blocking it. {blocker}", cause.fix)
+        return waiting
 
     def pause(self, _alert: Alert, labels: Labels) -> Detail:
         cause = next((queue.pause_cause for queue in self._queues(labels) if queue.pause_cause), None)
         return Detail(*_PAUSES[cause]) if cause else Detail()
 
     def failures(self, _alert: Alert, labels: Labels) -> Detail:
-        causes: Counter[str] = Counter()
+        causes: Counter[tuple[str, str]] = Counter()
+        exceptions = ""
         for table in self._snapshot.failed_jobs:
             for count in table.failures:
                 if (table.application, count.connection, count.queue) == tuple(
                     labels[name] for name in QUEUE_LABELS
                 ):
-                    causes[f"{count.job_class} ({count.reason})"] += count.recent
-        return Detail("; ".join(f"{cause}: {count}" for cause, count in (+causes).most_common(_MOST_NAMES)))
+                    causes[count.job_class, count.reason] += count.recent
+                    exceptions = commonest_exceptions(table)
+        commonest = (+causes).most_common(_MOST_NAMES)
+        counts = "; ".join(f"{job_class} ({reason}): {count}" for (job_class, reason), count in commonest)
+        out_of_attempts = {reason for (_, reason), _ in commonest} == {"max_attempts"}
+        return Detail(
+            f"{counts}. {exceptions}" if exceptions else counts,
+            _SPENT_ON_RELEASES if out_of_attempts and self._no_lease_ran_out(labels) else None,
+        )
+
+    def memory(self, _alert: Alert, labels: Labels) -> Detail:
+        users = {
+            (s.application, s.connection) for s in self._snapshot.sources if s.server == labels["server"]
+        }
+        queues = [queue for queue in self._snapshot.queues if (queue.application, queue.connection) in users]
+        jobs = sum(queue.ready + queue.delayed + queue.reserved for queue in queues)
+        rest = "If that cannot explain it, the memory holds Horizon's history or the cache."
+        return Detail(f"Jobs in its queues: {jobs:,}. {rest}" if queues else "")
 
     def redis(self, alert: Alert, labels: Labels) -> Detail:
         servers = [s for s in self._snapshot.redis_servers if s.server == labels["server"]]
@@ -140,6 +181,12 @@ class Details:
             return Detail(f"Expected '{view.prefix}', found queues under {found}.")
         return Detail()
 
+    def _no_lease_ran_out(self, labels: Labels) -> bool:
+        """SQS shows no breaches, and a database misses some while its retry_after is unknown."""
+        queues = self._queues(labels)
+        watched = bool(queues) and self._driver(labels) != "sqs"
+        return watched and all(queue.retry_after_seconds and not queue.breaches for queue in queues)
+
     def _driver(self, labels: Labels) -> str | None:
         wanted = (labels["application"], labels["connection"])
         return next(
@@ -160,7 +207,11 @@ class Details:
     def _served(self) -> dict[str, list[str]]:
         served = defaultdict(list)
         for queue in self._snapshot.queues:
-            if queue.reserved > (queue.expired_leases or 0) and not queue.unattended:
+            # Short jobs are seldom caught in the act, so the last minute counts too.
+            busy = queue.reserved > (queue.expired_leases or 0) or queue.flow.busy_workers
+            if (busy or queue.flow.completions_per_second) and not (
+                queue.unattended and queue.stalled_seconds
+            ):
                 served[queue.application].append(queue.queue)
         return served
 
@@ -170,13 +221,14 @@ _DESCRIBE: dict[str, Callable[[Details, Alert, Labels], Detail]] = {
     catalogue.JOB_ABANDONED.name: Details.breach,
     catalogue.LEASE_NEAR_EXPIRY.name: Details.near_expiry,
     catalogue.UNSAFE_TIMEOUT.name: Details.unsafe_timeout,
-    catalogue.STALLED.name: Details.waiting,
+    catalogue.STALLED.name: Details.stall,
     catalogue.WAIT_HIGH.name: Details.waiting,
     catalogue.BACKLOG_GROWING.name: Details.waiting,
     catalogue.PAUSED_TOO_LONG.name: Details.pause,
     catalogue.FAILURES_HIGH.name: Details.failures,
     catalogue.EVICTION_RISKS_JOBS.name: Details.redis,
     catalogue.PERSISTENCE_UNSAFE.name: Details.redis,
+    catalogue.MEMORY_HIGH.name: Details.memory,
     catalogue.EVICTING.name: Details.redis,
     catalogue.REFUSING_WRITES.name: Details.redis,
     catalogue.DATA_LOST.name: Details.redis,

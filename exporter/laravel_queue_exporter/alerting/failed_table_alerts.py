@@ -4,7 +4,15 @@ from collections.abc import Mapping
 
 from laravel_queue_exporter.alerting.alert import Alert, Detail
 from laravel_queue_exporter.metrics.failure_metrics import FAILED_JOBS
-from laravel_queue_exporter.model.snapshot import Snapshot
+from laravel_queue_exporter.model.snapshot import FailedJobsView, Snapshot
+
+_MOST_NAMED = 3
+
+
+def commonest_exceptions(view: FailedJobsView) -> str:
+    counts = view.table.exceptions[:_MOST_NAMED] if view.table else ()
+    named = ", ".join(f"{count.exception_class} ({count.rows})" for count in counts)
+    return f"Exceptions in the table's newest rows: {named}." if named else ""
 
 
 def _age_and_size(snapshot: Snapshot, labels: Mapping[str, str]) -> Detail:
@@ -15,6 +23,7 @@ def _age_and_size(snapshot: Snapshot, labels: Mapping[str, str]) -> Detail:
                 facts.append(f"It takes {table.size_bytes / 1e6:,.0f} MB.")
             if table.oldest_days:
                 facts.append(f"Its oldest row is at least {table.oldest_days:,} d old.")
+            facts.append(commonest_exceptions(view))
     return Detail(" ".join(facts))
 
 

@@ -37,10 +37,8 @@ def _looping_job(queue: QueueView, _: _Labels) -> Iterable[tuple[float, str]]:
 @_worst
 def _most_retried_row(queue: QueueView, _: _Labels) -> Iterable[tuple[float, str]]:
     if most := queue.most_attempts:
-        yield (
-            most.attempts,
-            f"{most.attempts} attempts of {most.limit}; the first row past 100 has id {most.row_id}.",
-        )
+        used = f"A row has {most.attempts} attempts, and the column holds {most.limit}"
+        yield most.attempts, f"{used}; the first row past 100 has id {most.row_id}."
 
 
 @_worst

@@ -23,6 +23,15 @@ def _some(names: list[str]) -> str:
     return ", ".join(names[:_MOST_NAMED]) + more
 
 
+def _audit_of_environments(snapshot: Snapshot, labels: Mapping[str, str]) -> str:
+    """Redis does not hold the configured environments, but the audit of the app's folder names them."""
+    audits = (audit for audit in snapshot.audits if audit.application == labels["application"])
+    found = (
+        each for audit in audits for each in audit.findings if each.check == "horizon-environment-missing"
+    )
+    return "".join(f" {each.message}" for each in found)
+
+
 def _outage(snapshot: Snapshot, labels: Mapping[str, str]) -> Detail:
     for view in _views(snapshot, labels):
         stranded = [queue.queue for queue in view.queues if queue.stranded_seconds]
@@ -31,7 +40,7 @@ def _outage(snapshot: Snapshot, labels: Mapping[str, str]) -> Detail:
             environments = sorted({master.environment for master in view.masters if master.environment})
             where = f" in the environment {_some(environments)}" if environments else ""
             return Detail(
-                f"It is up with no supervisors{where}.{waiting}",
+                f"It is up with no supervisors{where}.{waiting}{_audit_of_environments(snapshot, labels)}",
                 "Check that APP_ENV matches a key of `environments` in config/horizon.php, "
                 "then run php artisan horizon:terminate.",
             )

@@ -12,8 +12,20 @@ _EFFECTS = {
 }
 
 
-def _effect(_snapshot: Snapshot, labels: Mapping[str, str]) -> Detail:
-    return Detail(_EFFECTS[labels["kind"]])
+def _effect(snapshot: Snapshot, labels: Mapping[str, str]) -> Detail:
+    wanted = (labels["application"], labels["job_class"], labels["kind"], "orphaned")
+    times = (
+        count.held_seconds or 0
+        for view in snapshot.locks
+        for count in view.counts
+        if (view.application, count.job_class, count.kind, count.state) == wanted
+    )
+    held = (
+        f"The oldest has been held for at least {longest:.0f}s. "
+        if (longest := max(times, default=0))
+        else ""
+    )
+    return Detail(held + _EFFECTS[labels["kind"]])
 
 
 LOCK_ORPHANED = Alert(
