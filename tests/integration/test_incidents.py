@@ -1,0 +1,371 @@
+"""The words that each incident of docs/incidents.md gets.
+
+Those that need a real worker or server are with their feature: a wrong prefix and unreadable payloads in
+test_redis_queues.py, a missing hash tag in test_cluster.py, a lock's key in test_locks.py.
+"""
+
+import json
+import re
+import time
+from dataclasses import replace
+
+import pytest
+
+from laravel_queue_exporter.alerting.vocabulary import VOCABULARY
+from laravel_queue_exporter.app_folder.app import read_app
+from laravel_queue_exporter.audit.auditor import audit_app
+from laravel_queue_exporter.audit.catalogue import CHECKS
+from laravel_queue_exporter.model.audit_view import AuditView, CheckCount
+from laravel_queue_exporter.model.failed_table import ExceptionCount, FailedTableView
+from laravel_queue_exporter.model.readings import Job, QueueCount, RedisInfo
+from laravel_queue_exporter.model.snapshot import Burst, MostAttempts, Report
+from laravel_queue_exporter.model.workers import Pause, WorkerNotes
+from tests.support.app_folders import make_app
+from tests.support.audited_apps import REDIS, horizon, job, overlapping
+from tests.support.cli import run_cli
+from tests.support.deployed_app import DeployedApp
+from tests.support.horizon import Horizon
+from tests.support.payloads import JOB_CLASS
+from tests.support.programs import CHECKOUT
+from tests.support.simulated_store import DRIVERS, START, Run
+from tests.support.stepped_alerts import (
+    HOUR,
+    MINUTE,
+    endless_lock,
+    failed_jobs,
+    fired,
+    master,
+    queues,
+    redis_info,
+    runs,
+    under_horizon,
+)
+from tests.support.waiting import wait_for
+from tests.unit.analysis.test_locks import OVERLAP_KEY, SYNC, UNIQUE_KEY
+from tests.unit.analysis.test_waiting import lease, listed, rows
+
+EMPTY = QueueCount(expired=0)
+TRANSCODE = "App\\Jobs\\Transcode"
+REDIS_INFO = RedisInfo(maxmemory=100, used_memory=50, maxmemory_policy="noeviction", zrem_calls=0)
+
+
+@pytest.fixture
+def finding(new_folder):
+    """The one finding of a check, on a fresh app with these files."""
+
+    def find(check, files=None, *, horizon=False, **env):
+        app = read_app(make_app(new_folder("app"), env=REDIS | env, files=files, horizon=horizon))
+        (found,) = (each for each in audit_app(app).findings if each.check == check)
+        return found
+
+    return find
+
+
+def says(text, *parts):
+    assert [part for part in parts if part not in text] == [], text
+
+
+def table_of(exception, **figures):
+    exceptions = (ExceptionCount(exception_class=exception, rows=480),)
+    return FailedTableView(**({"oldest_days": None, "size_bytes": None} | figures), exceptions=exceptions)
+
+
+def test_the_page_names_only_alerts_and_checks_that_exist():
+    page = (CHECKOUT / "docs/incidents.md").read_text()
+
+    assert set(VOCABULARY) >= set(re.findall(r"`(LaravelQueue\w+)`", page)) != set()
+    assert {check.id for check in CHECKS} >= set(re.findall(r"`([a-z]+(?:-[a-z]+){2,})`", page)) != set()
+
+
+def test_app_env_matches_no_horizon_environment(finding):
+    found = finding("horizon-environment-missing", horizon(), horizon=True, APP_ENV="staging")
+    count = CheckCount(check=found.check, severity=found.severity, count=1, message=found.message, place="")
+    audit = Report(audits=(AuditView(application="shop", findings=(count,), unknown=0),))
+
+    alerts = fired(under_horizon(lambda _: master("no_supervisors"), lambda _: listed(9)), lambda _: audit)
+
+    assert found.severity == "error"
+    assert alerts.names() == alerts.names("critical") == ["HorizonDown"]
+    says(alerts.text("HorizonDown"), "no supervisors in the environment staging", "has production, local")
+
+
+@pytest.mark.parametrize("caught_at_work", [lambda _: True, lambda at: at % 30 == 20], ids=["busy", "light"])
+def test_no_worker_lists_the_queue(caught_at_work):
+    story = queues(
+        lambda at: replace(EMPTY, reserved=caught_at_work(at)), others=lambda _: {"mail": listed(7)}
+    )
+
+    alerts = fired(story)
+
+    assert alerts.names() == alerts.names("critical") == ["Stalled"]
+    says(alerts.text("Stalled"), "shop/redis/mail", "Workers are busy on: default.", "--queue")
+
+
+def test_no_horizon_supervisor_lists_the_queue():
+    alerts = fired(under_horizon(lambda _: master(), lambda _: EMPTY, others=lambda _: {"mail": listed(7)}))
+
+    says(alerts.text("HorizonQueueUnserved"), "shop/redis/mail (7)", "Its supervisors list default.")
+    assert alerts.names("critical") == ["Stalled"]
+
+
+def test_the_workers_have_exited():
+    alerts = fired(queues(lambda _: rows(42, head_id=1), driver="database"))
+
+    assert alerts.names() == alerts.names("critical") == ["Stalled"]
+    says(alerts.text("Stalled"), "nothing has been taken for 310s", "Ready: 42")
+
+
+def test_horizon_has_a_heartbeat_and_its_release_is_gone():
+    alerts = fired(under_horizon(lambda _: master(), lambda _: listed(9)))
+
+    assert alerts.names() == alerts.names("critical") == ["Stalled"]
+    says(alerts.text("Stalled"), "restart them", "old release")
+
+
+@pytest.mark.parametrize("driver", DRIVERS)
+def test_workers_stay_on_the_old_primary_after_a_failover(driver):
+    def filling(at):
+        return listed(1 + at) if driver == "redis" else rows(1 + at, head_id=1)
+
+    alerts = fired(queues(filling, driver=driver))
+
+    assert alerts.names() == alerts.names("critical") == ["Stalled"]
+    says(alerts.text("Stalled"), "restart them", "the old primary after a failover")
+
+
+def test_maintenance_mode_is_left_on():
+    def down():
+        return queues(lambda _: listed(9), notes=lambda _: WorkerNotes(pauses=(Pause("maintenance"),)))
+
+    alerts = fired(down(), seconds=31 * MINUTE)
+
+    assert fired(down(), seconds=29 * MINUTE).names() == []
+    assert alerts.names() == ["PausedTooLong"]
+    says(alerts.text("PausedTooLong"), "maintenance mode", "php artisan up")
+
+
+@pytest.mark.parametrize("driver", DRIVERS)
+def test_a_two_hour_job_on_a_ninety_second_lease(driver):
+    again = (Run(91 * n + 0.2, 91 * n + 91.2, attempt=n + 1, timeout=7200, tries=0) for n in range(5))
+
+    alerts = fired(runs(*again, driver=driver), seconds=8 * MINUTE)
+
+    assert alerts.names("critical") == ["LeaseBreached"]
+    assert "CrashLoop" not in alerts.names()
+    says(
+        alerts.text("LeaseBreached"),
+        TRANSCODE,
+        "retry_after 90s, timeout 7200s",
+        "runs it again",
+        "Raise retry_after above 7200",
+    )
+
+
+def test_retry_after_is_set_on_the_job(finding):
+    found = finding("job-retry-after-ignored", job(body="public $retry_after = 900; public $timeout = 600;"))
+
+    says(found.message, TRANSCODE, "does nothing: the lease belongs to the connection")
+
+
+def test_the_next_worker_fails_a_job_that_is_still_running():
+    alerts = fired(runs(Run(0.2, 90.4, timeout=600, tries=1)), seconds=2 * MINUTE)
+
+    says(alerts.text("LeaseBreached"), "fails it falsely", "may finish: check before you retry")
+
+
+def test_a_timeout_that_only_the_payload_shows():
+    waiting = Job(uuid="job", job_class=TRANSCODE, timeout=600)
+
+    alerts = fired(queues(lambda _: listed(1, next_job=waiting)), seconds=MINUTE)
+
+    says(alerts.text("UnsafeTimeout"), f"{TRANSCODE}: retry_after 90s, timeout 600s", "above 600")
+
+
+def test_a_run_survives_its_timeout_under_sound_timers():
+    story = runs(Run(0.2, 90.4, timeout=60, tries=3), Run(90.5, 100, attempt=2, timeout=60, tries=3))
+
+    alerts = fired(story, seconds=2 * MINUTE)
+
+    assert alerts.names() == ["JobAbandoned"]
+    says(alerts.text("JobAbandoned"), "died or hung", "a duplicate is still possible")
+
+
+def test_horizon_waits_for_less_than_a_jobs_timeout(finding):
+    found = finding(
+        "job-timeout-exceeds-horizon", horizon() | job(body="public $timeout = 80;"), horizon=True
+    )
+
+    says(found.message, TRANSCODE, "80s", "60s", "On a deploy", "kills the job")
+
+
+def test_an_overlap_lock_outlives_its_job(finding):
+    alerts = fired(endless_lock(OVERLAP_KEY))
+
+    says(alerts.text("LockOrphaned"), SYNC, "no watched queue has their job", "dropped under dontRelease()")
+    assert re.search(r"held for at least 9\d\ds", alerts.text("LockOrphaned"))
+    assert (
+        "expireAfter" in finding("overlap-lock-never-expires", job(body=overlapping("->dontRelease()"))).fix
+    )
+
+
+def test_a_unique_lock_has_no_job():
+    says(fired(endless_lock(UNIQUE_KEY)).text("LockOrphaned"), SYNC, "Each new dispatch", "is dropped")
+
+
+def test_locks_in_a_file_cache_and_failures_with_no_table_are_said_to_be_unseen(tmp_path, redis_server):
+    site = DeployedApp(tmp_path, redis_server)
+    site.set_env(CACHE_STORE="file")
+
+    status = json.loads(run_cli("status", "--app", site.current, "--format", "json").stdout)
+
+    unseen = "\n".join(f"{each['what']}: {each['why']}" for each in status["unseen"])
+    assert re.search(r"(?i)locks.*\bfile\b", unseen), unseen
+    assert re.search(r"(?i)fail.*shop", unseen), unseen
+    assert status["locks"] == status["failed_jobs"] == []
+
+
+def test_the_failed_jobs_table_is_missing(sqlite_database, start_daemon):
+    sqlite_database.execute("DROP TABLE failed_jobs")
+
+    daemon = start_daemon("--database-url", sqlite_database.url)
+
+    daemon.wait_for(lambda: daemon.wait_until_up() and "failed_jobs does not exist" in str(daemon.status()))
+    assert daemon.value("failed_jobs") is None
+
+
+def with_attempts(attempts, count):
+    return lambda _: replace(count, most_attempts=MostAttempts(attempts=attempts, limit=255, row_id=8812))
+
+
+def test_the_first_row_has_all_the_attempts_that_its_column_holds():
+    alerts = fired(queues(with_attempts(255, rows(40, head_id=8812)), driver="database"))
+
+    assert alerts.names("critical") == ["Stalled"]
+    says(alerts.text("Stalled"), "blocking it", "255 attempts", "id 8812", "Widen the attempts column")
+
+
+def test_releases_drive_attempts_towards_that_limit():
+    def at(attempts):
+        return fired(
+            queues(with_attempts(attempts, QueueCount(delayed=1)), driver="database"), seconds=MINUTE
+        )
+
+    assert at(200).names() == []
+    says(at(210).text("AttemptsNearLimit"), "82%", "id 8812")
+
+
+@pytest.mark.parametrize("driver", DRIVERS)
+def test_a_job_runs_out_of_memory_for_ever(driver):
+    again = (Run(91 * n + 0.2, 91 * n + 91.2, "a1b2", n + 1, timeout=60, tries=0) for n in range(5))
+
+    alerts = fired(runs(*again, driver=driver), seconds=8 * MINUTE)
+
+    says(alerts.text("CrashLoop"), f"{TRANSCODE}, job a1b2: 3 leases ran out", "out-of-memory")
+
+
+def test_one_job_kills_the_only_worker_at_every_start():
+    def held(at):
+        return [lease(at // 100 * 100, retry_after=90, attempt=at // 100 + 1, timeout=60)]
+
+    alerts = fired(queues(lambda _: listed(30, reserved=1), held=held))
+
+    assert alerts.names("critical") == ["Stalled"]
+    says(alerts.text("Stalled"), "blocking it", f"{TRANSCODE}, job job", "a limit on tries")
+
+
+def test_a_rate_limit_uses_up_the_attempts():
+    def failing_beside(run):
+        story = failed_jobs(lambda at: 20 * (at == 120), reason="max_attempts")
+        return fired(runs(run), story, seconds=3 * MINUTE)
+
+    released, overran = failing_beside(Run(0.2, 1)), failing_beside(Run(0.2, 95))
+
+    assert released.names() == ["FailuresHigh"]
+    says(released.text("FailuresHigh"), f"{JOB_CLASS} (max_attempts): 20", "went on releases")
+    says(overran.text("FailuresHigh"), "whether its first run finished")
+
+
+def test_failures_share_one_exception(finding):
+    exception = "Illuminate\\Database\\Eloquent\\ModelNotFoundException"
+
+    alerts = fired(failed_jobs(lambda _: 20, table=table_of(exception)), seconds=MINUTE)
+
+    says(alerts.text("FailuresHigh"), f"{JOB_CLASS} (exception): 20", f"{exception} (480)")
+    advice = finding("after-commit-off")
+    assert advice.severity == "info"
+    says(advice.fix, "if jobs fail with ModelNotFoundException")
+
+
+def test_nobody_prunes_failed_jobs():
+    table = table_of("PDOException", oldest_days=700, size_bytes=9e9)
+
+    alerts = fired(failed_jobs(lambda _: 0, stored=lambda _: 400_000, table=table), seconds=HOUR)
+
+    assert alerts.names() == alerts.names("info") == ["FailedTableLarge"]
+    says(alerts.text("FailedTableLarge"), "400000 rows", "9,000 MB", "700 d", "PDOException", "prune-failed")
+
+
+def test_history_fills_redis_while_the_queues_stay_short():
+    story = queues(lambda at: listed(12, str(at), taken=5))
+
+    alerts = fired(story, redis_info(lambda _: replace(REDIS_INFO, used_memory=95)))
+
+    assert alerts.names() == ["RedisMemoryHigh"]
+    says(alerts.text("RedisMemoryHigh"), "95%", "Jobs in its queues: 12.", "Horizon's history")
+
+
+def test_huge_payloads_fill_redis():
+    huge = Job(uuid="job", job_class=TRANSCODE, payload_bytes=7_000_000)
+    full = redis_info(lambda at: replace(REDIS_INFO, refusals={"OOM": at}))
+
+    alerts = fired(queues(lambda _: listed(1, next_job=huge)), full, seconds=MINUTE)
+
+    says(alerts.text("PayloadLarge"), "7000000 bytes", TRANSCODE, "log context")
+    assert alerts.names("critical") == ["RedisRefusingWrites"]
+    says(alerts.text("RedisRefusingWrites"), "it is out of memory")
+
+
+def test_a_failed_snapshot_stops_writes():
+    alerts = fired(redis_info(lambda _: replace(REDIS_INFO, snapshot_failure_stops_writes=True)), seconds=0)
+
+    assert alerts.names("critical") == ["RedisRefusingWrites"]
+    says(alerts.text("RedisRefusingWrites"), "it cannot write to its disk")
+
+
+def test_very_many_delayed_jobs_fall_due_together():
+    count = replace(EMPTY, delayed=300_000, delayed_burst=Burst(at=START + 1800, jobs=300_000))
+
+    alerts = fired(queues(lambda _: count), seconds=0)
+
+    assert alerts.names() == alerts.names("warning") == ["DelayedBurst"]
+    says(alerts.text("DelayedBurst"), "300000 delayed jobs", "08:30:00 UTC", "migration_batch_size")
+
+
+def test_clearing_the_cache_flushes_the_queues(finding):
+    found = finding("cache-shares-queue-database", CACHE_STORE="redis", REDIS_CACHE_DB=0)
+
+    alerts = fired(redis_info(lambda _: REDIS_INFO, lost_at=lambda at: 1200 * (at == 10)), seconds=MINUTE)
+
+    assert found.severity == "error"
+    says(found.message, "deletes every queued job")
+    assert alerts.names("critical") == ["RedisDataLost"]
+    says(alerts.text("RedisDataLost"), "a flush", "at least 1200")
+
+
+def test_horizons_pending_list_and_a_hosts_clock_are_wrong(redis_server):
+    stored = Horizon(redis_server.client)
+    stored.beat(skew=-2 * HOUR)
+    redis_server.client.zadd("shop_horizon:pending_jobs", {f"done-{n}": -time.time() for n in range(500)})
+    flags = ("status", "--redis-url", redis_server.url, "--redis-prefix", stored.redis_prefix)
+
+    status = json.loads(run_cli(*flags, "--format", "json").stdout)
+
+    assert [queue["backlog"] for queue in status["queues"]] == [0]
+    assert [each["state"] for each in status["horizon"]] == ["running"]
+    assert [each for each in status["problems"] if each["severity"] != "info"] == []
+
+    def skew_after_a_real_heartbeat():
+        stored.beat(skew=-2 * HOUR, life=15)
+        return re.search(r"clock \d.* behind Redis", run_cli(*flags).stdout)
+
+    assert wait_for(skew_after_a_real_heartbeat)
