@@ -6,16 +6,17 @@ from grafana_foundation_sdk.models import units
 from grafana_foundation_sdk.models.dashboard import Dashboard
 
 from dashboards import queries
-from dashboards.figure import Figure, bad_from, of_alert
-from dashboards.frame import frame
+from dashboards.figure import NO_YES, Figure, bad_from, of_alert, of_metric
+from dashboards.frame import Panels, frame
+from dashboards.job_tables import batch_panels, failed_jobs_panels
 from dashboards.panels import chart, headline, timeline
 from dashboards.shared_figures import SOURCES_DOWN
 from dashboards.tables import figures_table
 from laravel_queue_exporter.alerting import catalogue
-from laravel_queue_exporter.metrics import failure_metrics, monitor_metrics, redis_metrics
+from laravel_queue_exporter.alerting.prometheus import promql
+from laravel_queue_exporter.metrics import monitor_metrics, redis_metrics
 
 _SOURCE_LEGEND = "{{application}} {{connection}} {{source}} on {{server}}"
-_NO_YES = {0: "no", 1: "yes"}
 
 _UP = replace(
     of_alert(catalogue.QUEUES_DOWN, "State", "Whether any replica can read it.", {0: "down", 1: "up"}),
@@ -27,37 +28,34 @@ _LAST_READ = Figure(
     f"clamp_min(time() - {queries.value(monitor_metrics.SOURCE_LAST_SUCCESS)}, 0)",
     units.Seconds,
 )
-_POLL = Figure(
-    "Poll time",
-    monitor_metrics.SOURCE_POLL_DURATION.help,
-    queries.value(monitor_metrics.SOURCE_POLL_DURATION),
-    units.Seconds,
-)
-_REFUSING = of_alert(catalogue.REFUSING_WRITES, "Refusing writes", "Dispatches to this Redis fail.", _NO_YES)
-_LOST = of_alert(catalogue.DATA_LOST, "Jobs lost, 10 min", redis_metrics.RECENT_DATA_LOSS.help, _NO_YES)
+_POLL = of_metric(monitor_metrics.SOURCE_POLL_DURATION, "Poll time", units.Seconds)
+_REFUSING = of_alert(catalogue.REFUSING_WRITES, "Refusing writes", "Dispatches to this Redis fail.", NO_YES)
+_LOST = of_alert(catalogue.DATA_LOST, "Jobs lost, 10 min", redis_metrics.RECENT_DATA_LOSS.help, NO_YES)
 _EVICTS_JOBS = of_alert(
-    catalogue.EVICTION_RISKS_JOBS, "Can evict jobs", "An allkeys-* policy under a memory limit.", _NO_YES
+    catalogue.EVICTION_RISKS_JOBS, "Can evict jobs", "An allkeys-* policy under a memory limit.", NO_YES
 )
 _EVICTS_LOCKS = of_alert(
-    catalogue.EVICTION_RISKS_LOCKS, "Evicting policy", "It can delete locks under a memory limit.", _NO_YES
+    catalogue.EVICTION_RISKS_LOCKS, "Evicting policy", "It can delete locks under a memory limit.", NO_YES
 )
 _NOT_DURABLE = of_alert(
-    catalogue.PERSISTENCE_UNSAFE, "Restart can lose jobs", redis_metrics.PERSISTENCE_UNSAFE.help, _NO_YES
+    catalogue.PERSISTENCE_UNSAFE, "Restart can lose jobs", redis_metrics.PERSISTENCE_UNSAFE.help, NO_YES
 )
 _MEMORY = of_alert(catalogue.MEMORY_HIGH, "Memory used", "Of maxmemory. A server with no limit has no value.")
 _EVICTIONS = of_alert(catalogue.EVICTING, "Evictions, 10 min", redis_metrics.RECENT_EVICTIONS.help)
-_TIMERS = of_alert(
-    catalogue.TIMERS_DISAGREE, "Timers disagree", monitor_metrics.TIMERS_DISAGREE.help, _NO_YES
-)
-_PREFIX = of_alert(catalogue.PREFIX_MISMATCH, "Wrong prefix", monitor_metrics.PREFIX_MISMATCH.help, _NO_YES)
+_TIMERS = of_alert(catalogue.TIMERS_DISAGREE, "Timers disagree", monitor_metrics.TIMERS_DISAGREE.help, NO_YES)
+_PREFIX = of_alert(catalogue.PREFIX_MISMATCH, "Wrong prefix", monitor_metrics.PREFIX_MISMATCH.help, NO_YES)
 _LATE_LOOKS = Figure(
     "Late looks",
     f"{monitor_metrics.LATE_LOOKS.help} Over the time range.",
     queries.growth(monitor_metrics.LATE_LOOKS),
     steps=bad_from(1, "warning"),
 )
-_STORED_FAILURES = Figure(
-    "Rows in failed_jobs", failure_metrics.FAILED_JOBS.help, queries.value(failure_metrics.FAILED_JOBS)
+_RELOAD_FAILED = Figure(
+    "Reload failed",
+    "A replica could not read its new settings, and still runs on the old ones.",
+    promql.over_replicas(f"1 - {queries.series(queries.named('config_last_reload_successful'))}"),
+    steps=bad_from(1, "warning"),
+    words=NO_YES,
 )
 
 
@@ -73,7 +71,7 @@ def backends() -> Dashboard:
     return frame(
         "backends",
         "Backends",
-        "Source health, and Redis's eviction, persistence and memory.",
+        "Source health, Redis's safety, the failed_jobs and batch tables, and the daemon's notices.",
         [
             *map(headline, (SOURCES_DOWN, *worst)),
             figures_table("Sources", monitor_metrics.SOURCE_LABELS, [_UP, _LAST_READ, _POLL]).height(7),
@@ -84,13 +82,30 @@ def backends() -> Dashboard:
                 chart(_MEMORY, "{{server}}", when_empty="No Redis with a memory limit"),
                 chart(_EVICTIONS, "{{server}}"),
             ],
+            "The failed_jobs table": failed_jobs_panels(),
+            "Batches": batch_panels(),
             "Monitoring": [
                 timeline(replace(_UP, title="Source health"), _SOURCE_LEGEND),
                 figures_table(
                     "Connections", ("application", "connection"), [_TIMERS, _PREFIX, _LATE_LOOKS]
                 ).span(12),
                 chart(_POLL, _SOURCE_LEGEND),
-                chart(_STORED_FAILURES, "{{application}}"),
+                figures_table("Settings", ("job",), [_RELOAD_FAILED]).span(12).height(9),
             ],
+            "The daemon's own notices": _notices(),
         },
     )
+
+
+def _notices() -> Panels:
+    def grown(outcome: str) -> Figure:
+        metric = queries.named(f"notices_{outcome}_total")
+        return Figure(outcome.capitalize(), f"{metric.help} Over the time range.", queries.growth(metric))
+
+    waiting = of_metric(queries.named("notices_waiting"), "Notices waiting")
+    troubles = (waiting, grown("failed"), grown("dropped"))
+    columns = [*(replace(figure, steps=bad_from(1, "warning")) for figure in troubles), grown("sent")]
+    return [
+        figures_table("Receivers", ("receiver",), columns).no_value("No receivers").span(12).height(9),
+        chart(waiting, "{{receiver}}", when_empty="No receivers"),
+    ]

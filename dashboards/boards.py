@@ -3,10 +3,11 @@
 from grafana_foundation_sdk.cog.encoder import JSONEncoder
 
 from dashboards.backends import backends
+from dashboards.capacity import capacity
 from dashboards.leases import leases
 from dashboards.overview import overview
 
-_BOARDS = (overview, leases, backends)
+_BOARDS = (overview, leases, capacity, backends)
 
 
 def dashboard_files() -> dict[str, str]:

@@ -8,12 +8,14 @@ from grafana_foundation_sdk.models import units
 
 from dashboards import queries
 from laravel_queue_exporter.alerting.alert import Alert
+from laravel_queue_exporter.metrics.metric import Metric
 
 # The colour from each value up. The first has no value.
 Steps = tuple[tuple[float | None, str], ...]
 
 GOOD = "green"
 NEUTRAL = "text"
+NO_YES = {0: "no", 1: "yes"}
 SEVERITY_COLOURS = {"critical": "red", "warning": "orange", "info": "blue"}
 _UNITS = {"count": units.Short, "seconds": units.Seconds, "ratio": units.PercentUnit}
 
@@ -36,6 +38,11 @@ class Figure:
     def across(self, function: str, title: str | None = None) -> Self:
         """One number for everything chosen."""
         return replace(self, title=title or self.title, query=f"{function}({self.query})")
+
+
+def of_metric(metric: Metric, title: str, unit: str = units.Short) -> Figure:
+    """A gauge as it is, described by its own help text."""
+    return Figure(title, metric.help, queries.value(metric), unit)
 
 
 def of_alert(alert: Alert, title: str, description: str, words: Mapping[int, str] | None = None) -> Figure:

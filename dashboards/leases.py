@@ -6,15 +6,13 @@ from grafana_foundation_sdk.models import units
 from grafana_foundation_sdk.models.dashboard import Dashboard
 
 from dashboards import queries
-from dashboards.figure import Figure, bad_from, of_alert
-from dashboards.frame import frame, uid_of
+from dashboards.figure import NO_YES, Figure, bad_from, of_alert, of_metric
+from dashboards.frame import Panels, frame, uid_of
 from dashboards.panels import CLASS_LEGEND, QUEUE_LEGEND, chart, headline, with_limit
 from dashboards.shared_figures import ALL_BREACHES, BREACHES, LEASE_USED
-from dashboards.tables import figures_table, linking_queues
-from laravel_queue_exporter.alerting import catalogue
-from laravel_queue_exporter.metrics import queue_metrics
-
-_CLASS_LABELS = ("job_class", *queue_metrics.QUEUE_LABELS)
+from dashboards.tables import CLASS_LABELS, figures_table, linking_queues
+from laravel_queue_exporter.alerting import catalogue, hazard_alerts, locks_alerts
+from laravel_queue_exporter.metrics import locks_metrics, queue_metrics
 
 _ABANDONED = of_alert(
     catalogue.JOB_ABANDONED,
@@ -47,7 +45,13 @@ _LEASE_AGE = Figure(
     queries.value(queue_metrics.LEASE_AGE),
     units.Seconds,
 )
-_RISK = Figure("Jobs at risk", queue_metrics.DUPLICATE_RISK.help, queries.value(queue_metrics.DUPLICATE_RISK))
+_RISK = of_metric(queue_metrics.DUPLICATE_RISK, "Jobs at risk")
+_PAST_TIMEOUT = of_alert(
+    hazard_alerts.TIMEOUT_NOT_ENFORCED,
+    "Ran past its timeout",
+    "A run of the last hour that its timeout did not stop, so the margin does not protect the class.",
+)
+_ORPHANS = of_alert(locks_alerts.LOCK_ORPHANED, "Orphaned", "Locks with no expiry whose job is gone.")
 _HISTORY = Figure(
     "Breaches in the hour before",
     "Each step up is a lease that ran out. It steps down an hour later.",
@@ -68,10 +72,10 @@ def leases() -> Dashboard:
     lease_age = with_limit(chart(_LEASE_AGE), retry_after, f"retry_after of {QUEUE_LEGEND}")
     zero = f"0 * sum without (timeout) ({_HISTORY.query})"
     counts = [replace(figure, query=f"{figure.query} or {zero}") for figure in (BREACHES, _ABANDONED)]
-    margins = [replace(_MARGIN, query=queries.value(queue_metrics.TIMEOUT_MARGIN))]
+    margins = [replace(_MARGIN, query=queries.value(queue_metrics.TIMEOUT_MARGIN)), _PAST_TIMEOUT]
     tables = [
-        figures_table("Breaches by class", _CLASS_LABELS, counts).no_value("None seen"),
-        figures_table("Timeout margin by class", _CLASS_LABELS, margins),
+        figures_table("Breaches by class", CLASS_LABELS, counts).no_value("None seen"),
+        figures_table("Timeout margin by class", CLASS_LABELS, margins),
     ]
     return frame(
         "leases",
@@ -84,5 +88,32 @@ def leases() -> Dashboard:
                 chart(_HISTORY, CLASS_LEGEND + ", timeout {{timeout}}", when_empty="None seen"),
                 chart(_RISK, QUEUE_LEGEND + ": {{reason}}"),
             ],
+            "Locks": _locks(),
+            "Audit of the app's folder": _audit(),
         },
     )
+
+
+def _locks() -> Panels:
+    held = of_metric(locks_metrics.LOCKS, "Held").across("sum without (state) ")
+    columns = [
+        replace(_ORPHANS, query=f"{_ORPHANS.query} or 0 * {held.query}"),
+        held,
+        of_metric(locks_metrics.LOCK_HELD, "Longest held", units.Seconds),
+    ]
+    capped = replace(of_metric(locks_metrics.LOCKS_CAPPED, "Counts are lower bounds"), words=NO_YES)
+    return [
+        figures_table("Locks by class", ("job_class", "kind", "application"), columns)
+        .no_value("None seen")
+        .span(18),
+        figures_table("Lock stores", ("application",), [capped]).no_value("None seen").span(6),
+    ]
+
+
+def _audit() -> Panels:
+    findings = of_metric(queries.named("audit_findings"), "Findings")
+    unknowns = of_metric(queries.named("audit_unknowns"), "Not evaluated")
+    return [
+        figures_table("Findings", ("severity", "check", "application"), [findings]).no_value("None").span(18),
+        figures_table("Audited apps", ("application",), [unknowns]).no_value("None: give --app").span(6),
+    ]

@@ -6,10 +6,10 @@ from grafana_foundation_sdk.models import units
 from grafana_foundation_sdk.models.dashboard import Dashboard
 
 from dashboards import queries
-from dashboards.figure import NEUTRAL, SEVERITY_COLOURS, Figure, of_alert
+from dashboards.figure import Figure, of_alert, of_metric
 from dashboards.frame import frame, uid_of
 from dashboards.panels import CLASS_LEGEND, chart, headline
-from dashboards.shared_figures import ALL_BREACHES, BREACHES, LEASE_USED, SOURCES_DOWN
+from dashboards.shared_figures import ALL_BREACHES, BACKLOG, BREACHES, LEASE_USED, PAUSED, SOURCES_DOWN
 from dashboards.tables import alerts_table, figures_table, linking_queues
 from laravel_queue_exporter.alerting import catalogue
 from laravel_queue_exporter.metrics import failure_metrics, queue_metrics
@@ -17,27 +17,10 @@ from laravel_queue_exporter.metrics import failure_metrics, queue_metrics
 _STALLED = of_alert(catalogue.STALLED, "Stalled", "How long ready work has waited with nothing being taken.")
 _WAIT = of_alert(catalogue.WAIT_HIGH, "Wait", "How long the next job has been ready. A lower bound on Redis.")
 _FAILURES = of_alert(catalogue.FAILURES_HIGH, "Failures, 10 min", "New rows in failed_jobs.")
-_BACKLOG = Figure("Backlog", queue_metrics.BACKLOG.help, queries.value(queue_metrics.BACKLOG))
 _RUNNING = Figure("Running", "Jobs that workers hold.", queries.value(queue_metrics.JOBS, 'state="reserved"'))
 _DELAYED = Figure("Delayed", "Jobs not yet due.", queries.value(queue_metrics.JOBS, 'state="delayed"'))
-_PAUSED = Figure(
-    "Paused",
-    queue_metrics.PAUSED.help,
-    queries.value(queue_metrics.PAUSED),
-    steps=((None, NEUTRAL), (1, SEVERITY_COLOURS["warning"])),
-    words={0: "no", 1: "paused"},
-)
-_FAILURES_BY_CAUSE = Figure(
-    "Failures by class and reason",
-    failure_metrics.RECENT_FAILURES.help,
-    queries.value(failure_metrics.RECENT_FAILURES),
-)
-_NEXT_JOB_AGE = Figure(
-    "Age of the next job",
-    queue_metrics.NEXT_JOB_AGE.help,
-    queries.value(queue_metrics.NEXT_JOB_AGE),
-    units.Seconds,
-)
+_FAILURES_BY_CAUSE = of_metric(failure_metrics.RECENT_FAILURES, "Failures by class and reason")
+_NEXT_JOB_AGE = of_metric(queue_metrics.NEXT_JOB_AGE, "Age of the next job", units.Seconds)
 
 
 def overview() -> Dashboard:
@@ -48,7 +31,7 @@ def overview() -> Dashboard:
         _STALLED.across("max", "Longest stall"),
         _WAIT.across("max", "Longest wait"),
         replace(_FAILURES, title="Most failures, 10 min", query=worst_failures),
-        _BACKLOG.across("sum"),
+        BACKLOG.across("sum"),
     ]
     queues = figures_table("Queues", queue_metrics.QUEUE_LABELS, _columns()).height(9)
     return frame(
@@ -57,7 +40,7 @@ def overview() -> Dashboard:
         "What is firing, and the state of every queue.",
         [*map(headline, headlines), alerts_table(), linking_queues(queues, uid_of("leases"), "Its leases")],
         {
-            "Waiting": [chart(_BACKLOG), chart(_WAIT), chart(_STALLED), chart(_NEXT_JOB_AGE)],
+            "Waiting": [chart(BACKLOG), chart(_WAIT), chart(_STALLED), chart(_NEXT_JOB_AGE)],
             "Working": [
                 chart(_per_queue(_RUNNING, "state")).span(8),
                 chart(LEASE_USED).span(8),
@@ -68,18 +51,18 @@ def overview() -> Dashboard:
 
 
 def _columns() -> list[Figure]:
-    zero = f"0 * {_BACKLOG.query}"
+    zero = f"0 * {BACKLOG.query}"
     failures_read = f"and ignoring (connection, queue) {queries.value(failure_metrics.FAILED_JOBS)}"
     return [
         _WAIT,
         _STALLED,
-        _BACKLOG,
+        BACKLOG,
         _per_queue(_RUNNING, "state"),
         _per_queue(_DELAYED, "state"),
         LEASE_USED,
         replace(BREACHES, query=f"{_per_queue(BREACHES, 'job_class').query} or {zero}"),
         replace(_FAILURES, query=f"{_FAILURES.query} or ({zero} {failures_read})"),
-        _PAUSED,
+        PAUSED,
     ]
 
 

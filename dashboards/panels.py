@@ -12,6 +12,7 @@ from dashboards.figure import NEUTRAL, Figure
 Panel = TypeVar("Panel", stat.Panel, timeseries.Panel, statetimeline.Panel)
 
 DATASOURCE = styles.DataSourceRef(type_val="prometheus", uid="${datasource}")
+APP_LEGEND = "{{application}}"
 QUEUE_LEGEND = "{{application}}/{{connection}}/{{queue}}"
 CLASS_LEGEND = "{{job_class}} on " + QUEUE_LEGEND
 
@@ -81,6 +82,11 @@ def chart(figure: Figure, legend: str = QUEUE_LEGEND, *, when_empty: str = "No d
         .span(12)
         .height(9)
     )
+
+
+def beside(panel: timeseries.Panel, figure: Figure, legend: str) -> timeseries.Panel:
+    """Adds another figure's lines, in the chart's own unit."""
+    return panel.with_target(query(figure.query, "C").range().legend_format(legend))
 
 
 def with_limit(panel: timeseries.Panel, expression: str, legend: str) -> timeseries.Panel:

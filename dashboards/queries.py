@@ -2,11 +2,17 @@
 
 from laravel_queue_exporter.alerting.alert import Alert
 from laravel_queue_exporter.alerting.prometheus import promql
-from laravel_queue_exporter.metrics.metric import Metric
+from laravel_queue_exporter.metrics.catalogue import METRICS
+from laravel_queue_exporter.metrics.metric import PREFIX, Metric
 from laravel_queue_exporter.metrics.monitor_metrics import SOURCE_UP
 from laravel_queue_exporter.metrics.queue_metrics import BACKLOG, BREACHES, QUEUE_LABELS
 
 TARGET_LABELS = ("job", "instance")
+
+
+def named(name: str) -> Metric:
+    """By its name in the metrics reference."""
+    return {metric.name: metric for metric in METRICS}[PREFIX + name]
 
 
 def filters(labels: tuple[str, ...]) -> list[str]:
@@ -38,6 +44,15 @@ def growth(metric: Metric) -> str:
     return promql.over_replicas(f"round(increase({series(metric)}[$__range]))")
 
 
+def rate(metric: Metric) -> str:
+    return promql.over_replicas(_rate(metric))
+
+
+def mean(amount: Metric, count: Metric) -> str:
+    """The growth of one counter for each step of another, within one replica. Absent while idle."""
+    return promql.over_replicas(f"{_rate(amount)} / ({_rate(count)} > 0)")
+
+
 def total(expression: str, *, zero_while: Metric) -> str:
     """The sum of series that exist only after an event. It is 0 only while their source is read."""
     return f"sum({expression}) or 0 * count({series(zero_while)})"
@@ -54,6 +69,10 @@ def new_breaches() -> str:
     now, before = series(BREACHES), f"{series(BREACHES)} offset $__interval"
     watched = f"and ignoring (job_class, timeout) {series(BACKLOG)} offset $__interval"
     return promql.over_replicas(f"{now} > {before} or ({now} > 0 unless {before} {watched})")
+
+
+def _rate(metric: Metric) -> str:
+    return f"rate({series(metric)}[$__rate_interval])"
 
 
 def _filters_of(metric: Metric) -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from grafana_foundation_sdk.models import units
 
 from dashboards import queries
-from dashboards.figure import SEVERITY_COLOURS, Figure, bad_from, of_alert
+from dashboards.figure import NEUTRAL, SEVERITY_COLOURS, Figure, bad_from, of_alert, of_metric
 from laravel_queue_exporter.alerting import catalogue
 from laravel_queue_exporter.analysis.lease_risk import NEAR_EXPIRY_RATIO
 from laravel_queue_exporter.metrics import monitor_metrics, queue_metrics
@@ -22,6 +22,12 @@ LEASE_USED = Figure(
     queries.value(queue_metrics.LEASE_USED),
     units.PercentUnit,
     (*bad_from(NEAR_EXPIRY_RATIO, "warning"), (1, SEVERITY_COLOURS["critical"])),
+)
+BACKLOG = of_metric(queue_metrics.BACKLOG, "Backlog")
+PAUSED = replace(
+    of_metric(queue_metrics.PAUSED, "Paused"),
+    steps=((None, NEUTRAL), (1, SEVERITY_COLOURS["warning"])),
+    words={0: "no", 1: "paused"},
 )
 SOURCES_DOWN = Figure(
     "Sources down",

@@ -5,6 +5,7 @@ import re
 import pytest
 import yaml
 
+from laravel_queue_exporter.alerting.catalogue import ALERTS
 from laravel_queue_exporter.alerting.prometheus.rule_file import RuleFile
 from laravel_queue_exporter.alerting.vocabulary import VOCABULARY
 from laravel_queue_exporter.metrics.catalogue import METRICS
@@ -29,7 +30,7 @@ def test_metrics_rules_runbooks_dashboards_and_the_reference_agree():
     rules = yaml.safe_load(RuleFile(heartbeat=True).plain())["groups"][0]["rules"]
     alerts = {rule["alert"] for rule in rules}
     reference = re.findall(r"^\| `(\w+)`", (CHECKOUT / "docs/metrics.md").read_text(), re.MULTILINE)
-    pages = [CHECKOUT / "docs/prometheus.md", CHECKOUT / "docs/dashboards.md"]
+    pages = [CHECKOUT / f"docs/{name}.md" for name in ("prometheus", "dashboards", "incidents", "switching")]
     example = CHECKOUT / "alerts/alertmanager.yml"
 
     assert {path.name for path in RUNBOOKS} == {f"{name}.md" for name in alerts}
@@ -42,6 +43,15 @@ def test_metrics_rules_runbooks_dashboards_and_the_reference_agree():
         assert set(re.findall(rf"\b{PREFIX}\w+", text)) <= metrics, path
         assert set(re.findall(r"\bLaravelQueue[A-Z]\w+", text)) <= alerts, path
     assert {PREFIX + name for name in reference} >= metrics
+
+
+def test_the_figure_behind_every_alert_is_on_a_dashboard():
+    shown = set(
+        re.findall(rf"\b{PREFIX}\w+", "".join(path.read_text() for path in DASHBOARDS.glob("*.json")))
+    )
+
+    # That one repeats a queue's stall, which is shown.
+    assert {alert.metric.name for alert in ALERTS} - shown == {f"{PREFIX}horizon_stranded_seconds"}
 
 
 def test_every_alert_has_a_firing_and_a_quiet_case():
