@@ -31,7 +31,7 @@ if [ -n "$$missing" ]; then \
 fi
 endef
 
-.PHONY: help demo test test-compatibility lint generate lock bench python-packages test-packages
+.PHONY: help demo test test-compatibility test-deployment lint generate lock bench python-packages test-packages
 # apt and pip each allow one run at a time.
 .NOTPARALLEL:
 
@@ -52,6 +52,11 @@ lint: $(VENV)/dev.stamp ## Check style, types and import order
 
 test-compatibility: test-packages $(VENV)/dev.stamp ## Test against Valkey, Redis 8 and MySQL; needs micromamba
 	$(BIN)/python -m tests.compatibility $(VENV)/servers $(ARGS)
+
+test-deployment: test-packages $(VENV)/dev.stamp ## Check deploy/ and build the image; needs root and micromamba
+	$(call install_packages,buildah debootstrap strace systemd)
+	test -x $(VENV)/tools/bin/helm || micromamba create -y -q -p $(abspath $(VENV))/tools -c conda-forge kubernetes-helm docker-compose
+	PATH=$(abspath $(VENV))/tools/bin:$$PATH $(BIN)/pytest tests/deployment/check_*.py $(ARGS)
 
 bench: test-packages $(VENV)/dev.stamp ## Run the benchmarks; ARGS=--help lists them
 	$(BIN)/python -m tests.benchmarks $(ARGS)

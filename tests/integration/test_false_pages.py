@@ -29,9 +29,9 @@ from tests.support.stepped_alerts import (
     runs,
     under_horizon,
 )
+from tests.support.stepped_counts import lease, listed
+from tests.support.stepped_locks import UNIQUE_KEY
 from tests.support.stored_queues import DatabaseQueues
-from tests.unit.analysis.test_locks import UNIQUE_KEY
-from tests.unit.analysis.test_waiting import lease, listed
 
 EMPTY = QueueCount(expired=0)
 SAFE_REDIS = RedisInfo(

@@ -40,9 +40,9 @@ from tests.support.stepped_alerts import (
     runs,
     under_horizon,
 )
+from tests.support.stepped_counts import lease, listed, rows
+from tests.support.stepped_locks import OVERLAP_KEY, SYNC, UNIQUE_KEY
 from tests.support.waiting import wait_for
-from tests.unit.analysis.test_locks import OVERLAP_KEY, SYNC, UNIQUE_KEY
-from tests.unit.analysis.test_waiting import lease, listed, rows
 
 EMPTY = QueueCount(expired=0)
 TRANSCODE = "App\\Jobs\\Transcode"

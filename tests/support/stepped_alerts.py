@@ -24,8 +24,8 @@ from laravel_queue_exporter.model.snapshot import Report, SourceView
 from laravel_queue_exporter.model.workers import WorkerGroup
 from tests.support.payloads import JOB_CLASS
 from tests.support.simulated_store import START, SimulatedStore, new_watch
-from tests.unit.analysis.test_locks import Watched
-from tests.unit.analysis.test_waiting import observe
+from tests.support.stepped_counts import observe
+from tests.support.stepped_locks import Watched
 
 MINUTE, HOUR = 60, 3600
 STEP = 10

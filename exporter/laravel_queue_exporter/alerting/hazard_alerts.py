@@ -38,7 +38,7 @@ def _looping_job(queue: QueueView, _: _Labels) -> Iterable[tuple[float, str]]:
 def _most_retried_row(queue: QueueView, _: _Labels) -> Iterable[tuple[float, str]]:
     if most := queue.most_attempts:
         used = f"A row has {most.attempts} attempts, and the column holds {most.limit}"
-        yield most.attempts, f"{used}; the first row past 100 has id {most.row_id}."
+        yield most.attempts, f"{used}; the row has id {most.row_id}."
 
 
 @_worst

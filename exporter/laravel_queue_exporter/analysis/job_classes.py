@@ -29,23 +29,26 @@ class JobClasses:
         self.records = {name: record for name, record in memory.items() if name == OTHER or cap.admits(name)}
 
     def note_payload(self, job: Job, timers: Timers, now: float) -> None:
-        label, self._viewed = self._cap.label(job.job_class), None
+        label = self._cap.label(job.job_class)
         known = self.records.get(label)
         record = replace(known or ClassMemory(), seen_at=now, timeout=job.timeout)
         # Many classes share this label, and the worst of them must stay in view.
         if label == OTHER and known and _danger(known.timeout, timers) > _danger(job.timeout, timers):
             record = known
         size = _larger(record.largest_payload, job.payload_bytes, now)
-        self.records[label] = replace(record, largest_payload=size)
+        self._store(label, replace(record, largest_payload=size))
 
     def note_run(self, job: Job, seconds: float, now: float, *, outlived_timeout: bool) -> None:
         """A worker ended a lease in time, after at least `seconds`."""
-        label, self._viewed = self._cap.label(job.job_class), None
+        label = self._cap.label(job.job_class)
         record = self.records.get(label) or ClassMemory(seen_at=now, timeout=job.timeout)
-        self.records[label] = replace(
-            record,
-            longest_run=_larger(record.longest_run, seconds, now),
-            overrun=(now, seconds) if outlived_timeout else record.overrun,
+        self._store(
+            label,
+            replace(
+                record,
+                longest_run=_larger(record.longest_run, seconds, now),
+                overrun=(now, seconds) if outlived_timeout else record.overrun,
+            ),
         )
 
     @property
@@ -73,6 +76,15 @@ class JobClasses:
             margins = (_margin(view, retry_after) for view in views)
             self._viewed = ((retry_after, timers), (views, tuple(filter(None, margins))))
         return self._viewed[1]
+
+    def _store(self, label: str, record: ClassMemory) -> None:
+        known, self.records[label] = self.records.get(label), record
+        if known is None or _figures(known) != _figures(record):
+            self._viewed = None
+
+
+def _figures(record: ClassMemory) -> tuple[float | None, ...]:
+    return record.timeout, *map(_value, (record.longest_run, record.largest_payload, record.overrun))
 
 
 def _view(name: str, record: ClassMemory, timers: Timers) -> JobClassView:

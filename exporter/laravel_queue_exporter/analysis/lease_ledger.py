@@ -57,7 +57,7 @@ class LeaseLedger:
         self.tracked: dict[str, Tracked] = {}
         self.counted = dict(memory.counted_leases)
         self.breached_jobs = dict(memory.breached_jobs)
-        self.last_taken_at = -math.inf
+        self.last_taken_at = self.newest = -math.inf
         self.ended_in_time: list[Tracked] = []  # By the last listing.
         self.unenforced_classes: frozenset[str] = frozenset()
         # Until its own leases are tested, a queue shares the doubts of its connection.
@@ -100,6 +100,15 @@ class LeaseLedger:
 
     def observe(self, listing: Listing, reading: LeaseReading) -> tuple[list[Lease], list[Breach]]:
         """Takes in a listing. Returns the leases that are new, and the breaches."""
+        self.ended_in_time = []
+        if (
+            not listing.leases
+            and listing.after >= self.newest
+            and listing.through == math.inf
+            and listing.row_ids is None
+        ):
+            self.note_absence(reading.started, listing.after)  # Most looks, at most queues.
+            return [], []
         listed = {lease.key for lease in listing.leases}
         ended = [
             tracked
@@ -115,6 +124,8 @@ class LeaseLedger:
         ]
         breaches = list(self._close(ended, new, reading.ended)) if ended else []
         new = self._open(new, reading) if new else []
+        if new or ended:
+            self.newest = max((tracked.lease.stamp for tracked in self.tracked.values()), default=-math.inf)
         held = [self.tracked[key] for key in listed & self.tracked.keys()]
         if new and reading.started >= self._unsettled_until:
             self._note_passed_over(held, new, reading)

@@ -55,7 +55,7 @@ class EverySecond:
         through = math.floor(now + LEAD)
         after = through - 1 if self._looked_through is None else min(self._looked_through, through)
         newest = {
-            queue: max((tracked.lease.stamp for tracked in ledger.tracked.values()), default=-math.inf)
+            queue: ledger.newest
             for queue, ledger in ledgers.items()
             if after < through or ledger.check.wants_finer_looks
         }

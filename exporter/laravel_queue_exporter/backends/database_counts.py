@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from sqlalchemy import Row, SmallInteger, bindparam, case, func, select
+from sqlalchemy import Row, SmallInteger, bindparam, case, func, literal_column, select
 
 from laravel_queue_exporter.backends.database_payloads import Payloads, jobs_table
 from laravel_queue_exporter.backends.load_budget import LoadBudget
@@ -18,6 +18,7 @@ _MOST_QUEUES = 10_000
 # Below this no column is near its limit, so its type is not looked up.
 _MANY_ATTEMPTS = 100
 _COLUMN_TYPE_SECONDS = 600
+_ID_SPAN, _MOST_ATTEMPTS = 2**40, 2**22
 
 
 class DatabaseCounts:
@@ -39,6 +40,7 @@ class DatabaseCounts:
         ready = row.reserved_at.is_(None) & (row.available_at <= bindparam("now"))
         # A job delayed until a time that has passed was not ready before it was dispatched.
         ready_at = case((row.available_at > row.created_at, row.available_at), else_=row.created_at)
+        capped = case((row.attempts < _MOST_ATTEMPTS, row.attempts), else_=_MOST_ATTEMPTS)
         self._counts = (
             select(
                 row.queue,
@@ -48,8 +50,13 @@ class DatabaseCounts:
                 func.min(case((ready, row.id))).label("head_id"),
                 func.min(case((ready, ready_at))).label("since"),
                 func.count(case((row.id > bindparam("newest_id"), row.id))).label("added"),
-                func.max(row.attempts).label("attempts"),
-                func.min(case((row.attempts >= _MANY_ATTEMPTS, row.id))).label("retried_id"),
+                # Both in one number, so that the id is that of the same row.
+                func.max(
+                    case(
+                        (row.attempts >= _MANY_ATTEMPTS, capped * literal_column(str(_ID_SPAN)) + row.id),
+                        else_=0,
+                    )
+                ).label("most_retried"),
                 func.max(row.id).label("newest_id"),
             )
             .group_by(row.queue)
@@ -66,7 +73,7 @@ class DatabaseCounts:
         head_ids = {row.head_id for row in rows if row.ready}
         known = {head_id: job for head_id, job in self._heads.items() if head_id in head_ids}
         self._heads = known | dict(self._payloads.read(reads, head_ids - known.keys()))
-        if self._bounded_columns and any(row.retried_id for row in rows):
+        if self._bounded_columns and any(row.most_retried >= _MANY_ATTEMPTS * _ID_SPAN for row in rows):
             self._read_attempts_limit(reads)
         census = Census(
             at=reads.started,
@@ -80,7 +87,8 @@ class DatabaseCounts:
     def _count(self, row: Row[*tuple[Any, ...]]) -> QueueCount:
         # Workers take the lowest id, so while an older row waits, every row added since is still here.
         outlasted = row.ready and row.head_id <= self._newest_id and row.queue in self._sizes
-        near_limit = row.retried_id and self._limit
+        attempts, row_id = divmod(int(row.most_retried), _ID_SPAN)
+        limit = self._limit if attempts >= _MANY_ATTEMPTS else None
         return QueueCount(
             ready=row.ready,
             delayed=row.size - row.reserved - row.ready,
@@ -89,9 +97,7 @@ class DatabaseCounts:
             next_job=self._heads.get(row.head_id),
             next_job_unreadable=row.head_id in self._heads and self._heads[row.head_id] is None,
             completed=self._sizes[row.queue] + row.added - row.size if outlasted else None,
-            most_attempts=MostAttempts(attempts=row.attempts, limit=near_limit, row_id=row.retried_id)
-            if near_limit
-            else None,
+            most_attempts=MostAttempts(attempts=attempts, limit=limit, row_id=row_id) if limit else None,
         )
 
     def _read_attempts_limit(self, reads: Reads) -> None:

@@ -25,8 +25,8 @@ class HorizonSearch:
         self._rested_at = 0.0
         self.candidates: frozenset[str] = frozenset()
 
-    def offer(self, keys: Iterable[str], ending: str) -> None:
-        found = {key.removesuffix(ending) for key in keys if key.endswith(ending)}
+    def offer(self, keys: Iterable[str]) -> None:
+        found = {key.removesuffix(_MASTERS) for key in keys if key.endswith(_MASTERS)}
         if found and len(self.candidates) < _MOST_CANDIDATES:
             self.candidates |= set(sorted(found)[:_MOST_CANDIDATES])
 
@@ -38,7 +38,7 @@ class HorizonSearch:
             if isinstance(reply := self._link.run([scan])[0], Exception):
                 self._rested_at = time.monotonic() + _LONGEST_REST
                 return
-            self.offer((key.decode(errors="replace") for key in reply[1]), _MASTERS)
+            self.offer(key.decode(errors="replace") for key in reply[1])
             self._cursor, self._steps = reply[0], self._steps + 1
             if self._cursor == b"0":
                 self._rested_at = time.monotonic() + min(self._steps * _REST_A_STEP, _LONGEST_REST)

@@ -21,8 +21,10 @@ _FIRST_SWEEP_SLICE = 0.5
 _DENIED_REST = 60.0
 # With shorter leases, or unknown ones, a small keyspace is swept each second.
 _LONG_LEASE = 30
-# One sweep serves all: `que` is also in the names of locks, of pauses and of Horizon's queue metrics.
-_MATCH = "*que*"
+# One sweep serves all. `que` is also in the names of locks and pauses, and `mas` in Horizon's `masters`.
+_MATCH = "*[qm][ua][es]*"
+# Steps cost the server less in a burst than one by one, with its caches gone cold in between.
+_BURST_SECONDS = 5
 
 
 class Discovery:
@@ -50,7 +52,7 @@ class Discovery:
         if not self._swept_once:
             return 0
         if self._cursor != b"0" or self._steps > _BRISK_STEPS:
-            return 1
+            return self._rest
         if self._steps > 1 or _LONG_LEASE <= pace.shortest_lease < math.inf:
             return max(min(pace.interval, _LONG_LEASE / 4), 1)
         # Until a queue is found, its first lease is dated only by these looks.
@@ -61,7 +63,7 @@ class Discovery:
         queues: set[QueueKey] = set()
         other_keys: set[str] = set()
         slice_end = time.monotonic() + _FIRST_SWEEP_SLICE
-        self._allowance = self._allowance % 1 + self._steps_a_second
+        self._allowance = self._allowance % 1 + self._steps_a_second * self._rest
         while True:
             if self._cursor == b"0":
                 self._begin_sweep()
@@ -77,7 +79,7 @@ class Discovery:
             if self._cursor == b"0":
                 self._sweep_started = now
             queues |= self._take_in(reply[1])
-            other_keys.update(key.decode(errors="replace") for key in reply[1] if b"que" in key)
+            other_keys.update(key.decode(errors="replace") for key in reply[1] if _is_of_use(key))
             self._cursor, self._steps, self._allowance = reply[0], self._steps + 1, self._allowance - 1
             if self._cursor == b"0":
                 self._end_sweep()
@@ -94,6 +96,10 @@ class Discovery:
             other_keys=frozenset(other_keys),
             sweep_ended=self._cursor == b"0",
         )
+
+    @property
+    def _rest(self) -> int:
+        return _BURST_SECONDS if self._last_steps > _SMALL_KEYSPACE_STEPS else 1
 
     @property
     def _steps_a_second(self) -> float:
@@ -134,3 +140,7 @@ class Discovery:
             ours = prefix.encode()
             if prefix and any(key.startswith(ours) and not key.startswith(longer) for key in keys):
                 self._used.add(prefix)
+
+
+def _is_of_use(key: bytes) -> bool:
+    return b"que" in key or key.endswith(b"masters")

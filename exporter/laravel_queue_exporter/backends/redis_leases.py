@@ -162,7 +162,12 @@ class ReservedSets:
                 self._payload_bytes[queue] = max(
                     *map(len, members[::2]), self._payload_bytes.get(queue, 0) // 2, 1
                 )
-            yield queue, tuple(map(_lease, members[::2], members[1::2]))
+            last = self._last.get(queue)
+            known = {lease.key: lease for lease in last.listing.leases} if last else {}
+            yield (
+                queue,
+                tuple(_lease(*member, known) for member in zip(members[::2], members[1::2], strict=True)),
+            )
 
     def _size(self, queue: QueueKey) -> int:
         return self._payload_bytes.get(queue, UNKNOWN_PAYLOAD_BYTES)
@@ -172,13 +177,11 @@ def _key(queue: QueueKey) -> str:
     return queue_key(queue, ":reserved")
 
 
-def _lease(payload: bytes, score: bytes) -> Lease:
-    job = read_job(payload)
+def _lease(payload: bytes, score: bytes, known: Mapping[str, Lease]) -> Lease:
     # Laravel writes whole seconds. Anything else must still be a number that sums can use.
     deadline = min(max(float(score), 0), 2**53)
-    return Lease(
-        key=f"{digest(payload)}@{deadline:.0f}",
-        stamp=deadline,
-        job=job,
-        attempt=job.attempts if job else None,
-    )
+    key = f"{digest(payload)}@{deadline:.0f}"
+    if key in known:
+        return known[key]
+    job = read_job(payload)
+    return Lease(key=key, stamp=deadline, job=job, attempt=job.attempts if job else None)

@@ -35,7 +35,8 @@ class HorizonFinder:
         self._link_to = link_to
         self._around = surroundings
         self._search = HorizonSearch(link_to(address))
-        self._swept = not (surroundings.watched and is_swept(address, surroundings.settings))
+        self._sweeps = not is_swept(address, surroundings.settings)
+        self._swept = self._sweeps or not surroundings.watched
         self._unclaimed: set[str] = set()
         self._first = True
         surroundings.board.listen_for_keys(store_key(address), self._note_keys)
@@ -45,7 +46,8 @@ class HorizonFinder:
         unnamed = next((app for app in self._applications if not (app.named or app.horizon)), None)
         if not seekers and not unnamed:
             return []
-        self._sweep(seekers)
+        if self._sweeps:
+            self._sweep(seekers)
         names = [name for tenant in seekers for name in (*tenant.prefix_names, tenant.name)]
         stock = (p for name in (*names, *([unnamed.name] if unnamed else [])) for p in stock_prefixes(name))
         silences = self._search.silences({*stock, *self._search.candidates}.difference(taken))
@@ -62,7 +64,7 @@ class HorizonFinder:
         return self._search.silences([prefix]).get(prefix) == 0
 
     def _note_keys(self, keys: frozenset[str], sweep_ended: bool) -> None:  # noqa: FBT001 - a callback
-        self._search.offer(keys, "measured_queues")
+        self._search.offer(keys)
         self._swept |= sweep_ended
 
     def _sweep(self, seekers: Collection[Tenant]) -> None:

@@ -62,7 +62,7 @@ class Noticeboard:
         return [notes[application] for _, notes in list(self._all.notes.values()) if application in notes]
 
     def listen_for_keys(self, database: str, listener: KeysListener) -> None:
-        """A Redis database is swept once, for queues. The other keys with `que` in them are passed on."""
+        """A database is swept once, for queues. Keys with `que` in them, and Horizon's, are passed on."""
         self._all.listeners = [*self._all.listeners, (self, database, listener)]
 
     def pass_on_keys(self, database: str, keys: frozenset[str], *, sweep_ended: bool) -> None:

@@ -115,7 +115,7 @@ class MostAttempts:
 
     attempts: int
     limit: int
-    row_id: int | None
+    row_id: int
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -2,49 +2,17 @@
 
 import pytest
 
-from laravel_queue_exporter.analysis.store_report import report_store
 from laravel_queue_exporter.model.readings import (
     Census,
-    Findings,
     Job,
-    Lease,
-    LeaseReading,
-    Listing,
     QueueCount,
     QueueKey,
-    ReadyList,
-    ReadyRows,
 )
 from laravel_queue_exporter.model.workers import Pause, WorkerGroup, WorkerNotes
 from tests.support.simulated_store import QUEUE, START, new_watch
+from tests.support.stepped_counts import lease, listed, observe, rows
 
 HIGH = QueueKey("", "high")
-
-
-def listed(length, head="a", *, taken=0, due=0, due_moved=False, **counts):
-    waiting = ReadyList(
-        length=length, head=head if length else None, taken=taken, due=due, due_moved=due_moved
-    )
-    return QueueCount(ready=length + due, expired=0, waiting=waiting, **counts)
-
-
-def rows(ready, head_id, since=0):
-    return QueueCount(ready=ready, waiting=ReadyRows(head_id=head_id, since=START + since))
-
-
-def lease(taken_at, *, retry_after, attempt=1, timeout=None):
-    job = Job(uuid="job", job_class="App\\Jobs\\Transcode", timeout=timeout)
-    return Lease(key=f"job/{attempt}", stamp=START + taken_at + retry_after, job=job, attempt=attempt)
-
-
-def observe(watch, at, count, *leases, more=None):
-    """The default queue's view after one count. `more` has other queues' (count, leases)."""
-    now, queues = START + at, {QUEUE: (count, leases)} | (more or {})
-    listings = tuple((queue, Listing(tuple(held))) for queue, (_, held) in queues.items())
-    reading = LeaseReading(started=now, ended=now, listings=listings)
-    watch.observe_findings(Findings(at=now, queues=frozenset(queues)))
-    watch.observe_census(Census(at=now, queues={q: c for q, (c, _) in queues.items()}, leases=reading))
-    return next(view for view in report_store(watch, watched=True).queues if view.queue == "default")
 
 
 @pytest.fixture
