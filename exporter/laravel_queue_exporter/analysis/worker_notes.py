@@ -18,6 +18,8 @@ class QueueWorkers:
     processes: int | None = None
     throughput: Throughput | None = None
     other_queues: frozenset[str] = frozenset()  # That the same workers serve.
+    # The longest normal gap between runs, if only a schedule starts its workers. Otherwise 0.
+    rest_seconds: int = 0
 
 
 def workers_of(owner: Owner, queue: str, notes: Sequence[WorkerNotes]) -> QueueWorkers:
@@ -47,6 +49,7 @@ def workers_of(owner: Owner, queue: str, notes: Sequence[WorkerNotes]) -> QueueW
             (each for note in notes for each in note.throughput if live and each.queue == queue), None
         ),
         other_queues=frozenset(other for group in groups for other in group.queues if other != queue),
+        rest_seconds=min((group.period for group in groups), default=0),
     )
 
 

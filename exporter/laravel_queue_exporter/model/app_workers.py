@@ -51,6 +51,8 @@ class Launch:
     stop_wait_setting: str | None
     # None where no Dockerfile shows the image.
     has_pcntl: Fact[bool] | None = None
+    # The most seconds between two starts by cron or the scheduler. 0 under any other manager.
+    period: int = 0
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

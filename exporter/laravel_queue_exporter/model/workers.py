@@ -16,6 +16,7 @@ class WorkerGroup:
     tries: int | None = None
     enforces_timeout: bool = True  # False with --once or without pcntl: no timeout stops a job.
     processes: int | None = None
+    period: int = 0  # The most seconds between two starts by a schedule. 0: they are kept running.
 
 
 @dataclass(frozen=True, slots=True)

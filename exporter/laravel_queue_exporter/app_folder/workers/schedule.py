@@ -21,6 +21,8 @@ from laravel_queue_exporter.app_folder.jobs.syntax import (
 )
 from laravel_queue_exporter.app_folder.php import PhpArray, Scope, Value, as_bool, as_text, children, text
 from laravel_queue_exporter.app_folder.workers.artisan import LISTEN, PRUNE_FAILED, WORK
+from laravel_queue_exporter.app_folder.workers.cron import UNKNOWN_PERIOD
+from laravel_queue_exporter.app_folder.workers.frequency import period_of_event
 from laravel_queue_exporter.app_folder.workers.program import Program, WorkerFile
 from laravel_queue_exporter.app_folder.workers.scripts import scheduled_program
 from laravel_queue_exporter.app_folder.workers.variables import mark
@@ -43,7 +45,28 @@ def scheduled_programs(sources: Sources, environment: Fact[str]) -> Iterator[Pro
                 command = _text_of(first, scope)
                 command = _CLASSES.get(command.removeprefix("Illuminate\\Queue\\Console\\"), command)
                 prefix = "" if called_name(call) == "exec" else "php artisan "
-                yield scheduled_program(file, php.place(call), prefix + command + _parameters(call, scope))
+                line = prefix + command + _parameters(call, scope)
+                yield scheduled_program(file, php.place(call), line, _period(call, scope))
+
+
+def _period(call: Node, scope: Scope) -> int:
+    """The frequency may also be set on a `group()` or a `call()` around it."""
+    around = [outer for outer in ancestors(call) if called_name(outer) in {"group", "call"}]
+    chains = (chain_before([one, *chain_after(one)[0]][-1]) for one in (call, *around))
+    calls = reversed([link for chain in chains for link in chain[:-1]])
+    period = period_of_event(
+        (called_name(one), [_listed(value_at(node, scope)) for node in arguments_of(one)]) for one in calls
+    )
+    # An event that is kept in a variable may get its frequency later.
+    holder = chain_after(call)[1].parent
+    return max(period, UNKNOWN_PERIOD) if holder and holder.type == "assignment_expression" else period
+
+
+def _listed(value: Value) -> str:
+    if isinstance(value, Known) and isinstance(value.value, PhpArray):
+        return ",".join(_words(value).split())
+    found = as_text(value)
+    return found.value if isinstance(found, Known) else mark()
 
 
 def _is_scheduled(call: Node) -> bool:

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 
+from laravel_queue_exporter.app_folder.workers.cron import period_of
 from laravel_queue_exporter.app_folder.workers.program import NO_STOP_WAIT, Program, WorkerFile
 from laravel_queue_exporter.model.app_workers import Deployment, Launch
 from laravel_queue_exporter.model.facts import Known, Place, Unknown
@@ -12,7 +13,7 @@ from laravel_queue_exporter.model.facts import Known, Place, Unknown
 PROCFILE_STOP_WAIT = Known(30.0)
 
 _PROCESS_TYPE = re.compile(r"\s*([\w-]+)\s*:\s*(.+)")
-_CRON_JOB = re.compile(r"\s*(?:@\w+|[\d*]\S*(?:\s+\S+){4})\s+(.+)")
+_CRON_JOB = re.compile(r"\s*(@\w+|[\d*]\S*(?:\s+\S+){4})\s+(.+)")
 
 
 def procfile_programs(file: WorkerFile) -> Iterator[Program]:
@@ -29,16 +30,17 @@ def procfile_programs(file: WorkerFile) -> Iterator[Program]:
 
 def crontab_programs(file: WorkerFile) -> Iterator[Program]:
     for found, place in _matching_lines(_CRON_JOB, file):
-        yield scheduled_program(file, place, found[1])
+        yield scheduled_program(file, place, found[2], 0 if found[1] == "@reboot" else period_of(found[1]))
 
 
-def scheduled_program(file: WorkerFile, place: Place, command: str) -> Program:
+def scheduled_program(file: WorkerFile, place: Place, command: str, period: int) -> Program:
     """Neither cron nor Laravel's scheduler ever stops what it has started."""
     launch = Launch(
         deployment=Deployment("scheduler", file.name),
         place=place,
         stop_wait=Known(math.inf),
         stop_wait_setting=None,
+        period=period,
     )
     processes = Unknown("scheduled runs may overlap", (place,))
     return Program(name="schedule", file=file, command=command, launch=launch, processes=processes)

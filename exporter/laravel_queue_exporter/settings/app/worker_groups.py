@@ -62,6 +62,7 @@ class WorkerGroups:
             timeout=value_of(worker.timeout),
             tries=value_of(worker.tries),
             enforces_timeout=not unenforced,
+            period=worker.launch.period,
         )
 
     def _agreed(self, group: WorkerGroup) -> WorkerGroup:

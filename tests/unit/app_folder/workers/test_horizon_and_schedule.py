@@ -70,3 +70,41 @@ def test_what_is_not_scheduled(read, code):
 def test_pruning(read):
     facts = read({"routes/console.php": SCHEDULE + "Schedule::command('queue:prune-failed --hours=48');"})
     assert (facts.workers, facts.prunes_failed_jobs.value) == ((), True)
+
+
+@pytest.mark.parametrize(
+    ("code", "minutes"),
+    [
+        ("Schedule::command(WORK)->withoutOverlapping();", 1),
+        ("Schedule::command(WORK)->everyFifteenMinutes();", 15),
+        ("Schedule::command(WORK)->hourlyAt([0, 10]);", 50),
+        ("Schedule::command(WORK)->twiceDaily(1, 5);", 20 * 60),
+        ("Schedule::command(WORK)->weekdays()->dailyAt('3:00');", 3 * 24 * 60),
+        ("Schedule::command(WORK)->cron('*/20 * * * *');", 20),
+        ("Schedule::command(WORK)->everyMinute()->between('22:00', '6:00');", 16 * 60),
+        ("Schedule::call(fn () => Artisan::call(WORK))->everyTenMinutes();", 10),
+        ("Schedule::everyTwoHours()->group(function () { Schedule::command(WORK); });", 120),
+        ("Schedule::command(WORK)->cron(setting('cron'));", 60),
+        ("Schedule::command(WORK)->everyMinute()->when(fn () => busy());", 60),
+        ("$event = Schedule::command(WORK); $event->everyTenMinutes();", 60),
+    ],
+)
+def test_the_period_of_a_scheduled_worker(read, code, minutes):
+    code = code.replace("WORK", "'queue:work --stop-when-empty'")
+    (worker,) = read({"routes/console.php": SCHEDULE + code}).workers
+    assert worker.launch.period == minutes * 60
+
+
+@pytest.mark.parametrize(
+    ("when", "minutes"),
+    [
+        ("*/25 * * * *", 25),
+        ("0 9-17 * * Mon-Fri", 64 * 60),
+        ("@daily", 1440),
+        ("@reboot", 0),
+        ("0 0 L * *", 60),
+    ],
+)
+def test_the_period_of_a_cron_job(read, when, minutes):
+    (worker,) = read({"crontab": f"{when} php artisan queue:work --stop-when-empty\n"}).workers
+    assert worker.launch.period == minutes * 60
