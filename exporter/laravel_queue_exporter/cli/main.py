@@ -1,17 +1,27 @@
 """The `laravel-queue-exporter` command."""
 
-import logging
-import time
 from importlib import import_module
 
 import click
 
 from laravel_queue_exporter import __version__
+from laravel_queue_exporter.cli.logs import start_logging, tell_mistake
 from laravel_queue_exporter.model.errors import UserError
 
 _BAD_INPUT = 2
 # Each is the function of that name in the module of that name.
-_COMMANDS = ("serve", "status", "demo", "audit", "plan", "rules", "dashboards", "check-config", "test-alert")
+_COMMANDS = (
+    "serve",
+    "status",
+    "demo",
+    "audit",
+    "plan",
+    "rules",
+    "dashboards",
+    "check-config",
+    "test-alert",
+    "grants",
+)
 
 
 class _Commands(click.Group):
@@ -33,11 +43,9 @@ def commands() -> None:
 
 
 def main() -> None:
-    logging.Formatter.converter = time.gmtime
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%SZ")
-    logging.getLogger("laravel_queue_exporter").setLevel(logging.INFO)
+    start_logging()
     try:
         commands()
     except UserError as error:
-        click.echo(str(error), err=True)
+        tell_mistake(error)
         raise SystemExit(_BAD_INPUT) from None

@@ -2,18 +2,36 @@
 
 import click
 
+from laravel_queue_exporter.cli.logs import start_logging
 from laravel_queue_exporter.cli.options import daemon_options, settings_of, source_options
 
 
 @click.command()
 @source_options
 @daemon_options
+@click.option(
+    "--log-format",
+    type=click.Choice(["text", "json"], case_sensitive=False),
+    default="text",
+    envvar="LQE_LOG_FORMAT",
+    show_envvar=True,
+    show_default=True,
+)
+@click.option(
+    "--log-level",
+    type=click.Choice(["debug", "info", "warning", "error"], case_sensitive=False),
+    default="info",
+    envvar="LQE_LOG_LEVEL",
+    show_envvar=True,
+    show_default=True,
+)
 @click.pass_context
-def serve(context: click.Context, /, **_: object) -> None:
+def serve(context: click.Context, /, log_format: str, log_level: str, **_: object) -> None:
     """Watch the queues and serve /metrics.
 
     SIGHUP reloads the settings. So does a deploy to an app's folder.
     """
+    start_logging(log_format, log_level)
     settings = settings_of(context)
     from laravel_queue_exporter.daemon import service
 

@@ -1,12 +1,19 @@
 """The `status` command."""
 
 import logging
+from collections.abc import Callable
+from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 import click
-from click.core import ParameterSource
 
-from laravel_queue_exporter.cli.options import settings_of, source_given, source_options
+from laravel_queue_exporter.cli.options import (
+    client_given,
+    client_options,
+    settings_of,
+    source_given,
+    source_options,
+)
 
 if TYPE_CHECKING:
     from laravel_queue_exporter.model.settings import Settings
@@ -15,9 +22,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @source_options
-@click.option(
-    "--url", metavar="DAEMON", envvar="LQE_URL", show_envvar=True, help="Ask a running daemon instead."
-)
+@client_options
 @click.option(
     "--format",
     "form",
@@ -30,27 +35,39 @@ if TYPE_CHECKING:
     "--watch", is_flag=True, envvar="LQE_WATCH", show_envvar=True, help="Keep it live until Ctrl-C."
 )
 @click.pass_context
-def status(context: click.Context, /, url: str | None, form: str, *, watch: bool, **_: object) -> None:
+def status(context: click.Context, /, form: str, *, watch: bool, **_: object) -> None:
     """Show the queues, their leases and their problems.
 
     Exits with 1 if a problem is critical and not silenced, and with 2 if nothing can be read.
     """
-    if url and source_given(context):
-        if context.get_parameter_source("url") is ParameterSource.COMMANDLINE:
-            raise click.UsageError("--url reads a running daemon, so it takes no source options.")
-        url = None
+    ask_daemon = _daemon_feed(context)
     from laravel_queue_exporter.cli import status_feeds
     from laravel_queue_exporter.terminal.status_output import keep_showing, show
 
     # The report says all that the log would.
     logging.getLogger("laravel_queue_exporter").setLevel(logging.ERROR)
     if watch:
-        with status_feeds.of_daemon(url) if url else status_feeds.of_sources(_settings(context)) as feed:
+        with nullcontext(ask_daemon) if ask_daemon else status_feeds.of_sources(_settings(context)) as feed:
             keep_showing(feed, as_json=form == "json")
         return
-    snapshot = status_feeds.ask_daemon(url) if url else status_feeds.look_once(_settings(context))
+    snapshot = ask_daemon() if ask_daemon else status_feeds.look_once(_settings(context))
     show(snapshot, as_json=form == "json")
     _exit_on_trouble(context, snapshot)
+
+
+def _daemon_feed(context: click.Context) -> "Callable[[], Snapshot] | None":
+    given = client_given(context)
+    if "url" not in given:
+        if typed := [option.origin for option in given.values() if option.on_command_line]:
+            raise click.UsageError(f"{typed[0]} needs --url.")
+        return None
+    if source_given(context):
+        if given["url"].on_command_line:
+            raise click.UsageError("--url reads a running daemon, so it takes no source options.")
+        return None
+    from laravel_queue_exporter.cli.status_feeds import DaemonClient
+
+    return DaemonClient(given).ask
 
 
 def _settings(context: click.Context) -> "Settings":

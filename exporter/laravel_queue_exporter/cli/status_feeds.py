@@ -1,17 +1,24 @@
 """Where `status` gets its snapshots. Each way imports only what it needs."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from http import HTTPStatus
 
 import msgspec
 
 from laravel_queue_exporter.model.errors import SourceError
 from laravel_queue_exporter.model.settings import Settings
 from laravel_queue_exporter.model.snapshot import Snapshot
+from laravel_queue_exporter.settings.daemon_address import read_daemon_address
+from laravel_queue_exporter.settings.flags import Given
 
-_TIMEOUT = 5
 _WATCH_INTERVAL = 2
+_TIMEOUT = 5
+_ADVICE: dict[int, str] = {
+    HTTPStatus.UNAUTHORIZED: " Give a login that it knows: user:password@ in --url, or LQE_BEARER_TOKEN.",
+    HTTPStatus.FORBIDDEN: " If it needs a client certificate, give --cert-file and --key-file.",
+}
 
 
 def look_once(settings: Settings) -> Snapshot:
@@ -20,34 +27,45 @@ def look_once(settings: Settings) -> Snapshot:
     return single_look.look_once(settings)
 
 
-def ask_daemon(url: str) -> Snapshot:
-    import urllib3
+class DaemonClient:
+    """`given` has the options of `status`, by name."""
 
-    base = (
-        (url if "://" in url else f"http://{url}")
-        .rstrip("/")
-        .removesuffix("/metrics")
-        .removesuffix("/api/status")
-    )
-    try:
-        parsed = urllib3.util.parse_url(base)
-        shown = parsed._replace(auth=None).url
-    except ValueError:
-        raise SourceError("--url is not a URL. It looks like http://127.0.0.1:19727") from None
-    try:
-        response = urllib3.request("GET", f"{shown}/api/status", timeout=_TIMEOUT, retries=False)
-        if response.status != 200:  # noqa: PLR2004
-            raise SourceError(f"The daemon at {shown} answered {response.status} {response.reason}.")
-        return msgspec.json.decode(response.data, type=Snapshot)
-    except urllib3.exceptions.HTTPError as error:
-        raise SourceError(f"No daemon answers at {shown}: {error.__cause__ or error}") from None
-    except ValueError:
-        raise SourceError(f"The answer from {shown} is not a status document of this version.") from None
+    def __init__(self, given: Mapping[str, Given]) -> None:
+        import urllib3
 
+        self._daemon = read_daemon_address(given)
+        tls = self._daemon.tls
+        self._pool = urllib3.PoolManager(
+            ca_certs=tls.ca_file,
+            cert_file=tls.cert_file,
+            key_file=tls.key_file,
+            retries=False,
+            timeout=_TIMEOUT,
+        )
 
-@contextmanager
-def of_daemon(url: str) -> Iterator[Callable[[], Snapshot]]:
-    yield lambda: ask_daemon(url)
+    def ask(self) -> Snapshot:
+        import ssl
+
+        import urllib3
+
+        url, login = self._daemon.url, self._daemon.authorization
+        headers = {"Connection": "close"} | ({"Authorization": login} if login else {})
+        try:
+            response = self._pool.request("GET", f"{url}/api/status", headers=headers)
+            if (status := response.status) != HTTPStatus.OK:
+                advice = _ADVICE.get(status, "")
+                raise SourceError(f"The daemon at {url} answered {status} {response.reason}.{advice}")
+            return msgspec.json.decode(response.data, type=Snapshot)
+        except urllib3.exceptions.SSLError as error:
+            untrusted = isinstance(error.args[0], ssl.SSLCertVerificationError)
+            advice = " If a private authority signed its certificate, give --ca-file." if untrusted else ""
+            raise SourceError(f"TLS with {url} failed: {error}.{advice}") from None
+        except urllib3.exceptions.HTTPError as error:
+            hung_up = isinstance(error, urllib3.exceptions.ProtocolError) and url.startswith("http:")
+            advice = ". If it serves TLS, use https://" if hung_up else ""
+            raise SourceError(f"No daemon answers at {url}: {error.__cause__ or error}{advice}") from None
+        except ValueError:
+            raise SourceError(f"The answer from {url} is not a status document of this version.") from None
 
 
 @contextmanager

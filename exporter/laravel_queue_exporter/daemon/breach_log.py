@@ -19,12 +19,12 @@ def log_breach(found: QueueBreach) -> None:
         "uuid": breach.uuid,
         "attempt": breach.attempt,
         "retry_after": breach.retry_after_seconds,
-        "timeout": None if breach.timeout_seconds is None else f"{breach.timeout_seconds:.0f}",
+        "timeout": None if breach.timeout_seconds is None else round(breach.timeout_seconds),
         "next": breach.next_step,
         "evidence": breach.evidence,
     }
     pairs = " ".join(f"{name}={_quoted(value)}" for name, value in fields.items())
-    log.warning("Lease breached: %s (%s)", pairs, next_step_text(breach))
+    log.warning("Lease breached: %s (%s)", pairs, next_step_text(breach), extra={"fields": fields})
 
 
 def _quoted(value: object) -> str:

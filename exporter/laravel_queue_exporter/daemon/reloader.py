@@ -45,11 +45,12 @@ class Reloader:
         old, cause = self._monitor.settings, "on SIGHUP" if asked else "after a change to the app's files"
         try:
             new = self._load()
+            _refuse_another_scheme(old, new)
             if not asked:
                 _refuse_if_half_deployed(old, new)
             fixed = [name for name in _NEED_A_RESTART if getattr(old, name) != getattr(new, name)]
             new = _with_fixed_settings(old, new)
-            self._monitor.reload(new, base_url_of(new, self._port))
+            self._monitor.reload(new, links_url(new, self._port))
         except UserError as error:
             why = "; ".join(str(error).splitlines())
             log.error("The settings were not reloaded %s, and the old ones stay: %s", cause, why)  # noqa: TRY400 - no bug, so no traceback
@@ -77,10 +78,20 @@ class Reloader:
             )
 
 
+def links_url(settings: Settings, port: int) -> str:
+    return settings.external_url or base_url_of(settings, port).replace("http:", f"{settings.web.scheme}:", 1)
+
+
 def _with_fixed_settings(old: Settings, new: Settings) -> Settings:
     kept = {origin.name: origin for origin in old.origins if origin.name in _NEED_A_RESTART}
     origins = tuple(kept.get(origin.name, origin) for origin in new.origins)
     return replace(new, listen=old.listen, state_dir=old.state_dir, origins=origins)
+
+
+def _refuse_another_scheme(old: Settings, new: Settings) -> None:
+    """Applying the rest could send new passwords in the clear."""
+    if new.web.scheme != old.web.scheme:
+        raise SettingsError("TLS cannot be turned on or off without a restart")
 
 
 def _refuse_if_half_deployed(old: Settings, new: Settings) -> None:

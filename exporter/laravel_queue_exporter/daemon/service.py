@@ -5,11 +5,11 @@ import logging
 import signal
 from collections.abc import Callable
 
-from laravel_queue_exporter.alerting.links import base_url_of
 from laravel_queue_exporter.daemon.monitor import Monitor
-from laravel_queue_exporter.daemon.reloader import Reloader
+from laravel_queue_exporter.daemon.reloader import Reloader, links_url
 from laravel_queue_exporter.daemon.scheduler import Scheduler
 from laravel_queue_exporter.model.settings import Settings
+from laravel_queue_exporter.web.notes import notes
 from laravel_queue_exporter.web.server import serving
 
 log = logging.getLogger(__name__)
@@ -22,16 +22,24 @@ def serve(settings: Settings, reload: Callable[[], Settings] | None = None) -> N
 
 async def _serve(settings: Settings, reload: Callable[[], Settings] | None) -> None:
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
+    # asyncio's own report quotes the arguments of what failed, such as a request's bytes.
+    loop.set_exception_handler(
+        lambda _, fault: notes.error("Serving failed", exc_info=fault.get("exception"))
+    )
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, stop.set)
     monitor: Monitor | None = None
     reloader: Reloader | None = None
     if reload:  # The demo has nothing to reload, and should end with its terminal.
         loop.add_signal_handler(signal.SIGHUP, lambda: reloader.ask() if reloader else None)
-    async with serving(settings.listen, lambda: monitor.current() if monitor else None) as url:
+    async with serving(
+        settings.listen,
+        lambda: monitor.current() if monitor else None,
+        lambda: (monitor.settings if monitor else settings).web,
+    ) as url:
         # Only now is the port known, which the links in alerts need.
         port = int(url.rpartition(":")[2])
-        monitor = Monitor(settings, base_url_of(settings, port))
+        monitor = Monitor(settings, links_url(settings, port))
         reloader = Reloader(monitor, reload or (lambda: settings), port)
         reloads = Scheduler([reloader.task])
         monitor.start()

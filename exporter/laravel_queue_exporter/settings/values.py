@@ -77,6 +77,13 @@ def parse_name(text: str) -> str:
     return parse_prefix(text)
 
 
+def parse_token(text: str) -> str:
+    # A secret that was read from a file often ends in a line break.
+    if not re.fullmatch(r"[!-~]+", token := text.strip()):
+        raise SettingsError("must be one word of ASCII characters" if token else "must not be empty")
+    return token
+
+
 def parse_queue(text: str) -> str:
     # `queue:work --queue=high,low` splits at commas, so no worker could take from such a queue.
     if "," in text:

@@ -1,39 +1,104 @@
 """Listens for HTTP."""
 
+import asyncio
 import ipaddress
 import os
 import socket
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
+from functools import partial
 
 from aiohttp import web
+from aiohttp.typedefs import Handler
 
 from laravel_queue_exporter.model.errors import SettingsError
 from laravel_queue_exporter.model.publication import Publication
 from laravel_queue_exporter.model.settings import Listen
+from laravel_queue_exporter.model.web import Web
+from laravel_queue_exporter.settings.origins import describe_listen
+from laravel_queue_exporter.web.connections import Connections
+from laravel_queue_exporter.web.gate import refuse_strangers
+from laravel_queue_exporter.web.notes import notes
 from laravel_queue_exporter.web.routes import Routes
+
+_BACKLOG = 1024
+_PIECE_BYTES = 64 * 1024
+_NEVER_WAIT = ("/metrics", "/-/healthy")
+# A page is still made after its client has left, so the limit on connections does not bound them.
+_MOST_WAITING = 32
 
 
 @asynccontextmanager
-async def serving(listen: Listen, current: Callable[[], Publication | None]) -> AsyncIterator[str]:
-    """Serves until the block ends, and gives it the URL."""
-    listener = _bind(listen)
-    host, port = listener.getsockname()[:2]
-    application = web.Application()
-    application.add_routes(Routes(current, private=ipaddress.ip_address(host).is_loopback).table())
-    runner = web.AppRunner(application, access_log=None, shutdown_timeout=0.5)
-    await runner.setup()
-    try:
-        await web.SockSite(runner, listener).start()
-        yield f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-    finally:
-        await runner.cleanup()
+async def serving(
+    listen: Listen, current: Callable[[], Publication | None], protection: Callable[[], Web] = Web
+) -> AsyncIterator[str]:
+    """Serves until the block ends, and gives it the URL. `protection` gives the settings now in force."""
+    with _bind(listen) as listener:
+        host, port = listener.getsockname()[:2]
+        on_loopback = ipaddress.ip_address(host).is_loopback
+        connections = Connections(lambda: protection().tls)
+
+        waiting = asyncio.Semaphore(_MOST_WAITING)
+
+        async def answer(public: Handler, private: Handler, request: web.Request) -> web.StreamResponse:
+            """A reload can add or remove authentication, so each request chooses."""
+            handler = private if on_loopback or protection().authenticates else public
+            if request.path in _NEVER_WAIT:
+                return await handler(request)
+            if waiting.locked():
+                raise web.HTTPTooManyRequests(text="Too many pages are waiting to be made\n")
+            async with waiting:
+                return await handler(request)
+
+        @web.middleware
+        async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+            settings = protection()
+            refuse_strangers(request, settings)
+            connections.note_request(request.protocol)
+            response = await handler(request)
+            if request.get_extra_info("sslcontext") is not settings.tls:
+                response.force_close()  # The certificates of its handshake have been replaced.
+            return await _sent_in_pieces(request, response)
+
+        application = web.Application(middlewares=[guard])
+        tables = (Routes(current, private=private).table() for private in (False, True))
+        application.add_routes(
+            web.route(public.method, public.path, partial(answer, public.handler, private.handler))
+            for public, private in zip(*tables, strict=True)
+        )
+        runner = web.AppRunner(
+            application, access_log=None, logger=notes, auto_decompress=False, shutdown_timeout=0.5
+        )
+        await runner.setup()
+        assert runner.server  # noqa: S101 - it is None only before the set-up
+        accepting = asyncio.create_task(connections.accept(listener, runner.server))
+        try:
+            yield f"{protection().scheme}://{describe_listen(Listen(host, port))}"
+        finally:
+            accepting.cancel()
+            await runner.cleanup()
+
+
+async def _sent_in_pieces(request: web.Request, response: web.StreamResponse) -> web.StreamResponse:
+    """Sent whole, a large body is copied into the buffer of each client that is slow to read it."""
+    body = response.body if isinstance(response, web.Response) else None
+    if not isinstance(body, bytes) or len(body) <= _PIECE_BYTES or request.method == "HEAD":
+        return response
+    stream = web.StreamResponse(status=response.status, headers=response.headers)
+    stream.content_length = len(body)
+    if response.keep_alive is False:
+        stream.force_close()
+    with suppress(ConnectionError):
+        await stream.prepare(request)
+        for start in range(0, len(body), _PIECE_BYTES):
+            await stream.write(body[start : start + _PIECE_BYTES])
+    return stream
 
 
 def _bind(listen: Listen) -> socket.socket:
     family = socket.AF_INET6 if ":" in listen.host else socket.AF_INET
     try:
-        return socket.create_server((listen.host, listen.port), family=family)
+        return socket.create_server((listen.host, listen.port), family=family, backlog=_BACKLOG)
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such host"
         raise SettingsError(

@@ -10,6 +10,7 @@ from laravel_queue_exporter.settings.file import alert_values as values
 from laravel_queue_exporter.settings.file.document import Document, Section, value, value_in_document
 from laravel_queue_exporter.settings.file.schema import Name
 from laravel_queue_exporter.settings.file.variables import substitute_in_url
+from laravel_queue_exporter.settings.values import parse_token
 
 SEVERITIES: tuple[str, ...] = get_args(Severity)
 
@@ -29,7 +30,7 @@ def _type(text: str) -> str:
 
 
 HttpUrl = Annotated[str, value_in_document(_http_url)]
-Token = Annotated[str, value(values.parse_token)]
+Token = Annotated[str, value(parse_token)]
 Span = Annotated[float, value(values.parse_span)]
 Flag = Annotated[bool, value(values.parse_flag)]
 Severities = tuple[Annotated[str, value(values.one_of(SEVERITIES))], ...]

@@ -74,13 +74,6 @@ def parse_label_value(text: str) -> str:
     return text
 
 
-def parse_token(text: str) -> str:
-    # A secret that was read from a file often ends in a line break.
-    if not re.fullmatch(r"[!-~]+", token := text.strip()):
-        raise SettingsError("must be one word of ASCII characters" if token else "must not be empty")
-    return token
-
-
 def parse_http_url(text: str) -> str:
     url = text.strip()
     if not url.lower().startswith(("http://", "https://")):

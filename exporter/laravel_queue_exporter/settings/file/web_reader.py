@@ -10,10 +10,10 @@ from laravel_queue_exporter.backends.tls_files import unreadable_tls_file
 from laravel_queue_exporter.model.errors import SettingsError
 from laravel_queue_exporter.model.settings import Origin, Tls
 from laravel_queue_exporter.model.web import Web
-from laravel_queue_exporter.settings.file.alert_values import parse_token
 from laravel_queue_exporter.settings.file.document import Document, Section, value
 from laravel_queue_exporter.settings.file.schema import FilePath, OptionalPath
 from laravel_queue_exporter.settings.file.tree import Node
+from laravel_queue_exporter.settings.values import parse_token
 
 # The other keys of Prometheus's exporter-toolkit, and what holds here in their place.
 _UNSUPPORTED = {
