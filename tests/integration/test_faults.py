@@ -97,6 +97,19 @@ def test_a_job_that_ends_while_its_store_hangs_past_its_deadline_is_no_breach(
     ]
 
 
+def test_a_hiccup_of_the_database_is_not_taken_for_a_step_of_its_clock(create_database, watch):
+    database = create_database("mysql", private=True)
+    daemon = watch(database=database, retry_after=10)
+    DatabaseQueues(database).reserved()
+    daemon.wait_for_value("jobs", 1, state="reserved")
+
+    with database.server.frozen():
+        wait_past(daemon, time.time() + 3)
+
+    daemon.wait_for_value("lease_breaches_total", 1)
+    assert "stepped" not in daemon.log
+
+
 def test_redis_killed_and_back_with_its_data(start_redis, watch):
     server = start_redis("--appendonly", "yes", "--appendfsync", "always")
     RedisQueues(server.client).ready()

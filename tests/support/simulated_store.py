@@ -148,7 +148,13 @@ class SimulatedStore:
         if self.driver == "database":
             ids = look.rows[QUEUE]
             return [Listing(tuple(lease for lease in held if lease.row_id in ids), row_ids=ids)]
-        risen = held and held[-1].stamp > look.newest[QUEUE]
-        newest = Listing(held[-1:], after=held[-1].stamp) if risen else Listing(after=look.newest[QUEUE])
+        listings = []
+        if QUEUE in look.newest:
+            risen = held and held[-1].stamp > look.newest[QUEUE]
+            listings.append(
+                Listing(held[-1:], after=held[-1].stamp) if risen else Listing(after=look.newest[QUEUE])
+            )
         due = tuple(lease for lease in held if look.due_after < lease.stamp <= look.due_through)
-        return [newest, *([Listing(due, after=look.due_after, through=look.due_through)] if due else [])]
+        if due and QUEUE in look.due:
+            listings.append(Listing(due, after=look.due_after, through=look.due_through))
+        return listings

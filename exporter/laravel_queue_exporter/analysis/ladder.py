@@ -13,10 +13,11 @@ class LeaseLength(NamedTuple):
 
     least: float = 0
     most: float = math.inf
+    likely: int | None = None  # Good enough to show, but not to call a timeout safe.
 
     @property
     def exact(self) -> int | None:
-        return int(self.least) if self.least == self.most else None
+        return int(self.least) if self.least == self.most else self.likely
 
 
 def effective_timeout(job_timeout: float | None, worker_timeout: float | None) -> float | None:

@@ -19,6 +19,7 @@ LEAD = 0.5
 # longer than configured, so the verdict waits this long for them: longer once one has.
 _VERDICT_DELAYS = (0.5, 1.5)
 _REMEMBER_SECONDS = 3600
+_LONGEST_READ = 30
 _MOST_SKIPPED_ATTEMPTS = 10
 
 
@@ -57,7 +58,8 @@ class LeaseLedger:
         self.tracked: dict[str, Tracked] = {}
         self.counted = dict(memory.counted_leases)
         self.breached_jobs = dict(memory.breached_jobs)
-        self.last_taken_at = self.newest = -math.inf
+        self.last_taken_at = self.listed_at = -math.inf
+        self.oldest, self.newest = math.inf, -math.inf  # Of the stamps that are tracked.
         self.ended_in_time: list[Tracked] = []  # By the last listing.
         self.unenforced_classes: frozenset[str] = frozenset()
         # Until its own leases are tested, a queue shares the doubts of its connection.
@@ -67,6 +69,7 @@ class LeaseLedger:
         self._unsettled_until = -math.inf
         # (stamp, time), both rising: at that time no lease with a later stamp was held unknown to us.
         self._absences: list[tuple[float, float]] = []
+        self._closed_at: dict[str, float] = {}
         self._counted_unread: dict[float, float] = {}
 
     @property
@@ -90,6 +93,8 @@ class LeaseLedger:
     def note_clock_step(self, seconds: float) -> None:
         """PHP's clock may not have stepped with the store's, so only the time watched can be trusted."""
         self._absences.clear()
+        self._closed_at.clear()
+        self.listed_at = -math.inf
         self._unsettled_until += seconds
         self.last_taken_at += seconds
         for tracked in self.tracked.values():
@@ -101,6 +106,8 @@ class LeaseLedger:
     def observe(self, listing: Listing, reading: LeaseReading) -> tuple[list[Lease], list[Breach]]:
         """Takes in a listing. Returns the leases that are new, and the breaches."""
         self.ended_in_time = []
+        if (listing.after, listing.through, listing.row_ids) == (-math.inf, math.inf, None):
+            self.listed_at = reading.started
         if (
             not listing.leases
             and listing.after >= self.newest
@@ -116,7 +123,9 @@ class LeaseLedger:
             # Readings come from several threads, so this one may be older than the lease.
             if key not in listed and tracked.first_seen <= reading.started and listing.covers(tracked.lease)
         ]
-        new = [lease for lease in listing.leases if lease.key not in self.tracked]
+        # A slow scan still lists what a quicker look has since shown to be over.
+        unknown = (lease for lease in listing.leases if lease.key not in self.tracked)
+        new = [lease for lease in unknown if self._closed_at.get(lease.key, -math.inf) < reading.started]
         self.ended_in_time = [
             t
             for t in ended
@@ -125,7 +134,8 @@ class LeaseLedger:
         breaches = list(self._close(ended, new, reading.ended)) if ended else []
         new = self._open(new, reading) if new else []
         if new or ended:
-            self.newest = max((tracked.lease.stamp for tracked in self.tracked.values()), default=-math.inf)
+            stamps = [tracked.lease.stamp for tracked in self.tracked.values()]
+            self.oldest, self.newest = min(stamps, default=math.inf), max(stamps, default=-math.inf)
         held = [self.tracked[key] for key in listed & self.tracked.keys()]
         if new and reading.started >= self._unsettled_until:
             self._note_passed_over(held, new, reading)
@@ -157,11 +167,12 @@ class LeaseLedger:
         doubted = self.doubted
         for tracked in self.tracked.values():
             if (deadline := self._countable_at(tracked, doubted=doubted)) is not None:
-                at = self._verdict_at(tracked) if tracked.held_at_deadline else deadline - LEAD
-                yield max(at, self._unsettled_until), tracked
+                verdict_at = self._verdict_at(tracked) if tracked.held_at_deadline else -math.inf
+                yield max(deadline - LEAD, verdict_at, self._unsettled_until), tracked
 
     def forget_old(self, now: float) -> None:
         self.check.forget_old_evidence(now)
+        self._closed_at = {key: at for key, at in self._closed_at.items() if at > now - _LONGEST_READ}
         for times in (self.counted, self.breached_jobs):
             for key in [key for key, at in times.items() if at < now - _REMEMBER_SECONDS]:
                 if key not in self.tracked:
@@ -175,11 +186,14 @@ class LeaseLedger:
         for tracked in ended:
             old = tracked.lease
             del self.tracked[old.key]
+            self._closed_at[old.key] = now
             successor = successors.get(old.row_id) if old.row_id is not None else None
             if successor and _is_later_attempt(old, successor):
                 self.check.note_retaken(successor.stamp - old.stamp, now)
                 yield from self._count_retaken(old, successor, now)
-            elif tracked.held_at_deadline and old.key not in self.counted and not self.check.outlived:
+            elif tracked.held_at_deadline and tracked.last_seen + LEAD >= (
+                self._countable_at(tracked, doubted=self.doubted) or math.inf
+            ):
                 yield self._count(old, now, "held_at_deadline")
             if old.key in self.counted:
                 self._remember(old, now)

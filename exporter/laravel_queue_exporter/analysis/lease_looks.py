@@ -1,7 +1,7 @@
 """Says when to look at leases next, and at what. Deadlines are whole seconds, so looks are batched."""
 
 import math
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Mapping
 from typing import Protocol
 
@@ -12,6 +12,8 @@ from laravel_queue_exporter.model.readings import LeaseReading, Look, QueueKey
 _AIM = 0.02
 # A verdict waits for the search that starts at the same moment.
 _VERDICT_AIM = 0.15
+_QUICK_LOOK = 0.1
+_LONG_LEASE, _TRUSTED_SECONDS = 40, 20
 
 Ledgers = Mapping[QueueKey, LeaseLedger]
 
@@ -36,16 +38,20 @@ class LookPlanner(Protocol):
 
 
 class EverySecond:
-    """For a store that holds deadlines and can count them for nothing: asks about each in turn."""
+    """For a store that holds deadlines and can count them for next to nothing: a look each second."""
 
     def __init__(self) -> None:
         self.late_looks = 0
         self._looked_through: int | None = None
+        self._took: deque[float] = deque([0], maxlen=3)  # By looks that fetched payloads.
 
     def next_at(self, ledgers: Ledgers, now: float) -> float:
         if ledgers and self._looked_through is not None and self._looked_through < math.floor(now + LEAD):
             return now
-        learning = any(ledger.check.wants_finer_looks for ledger in ledgers.values())
+        # On a slow network, an extra look would still be under way when the next deadline comes.
+        learning = max(self._took) < _QUICK_LOOK and any(
+            ledger.check.wants_finer_looks for ledger in ledgers.values()
+        )
         return next_beat(now, 0.5 if learning else 1)
 
     def plan(self, ledgers: Ledgers, now: float) -> Look | None:
@@ -54,16 +60,26 @@ class EverySecond:
             return None
         through = math.floor(now + LEAD)
         after = through - 1 if self._looked_through is None else min(self._looked_through, through)
-        newest = {
-            queue: ledger.newest
-            for queue, ledger in ledgers.items()
-            if after < through or ledger.check.wants_finer_looks
-        }
-        return Look(due_after=after, due_through=through, newest=newest) if newest else None
+        newest, due = {}, []
+        for queue, ledger in ledgers.items():
+            # A long lease is listed well before its deadline, and its stamp can wait to be checked.
+            leisurely = ledger.check.lease_length.least >= _LONG_LEASE and not ledger.doubted
+            if after < through and not (
+                leisurely and ledger.listed_at > now - _TRUSTED_SECONDS and ledger.oldest > through
+            ):
+                due.append(queue)
+            checked = leisurely and ledger.check.last_fit_at > now - _TRUSTED_SECONDS
+            if ledger.check.wants_finer_looks or (after < through and not checked):
+                newest[queue] = ledger.newest
+        if after == through and not newest:
+            return None
+        return Look(due_after=after, due_through=through, due=frozenset(due), newest=newest)
 
     def note_answer(self, look: Look, reading: LeaseReading) -> None:
         if self._looked_through is not None and look.due_after < look.due_through:
             self.late_looks += reading.ended > look.due_after + 1
+        if any(listing.leases for _, listing in reading.listings):
+            self._took.append(reading.ended - reading.started)
         self._looked_through = math.floor(min(look.due_through, reading.started + LEAD))
 
     def note_clock_step(self) -> None:

@@ -164,7 +164,9 @@ class QueueHistory:
             if watched or not isinstance(count.waiting, ReadyList)
             else None,
             next_job_age_seconds=max(self._counted_at - created_at, 0) if created_at else None,
-            stalled_seconds=self._waiting.stalled_seconds if watched or not count.ready else None,
+            stalled_seconds=max(self._waiting.stalled_seconds - self.workers.rest_seconds, 0)
+            if watched or not count.ready
+            else None,
             unattended=bool(count.ready) and not self._excused,
             paused=any(pauses) if pauses else None,
             pause_cause="pause-tube" if count.paused else self.workers.pause_cause,

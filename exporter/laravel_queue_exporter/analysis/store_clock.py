@@ -16,8 +16,8 @@ class StoreClock:
         self._read_at = 0.0
 
     def at(self, local: float) -> float:
-        """Never ahead of the store, so that a look is never too early."""
-        return local + self._least if self.known else local
+        """The store's time when a request that is sent now reaches it."""
+        return local + self._most if self.known else local
 
     def observe(self, store_time: float, asked_at: float, answered_at: float) -> float:
         """Takes in a time read between two local ones. Returns by how much the store's clock has stepped."""

@@ -75,7 +75,7 @@ def _blind_spots(watch: StoreWatch, owner: Owner, histories: list[QueueHistory])
         )
     elif timers.retry_after is None and owner.connection.driver == "database":
         yield Unseen(
-            f"Lease deadlines on {name}: only a job that is reserved again counts as a breach",
+            f"Lease deadlines on {name}, and so any breach of a job that has no tries left",
             "a database does not store retry_after; give --retry-after",
         )
     if timers.worker_timeout is None and any(h.workers.timers.worker_timeout is None for h in histories):

@@ -37,6 +37,7 @@ class TimerCheck:
         self._misfit = _from_stored(memory.misfit)
         self._learned = _from_stored(memory.learned)
         self._shorter_leases = 0
+        self._misfit_at = -math.inf
         # Each is (when seen, seconds).
         self._retaken_after = memory.retaken_after
         self._outlived_by = memory.outlived_by
@@ -49,8 +50,9 @@ class TimerCheck:
         ]
         fits = [self._fits(implied) for implied in ranges]
         if not all(fits):
-            self._misfit = min((r for r, fit in zip(ranges, fits, strict=True) if not fit), key=_width)
-            self._votes.append((seen_at, False))
+            self._note_misfit(
+                min((r for r, fit in zip(ranges, fits, strict=True) if not fit), key=_width), seen_at
+            )
         elif any(_width(implied) <= _TELLING_RANGE for implied in ranges):
             self._votes.append((seen_at, True))
         if self._learns and all(fits):
@@ -90,6 +92,11 @@ class TimerCheck:
         return bool(self._votes)
 
     @property
+    def last_fit_at(self) -> float:
+        """When the latest check was made, unless it failed."""
+        return self._votes[-1][0] if self._votes and self._votes[-1][1] else -math.inf
+
+    @property
     def stamps_misfit(self) -> bool:
         misfits = sum(not fits for _, fits in self._votes)
         return misfits > 0 and misfits >= _MISFIT_SHARE * len(self._votes)
@@ -115,12 +122,11 @@ class TimerCheck:
         if misfit or self._learned is None:
             return LeaseLength()
         least, most = self._learned
-        if most - least <= _LEARNED_RANGE:
-            learned = round((least + most) / 2)
-            return LeaseLength(learned, learned)
-        return LeaseLength(
-            math.ceil(least - _TOLERANCE), most if math.isinf(most) else int(most + _TOLERANCE)
-        )
+        likely = round((least + most) / 2) if most - least <= _LEARNED_RANGE else None
+        if likely is not None and most - least <= _SETTLED_RANGE:
+            return LeaseLength(likely, likely)
+        longest = likely or (most if math.isinf(most) else int(most + _TOLERANCE))
+        return LeaseLength(math.ceil(least - _TOLERANCE), longest, likely)
 
     @property
     def disagreement(self) -> str | None:
@@ -162,8 +168,18 @@ class TimerCheck:
     def _fits(self, implied: _Range) -> bool:
         least, most = implied
         if self._learns:
-            return most > 1
+            # One that has run out by the time it is first seen fits only a length that is already known.
+            known = self._learned[0] if self._learned else 0
+            return least > 0 or math.isinf(most) or 1 < known <= most + _TOLERANCE
         return least - _TOLERANCE <= self._expected <= most + _TOLERANCE
+
+    def _note_misfit(self, implied: _Range, now: float) -> None:
+        # Looks that are far apart cast no votes in favour, so one alone must not outvote them.
+        telling = _width(implied) <= _TELLING_RANGE or implied[0] > self._expected
+        if telling or (self._stamps_deadline and not self._learns) or self._misfit_at > now - _VOTE_SECONDS:
+            self._misfit = implied
+            self._votes.append((now, False))
+        self._misfit_at = now
 
     def _learn(self, implied: _Range) -> None:
         known = self._learned or implied

@@ -92,7 +92,7 @@ class DatabaseQueues:
             for queue, held in leases.items()
         )
         return Findings(
-            at=ended,
+            at=reads.started,
             queues=frozenset(() if whole else leases),
             leases=LeaseReading(started=reads.started, ended=ended, listings=listings, whole_store=whole),
             unseen=()
@@ -104,6 +104,8 @@ class DatabaseQueues:
         """A row's payload never changes, so it is read once for each reservation."""
         known = self._leases
         keyed = [(f"{row.id}/{row.attempts}@{row.reserved_at}", row) for row in rows]
+        # SQLite keeps whatever is put in a column.
+        keyed = [(key, row) for key, row in keyed if isinstance(row.reserved_at, int | float)]
         jobs = dict(self._payloads.read(reads, [row.id for key, row in keyed if key not in known]))
         leases = defaultdict(list)
         for key, (row_id, queue, attempts, reserved_at) in keyed:

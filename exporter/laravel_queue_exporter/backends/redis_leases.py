@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -66,24 +67,25 @@ class ReservedSets:
 
     def look(self, link: RedisLink, look: Look) -> LeaseReading:
         """The leases that fall due, and the newest lease of each queue if it is one we have not seen."""
-        queues = list(look.newest)
+        queues, due_queues = list(look.newest), list(look.due)
         due_range = (f"({look.due_after}", look.due_through)
-        asks_due = look.due_after < look.due_through
         commands: list[Command] = [("ZCOUNT", _key(q), f"({look.newest[q]}", "+inf") for q in queues]
-        commands += [("ZCOUNT", _key(queue), *due_range) for queue in queues if asks_due]
+        commands += [("ZCOUNT", _key(queue), *due_range) for queue in due_queues]
         started, *counts, ended = link.run([("TIME",), *commands, ("TIME",)])
+        answered_at = time.monotonic()
         # A key of the wrong type is reported by the count.
         newer = {q: n for q, n in zip(queues, counts, strict=False) if isinstance(n, int)}
-        due = {q: n for q, n in zip(queues, counts[len(queues) :], strict=False) if isinstance(n, int) and n}
+        due = {
+            q: n for q, n in zip(due_queues, counts[len(queues) :], strict=True) if isinstance(n, int) and n
+        }
         listings = [(queue, Listing(after=look.newest[queue])) for queue, count in newer.items() if not count]
         risen = [queue for queue, count in newer.items() if count]
         if due or risen:
             fetched = [*self._read_due(link, look, due), *self._read_newest(link, risen)]
             listings += sorted(fetched, key=lambda pair: pair[1].through < math.inf)
-            ended = link.run([("TIME",)])[0]
         return LeaseReading(
             started=seconds(link.require(started)),
-            ended=seconds(link.require(ended)),
+            ended=seconds(link.require(ended)) + time.monotonic() - answered_at,
             listings=tuple(listings),
         )
 

@@ -77,9 +77,10 @@ class RedisQueues:
     def look(self, look: Look) -> LeaseReading:
         if not self._search_link.clustered:
             return self._reserved.look(self._look_link, look)
-        stored = self._spellings.stored(look.newest)
-        newest = {name: look.newest[queue] for queue, name in stored.items()}
-        return _renamed(self._reserved.look(self._look_link, replace(look, newest=newest)), stored)
+        stored = self._spellings.stored(look.due.union(look.newest))
+        newest = {name: look.newest[queue] for queue, name in stored.items() if queue in look.newest}
+        due = frozenset(name for queue, name in stored.items() if queue in look.due)
+        return _renamed(self._reserved.look(self._look_link, replace(look, newest=newest, due=due)), stored)
 
     def close(self) -> None:
         for link in self._links:

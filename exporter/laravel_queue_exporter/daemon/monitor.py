@@ -1,5 +1,6 @@
 """Keeps the sources polled, and publishes what they report."""
 
+import gc
 import gzip
 import threading
 import time
@@ -23,6 +24,9 @@ from laravel_queue_exporter.model.notices import AlertMemory
 from laravel_queue_exporter.model.publication import Publication
 from laravel_queue_exporter.model.settings import Settings
 from laravel_queue_exporter.model.snapshot import Report, Unseen
+
+# A poll makes many short-lived objects and next to no cycles.
+_YOUNG_OBJECTS = 20_000
 
 
 class Monitor:
@@ -57,6 +61,9 @@ class Monitor:
         return self._sources.surroundings.settings
 
     def start(self) -> None:
+        # What was imported lives for good. Left in the collector's sight, it is walked again and again.
+        gc.freeze()
+        gc.set_threshold(_YOUNG_OBJECTS)
         self._schedule()
 
     def stop(self) -> None:

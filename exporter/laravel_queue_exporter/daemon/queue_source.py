@@ -131,7 +131,11 @@ class QueueSource:
     def _search(self) -> float:
         started, was_failing = time.monotonic(), self.health.failing(_SEARCH)
         if (findings := self.health.attempt(_SEARCH, self._store.search)) is None:
-            return self.health.retry_in(self._around.settings.interval)
+            with self._lock:
+                # A scan that ran out of time is no cheaper for being tried again at once.
+                ran_long = time.monotonic() - started > _COUNT_SECONDS
+                spacing = self._store.search_period(self._watch.pace) if ran_long else 0
+            return max(self.health.retry_in(self._around.settings.interval), spacing)
         with self._lock:
             first = not self._clock.known
             self._note_time(findings.at, started)

@@ -73,6 +73,7 @@ class Look:
     # The leases whose deadlines are in (due_after, due_through].
     due_after: float = 0
     due_through: float = 0
+    due: frozenset[QueueKey] = frozenset()  # The queues that may have one.
     # For each queue to look at, the latest stamp known: a later one is a new lease.
     newest: Mapping[QueueKey, float] = field(default_factory=dict)
     rows: Mapping[QueueKey, frozenset[int]] = field(default_factory=dict)
@@ -154,7 +155,7 @@ class Census:
 class Findings:
     """What a search for new queues or leases turned up."""
 
-    at: float
+    at: float  # As read from the store's clock, never estimated.
     queues: frozenset[QueueKey] = frozenset()
     absent_at: float | None = None  # When a queue found only now was still not there.
     complete: bool = True  # The whole store has been searched at least once.

@@ -7,8 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from laravel_queue_exporter.analysis.store_clock import StoreClock
+from laravel_queue_exporter.model.readings import Findings, Lease, LeaseReading, Listing
 from laravel_queue_exporter.model.settings import Limits
-from tests.support.simulated_store import DRIVERS, START, Run, SimulatedStore
+from tests.support.simulated_store import DRIVERS, QUEUE, START, Run, SimulatedStore, new_watch
 
 on_both = pytest.mark.parametrize("driver", DRIVERS)
 
@@ -276,8 +277,10 @@ def test_classes_past_the_limit_are_folded_and_still_counted():
 @on_both
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(
-    lease=st.integers(4, 12),
-    jobs=st.lists(st.tuples(st.floats(0, 20), st.floats(0.01, 15)), min_size=1, max_size=12),
+    lease=st.integers(4, 12) | st.just(45),
+    jobs=st.lists(
+        st.tuples(st.floats(0, 20), st.floats(0.01, 15) | st.floats(43, 47)), min_size=1, max_size=12
+    ),
 )
 def test_any_mix_counts_each_overrun_once_and_no_run_that_ended_in_time(driver, lease, jobs):
     # As in Laravel, the first worker to poll after a deadline takes that job back.
@@ -289,7 +292,7 @@ def test_any_mix_counts_each_overrun_once_and_no_run_that_ended_in_time(driver, 
         runs.append((Run(start, end, f"job-{row_id}", row_id=row_id + 1), deadline))
 
     counted = [
-        uuid for uuid, _ in watch(driver, *(run for run, _ in runs), lease=lease).run_until(60).counted
+        uuid for uuid, _ in watch(driver, *(run for run, _ in runs), lease=lease).run_until(80).counted
     ]
 
     assert len(counted) == len(set(counted))
@@ -316,3 +319,34 @@ def test_a_store_clock_tells_a_step_from_a_slow_answer():
 
     assert steps == pytest.approx([0, 0, 0, 3600], abs=0.1)
     assert clock.at(12) == pytest.approx(4612, abs=0.1)
+
+
+@pytest.mark.parametrize("phase", [0.003, 0.3, 0.8])
+def test_a_lease_that_has_run_out_as_it_begins_is_no_breach_with_no_retry_after_set(phase):
+    store = watch("redis", Run(phase, 3), lease=0, retry_after=None).run_until(10)
+
+    assert store.counted == []
+    assert "retry_after is 0 or null" in store.disagreement
+
+
+def test_a_retry_after_that_may_be_a_second_too_high_calls_no_timeout_safe():
+    store = watch("redis", Run(0.003, 95, timeout=90), retry_after=None).run_until(100)
+
+    assert [breach.timeout for breach in store.breaches] == ["unknown"]
+
+
+def test_a_slow_scan_does_not_bring_back_a_lease_that_a_look_saw_end():
+    watch_, lease = (
+        new_watch("database", retry_after=90),
+        Lease(key="1", stamp=START, job=None, attempt=1, row_id=1),
+    )
+
+    def read(started, ended, listing):
+        reading = LeaseReading(started=START + started, ended=START + ended, listings=((QUEUE, listing),))
+        watch_.observe_findings(Findings(at=START + started, leases=reading))
+
+    read(1, 2, Listing((lease,)))
+    read(46.5, 46.6, Listing(row_ids=frozenset({1})))
+    read(46, 47, Listing((lease,)))
+
+    assert watch_.queues[QUEUE].ledger.tracked == {}
