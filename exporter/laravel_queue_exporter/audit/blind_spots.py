@@ -67,7 +67,9 @@ def _lease(connection: QueueConnection) -> Fact[object]:
 
 
 def _workers(app: AuditedApp) -> Iterator[Gap]:
-    if app.usage.connections and not app.facts.workers:
+    for doubt in app.facts.workers_set_aside:
+        yield Gap("the workers", doubt.why, tuple(Location(place, "") for place in doubt.places))
+    if app.usage.connections and not app.facts.workers and not app.facts.workers_set_aside:
         why = "none was found; give the files that start them with --workers"
         short = [
             one.name

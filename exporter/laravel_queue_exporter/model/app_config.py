@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from laravel_queue_exporter.model.facts import Fact, Known, Place
-from laravel_queue_exporter.model.settings import RedisAddress, SqlAddress
+from laravel_queue_exporter.model.settings import RedisAddress, Sentinel, SqlAddress
 
 Version = tuple[int, int, int]
 
@@ -33,14 +33,6 @@ class Versions:
     laravel: Fact[Version | None]
     carbon: Fact[Version | None]
     horizon: Fact[Version | None]
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Sentinel:
-    """The Sentinels that name a Redis master."""
-
-    nodes: tuple[RedisAddress, ...]
-    service: str
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

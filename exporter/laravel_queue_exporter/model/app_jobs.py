@@ -58,7 +58,8 @@ class QueuedClass:
     # Whether it has a deadline, which overrides tries.
     retry_until: Fact[bool] = NO
     fail_on_timeout: Fact[bool] = NO
-    # One for each different destination among its dispatch sites, or the class's own. Never empty.
+    # One for each different destination among its dispatch sites, or the class's own.
+    # Empty for a job that is only ever run at once, as by `dispatchSync`.
     routes: tuple[Route, ...] = (DEFAULT_ROUTE,)
     unique: UniqueLock | None = None
     overlap_locks: tuple[OverlapLock, ...] = ()

@@ -131,3 +131,23 @@ def test_a_worker_on_an_unknown_connection_may_hold_the_longer_lease(audited):
     result = audited(LONG | supervisor("queue:work %(ENV_CONNECTION)s") | job(attribute="#[Timeout(600)]"))
     assert faults(result) == []
     assert "job timeouts against retry_after" in unknown(result)
+
+
+def test_horizon_that_is_run_but_not_installed_is_not_evaluated(audited):
+    (gap,) = (gap for gap in audited(horizon() | supervisor("horizon")).unknown if gap.what == "the workers")
+    assert "Composer does not list laravel/horizon" in gap.why
+    assert [location.place for location in gap.locations] == [Place("deploy/worker.conf", 2)]
+
+
+def test_without_composer_files_horizons_config_shows_that_it_is_installed(audited):
+    result = audited(
+        horizon("'timeout' => 120, 'tries' => 1") | {"composer.json": None, "composer.lock": None}
+    )
+    assert "timeout-exceeds-retry-after" in [finding.check for finding in result.findings]
+
+
+def test_a_failed_section_with_no_driver_is_placed_at_its_line(audited):
+    queue = "<?php return [\n'default' => 'redis',\n'failed' => ['table' => 'failed_jobs']];"
+    findings = audited({"config/queue.php": queue}).findings
+    (finding,) = (one for one in findings if one.cause == "failed_jobs")
+    assert finding.locations[0].place == Place("config/queue.php", 3)

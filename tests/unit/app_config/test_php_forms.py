@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from laravel_queue_exporter.app_folder.config import read_app
+from laravel_queue_exporter.app_folder.config import load_config
 from laravel_queue_exporter.app_folder.files import AppFiles
 from laravel_queue_exporter.app_folder.php import Project, Scope, call_method, evaluate_file, lookup
 from laravel_queue_exporter.model.facts import Known, Place, Unknown
@@ -110,7 +110,7 @@ def loaded(request, tmp_path_factory):
         f"config/{name}.php": f"<?php\n{code}".replace("\n", request.param) for name, code in forms.items()
     }
     folder = make_app(tmp_path_factory.mktemp("app"), 8, horizon=True, env=ENV, files=CLASSES | files)
-    project = read_app(folder).project
+    project = load_config(folder).project
     project.file("app/Limits.php")  # its parents are not where PSR-4 would look
     [answer] = ask_php("config", [str(folder)])
     return lambda name: (project.functions["config"]([Known(name)]), answer[name])
@@ -142,7 +142,7 @@ def test_a_constructor_reads_any_config_file_through_a_trait(tmp_path):
         "app/Export.php": """<?php namespace App; class Export { use Timed;
             function __construct($tries = 3) { $this->timeout = self::limit(); $this->tries = $tries; } }""",
     }
-    project = read_app(make_app(tmp_path, files=files)).project
+    project = load_config(make_app(tmp_path, files=files)).project
     export = project.find_class("App\\Export")
     _, properties = call_method(Scope(project, export.file, export), "__construct")
     assert properties["this->timeout"].value == 200

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from laravel_queue_exporter.app_folder.config import read_app, read_app_config
+from laravel_queue_exporter.app_folder.config import load_config, read_app_config
 from laravel_queue_exporter.app_folder.php import evaluate_file, lookup, source
 from laravel_queue_exporter.model.errors import SettingsError
 from laravel_queue_exporter.model.facts import Known, Place, Unknown
@@ -115,7 +115,7 @@ def test_a_folder_that_is_no_app_is_refused(tmp_path):
 
 
 def test_a_real_config_cache_is_read_as_php_reads_it(tmp_path):
-    project = read_app(make_app(tmp_path, horizon=True, files=CACHE)).project
+    project = load_config(make_app(tmp_path, horizon=True, files=CACHE)).project
     cache = evaluate_file(project, project.file("bootstrap/cache/config.php"))
     assert agrees(cache, ask_php("code", [f"return require '{CAPTURE}/config.php';"])[0])
     expected = json.loads((CAPTURE / "expected.json").read_text())
@@ -151,7 +151,7 @@ def test_a_cache_with_no_env_beside_it_has_nothing_to_drift_from(config_of):
 
 
 def test_env_gives_its_default_in_a_job_once_config_is_cached(tmp_path):
-    project = read_app(make_app(tmp_path, env={"LIMIT": 5}, files=CACHE)).project
+    project = load_config(make_app(tmp_path, env={"LIMIT": 5}, files=CACHE)).project
     assert project.functions["env"]([Known("LIMIT"), Known(9)]).value == 9
 
 

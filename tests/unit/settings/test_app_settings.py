@@ -230,3 +230,47 @@ def test_mistake_in_an_application(lines, expected):
     with pytest.raises(SettingsError) as error:
         read_file("".join(f"    {line}\n" for line in lines))
     assert re.search(rf"^q\.yaml:\d+: applications\..*{expected}", str(error.value), re.MULTILINE)
+
+
+def minimal_app(failed="", env="", files=None):
+    queue = (
+        f"<?php return ['default' => 'redis', 'connections' => ['redis' => ['driver' => 'redis']], {failed}];"
+    )
+    write_files(Path("shop"), {".env": f"APP_NAME=Shop\n{env}", "config/queue.php": queue} | (files or {}))
+    return read()
+
+
+@pytest.mark.parametrize("env", ["", "CACHE_DRIVER=redis", "DB_CONNECTION=mysql"])
+def test_without_a_version_no_stock_store_is_assumed(env):
+    found = minimal_app("'failed' => ['database' => env('DB_CONNECTION', 'sqlite'), 'table' => 'f']", env)
+    assert (found.cache, found.locks, found.failed_jobs, found.batches) == (None,) * 4
+    assert found.lacks.isdisjoint({"cache", "locks"})
+    assert "version is not known" in unread(found)["The failures of Shop"]
+
+
+def test_a_stock_sqlite_file_that_exists_is_no_guess():
+    found = minimal_app("'failed' => ['table' => 'f']", files={"database/database.sqlite": ""})
+    assert found.failed_jobs.address.database.endswith("shop/database/database.sqlite")
+
+
+def test_what_a_config_leaves_out_is_named():
+    why = unread(minimal_app(files={"config/database.php": "<?php return ['redis' => ['default' => []]];"}))
+    assert "no `failed` section" in why["The failures of Shop"]
+    assert "names no default connection" in why["The batches of Shop"]
+
+
+def test_horizon_is_left_to_discovery_where_only_queue_work_is_seen_to_run():
+    app("redis", horizon=True)
+    application = read()
+    assert (application.horizon, "horizon" in application.lacks) == (None, False)
+
+
+def test_a_queue_rests_only_if_all_its_workers_are_scheduled():
+    line = "{} * * * * php artisan queue:work --stop-when-empty --queue={}\n".format
+    app("--queue=busy", files={"crontab": line("0", "busy,slow,twice") + line("*/10", "twice")})
+    owner = Owner("", read().connections[0], "", "")
+    assert [workers_of(owner, queue, ()).rest_seconds for queue in ("busy", "slow", "twice")] == [
+        0,
+        3600,
+        600,
+    ]

@@ -1,10 +1,10 @@
 """An app's configuration, read as Laravel would read it.
 
-app = read_app(folder)
+app = load_config(folder)
 app.config                            # the AppConfig
 evaluate(node, Scope(app.project, file))  # other PHP of the app, with its env() and config()
 """
 
-from laravel_queue_exporter.app_folder.config.reader import App, read_app, read_app_config
+from laravel_queue_exporter.app_folder.config.reader import App, load_config, read_app_config
 
-__all__ = ["App", "read_app", "read_app_config"]
+__all__ = ["App", "load_config", "read_app_config"]

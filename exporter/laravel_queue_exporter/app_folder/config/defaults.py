@@ -1,5 +1,6 @@
 """What Laravel 11 and later, and Horizon, lay under an app's config files. Only what bears on queues."""
 
+import os
 from collections.abc import Mapping
 
 from laravel_queue_exporter.app_folder.php import PhpArray, PhpFile, Project, Value, evaluate_file
@@ -8,6 +9,7 @@ from laravel_queue_exporter.model.app_config import Version
 from laravel_queue_exporter.model.facts import Known, Unknown
 
 _NO_FILE = "(defaults)"
+_NOT_NAMED = "neither .env nor a config/{0}.php names the {0}, and Laravel's version is not known"
 
 _APP = """[
     'name' => env('APP_NAME', 'Laravel'), 'env' => env('APP_ENV', 'production'),
@@ -60,14 +62,14 @@ _DATABASE = """[
     'connections' => [
         'sqlite' => [
             'driver' => 'sqlite', 'url' => env('DB_URL'),
-            'database' => env('DB_DATABASE', database_path('database.sqlite')),
+            'database' => env('DB_DATABASE', $assumedFile ?? database_path('database.sqlite')),
         ],
         'mysql' => $mysql = [
             'driver' => 'mysql', 'port' => env('DB_PORT', '3306'), 'unix_socket' => env('DB_SOCKET', ''),
             'options' => array_filter([PDO::MYSQL_ATTR_SSL_CA => env('MYSQL_ATTR_SSL_CA')]),
         ] + ($server = [
             'url' => env('DB_URL'), 'host' => env('DB_HOST', '127.0.0.1'),
-            'database' => env('DB_DATABASE', 'laravel'),
+            'database' => env('DB_DATABASE', $assumed ?? 'laravel'),
             'username' => env('DB_USERNAME', 'root'), 'password' => env('DB_PASSWORD', ''),
         ]),
         'mariadb' => ['driver' => 'mariadb'] + $mysql,
@@ -88,7 +90,7 @@ _DATABASE = """[
 ]"""
 
 _CACHE = """[
-    'default' => env('CACHE_STORE', 'database'),
+    'default' => env('CACHE_STORE', $assumed ?? 'database'),
     'stores' => [
         'array' => ['driver' => 'array'],
         'database' => [
@@ -134,7 +136,15 @@ def framework_defaults(project: Project, name: str, laravel: Version | None) -> 
     major: Value = (
         Known(laravel[0]) if laravel else Unknown("it depends on Laravel's version, which is not known")
     )
-    variables = {"version": major, "hasFailover": Known(bool(laravel and laravel >= (12, 35, 0)))}
+    # Releases differ on the stock cache store and database, so without a version those would be guesses.
+    assumed: Value = Known(None) if laravel else Unknown(_NOT_NAMED.format(name))
+    has_file = os.path.isfile(project.files.folder / "database/database.sqlite")  # noqa: PTH113 - never raises
+    variables = {
+        "version": major,
+        "hasFailover": Known(bool(laravel and laravel >= (12, 35, 0))),
+        "assumed": assumed,
+        "assumedFile": Known(None) if has_file else assumed,
+    }
     return _evaluated(project, f"{_PREFIX} return {FRAMEWORK[name]};", variables)
 
 

@@ -97,9 +97,11 @@ def failed_jobs(config: Section, sql: SqlTables) -> RecordStore:
     if isinstance(driver, Unknown) or driver.value in {"null", "file", "dynamodb"}:
         return RecordStore(driver=driver)
     if not config["table"].is_set:
-        return RecordStore(driver=Known("null", config.places))
+        return RecordStore(
+            driver=Unknown("the queue config has no `failed` section with a table", config.places)
+        )
     table = sql.table(config["database"], config["table"].text())
-    return RecordStore(driver=Known("database", driver.places), table=table)
+    return RecordStore(driver=Known("database", driver.places or config.places), table=table)
 
 
 def batches(config: Section, sql: SqlTables) -> RecordStore:

@@ -46,10 +46,10 @@ class App:
 
 
 def read_app_config(folder: Path, env_file: Path | None = None) -> AppConfig:
-    return read_app(folder, env_file).config
+    return load_config(folder, env_file).config
 
 
-def read_app(folder: Path, env_file: Path | None = None) -> App:
+def load_config(folder: Path, env_file: Path | None = None) -> App:
     """Raises SettingsError if the folder is not a Laravel app, or if `env_file` cannot be read."""
     files = AppFiles(folder)
     project = Project(files)

@@ -35,7 +35,12 @@ class SqlTables:
             name = Known(re.sub(r"::(read|write|direct)$", "", name.value), name.places)
         listed = self.database["connections"][name]
         if not listed.is_set:
-            listed = Section(Unknown(f"database.connections has none named {sure(name)}", name.places))
+            why = (
+                f"database.connections has none named {sure(name)}"
+                if sure(name)
+                else "the database config names no default connection"
+            )
+            listed = Section(Unknown(why, name.places))
         whole = with_url(listed)
         config = whole.under(_first(whole["write"])) if whole["read"].is_set and whole.array else whole
         read_hosts = _first(whole["read"])["host"].texts()

@@ -23,13 +23,12 @@ _HEADINGS = (re.compile(rb"extends\s([\w\\\s,]+)"), re.compile(rb"implements\s([
 _WORD = re.compile(rb"\w+")
 
 
-def candidates(sources: Sources) -> list[tuple[Instance, Kind]]:
+def candidates(sources: Sources) -> Iterator[tuple[Instance, Kind]]:
     """Queued classes, and all mail: `Mail::queue()` queues that without `ShouldQueue`."""
     heirs = _heirs(sources)
     pending = sources.names_with(b"ShouldQueue", b"ShouldBroadcast") + heirs[b"Mailable"]
     pending += [name for parent, names in heirs.items() if parent.endswith(b"Job") for name in names]
     seen: set[str] = set()
-    found = []
     while pending:
         name = pending.pop()
         file = None if name in seen else sources.parsed(name)
@@ -41,8 +40,7 @@ def candidates(sources: Sources) -> list[tuple[Instance, Kind]]:
                 node = php_class.node
                 is_abstract = any(child.type == "abstract_modifier" for child in node.children)
                 if node.type == "class_declaration" and not is_abstract:
-                    found.append((instance, kind))
-    return sorted(found, key=lambda pair: pair[0].php_class.name)
+                    yield instance, kind
 
 
 def should_queue(instance: Instance) -> bool:

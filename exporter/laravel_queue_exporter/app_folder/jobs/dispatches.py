@@ -2,13 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from tree_sitter import Node
 
 from laravel_queue_exporter.app_folder.jobs.discovery import short_name
+from laravel_queue_exporter.app_folder.jobs.instance import Instance
 from laravel_queue_exporter.app_folder.jobs.sources import Sources
 from laravel_queue_exporter.app_folder.jobs.syntax import (
     NEW,
@@ -47,11 +48,15 @@ _CHOOSING_WORDS = (
     b"later(",
 )
 _SITE = re.compile(rb"new\s+[\w\\]|::\s*(?:dispatch|withChain)\w*\s*\(|::class")
+_NAMED = re.compile(rb"\b([A-Z]\w*+)(?:::class|::withChain| as )")
 _CLASS_NAME = "class_constant_access_expression"
-_NOT_QUEUED = {
-    *("dispatchsync", "dispatchnow", "dispatchafterresponse", "dispatch_sync", "dispatch_now"),
-    *("afterresponse", "handle", "notifynow", "sendnow"),
+_AT_ONCE = {
+    *("dispatchsync", "dispatchnow", "dispatch_sync", "dispatch_now"),
+    *("dispatchafterresponse", "afterresponse"),
 }
+_AT_ONCE_WORDS = (b"ispatchSync", b"ispatchNow", b"dispatch_", b"fterResponse")
+_NOT_QUEUED = {*_AT_ONCE, "handle", "notifynow", "sendnow"}
+_SENDS_ITSELF = ("self::dispatch", "static::dispatch", "new self", "new static", "dispatch($this")
 # The position of the queue among a call's arguments.
 _QUEUE_ARGUMENTS = {"job": 1, "pushon": 0, "lateron": 0, "push": 2, "later": 3, "bulk": 2}
 _ROUTE = re.compile(rb"::route\s*\(")
@@ -69,27 +74,47 @@ class Site:
 
 
 class Dispatches:
-    """Only files that choose a queue or a connection are parsed."""
+    """Only files that choose a queue or a connection, or run a job at once, are parsed."""
 
-    def __init__(self, sources: Sources, classes: Collection[str]) -> None:
+    def __init__(self, sources: Sources) -> None:
         self._sources = sources
-        self._sites: dict[str, list[Site]] = defaultdict(list)
+        self._mentions: dict[str, list[tuple[Node, Scope]]] = defaultdict(list)
         self._parsed: set[str] = set()
         self.routes: dict[str, Choice] = {}
-        for file in sources.files_with(*_CHOOSING_WORDS):
+        for file in sources.files_with(*_CHOOSING_WORDS, *_AT_ONCE_WORDS):
             self._parsed.add(file.name)
             for node in nodes_at(file, _SITE, {NEW, STATIC_CALL, _CLASS_NAME}):
                 scope = scope_at(sources.project, file, node)
-                if (name := _class_of(node, scope)) in classes and (site := _site(node, scope)):
-                    self._sites[name].append(site)
+                self._mentions[_class_of(node, scope)].append((node, scope))
             for node in nodes_at(file, _ROUTE, {STATIC_CALL}):
                 if _is_on_queue_facade(node):
                     self.routes.update(_routes(node, scope_at(sources.project, file, node)))
 
     def sites_of(self, name: str) -> list[Site]:
         """With one that chooses nothing if another file dispatches it, or none is seen to."""
-        sites = self._sites[name]
+        sites = [site for mention in self._mentions[name] if (site := _site(*mention))]
         return sites if sites and short_name(name).encode() not in self._plainly_sent else [*sites, Site()]
+
+    def only_runs_at_once(self, instance: Instance) -> bool:
+        """Any other use of the class, even of its name alone, may put it on a queue."""
+        mentions = self._mentions[instance.php_class.name]
+        name = short_name(instance.php_class.name).encode()
+        return (
+            bool(mentions)
+            and all(_calls_around(node) & _AT_ONCE for node, _ in mentions)
+            and not any(map(instance.mentions, _SENDS_ITSELF))
+            and name not in self._plainly_sent
+            and name not in self._named
+        )
+
+    @cached_property
+    def _named(self) -> set[bytes]:
+        contents = self._sources.contents
+        return {
+            name
+            for file in self._sources.names_with(b"::class", b"::withChain", b" as ")
+            for name in _NAMED.findall(contents[file])
+        }
 
     @cached_property
     def _plainly_sent(self) -> set[bytes]:
@@ -123,8 +148,7 @@ def _site(node: Node, scope: Scope) -> Site | None:
     taker, in_list = _taker(whole)
     taken_by = called_name(taker) if taker else ""
     later_calls = chain_after(taker)[0] if taker else []
-    names = {called_name(node), taken_by, *map(called_name, calls + later_calls)}
-    if names & _NOT_QUEUED or (node.type == _CLASS_NAME and taken_by != "job"):
+    if _calls_around(node) & _NOT_QUEUED or (node.type == _CLASS_NAME and taken_by != "job"):
         return None
     site = Site(chosen_in(calls, scope), queues_mail=taken_by in {"queue", "later"})
     if node.type == STATIC_CALL:
@@ -139,6 +163,15 @@ def _site(node: Node, scope: Scope) -> Site | None:
     else:
         site.chosen |= _chosen_by_arguments(taker, scope) | chosen_in(later_calls, scope)
     return site
+
+
+def _calls_around(node: Node) -> set[str]:
+    """Not those of a chain or a batch, whose jobs are queued even if it is sent after the response."""
+    calls, whole = chain_after(node)
+    taker, in_list = _taker(whole)
+    if taker and not in_list:
+        calls += [taker, *chain_after(taker)[0]]
+    return set(map(called_name, [node, *calls]))
 
 
 def _taker(value: Node) -> tuple[Node | None, bool]:

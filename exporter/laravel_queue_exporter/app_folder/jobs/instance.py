@@ -96,7 +96,11 @@ class Instance:
         return found
 
     def mentions(self, word: str) -> bool:
-        return any(word.encode() in holder.file.source for holder in self.lineage)
+        return word.encode() in self._source
+
+    @cached_property
+    def _source(self) -> bytes:
+        return b"\n".join(holder.file.source for holder in self.lineage)
 
     def method(self, name: str, start: PhpClass | None = None) -> tuple[PhpClass, Node] | None:
         if name == CONSTRUCTOR and not self.is_constructed:

@@ -1,6 +1,7 @@
 """Reads each queued class as this app's version of Laravel would."""
 
 import re
+from collections.abc import Iterator
 
 from laravel_queue_exporter.app_folder.jobs.discovery import candidates, package_parent, should_queue
 from laravel_queue_exporter.app_folder.jobs.dispatches import Dispatches
@@ -31,15 +32,30 @@ _KILL_ON_TIMEOUT = re.compile(rb"\$killOnTimeout\s*=")
 
 def read_queued_classes(sources: Sources, laravel: Fact[Version | None]) -> tuple[QueuedClass, ...]:
     version = (laravel.value if isinstance(laravel, Known) else None) or _NEWEST
-    found = candidates(sources)
-    dispatches = Dispatches(sources, {instance.php_class.name for instance, _ in found})
-    return tuple(
+    dispatches = Dispatches(sources)
+    queued = (
         _queued_class(instance, kind, version, dispatches)
-        for instance, kind in found
+        for instance, kind in _one_at_a_time(sources)
         if kind != "mail"
         or should_queue(instance)
         or any(site.queues_mail for site in dispatches.sites_of(instance.php_class.name))
     )
+    return tuple(sorted(queued, key=lambda one: one.name))
+
+
+def _one_at_a_time(sources: Sources) -> Iterator[tuple[Instance, Kind]]:
+    """A syntax tree is a hundred times the size of its file, so each is let go once it has been read.
+
+    A class that Composer's map does not find comes last, since it can only refer to files already parsed.
+    """
+    unmapped = []
+    for instance, kind in candidates(sources):
+        if sources.project.autoloads(instance.php_class):
+            yield instance, kind
+            sources.project.release(instance.php_class)
+        else:
+            unmapped.append((instance, kind))
+    yield from unmapped
 
 
 def kills_on_timeout(sources: Sources) -> Fact[bool]:
@@ -65,6 +81,8 @@ def _queued_class(instance: Instance, kind: Kind, version: Version, dispatches: 
         "tries", "Tries"
     )
     fails = instance.setting("failOnTimeout", "FailOnTimeout")
+    at_once = kind == "job" and dispatches.only_runs_at_once(instance)
+    sites = [] if at_once else dispatches.sites_of(instance.php_class.name)
     return QueuedClass(
         name=instance.php_class.name,
         kind=kind,
@@ -74,7 +92,7 @@ def _queued_class(instance: Instance, kind: Kind, version: Version, dispatches: 
         backoff=optional(instance.result_of(backoff) or instance.setting(backoff, "Backoff"), backoff_steps),
         retry_until=_has_deadline(instance, "timeoutAt" if is_old else "retryUntil"),
         fail_on_timeout=as_bool(fails) if "failOnTimeout" in reads and not is_null(fails) else NO,
-        routes=routes_of(instance, kind, dispatches.sites_of(instance.php_class.name), dispatches.routes),
+        routes=routes_of(instance, kind, sites, dispatches.routes),
         unique=unique_lock(instance) if "ShouldBeUnique" in reads else None,
         overlap_locks=tuple(overlap_locks(instance)),
         inert_retry_after=_inert_retry_after(instance, read_by_laravel=backoff),

@@ -7,9 +7,10 @@ from pathlib import Path
 from laravel_queue_exporter.app_folder.php import PhpFile, Project
 
 _NOT_THE_APP = re.compile(
-    r"(^|/)([tT]ests|__snapshots__|stubs|[sS]eeders|seeds|\.[^/]+)/"
+    r"(^|/)(tests|__snapshots__|stubs|(?<!Jobs/)[sS]eeders|seeds|\.[^/]+)/"
     r"|^(test|docs?|examples?|lang|resources/lang|bootstrap/cache)/|\.blade\.php$|^_ide_helper"
 )
+_TEST_CASE = re.compile(rb"extends\s+[\w\\]*Test(Case)?\b|PHPUnit\\|^(it|test|uses)\(", re.MULTILINE)
 
 
 class Sources:
@@ -19,7 +20,7 @@ class Sources:
         self.project = project
         names = (project.files.name(path) for path in paths if path.name.endswith(".php"))
         contents = ((name, project.files.read(name)) for name in names if not _NOT_THE_APP.search(name))
-        self.contents = {name: content for name, content in contents if content}
+        self.contents = _without_test_suites({name: content for name, content in contents if content})
 
     def parsed(self, name: str) -> PhpFile | None:
         return self.project.file(name, self.contents[name])
@@ -30,3 +31,10 @@ class Sources:
 
     def files_with(self, *words: bytes) -> Iterator[PhpFile]:
         return filter(None, map(self.parsed, self.names_with(*words)))
+
+
+def _without_test_suites(contents: dict[str, bytes]) -> dict[str, bytes]:
+    """`Tests` may be a namespace of the app like any other, so it is a suite only if it holds a test."""
+    folders = {name: found[0] for name in contents if (found := re.match(r"(.*?/)??Tests/", name))}
+    suites = {folder for name, folder in folders.items() if _TEST_CASE.search(contents[name])}
+    return {name: content for name, content in contents.items() if folders.get(name) not in suites}

@@ -96,6 +96,16 @@ class Project:
             self._autoloaded[name] = self._autoload(name)
         return self._autoloaded[name] or self._classes.get(name.lower())
 
+    def autoloads(self, php_class: PhpClass) -> bool:
+        """Whether the PSR-4 map leads to its file, and the file declares no other class."""
+        return len(php_class.file.classes) == 1 and self._autoload(php_class.name) == php_class
+
+    def release(self, php_class: PhpClass) -> None:
+        """Frees the file of a class that autoloads. It is parsed again if it is needed."""
+        self._parsed.pop(php_class.file.name, None)
+        self._autoloaded.pop(php_class.name, None)
+        self._classes.pop(php_class.name.lower(), None)
+
     def _autoload(self, name: str) -> PhpClass | None:
         for prefix, folder in self._psr4:
             if name.startswith(prefix):

@@ -196,23 +196,27 @@ class PhpClass:
     def members(self) -> list[Node]:
         return children(self.node.child_by_field_name("body"))
 
-    @property
+    @cached_property
     def parents(self) -> tuple[str, ...]:
         """What it extends: several for an interface."""
         return self._names_in(children(self.node), "base_clause")
 
-    @property
+    @cached_property
     def interfaces(self) -> tuple[str, ...]:
         return self._names_in(children(self.node), "class_interface_clause")
 
-    @property
+    @cached_property
     def traits(self) -> tuple[str, ...]:
         return self._names_in(self.members, "use_declaration")
 
     def method(self, name: str) -> Node | None:
         """One that it declares itself."""
-        methods = (member for member in self.members if member.type == "method_declaration")
-        return next((node for node in methods if text(part(node, "name")).lower() == name.lower()), None)
+        return self._methods.get(name.lower())
+
+    @cached_property
+    def _methods(self) -> dict[str, Node]:
+        methods = (member for member in reversed(self.members) if member.type == "method_declaration")
+        return {text(part(node, "name")).lower(): node for node in methods}
 
     def constant(self, name: str) -> Node | None:
         """A `const_element` or `enum_case` that it declares itself."""

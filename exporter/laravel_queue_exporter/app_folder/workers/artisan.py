@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from posixpath import basename
+from posixpath import basename, dirname, isabs, join, normpath
 from typing import TypeVar
 
 from laravel_queue_exporter.app_folder.workers.program import UnreadableError, WorkerFile
@@ -31,6 +31,8 @@ class ArtisanCall:
     command: str
     file: WorkerFile
     place: Place
+    # The absolute folder of its `artisan`, where the file shows it.
+    folder: str | None = None
     argument: str | None = None
     options: dict[str, str] = field(default_factory=dict)
     # An unknown word that may hold any flag, such as `$QUEUE_FLAGS`.
@@ -48,7 +50,9 @@ class ArtisanCall:
         return unknown(flag, self.wildcard, self.place) if self.wildcard else Known(value=False)
 
 
-def call_in(words: Sequence[str], file: WorkerFile, start: Place) -> ArtisanCall | None:
+def call_in(
+    words: Sequence[str], file: WorkerFile, start: Place, directory: str | None
+) -> ArtisanCall | None:
     """Wrappers such as `gosu www-data` may stand before it. `sail artisan` is not one."""
     if _ALL_IN_ONE_WORD.search(words[0]) and "=" not in words[0].split()[0]:
         raise UnreadableError(start, "the whole command is inside quotes, so it cannot start")
@@ -59,8 +63,20 @@ def call_in(words: Sequence[str], file: WorkerFile, start: Place) -> ArtisanCall
             # `$ARTISAN queue:work` is clear, where `$SUPERVISORCTL horizon` is not.
             if command in _COMMANDS and (basename(word) == "artisan" or command != HORIZON):
                 rest.remove(command)
-                return _parse_call(command, rest, file, start)
+                call = _parse_call(command, rest, file, start)
+                if call and basename(word) == "artisan":
+                    call.folder = folder_at(dirname(word), directory)
+                return call
     return None
+
+
+def folder_at(path: str, directory: str | None) -> str | None:
+    """Where a path leads from a working directory. None if that is not known."""
+    whole = join(directory or "", path)
+    is_plain = (
+        isabs(whole) and whole.isprintable() and not is_marked(whole) and not path.startswith(("~", "-"))
+    )
+    return normpath(whole) if is_plain else None
 
 
 def _parse_call(command: str, words: Sequence[str], file: WorkerFile, start: Place) -> ArtisanCall | None:

@@ -48,13 +48,15 @@ def systemd_programs(unit: WorkerFile, drop_ins: Sequence[WorkerFile]) -> Iterat
     starts: list[tuple[_Setting, WorkerFile]] = []
     variables: dict[str, str] = {}
     stop_wait: Fact[float] = SYSTEMD_STOP_WAIT
-    overridable = False
+    overridable, directory = False, ""
     for file in (unit, *drop_ins):
         for setting in _sections(file, _unit_lines(file.text), inline_comments=()).get("Service", []):
             if setting.key == "ExecStart":
                 starts = [*starts, (setting, file)] if setting.value else []
             elif setting.key == "Environment":
                 variables |= assignments(split_words(_without_specifiers(setting.value), setting.place))
+            elif setting.key == "WorkingDirectory":
+                directory = _without_specifiers(setting.value).lstrip("-")
             elif setting.key in {"TimeoutStopSec", "TimeoutSec"}:
                 stop_wait = _systemd_stop_wait(setting)
             overridable |= setting.key == "EnvironmentFile"
@@ -72,6 +74,7 @@ def systemd_programs(unit: WorkerFile, drop_ins: Sequence[WorkerFile]) -> Iterat
             ),
             variables={} if overridable else variables,
             processes=instances if "@" in unit.path.name else ONE_PROCESS,
+            directory=directory,
         )
 
 
@@ -98,6 +101,7 @@ def _supervisor_program(name: str, settings: dict[str, _Setting], file: WorkerFi
         ),
         variables=variables,
         processes=number("numprocs") or ONE_PROCESS,
+        directory=expanded("directory") if "directory" in settings else "",
     )
 
 

@@ -53,6 +53,7 @@ class Program:
     launch: Launch
     variables: Mapping[str, str] = field(default_factory=dict, repr=False)
     processes: Fact[int] = ONE_PROCESS
+    directory: str = ""  # Where it starts, if the file says.
 
 
 class UnreadableError(Exception):

@@ -3,10 +3,16 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from posixpath import basename
+from posixpath import basename, isabs
 
 from laravel_queue_exporter.app_folder.files import AppFiles
-from laravel_queue_exporter.app_folder.workers.artisan import HORIZON, PRUNE_FAILED, ArtisanCall, call_in
+from laravel_queue_exporter.app_folder.workers.artisan import (
+    HORIZON,
+    PRUNE_FAILED,
+    ArtisanCall,
+    call_in,
+    folder_at,
+)
 from laravel_queue_exporter.app_folder.workers.catalogue import Catalogue, reporting
 from laravel_queue_exporter.app_folder.workers.flags import queue_worker
 from laravel_queue_exporter.app_folder.workers.horizon import UNSEEN_LAUNCH, horizon_workers
@@ -15,7 +21,7 @@ from laravel_queue_exporter.app_folder.workers.shell import ShellCommand, comman
 from laravel_queue_exporter.app_folder.workers.variables import starts_marked, unknown
 from laravel_queue_exporter.model.app_config import AppConfig, FileProblem
 from laravel_queue_exporter.model.app_workers import Worker
-from laravel_queue_exporter.model.facts import Known, Place
+from laravel_queue_exporter.model.facts import Known, Place, Unknown
 
 _WORKER_NAME = re.compile(r"queue|worker|horizon", re.IGNORECASE)
 
@@ -26,6 +32,10 @@ class Start:
 
     call: ArtisanCall
     program: Program
+
+    @property
+    def is_outside_the_app(self) -> bool:
+        return isabs(self.program.file.name)
 
 
 def starts_in(catalogue: Catalogue, scheduled: Iterable[Program], files: AppFiles) -> list[Start]:
@@ -63,6 +73,19 @@ def workers_of(starts: Sequence[Start], config: AppConfig) -> tuple[Worker, ...]
     return tuple(dict.fromkeys(workers))
 
 
+def horizon_not_installed(starts: Sequence[Start], config: AppConfig, files: AppFiles) -> list[Unknown]:
+    """A stock entry point offers Horizon to every app, so the app's own files count only with its config."""
+    places = tuple(
+        start.call.place
+        for start in starts
+        if start.call.command == HORIZON
+        and not config.horizon
+        and (start.is_outside_the_app or files.read("config/horizon.php"))
+    )
+    why = "`artisan horizon` is run, but Composer does not list laravel/horizon as a production package"
+    return [Unknown(why, places)] if places else []
+
+
 def prunes_failed_jobs(starts: Sequence[Start]) -> Known[bool]:
     places = tuple(start.call.place for start in starts if start.call.command == PRUNE_FAILED)
     return Known(bool(places), places)
@@ -70,11 +93,12 @@ def prunes_failed_jobs(starts: Sequence[Start]) -> Known[bool]:
 
 def _calls_of(program: Program, scripts: Sequence[WorkerFile], files: AppFiles) -> Iterator[ArtisanCall]:
     is_script = program.file in scripts
-    for command in commands_in(program.command, program.launch.place, program.variables):
-        if call := call_in(command.words, program.file, command.place):
+    commands = commands_in(program.command, program.launch.place, program.variables)
+    for command, directory in _with_directories(commands, folder_at(program.directory, None)):
+        if call := call_in(command.words, program.file, command.place, directory):
             yield call
         elif not is_script:
-            yield from _calls_through_script(command, scripts)
+            yield from _calls_through_script(command, scripts, directory)
             if (
                 len(command.words) == 1
                 and starts_marked(command.words[0])
@@ -84,7 +108,19 @@ def _calls_of(program: Program, scripts: Sequence[WorkerFile], files: AppFiles) 
                 files.report(FileProblem(command.place, why))
 
 
-def _calls_through_script(command: ShellCommand, scripts: Sequence[WorkerFile]) -> Iterator[ArtisanCall]:
+def _with_directories(
+    commands: Iterable[ShellCommand], directory: str | None
+) -> Iterator[tuple[ShellCommand, str | None]]:
+    for command in commands:
+        if command.words[0] == "cd":
+            directory = folder_at(command.words[-1], directory) if command.words[1:] else None
+        else:
+            yield command, directory
+
+
+def _calls_through_script(
+    command: ShellCommand, scripts: Sequence[WorkerFile], directory: str | None
+) -> Iterator[ArtisanCall]:
     """A shared entry point that picks a role in an `if` is not taken for every service's worker."""
     for index, word in enumerate(command.words):
         if script := _script_named(word, scripts):
@@ -92,8 +128,9 @@ def _calls_through_script(command: ShellCommand, scripts: Sequence[WorkerFile]) 
             variables = {**command.variables, **dict.fromkeys("@*", " ".join(arguments))}
             variables |= {str(number): argument for number, argument in enumerate(arguments, 1)}
             text = script.text.replace('"$@"', "$@")
-            for inner in commands_in(text, Place(script.name, 1), variables):
-                if not inner.conditional and (call := call_in(inner.words, script, inner.place)):
+            commands = commands_in(text, Place(script.name, 1), variables)
+            for inner, within in _with_directories(commands, directory):
+                if not inner.conditional and (call := call_in(inner.words, script, inner.place, within)):
                     yield call
 
 

@@ -16,10 +16,13 @@ Format = Literal["supervisor", "systemd", "drop-in", "procfile", "crontab", "doc
 MAX_WORKER_FILE_CHARACTERS = 256 * 1024
 MENTIONS_WORKER = re.compile(r"queue:(work|listen|prune-failed)|\bhorizon\b")
 
+# In the name of a file among Supervisor's or systemd's, these say what the worker is for.
+_ALSO_SUBJECTS = {"doc", "docs", "documentation", "workflows", "fixtures", "snapshots", "seeders", "stubs"}
+_MANAGERS_FOLDERS = {"supervisor", "supervisord", "systemd", "conf"}
 _NOT_PRODUCTION = {
+    *_ALSO_SUBJECTS,
     *("dev", "develop", "development", "devcontainer", "local", "sail", "ddev", "lando", "gitpod"),
-    *("test", "tests", "testing", "e2e", "ci", "circleci", "workflows", "fixtures", "snapshots", "seeders"),
-    *("doc", "docs", "documentation", "example", "examples", "sample", "samples", "stubs"),
+    *("test", "tests", "testing", "e2e", "ci", "circleci", "example", "examples", "sample", "samples"),
 }
 _TEMPLATE_SUFFIX = re.compile(r"\.(j2|tpl|tmpl|template|dist)$")
 _FORMATS_BY_NAME: dict[Format, re.Pattern[str]] = {
@@ -39,11 +42,11 @@ _CRON_LINE = re.compile(r"^[ \t]*([\d*/,-]+[ \t]+){5}\S", re.MULTILINE)
 def worker_files(
     files: AppFiles, app_paths: Iterable[Path], worker_paths: Sequence[Path]
 ) -> Iterator[tuple[Format, WorkerFile]]:
-    """A file that the user names is read whatever it is called."""
+    """A file that the user names, or that lies directly in a folder so named, may be called anything."""
     chosen = dict.fromkeys(_in_production(app_paths, files.folder), False)
     for given in worker_paths:
         if given.is_dir():
-            chosen = dict.fromkeys(_in_production(files.walk(given), given), False) | chosen
+            chosen = dict.fromkeys(_in_production(files.walk(given), given, is_given=True), False) | chosen
         else:
             chosen[given] = True
     # Such as Supervisor's conf.d, linked to a file in the app.
@@ -66,13 +69,21 @@ def checked_paths(worker_paths: Iterable[Path]) -> list[Path]:
         raise SettingsError(f"a path given for workers cannot be read: {cause}") from None
 
 
-def _in_production(paths: Iterable[Path], root: Path) -> Iterator[Path]:
+def _in_production(paths: Iterable[Path], root: Path, *, is_given: bool = False) -> Iterator[Path]:
     for path in paths:
         if "." not in path.name or _format_by_name(path):
             relative = str(path).removeprefix(str(root)).lower().replace("usr/local/", "")
-            words = set(re.split(r"[^a-z0-9]+", relative))
-            if _NOT_PRODUCTION.isdisjoint(words) and "compose.override." not in relative:
+            is_chosen = is_given and path.parent == root
+            if (
+                is_chosen or _NOT_PRODUCTION.isdisjoint(_telling_words(relative))
+            ) and "compose.override." not in relative:
                 yield path
+
+
+def _telling_words(relative: str) -> set[str]:
+    folder, _, name = relative.rpartition("/")
+    of_folder, of_name = (set(re.split(r"[^a-z0-9]+", part)) for part in (folder, name))
+    return of_folder | (of_name - _ALSO_SUBJECTS if of_folder & _MANAGERS_FOLDERS else of_name)
 
 
 def _is_worth_opening(path: Path) -> bool:

@@ -21,7 +21,7 @@ def queue_without_worker(app: AuditedApp) -> Seen:
     ]
     for deployment, workers in app.deployments.items():
         # Such a worker may take from anything, and is listed as not evaluated.
-        if any(isinstance(worker.connection, Unknown) for worker in workers):
+        if app.facts.workers_set_aside or any(isinstance(one.connection, Unknown) for one in workers):
             continue
         served = {
             connection.name: _queues_served(app, workers, connection) for connection in app.usage.connections

@@ -16,7 +16,7 @@ from laravel_queue_exporter.model.app_config import (
 )
 from laravel_queue_exporter.model.errors import SettingsError
 from laravel_queue_exporter.model.facts import Fact, Known, Unknown, value_of
-from laravel_queue_exporter.model.settings import BeanstalkdAddress, Driver, Sentinel, StoreKind
+from laravel_queue_exporter.model.settings import BeanstalkdAddress, Driver, StoreKind
 from laravel_queue_exporter.settings.app.guesses import Guesses
 from laravel_queue_exporter.settings.draft import Entry, Value
 from laravel_queue_exporter.settings.origins import describe_places
@@ -87,7 +87,8 @@ def _records(store: RecordStore, guesses: Guesses) -> Entry:
 
 def _unreadable(driver: Fact[str], whose: str) -> Entry:
     if isinstance(driver, Known):
-        driver = Unknown(f"{whose} is {driver.value}, which cannot be read", driver.places)
+        outcome = "keeps nothing" if driver.value == "null" else "cannot be read"
+        driver = Unknown(f"{whose} is {driver.value}, which {outcome}", driver.places)
     return Entry({"driver": driver})
 
 
@@ -99,10 +100,7 @@ def _redis(store: RedisStore, guesses: Guesses) -> Entry:
     address = guesses.configured(store.address, whole_file=True)
     server: object = store.name if isinstance(store.name, Unknown) else store.name.value
     if isinstance(address, Known):
-        sentinel = (
-            Sentinel(nodes=store.sentinel.nodes, service=store.sentinel.service) if store.sentinel else None
-        )
-        whole = replace(address.value, sentinel=sentinel, cluster_seeds=store.cluster_seeds)
+        whole = replace(address.value, sentinel=store.sentinel, cluster_seeds=store.cluster_seeds)
         address, server = Known(whole, address.places), whole.server_identity
     keys = {"driver": Known("redis"), "url": address, "prefix": guesses.configured(store.prefix)}
     return Entry(_settings(**keys), ("redis", server))

@@ -54,7 +54,15 @@ def draft_of_folder(path: Path, env_file: Path | None, worker_paths: Sequence[Pa
             doubt = config.connections if isinstance(config.connections, Unknown) else undefined
             draft.connections[missing] = Entry({"driver": doubt})
     _doubt_stock_batches(draft)
+    if config.horizon and _runs_without_horizon(facts):
+        # An empty entry leaves it to discovery, so a Horizon that never ran is not reported as down.
+        draft.stores["horizon"] = Entry()
     return draft
+
+
+def _runs_without_horizon(facts: AppFacts) -> bool:
+    started = {worker.command for worker in facts.workers if worker.launch.deployment.manager != "horizon"}
+    return bool(started) and started <= {"queue:work", "queue:listen"}
 
 
 def _doubt_stock_batches(draft: Draft) -> None:
@@ -72,6 +80,8 @@ def _doubts(facts: AppFacts, usage: AppUsage) -> Iterator[tuple[str, str]]:
     elif not usage.connections and default.value in {*usage.defined, "sync", "null"}:
         why = f"its connection is {default.value}, which stores no jobs, and no worker or job names another"
         yield "Queues", describe_unknown(Unknown(why, default.places))
+    for doubt in facts.workers_set_aside:
+        yield "The workers", describe_unknown(doubt)
     for worker in facts.workers:
         told = {"connection": worker.connection, "queues": worker.queues, "timeout": worker.timeout}
         for key, fact in told.items():

@@ -93,3 +93,30 @@ def test_each_channel_of_a_notification_has_its_queue(job):
         " function viaQueues() { return ['mail' => 'q']; } }"
     )
     assert destinations(found) == {(None, "q"), (None, None)}
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "Export::dispatchSync(1);",
+        "dispatch_sync(new Export);",
+        "Export::dispatchAfterResponse();",
+        "dispatch(new Export)->afterResponse();",
+    ],
+)
+def test_a_job_that_only_runs_at_once_goes_to_no_queue(job, code):
+    assert job(EXPORT(""), code).routes == ()
+
+
+@pytest.mark.parametrize(
+    ("body", "other"),
+    [
+        ("", "Export::dispatch();"),
+        ("", "$jobs = [Export::class];"),
+        ("", "Bus::batch([new Export])->dispatchAfterResponse();"),
+        ("function handle() { self::dispatch(); }", ""),
+    ],
+)
+def test_any_other_use_of_such_a_job_may_queue_it(job, body, other):
+    found = job(EXPORT(body), "Export::dispatchSync();", f"class Other {{ function run() {{ {other} }} }}")
+    assert destinations(found) == {(None, None)}

@@ -192,3 +192,13 @@ def test_kill_on_timeout(read):
     assert read(f"// {setting}").kills_on_timeout.value
     assert read(f"function boot() {{ {setting} }}").kills_on_timeout.value is False
     assert isinstance(read(f"if (flag()) {{ {setting} }}").kills_on_timeout, Unknown)
+
+
+def test_a_folder_named_tests_is_skipped_only_if_it_holds_tests(read):
+    queued = "<?php class {} implements \\Illuminate\\Contracts\\Queue\\ShouldQueue {{}}".format
+    files = {
+        "app/Jobs/Tests/Grade.php": queued("Grade"),
+        "Modules/Shop/Tests/Fakes/Fake.php": queued("Fake"),
+        "Modules/Shop/Tests/CartTest.php": "<?php class CartTest extends TestCase {}",
+    }
+    assert [found.name for found in read(files=files).queued_classes] == ["Grade"]
