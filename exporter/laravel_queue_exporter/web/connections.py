@@ -15,7 +15,7 @@ from dataclasses import dataclass
 
 from laravel_queue_exporter.web.notes import notes
 
-MOST_CONNECTIONS = 128
+MOST_CONNECTIONS = 64
 FIRST_REQUEST_SECONDS = 10
 NEXT_REQUEST_SECONDS = 75  # Over the longest usual scrape interval, so that Prometheus keeps its connection.
 _DESCRIPTOR_SHARE = 4
@@ -72,7 +72,9 @@ class Connections:
         try:
             await self._loop.connect_accepted_socket(lambda: protocol, accepted, ssl=self._tls())
         except ssl.SSLError as error:
-            notes.warning("A TLS handshake with %s failed: %s", address, error.reason)
+            # The image's health check tries plain HTTP first.
+            if (address, error.reason) != ("127.0.0.1", "HTTP_REQUEST"):
+                notes.warning("A TLS handshake with %s failed: %s", address, error.reason)
         except OSError:
             pass  # It left, or was dropped.
 

@@ -88,6 +88,8 @@ async def _sent_in_pieces(request: web.Request, response: web.StreamResponse) ->
     stream.content_length = len(body)
     if response.keep_alive is False:
         stream.force_close()
+    if request.transport:  # Under TLS it would otherwise take eight pieces.
+        request.transport.set_write_buffer_limits(_PIECE_BYTES)
     with suppress(ConnectionError):
         await stream.prepare(request)
         for start in range(0, len(body), _PIECE_BYTES):
