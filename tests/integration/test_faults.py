@@ -194,7 +194,9 @@ def test_the_monitors_clock_stepped(step, redis_server, watch, tmp_path):
     daemon = watch(redis=redis_server, env=clock.env)
 
     clock.step_to(step)
-    daemon.wait_for(lambda: abs(daemon.status()["generated_at"] - time.time() - step) < 60)
+    daemon.wait_for(
+        lambda: abs(daemon.value("source_last_success_timestamp_seconds") - time.time() - step) < 60
+    )
 
     assert assert_recovered(daemon).value("stalled_seconds", queue="unserved") < 300
 

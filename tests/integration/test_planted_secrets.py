@@ -290,6 +290,4 @@ def test_no_planted_secret_appears_in_any_output(
     key_line = certificates.key_file.read_text().splitlines()[1]
     planted = re.compile(rf"(?i)planted[a-z]+|{databases.PASSWORD}|{re.escape(key_line)}")
     leaks = {name: set(found) for name, text in outputs.items() if (found := planted.findall(text))}
-    if leaks == {"state": {secret("loneword")}}:
-        pytest.xfail("A lock store's key in the state file has the word of redis://word@host")
     assert leaks == {}

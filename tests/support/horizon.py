@@ -11,7 +11,7 @@ from laravel_queue_exporter.daemon.snapshots import take_snapshot
 from laravel_queue_exporter.daemon.source import Surroundings
 from laravel_queue_exporter.daemon.source_set import SourceSet
 from laravel_queue_exporter.metrics.catalogue import samples_of
-from laravel_queue_exporter.metrics.exposition import render
+from laravel_queue_exporter.metrics.exposition import Renderer
 from laravel_queue_exporter.model.memory import Memory
 from laravel_queue_exporter.model.settings import Application, Connection, RedisAddress, Settings, Timers
 from tests.support.metrics import Metrics
@@ -148,7 +148,7 @@ class Watch:
         samples = samples_of(snapshot)
         problems = problems_of_one_look(snapshot, samples, self._around.settings)
         self.snapshot = replace(snapshot, problems=problems)
-        return Metrics(render(samples).decode())
+        return Metrics(Renderer().render(samples).decode())
 
     def poll_until(self, condition):
         return wait_for(lambda: metrics if condition(metrics := self.poll()) else None, interval=0.2)

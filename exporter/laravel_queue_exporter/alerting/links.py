@@ -11,4 +11,4 @@ _WILDCARDS = {"0.0.0.0", "::"}  # noqa: S104 - recognised here, not bound
 def base_url_of(settings: Settings, port: int) -> str:
     """`port` is the one that was bound, which differs from a setting of 0."""
     host = socket.gethostname() if settings.listen.host in _WILDCARDS else settings.listen.host
-    return settings.external_url or f"http://{describe_listen(Listen(host, port))}"
+    return settings.external_url or f"{settings.web.scheme}://{describe_listen(Listen(host, port))}"

@@ -11,7 +11,7 @@ from laravel_queue_exporter.daemon.horizon_reader import HorizonReader
 from laravel_queue_exporter.daemon.scheduler import Task
 from laravel_queue_exporter.daemon.source import Source, Surroundings
 from laravel_queue_exporter.daemon.source_health import POLL, SourceHealth
-from laravel_queue_exporter.daemon.store_keys import store_key
+from laravel_queue_exporter.daemon.store_keys import key_for_user, store_key
 from laravel_queue_exporter.model.horizon import HorizonMemory
 from laravel_queue_exporter.model.memory import Memory
 from laravel_queue_exporter.model.settings import Application, RedisAddress
@@ -37,7 +37,7 @@ def horizon_sources(surroundings: Surroundings) -> list[Source]:
 
 
 def _key_of(address: RedisAddress) -> str:
-    return f"{store_key(address)} {address.username or 'default'}"
+    return key_for_user(store_key(address), address.username)
 
 
 class HorizonSource:

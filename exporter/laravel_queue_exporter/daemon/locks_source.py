@@ -14,7 +14,7 @@ from laravel_queue_exporter.daemon.noticeboard import StoreNotice
 from laravel_queue_exporter.daemon.scheduler import Task
 from laravel_queue_exporter.daemon.source import Source, Surroundings
 from laravel_queue_exporter.daemon.source_health import POLL, SourceHealth
-from laravel_queue_exporter.daemon.store_keys import is_swept, store_key
+from laravel_queue_exporter.daemon.store_keys import is_swept, key_for_user, store_key
 from laravel_queue_exporter.model.locks import MOST_LOCKS, LocksMemory, LocksReading, LocksView, lock_name
 from laravel_queue_exporter.model.memory import Memory
 from laravel_queue_exporter.model.settings import CacheStore, RedisAddress
@@ -47,7 +47,7 @@ def locks_sources(surroundings: Surroundings) -> list[Source]:
         for store in lock_stores_of(application):
             # An ACL may confine each app's user to its own keys.
             user = store.address.username if isinstance(store.address, RedisAddress) else None
-            key = f"{store_key(store.address, store.table)} {user or ''}".rstrip()
+            key = key_for_user(store_key(store.address, store.table), user)
             if application not in (each.application for each in stores[key]):
                 stores[key].append(LockUser(application, store))
     sources: list[LocksSource] = []
@@ -121,9 +121,8 @@ class LocksSource:
             stores = [peer for peer in self._peers if peer.may_serve(user.application.name)]
             if stores[0] is self and not any(peer.in_use for peer in stores):
                 why = "none was found beside its queues, and a file cache cannot be read; give --app, or "
-                unseen.append(
-                    Unseen(f"The job locks of {user.application.name}", why + "`locks` in the config file")
-                )
+                whose = f"The job locks of {user.application.name}" if user.application.named else "Job locks"
+                unseen.append(Unseen(whose, why + "`locks` in the config file"))
         return unseen
 
     def _poll(self) -> float:

@@ -50,7 +50,7 @@ class Reloader:
                 _refuse_if_half_deployed(old, new)
             fixed = [name for name in _NEED_A_RESTART if getattr(old, name) != getattr(new, name)]
             new = _with_fixed_settings(old, new)
-            self._monitor.reload(new, links_url(new, self._port))
+            self._monitor.reload(new, base_url_of(new, self._port))
         except UserError as error:
             why = "; ".join(str(error).splitlines())
             log.error("The settings were not reloaded %s, and the old ones stay: %s", cause, why)  # noqa: TRY400 - no bug, so no traceback
@@ -76,10 +76,6 @@ class Reloader:
                 unread.what,
                 unread.why,
             )
-
-
-def links_url(settings: Settings, port: int) -> str:
-    return settings.external_url or base_url_of(settings, port).replace("http:", f"{settings.web.scheme}:", 1)
 
 
 def _with_fixed_settings(old: Settings, new: Settings) -> Settings:

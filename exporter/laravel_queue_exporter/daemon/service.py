@@ -5,8 +5,9 @@ import logging
 import signal
 from collections.abc import Callable
 
+from laravel_queue_exporter.alerting.links import base_url_of
 from laravel_queue_exporter.daemon.monitor import Monitor
-from laravel_queue_exporter.daemon.reloader import Reloader, links_url
+from laravel_queue_exporter.daemon.reloader import Reloader
 from laravel_queue_exporter.daemon.scheduler import Scheduler
 from laravel_queue_exporter.model.settings import Settings
 from laravel_queue_exporter.web.notes import notes
@@ -39,7 +40,7 @@ async def _serve(settings: Settings, reload: Callable[[], Settings] | None) -> N
     ) as url:
         # Only now is the port known, which the links in alerts need.
         port = int(url.rpartition(":")[2])
-        monitor = Monitor(settings, links_url(settings, port))
+        monitor = Monitor(settings, base_url_of(settings, port))
         reloader = Reloader(monitor, reload or (lambda: settings), port)
         reloads = Scheduler([reloader.task])
         monitor.start()

@@ -17,7 +17,7 @@ from laravel_queue_exporter.daemon.pause_source import PauseSource
 from laravel_queue_exporter.daemon.queue_source import QueueSource
 from laravel_queue_exporter.daemon.redis_server_source import RedisServerSource
 from laravel_queue_exporter.daemon.source import Source, Surroundings
-from laravel_queue_exporter.daemon.store_keys import is_swept, store_key
+from laravel_queue_exporter.daemon.store_keys import is_swept, key_for_user, store_key
 from laravel_queue_exporter.model.readings import QueueCount, QueueKey
 from laravel_queue_exporter.model.settings import CacheStore, RedisAddress, Settings
 
@@ -83,7 +83,7 @@ def _queue_plans(key: str, claims: list[Claim], settings: Settings, running: Run
     # A discovered prefix must not take the name of any application.
     names = {app.name for app in settings.applications} if on_redis and None in readers else None
     for index, (user, own) in enumerate(by_user.items()):
-        name = f"{key} {user}" if index else key
+        name = key_for_user(key, user) if index else key
         others = [prefix for prefix, reader in readers.items() if reader != user and prefix is not None]
         basis = ([(app.name, app.named, connection) for app, connection in own], others, names)
         opener = partial(

@@ -1,5 +1,7 @@
 """Names for stores that are equal for two spellings of one place."""
 
+import hashlib
+
 from laravel_queue_exporter.model.settings import (
     BeanstalkdAddress,
     QueueAddress,
@@ -21,6 +23,11 @@ def store_key(address: QueueAddress, table: str = "") -> str:
             return f"sqs {address.prefix} {address.suffix}"
         case BeanstalkdAddress():
             return f"beanstalkd {address.server_identity}"
+
+
+def key_for_user(key: str, user: str | None) -> str:
+    """Keys are saved, and the lone word in `redis://word@host` may well be a password."""
+    return f"{key} {hashlib.sha256(user.encode()).hexdigest()[:8]}" if user else key
 
 
 def is_swept(address: QueueAddress, settings: Settings) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from prometheus_client import core, generate_latest
 
@@ -22,22 +23,29 @@ class _Collector:
         yield family
 
 
+class _Family(NamedTuple):
+    series: Series
+    lines: dict[tuple[str, ...], bytes]
+    text: bytes
+
+
 class Renderer:
-    """Most metrics are the same from one poll to the next, so each keeps its text until it changes."""
+    """Most series are the same from one poll to the next, so each keeps its line until its value changes."""
 
     def __init__(self) -> None:
-        self._rendered: dict[str, tuple[Series, bytes]] = {}
+        self._families: dict[str, _Family] = {}
 
     def render(self, samples: Samples) -> bytes:
         return b"".join(self._text(metric, series) for metric in METRICS if (series := samples[metric.name]))
 
     def _text(self, metric: Metric, series: Series) -> bytes:
-        before, text = self._rendered.get(metric.name, ({}, b""))
-        if series != before:
-            text = generate_latest(_Collector(metric, series))
-            self._rendered[metric.name] = (series, text)
+        known = self._families.get(metric.name, _Family({}, {}, b""))
+        if series == known.series:
+            return known.text
+        changed = {labels: value for labels, value in series.items() if known.series.get(labels) != value}
+        help_line, type_line, *new_lines, _ = generate_latest(_Collector(metric, changed)).split(b"\n")
+        fresh = dict(zip(changed, new_lines, strict=True))
+        lines = {labels: fresh.get(labels) or known.lines[labels] for labels in series}
+        text = b"\n".join((help_line, type_line, *lines.values(), b""))
+        self._families[metric.name] = _Family(series, lines, text)
         return text
-
-
-def render(samples: Samples) -> bytes:
-    return Renderer().render(samples)

@@ -18,7 +18,9 @@ _HEADER = ("QUEUE", "READY", "DELAYED", "RESERVED", "WAIT", "STALLED", "FAILED")
 def queues_section(snapshot: Snapshot, names: QueueNames) -> Iterator[RenderableType]:
     if not snapshot.queues:
         yield heading("Queues")
-        yield remark("None could be read.")
+        yield remark(
+            "None is known yet." if all(each.up for each in snapshot.sources) else "None could be read."
+        )
         return
 
     ranked = ranked_queues(snapshot)

@@ -6,7 +6,7 @@ import statistics
 import msgspec
 
 from laravel_queue_exporter.metrics.catalogue import samples_of
-from laravel_queue_exporter.metrics.exposition import render
+from laravel_queue_exporter.metrics.exposition import Renderer
 from laravel_queue_exporter.model.snapshot import Snapshot
 from tests.benchmarks.cost.meters import percentile, timed
 from tests.benchmarks.cost.peers import RedisExporter
@@ -63,14 +63,14 @@ def measure(run):
 def _render_row(snapshot):
     """Times the daemon's own functions here, on the snapshot that it published."""
     samples = samples_of(snapshot)
-    text = render(samples)
+    text = Renderer().render(samples)
     steps = {
         "samples": lambda: samples_of(snapshot),
-        "text": lambda: render(samples),
+        "text": lambda: Renderer().render(samples),
         "gzip": lambda: gzip.compress(text, compresslevel=1),
     }
     ms = {
         name: statistics.median(timed(step) for _ in range(_RENDERS)) * 1000 for name, step in steps.items()
     }
     note = ", ".join(f"{name} {figure(cost)} ms" for name, cost in ms.items())
-    return Row("One render, outside the scrape, R-large", "ms", sum(ms.values()), note=note)
+    return Row("One render of every series, outside the scrape, R-large", "ms", sum(ms.values()), note=note)
