@@ -1,20 +1,15 @@
 """The metrics that only beanstalkd has."""
 
-from laravel_queue_exporter.metrics.metric import PREFIX, Metric
-from laravel_queue_exporter.metrics.queue_metrics import QUEUE_LABELS, queue_labels
+from laravel_queue_exporter.metrics.queue_metrics import of_queue
 
-BURIED = Metric(
-    PREFIX + "buried_jobs",
-    "Jobs that beanstalkd holds aside until someone kicks or deletes them.",
-    QUEUE_LABELS,
-    lambda snapshot: ((queue_labels(queue), queue.buried) for queue in snapshot.queues),
+BURIED = of_queue(
+    "buried_jobs", "Jobs that beanstalkd holds aside until someone kicks or deletes them.", lambda q: q.buried
 )
-WATCHERS = Metric(
-    PREFIX + "watchers",
+WATCHERS = of_queue(
+    "watchers",
     "Connections that watch a beanstalkd tube now, without the exporter's own.",
-    QUEUE_LABELS,
     # Horizon's queues have workers too, but only a tube has a count of buried jobs.
-    lambda snapshot: ((queue_labels(q), q.workers) for q in snapshot.queues if q.buried is not None),
+    lambda q: None if q.buried is None else q.workers,
 )
 
 DRIVER_METRICS = (BURIED, WATCHERS)

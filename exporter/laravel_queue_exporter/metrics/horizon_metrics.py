@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from operator import add
 from typing import get_args
 
-from laravel_queue_exporter.metrics.metric import PREFIX, Metric, Sample
+from laravel_queue_exporter.metrics.metric import PREFIX, Merge, Metric, Sample
 from laravel_queue_exporter.metrics.queue_metrics import QUEUE_LABELS
 from laravel_queue_exporter.model.horizon import (
     HorizonQueueView,
@@ -17,15 +17,13 @@ from laravel_queue_exporter.model.horizon import (
 from laravel_queue_exporter.model.names import OTHER
 from laravel_queue_exporter.model.snapshot import Snapshot
 
-_Merge = Callable[[float, float], float]
-
 
 def _of_horizon(
     name: str,
     text: str,
     labels: tuple[str, ...],
     parts: Callable[[HorizonView], Iterable[Sample]],
-    merge: _Merge = add,
+    merge: Merge = add,
 ) -> Metric:
     def samples(snapshot: Snapshot) -> Iterator[Sample]:
         for view in snapshot.horizon:
@@ -36,7 +34,7 @@ def _of_horizon(
 
 
 def _of_queue(
-    name: str, text: str, value: Callable[[HorizonQueueView], float | None], merge: _Merge = add
+    name: str, text: str, value: Callable[[HorizonQueueView], float | None], merge: Merge = add
 ) -> Metric:
     def parts(view: HorizonView) -> Iterator[Sample]:
         return (((q.connection, OTHER if q.folded else q.queue), value(q)) for q in view.queues)
@@ -55,7 +53,7 @@ def _by_state(states: Iterable[str], seen: list[str]) -> list[Sample]:
     return [((state,), seen.count(state)) for state in states]
 
 
-def clock_skew(view: HorizonView) -> float | None:
+def _clock_skew(view: HorizonView) -> float | None:
     skews = (master.clock_skew_seconds for master in view.masters)
     return max((skew for skew in skews if skew is not None), key=abs, default=None)
 
@@ -107,7 +105,7 @@ HORIZON_METRICS = (
         "horizon_clock_skew_seconds",
         "The clock of the master that is furthest off, minus that of Redis.",
         (),
-        lambda view: [((), clock_skew(view))],
+        lambda view: [((), _clock_skew(view))],
         max,
     ),
     _of_horizon(

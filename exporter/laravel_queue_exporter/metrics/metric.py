@@ -13,6 +13,7 @@ Sample = tuple[tuple[str, ...], float | None]
 Series = dict[tuple[str, ...], float]
 # By the metric's full name.
 Samples = Mapping[str, Series]
+Merge = Callable[[float, float], float]
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +25,7 @@ class Metric:
     labels: tuple[str, ...]
     samples: Callable[[Snapshot], Iterable[Sample]]
     # Merges samples with the same labels, as those under `__other__` have.
-    merge: Callable[[float, float], float] = add
+    merge: Merge = add
 
     @property
     def is_counter(self) -> bool:

@@ -54,7 +54,7 @@ LATE_LOOKS = _of_connection(
 )
 UNREADABLE_PAYLOADS = Metric(
     PREFIX + "unreadable_payloads_total",
-    "Payloads that were skipped because they are not Laravel's JSON.",
+    "Payloads that are not Laravel's JSON. Their jobs are still counted, as class unknown.",
     ("application", "connection", "source"),
     _unreadable_payloads,
 )

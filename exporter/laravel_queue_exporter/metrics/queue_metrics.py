@@ -4,13 +4,11 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from operator import add
 
-from laravel_queue_exporter.metrics.metric import PREFIX, Metric, Sample
+from laravel_queue_exporter.metrics.metric import PREFIX, Merge, Metric, Sample
 from laravel_queue_exporter.model.names import OTHER
 from laravel_queue_exporter.model.snapshot import QueueView, Snapshot
 
 QUEUE_LABELS = ("application", "connection", "queue")
-
-_Merge = Callable[[float, float], float]
 
 
 def queue_labels(queue: QueueView) -> tuple[str, str, str]:
@@ -22,7 +20,7 @@ def split_by(
     text: str,
     labels: tuple[str, ...],
     parts: Callable[[QueueView], Iterable[Sample]],
-    merge: _Merge = add,
+    merge: Merge = add,
 ) -> Metric:
     def samples(snapshot: Snapshot) -> Iterator[Sample]:
         for queue in snapshot.queues:
@@ -32,7 +30,7 @@ def split_by(
     return Metric(PREFIX + name, text, QUEUE_LABELS + labels, samples, merge)
 
 
-def of_queue(name: str, text: str, value: Callable[[QueueView], float | None], merge: _Merge = add) -> Metric:
+def of_queue(name: str, text: str, value: Callable[[QueueView], float | None], merge: Merge = add) -> Metric:
     return split_by(name, text, (), lambda queue: [((), value(queue))], merge)
 
 
