@@ -16,7 +16,7 @@ groups:
       severity: critical
     annotations:
       summary: 'Lease breached: {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}/{{ $labels.job_class }}'
-      description: '{{ if eq $value $value }}{{ $labels.job_class }} outlived retry_after on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} ({{ printf "%.0f" $value }} in the last hour): it may run twice, or be recorded as failed while it runs.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
+      description: '{{ if eq $value $value }}A job (class {{ $labels.job_class }}) outlived retry_after on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} ({{ printf "%.0f" $value }} in the last hour): it may run twice, or be recorded as failed while it runs.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
       fix: 'Raise retry_after above the job''s timeout, or move the job to its own connection and queue. If the timeout is unknown, a killed worker looks the same: give the exporter --worker-timeout.'
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueLeaseBreached.md
   - alert: LaravelQueueJobAbandoned
@@ -32,7 +32,7 @@ groups:
       severity: warning
     annotations:
       summary: 'Job abandoned: {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}/{{ $labels.job_class }}'
-      description: '{{ if eq $value $value }}The lease of {{ $labels.job_class }} ran out on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} ({{ printf "%.0f" $value }} in the last hour) though its timeout is shorter: the worker timed out, died or hung, and a duplicate is still possible.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
+      description: '{{ if eq $value $value }}The lease of a job (class {{ $labels.job_class }}) ran out on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} ({{ printf "%.0f" $value }} in the last hour) though its timeout is shorter: the worker timed out, died or hung, and a duplicate is still possible.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
       fix: Look in the worker's log for a timeout, a fatal error or a kill. If the worker is still running, check that PHP has pcntl and that the job's network calls have timeouts.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueJobAbandoned.md
   - alert: LaravelQueueLeaseNearExpiry
@@ -64,7 +64,7 @@ groups:
       severity: warning
     annotations:
       summary: 'Unsafe timeout: {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}'
-      description: '{{ if eq $value $value }}A job on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} may run for longer than its lease: retry_after minus its timeout is {{ printf "%.0f" $value }}s.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
+      description: '{{ if eq $value $value }}A job on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} may run for longer than its lease: its timeout is too long for retry_after.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
       fix: Raise retry_after above the timeout, or move the job to its own connection and queue.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueUnsafeTimeout.md
   - alert: LaravelQueueStalled

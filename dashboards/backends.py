@@ -12,14 +12,17 @@ from dashboards.job_tables import batch_panels, failed_jobs_panels
 from dashboards.panels import chart, headline, timeline
 from dashboards.shared_figures import SOURCES_DOWN
 from dashboards.tables import figures_table
-from laravel_queue_exporter.alerting import catalogue
+from laravel_queue_exporter.alerting import (
+    monitor_alerts,
+    redis_alerts,
+)
 from laravel_queue_exporter.alerting.prometheus import promql
 from laravel_queue_exporter.metrics import monitor_metrics, redis_metrics
 
 _SOURCE_LEGEND = "{{application}} {{connection}} {{source}} on {{server}}"
 
 _UP = replace(
-    of_alert(catalogue.QUEUES_DOWN, "State", "Whether any replica can read it.", {0: "down", 1: "up"}),
+    of_alert(monitor_alerts.QUEUES_DOWN, "State", "Whether any replica can read it.", {0: "down", 1: "up"}),
     query=queries.value(monitor_metrics.SOURCE_UP),
 )
 _LAST_READ = Figure(
@@ -29,21 +32,29 @@ _LAST_READ = Figure(
     units.Seconds,
 )
 _POLL = of_metric(monitor_metrics.SOURCE_POLL_DURATION, "Poll time", units.Seconds)
-_REFUSING = of_alert(catalogue.REFUSING_WRITES, "Refusing writes", "Dispatches to this Redis fail.", NO_YES)
-_LOST = of_alert(catalogue.DATA_LOST, "Jobs lost, 10 min", redis_metrics.RECENT_DATA_LOSS.help, NO_YES)
+_REFUSING = of_alert(
+    redis_alerts.REFUSING_WRITES, "Refusing writes", "Dispatches to this Redis fail.", NO_YES
+)
+_LOST = of_alert(redis_alerts.DATA_LOST, "Jobs lost, 10 min", redis_metrics.RECENT_DATA_LOSS.help, NO_YES)
 _EVICTS_JOBS = of_alert(
-    catalogue.EVICTION_RISKS_JOBS, "Can evict jobs", "An allkeys-* policy under a memory limit.", NO_YES
+    redis_alerts.EVICTION_RISKS_JOBS, "Can evict jobs", "An allkeys-* policy under a memory limit.", NO_YES
 )
 _EVICTS_LOCKS = of_alert(
-    catalogue.EVICTION_RISKS_LOCKS, "Evicting policy", "It can delete locks under a memory limit.", NO_YES
+    redis_alerts.EVICTION_RISKS_LOCKS, "Evicting policy", "It can delete locks under a memory limit.", NO_YES
 )
 _NOT_DURABLE = of_alert(
-    catalogue.PERSISTENCE_UNSAFE, "Restart can lose jobs", redis_metrics.PERSISTENCE_UNSAFE.help, NO_YES
+    redis_alerts.PERSISTENCE_UNSAFE, "Restart can lose jobs", redis_metrics.PERSISTENCE_UNSAFE.help, NO_YES
 )
-_MEMORY = of_alert(catalogue.MEMORY_HIGH, "Memory used", "Of maxmemory. A server with no limit has no value.")
-_EVICTIONS = of_alert(catalogue.EVICTING, "Evictions, 10 min", redis_metrics.RECENT_EVICTIONS.help)
-_TIMERS = of_alert(catalogue.TIMERS_DISAGREE, "Timers disagree", monitor_metrics.TIMERS_DISAGREE.help, NO_YES)
-_PREFIX = of_alert(catalogue.PREFIX_MISMATCH, "Wrong prefix", monitor_metrics.PREFIX_MISMATCH.help, NO_YES)
+_MEMORY = of_alert(
+    redis_alerts.MEMORY_HIGH, "Memory used", "Of maxmemory. A server with no limit has no value."
+)
+_EVICTIONS = of_alert(redis_alerts.EVICTING, "Evictions, 10 min", redis_metrics.RECENT_EVICTIONS.help)
+_TIMERS = of_alert(
+    monitor_alerts.TIMERS_DISAGREE, "Timers disagree", monitor_metrics.TIMERS_DISAGREE.help, NO_YES
+)
+_PREFIX = of_alert(
+    monitor_alerts.PREFIX_MISMATCH, "Wrong prefix", monitor_metrics.PREFIX_MISMATCH.help, NO_YES
+)
 _LATE_LOOKS = Figure(
     "Late looks",
     f"{monitor_metrics.LATE_LOOKS.help} Over the time range.",

@@ -11,7 +11,11 @@ from dashboards.frame import Panels, frame, uid_of
 from dashboards.panels import QUEUE_LEGEND, beside, chart, headline, timeline, with_limit
 from dashboards.shared_figures import BACKLOG, PAUSED
 from dashboards.tables import CLASS_LABELS, figures_table, linking_queues
-from laravel_queue_exporter.alerting import catalogue, driver_alerts, hazard_alerts
+from laravel_queue_exporter.alerting import (
+    backlog_alerts,
+    driver_alerts,
+    hazard_alerts,
+)
 from laravel_queue_exporter.alerting.alert import Alert
 from laravel_queue_exporter.alerting.prometheus.promql import over_replicas
 from laravel_queue_exporter.metrics import capacity_metrics, driver_metrics, queue_metrics
@@ -35,7 +39,7 @@ _ARRIVALS = of_metric(capacity_metrics.ARRIVALS, "Arrivals", units.OpsPerSecond)
 _COMPLETIONS = of_metric(capacity_metrics.COMPLETIONS, "Completions", units.OpsPerSecond)
 _JOB_TIME = of_metric(capacity_metrics.MEAN_JOB, "Mean job time", units.Seconds)
 _DRAIN = of_metric(capacity_metrics.DRAIN, "Time to drain", units.Seconds)
-_GROWING = of_alert(catalogue.BACKLOG_GROWING, "Growing for", capacity_metrics.GROWING.help)
+_GROWING = of_alert(backlog_alerts.BACKLOG_GROWING, "Growing for", capacity_metrics.GROWING.help)
 _UNMEASURED = "Measured only under a backlog, or with Horizon"
 
 

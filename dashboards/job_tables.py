@@ -10,7 +10,7 @@ from dashboards.frame import Panels
 from dashboards.panels import APP_LEGEND, chart
 from dashboards.tables import figures_table
 from laravel_queue_exporter.alerting.batches_alerts import BATCH_STUCK
-from laravel_queue_exporter.alerting.failed_table_alerts import FAILED_TABLE_LARGE
+from laravel_queue_exporter.alerting.failure_alerts import FAILED_TABLE_LARGE
 from laravel_queue_exporter.metrics import batches_metrics, failure_metrics
 
 

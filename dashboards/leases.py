@@ -11,19 +11,25 @@ from dashboards.frame import Panels, frame, uid_of
 from dashboards.panels import CLASS_LEGEND, QUEUE_LEGEND, chart, headline, with_limit
 from dashboards.shared_figures import ALL_BREACHES, BREACHES, LEASE_USED
 from dashboards.tables import CLASS_LABELS, figures_table, linking_queues
-from laravel_queue_exporter.alerting import catalogue, hazard_alerts, locks_alerts
+from laravel_queue_exporter.alerting import (
+    hazard_alerts,
+    lease_alerts,
+    locks_alerts,
+)
 from laravel_queue_exporter.metrics import locks_metrics, queue_metrics
 
 _ABANDONED = of_alert(
-    catalogue.JOB_ABANDONED,
+    lease_alerts.JOB_ABANDONED,
     "Abandoned, 1 h",
     "Leases that ran out in the last hour though the timeout is shorter: the worker timed out, died or hung.",
 )
 _NEAR_EXPIRY = of_alert(
-    catalogue.LEASE_NEAR_EXPIRY, "Near expiry", "Running jobs past 80% of their lease, with no safe timeout."
+    lease_alerts.LEASE_NEAR_EXPIRY,
+    "Near expiry",
+    "Running jobs past 80% of their lease, with no safe timeout.",
 )
 _MARGIN = of_alert(
-    catalogue.UNSAFE_TIMEOUT,
+    lease_alerts.UNSAFE_TIMEOUT,
     "Timeout margin",
     "retry_after minus the job's timeout. It must be above 0. Minus infinity means no timeout at all.",
 )

@@ -11,12 +11,19 @@ from dashboards.frame import frame, uid_of
 from dashboards.panels import CLASS_LEGEND, chart, headline
 from dashboards.shared_figures import ALL_BREACHES, BACKLOG, BREACHES, LEASE_USED, PAUSED, SOURCES_DOWN
 from dashboards.tables import alerts_table, figures_table, linking_queues
-from laravel_queue_exporter.alerting import catalogue
+from laravel_queue_exporter.alerting import (
+    backlog_alerts,
+    failure_alerts,
+)
 from laravel_queue_exporter.metrics import failure_metrics, queue_metrics
 
-_STALLED = of_alert(catalogue.STALLED, "Stalled", "How long ready work has waited with nothing being taken.")
-_WAIT = of_alert(catalogue.WAIT_HIGH, "Wait", "How long the next job has been ready. A lower bound on Redis.")
-_FAILURES = of_alert(catalogue.FAILURES_HIGH, "Failures, 10 min", "New rows in failed_jobs.")
+_STALLED = of_alert(
+    backlog_alerts.STALLED, "Stalled", "How long ready work has waited with nothing being taken."
+)
+_WAIT = of_alert(
+    backlog_alerts.WAIT_HIGH, "Wait", "How long the next job has been ready. A lower bound on Redis."
+)
+_FAILURES = of_alert(failure_alerts.FAILURES_HIGH, "Failures, 10 min", "New rows in failed_jobs.")
 _RUNNING = Figure("Running", "Jobs that workers hold.", queries.value(queue_metrics.JOBS, 'state="reserved"'))
 _DELAYED = Figure("Delayed", "Jobs not yet due.", queries.value(queue_metrics.JOBS, 'state="delayed"'))
 _FAILURES_BY_CAUSE = of_metric(failure_metrics.RECENT_FAILURES, "Failures by class and reason")

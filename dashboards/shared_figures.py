@@ -6,12 +6,14 @@ from grafana_foundation_sdk.models import units
 
 from dashboards import queries
 from dashboards.figure import NEUTRAL, SEVERITY_COLOURS, Figure, bad_from, of_alert, of_metric
-from laravel_queue_exporter.alerting import catalogue
+from laravel_queue_exporter.alerting import (
+    lease_alerts,
+)
 from laravel_queue_exporter.analysis.lease_risk import NEAR_EXPIRY_RATIO
 from laravel_queue_exporter.metrics import monitor_metrics, queue_metrics
 
 BREACHES = of_alert(
-    catalogue.LEASE_BREACHED,
+    lease_alerts.LEASE_BREACHED,
     "Breaches, 1 h",
     "Jobs that outlived retry_after in the last hour, with no timeout known to stop them in time.",
 )

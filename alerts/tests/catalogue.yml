@@ -22,8 +22,8 @@ tests:
         severity: critical
       exp_annotations:
         summary: 'Lease breached: shop/redis/default/App\Jobs\TranscodeVideo'
-        description: 'App\Jobs\TranscodeVideo outlived retry_after on shop/redis/default (1 in the last hour): it
-          may run twice, or be recorded as failed while it runs.'
+        description: 'A job (class App\Jobs\TranscodeVideo) outlived retry_after on shop/redis/default (1 in the
+          last hour): it may run twice, or be recorded as failed while it runs.'
         fix: 'Raise retry_after above the job''s timeout, or move the job to its own connection and queue. If the
           timeout is unknown, a killed worker looks the same: give the exporter --worker-timeout.'
         runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueLeaseBreached.md
@@ -56,8 +56,9 @@ tests:
         severity: warning
       exp_annotations:
         summary: 'Job abandoned: shop/redis/default/App\Jobs\TranscodeVideo'
-        description: 'The lease of App\Jobs\TranscodeVideo ran out on shop/redis/default (1 in the last hour) though
-          its timeout is shorter: the worker timed out, died or hung, and a duplicate is still possible.'
+        description: 'The lease of a job (class App\Jobs\TranscodeVideo) ran out on shop/redis/default (1 in the
+          last hour) though its timeout is shorter: the worker timed out, died or hung, and a duplicate is still
+          possible.'
         fix: Look in the worker's log for a timeout, a fatal error or a kill. If the worker is still running, check
           that PHP has pcntl and that the job's network calls have timeouts.
         runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueJobAbandoned.md
@@ -121,8 +122,8 @@ tests:
         severity: warning
       exp_annotations:
         summary: 'Unsafe timeout: shop/redis/default'
-        description: 'A job on shop/redis/default may run for longer than its lease: retry_after minus its timeout
-          is 0s.'
+        description: 'A job on shop/redis/default may run for longer than its lease: its timeout is too long for
+          retry_after.'
         fix: Raise retry_after above the timeout, or move the job to its own connection and queue.
         runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueUnsafeTimeout.md
 - name: LaravelQueueUnsafeTimeout (warning) is quiet at 1

@@ -2,9 +2,9 @@
 
 import yaml
 
+from laravel_queue_exporter.alerting.alert import alert_title
 from laravel_queue_exporter.alerting.catalogue import ALERTS
 from laravel_queue_exporter.alerting.prometheus.rule_file import RuleFile
-from laravel_queue_exporter.alerting.prometheus.texts import title
 from tests.support.promtool import series
 
 _EXAMPLES = {
@@ -77,7 +77,7 @@ def _expected(alert, value):
     return {
         "exp_labels": labels | _TARGET | {"severity": alert.severity},
         "exp_annotations": {
-            "summary": f"{title(alert.name)}: {'/'.join(labels.values())}",
+            "summary": f"{alert_title(alert.name)}: {'/'.join(labels.values())}",
             "description": alert.summary.format(value=alert.spell(value), **labels),
             "fix": alert.fix.format(**labels),
             "runbook_url": f"{RuleFile().runbook_url}/{alert.name}.md",

@@ -2,14 +2,18 @@
 
 import math
 import operator
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from laravel_queue_exporter.alerting.evidence import Evidence, Labels
 from laravel_queue_exporter.metrics.metric import Metric, Samples, Series
-from laravel_queue_exporter.model.snapshot import Severity, Snapshot, SourceKind
+from laravel_queue_exporter.model.snapshot import Severity, SourceKind
 
 Unit = Literal["count", "seconds", "ratio"]
+
+MINUTE = 60
 
 _COMBINE: dict[str, Callable[[float, float], float]] = {"sum": operator.add, "max": max, "min": min}
 _COMPARE = {">": operator.gt, "<=": operator.le}
@@ -46,7 +50,7 @@ class Alert:
     summary: str
     fix: str
     # What the daemon adds from its snapshot, given the identity labels.
-    describe: Callable[[Snapshot, Mapping[str, str]], Detail] | None = None
+    describe: Callable[[Evidence, Labels], Detail] = lambda _evidence, _labels: Detail()
 
     @property
     def source_labels(self) -> tuple[str, ...]:
@@ -78,3 +82,8 @@ class Alert:
         if math.isinf(value):
             return str(value).title()
         return f"{value:.0f}s" if self.unit == "seconds" else f"{value:.0f}"
+
+
+def alert_title(name: str) -> str:
+    """`Lease breached` for `LaravelQueueLeaseBreached`."""
+    return re.sub(r"(?<!^)(?=[A-Z])", " ", name.removeprefix("LaravelQueue")).capitalize()

@@ -8,8 +8,8 @@ from dataclasses import fields
 from functools import partial
 
 from laravel_queue_exporter.alerting.catalogue import ALERTS
-from laravel_queue_exporter.alerting.details import Details
 from laravel_queue_exporter.alerting.evaluator import ActiveAlert, Evaluator, Key, SourceState, sources_of
+from laravel_queue_exporter.alerting.evidence import Evidence
 from laravel_queue_exporter.alerting.problems import problem_of
 from laravel_queue_exporter.metrics.metric import Samples
 from laravel_queue_exporter.metrics.queue_metrics import BACKLOG, QUEUE_LABELS
@@ -44,7 +44,7 @@ class AlertWatch:
         return list(self._tracked.values())
 
     def observe(self, snapshot: Snapshot, samples: Samples, base_url: str | None) -> None:
-        now, details = snapshot.generated_at, Details(snapshot)
+        now, evidence = snapshot.generated_at, Evidence(snapshot)
         alerts = self._evaluator.evaluate(samples, now, partial(self._keep, samples, now))
         kept = {active.key for active in alerts if active.value is None}
         self._unconfirmed &= kept
@@ -53,7 +53,7 @@ class AlertWatch:
         for active in alerts:
             last = self._tracked.get(active.key)
             tracked[active.key] = TrackedAlert(
-                problem=problem_of(active, details, base_url, last.problem if last else None),
+                problem=problem_of(active, evidence, base_url, last.problem if last else None),
                 # A container has a new name at each start, which must not make a new incident.
                 host=last.host if last else self._host_of(active, samples),
                 fired=active.fired,

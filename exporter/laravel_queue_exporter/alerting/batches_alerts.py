@@ -1,14 +1,12 @@
-"""The alerts on batches."""
+"""The alert on batches."""
 
-from collections.abc import Mapping
-
-from laravel_queue_exporter.alerting.alert import Alert, Detail
+from laravel_queue_exporter.alerting.alert import MINUTE, Alert, Detail
+from laravel_queue_exporter.alerting.evidence import Evidence, Labels
 from laravel_queue_exporter.metrics.batches_metrics import RECENT_STUCK_BATCHES
-from laravel_queue_exporter.model.snapshot import Snapshot
 
 
-def _newest_stuck(snapshot: Snapshot, labels: Mapping[str, str]) -> Detail:
-    views = (view for view in snapshot.batches if view.application == labels["application"])
+def _newest_stuck(evidence: Evidence, labels: Labels) -> Detail:
+    views = (view for view in evidence.snapshot.batches if view.application == labels["application"])
     for batch in (example.batch for view in views for example in view.examples if example.stuck):
         return Detail(f"Batch {batch.id} waits for {batch.jobs_left:,} of its {batch.total_jobs:,} jobs.")
     return Detail()
@@ -19,7 +17,7 @@ BATCH_STUCK = Alert(
     severity="warning",
     metric=RECENT_STUCK_BATCHES,
     identity=("application",),
-    hold=15 * 60,
+    hold=15 * MINUTE,
     source="batches",
     summary="Batches of {application} wait for jobs that no watched queue holds ({value} now), "
     "so their then and finally callbacks will not run.",
@@ -27,5 +25,3 @@ BATCH_STUCK = Alert(
     "Dispatch the missing work again, and cancel the batch.",
     describe=_newest_stuck,
 )
-
-BATCHES_ALERTS: tuple[Alert, ...] = (BATCH_STUCK,)

@@ -1,14 +1,12 @@
 """Which alerts' conditions hold in one set of samples, under the user's overrides and before any hold."""
 
 from collections import defaultdict
-from collections.abc import Mapping
 from typing import NamedTuple
 
 from laravel_queue_exporter.alerting.alert import Alert
+from laravel_queue_exporter.alerting.evidence import Labels
 from laravel_queue_exporter.metrics.metric import Samples, Series
 from laravel_queue_exporter.model.alert_rules import AlertRules, Override, Silence
-
-Labels = Mapping[str, str]
 
 
 class Tuning(NamedTuple):

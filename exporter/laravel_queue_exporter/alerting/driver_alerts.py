@@ -1,6 +1,6 @@
-"""The alerts that only beanstalkd has."""
+"""The alert that only beanstalkd has."""
 
-from laravel_queue_exporter.alerting.alert import Alert
+from laravel_queue_exporter.alerting.alert import MINUTE, Alert
 from laravel_queue_exporter.metrics.driver_metrics import BURIED
 
 JOBS_BURIED = Alert(
@@ -8,10 +8,8 @@ JOBS_BURIED = Alert(
     severity="warning",
     metric=BURIED,
     identity=BURIED.labels,
-    hold=5 * 60,
+    hold=5 * MINUTE,
     summary="Jobs are buried on {application}/{connection}/{queue} ({value} now): "
     "no worker takes them, and they are not in failed_jobs.",
     fix="Read one with peek-buried. Once its cause is mended, kick the jobs to make them ready again.",
 )
-
-DRIVER_ALERTS = (JOBS_BURIED,)

@@ -1,62 +1,57 @@
 """The alerts on what can block a queue or its store, other than a lack of workers."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 
 from laravel_queue_exporter.alerting.alert import Alert, Detail
 from laravel_queue_exporter.alerting.breach_text import ENFORCE_TIMEOUT
+from laravel_queue_exporter.alerting.evidence import Evidence, Labels
 from laravel_queue_exporter.metrics import hazard_metrics
-from laravel_queue_exporter.metrics.queue_metrics import QUEUE_LABELS, queue_labels
-from laravel_queue_exporter.model.snapshot import QueueView, Snapshot
-
-_Labels = Mapping[str, str]
+from laravel_queue_exporter.metrics.queue_metrics import QUEUE_LABELS
+from laravel_queue_exporter.model.snapshot import QueueView
 
 
 def _worst(
-    evidence: Callable[[QueueView, _Labels], Iterable[tuple[float, str]]],
-) -> Callable[[Snapshot, _Labels], Detail]:
-    def describe(snapshot: Snapshot, labels: _Labels) -> Detail:
-        wanted = tuple(labels[name] for name in QUEUE_LABELS)
-        found = (
-            each
-            for queue in snapshot.queues
-            if queue_labels(queue) == wanted
-            for each in evidence(queue, labels)
-        )
+    findings: Callable[[QueueView, Labels], Iterable[tuple[float, str]]],
+) -> Callable[[Evidence, Labels], Detail]:
+    """Of the texts that the alert's queues give, the one with the highest figure."""
+
+    def describe(evidence: Evidence, labels: Labels) -> Detail:
+        found = (each for queue in evidence.queues(labels) for each in findings(queue, labels))
         return Detail(max(found, default=(0, ""))[1])
 
     return describe
 
 
 @_worst
-def _looping_job(queue: QueueView, _: _Labels) -> Iterable[tuple[float, str]]:
+def _looping_job(queue: QueueView, _: Labels) -> Iterable[tuple[float, str]]:
     for loop in queue.crash_loops:
         yield loop.breaches, f"{loop.job_class}, job {loop.uuid}: {loop.breaches} leases ran out."
 
 
 @_worst
-def _most_retried_row(queue: QueueView, _: _Labels) -> Iterable[tuple[float, str]]:
+def _most_retried_row(queue: QueueView, _: Labels) -> Iterable[tuple[float, str]]:
     if most := queue.most_attempts:
         used = f"A row has {most.attempts} attempts, and the column holds {most.limit}"
         yield most.attempts, f"{used}; the row has id {most.row_id}."
 
 
 @_worst
-def _timeout(queue: QueueView, labels: _Labels) -> Iterable[tuple[float, str]]:
+def _timeout(queue: QueueView, labels: Labels) -> Iterable[tuple[float, str]]:
     for each in queue.job_classes:
         if each.job_class == labels["job_class"] and each.timeout_seconds:
             yield each.timeout_seconds, f"Its timeout is {each.timeout_seconds:.0f}s."
 
 
 @_worst
-def _largest_class(queue: QueueView, _: _Labels) -> Iterable[tuple[float, str]]:
+def _largest_class(queue: QueueView, _: Labels) -> Iterable[tuple[float, str]]:
     return (
         (each.largest_payload_bytes or 0, f"The class is {each.job_class}.") for each in queue.job_classes
     )
 
 
 @_worst
-def _burst_time(queue: QueueView, _: _Labels) -> Iterable[tuple[float, str]]:
+def _burst_time(queue: QueueView, _: Labels) -> Iterable[tuple[float, str]]:
     if burst := queue.delayed_burst:
         yield burst.jobs, f"That second is {datetime.fromtimestamp(burst.at, UTC):%H:%M:%S} UTC."
 
@@ -101,8 +96,8 @@ PAYLOAD_LARGE = Alert(
     metric=hazard_metrics.LARGEST_PAYLOAD,
     identity=QUEUE_LABELS,
     threshold=2_000_000,
-    summary="A payload on {application}/{connection}/{queue} is {value} bytes. Every push, "
-    "pop and retry copies it.",
+    summary="A payload on {application}/{connection}/{queue} is {value} bytes. "
+    "Every push, pop and retry copies it.",
     fix="Pass ids or file paths to the job in place of data, and check what the log context holds.",
     describe=_largest_class,
 )
@@ -114,8 +109,8 @@ DELAYED_BURST = Alert(
     threshold=50_000,
     summary="{value} delayed jobs on {application}/{connection}/{queue} fall due in one second of the next "
     "hour. Redis serves nobody else while a worker moves them.",
-    fix="Set migration_batch_size on the connection and restart the workers before then. In future, "
-    "spread the delays.",
+    fix="Set migration_batch_size on the connection and restart the workers before then. "
+    "In future, spread the delays.",
     describe=_burst_time,
 )
 

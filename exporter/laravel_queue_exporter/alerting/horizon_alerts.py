@@ -1,21 +1,19 @@
 """The alerts on Horizon."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
-from laravel_queue_exporter.alerting.alert import Alert, Detail
+from laravel_queue_exporter.alerting.alert import MINUTE, Alert, Detail
+from laravel_queue_exporter.alerting.evidence import Evidence, Labels
 from laravel_queue_exporter.metrics import horizon_metrics
 from laravel_queue_exporter.metrics.queue_metrics import QUEUE_LABELS
 from laravel_queue_exporter.model.horizon import HorizonView, ProofKind
-from laravel_queue_exporter.model.snapshot import Snapshot
 
-_MINUTE = 60
 _MOST_NAMED = 5
 
 
-def _views(snapshot: Snapshot, labels: Mapping[str, str]) -> list[HorizonView]:
-    return [view for view in snapshot.horizon if view.application == labels["application"]]
+def _views(evidence: Evidence, labels: Labels) -> list[HorizonView]:
+    return [view for view in evidence.snapshot.horizon if view.application == labels["application"]]
 
 
 def _some(names: list[str]) -> str:
@@ -23,24 +21,24 @@ def _some(names: list[str]) -> str:
     return ", ".join(names[:_MOST_NAMED]) + more
 
 
-def _audit_of_environments(snapshot: Snapshot, labels: Mapping[str, str]) -> str:
+def _audit_of_environments(evidence: Evidence, labels: Labels) -> str:
     """Redis does not hold the configured environments, but the audit of the app's folder names them."""
-    audits = (audit for audit in snapshot.audits if audit.application == labels["application"])
+    audits = (audit for audit in evidence.snapshot.audits if audit.application == labels["application"])
     found = (
         each for audit in audits for each in audit.findings if each.check == "horizon-environment-missing"
     )
     return "".join(f" {each.message}" for each in found)
 
 
-def _outage(snapshot: Snapshot, labels: Mapping[str, str]) -> Detail:
-    for view in _views(snapshot, labels):
+def _outage(evidence: Evidence, labels: Labels) -> Detail:
+    for view in _views(evidence, labels):
         stranded = [queue.queue for queue in view.queues if queue.stranded_seconds]
         waiting = f" Work is waiting on {_some(stranded)}." if stranded else ""
         if view.state == "no_supervisors":
             environments = sorted({master.environment for master in view.masters if master.environment})
             where = f" in the environment {_some(environments)}" if environments else ""
             return Detail(
-                f"It is up with no supervisors{where}.{waiting}{_audit_of_environments(snapshot, labels)}",
+                f"It is up with no supervisors{where}.{waiting}{_audit_of_environments(evidence, labels)}",
                 "Check that APP_ENV matches a key of `environments` in config/horizon.php, "
                 "then run php artisan horizon:terminate.",
             )
@@ -50,16 +48,16 @@ def _outage(snapshot: Snapshot, labels: Mapping[str, str]) -> Detail:
     return Detail()
 
 
-def _served_queues(snapshot: Snapshot, labels: Mapping[str, str]) -> Detail:
-    supervisors = (each for view in _views(snapshot, labels) for each in view.supervisors)
+def _served_queues(evidence: Evidence, labels: Labels) -> Detail:
+    supervisors = (each for view in _views(evidence, labels) for each in view.supervisors)
     served = sorted({queue for each in supervisors for pool in each.pools for queue in pool.queues})
     return Detail(f"Its supervisors list {_some(served)}." if served else "")
 
 
-def _proven(kind: ProofKind, snapshot: Snapshot, labels: Mapping[str, str]) -> Detail:
+def _proven(kind: ProofKind, evidence: Evidence, labels: Labels) -> Detail:
     uuids = [
         proof.uuid
-        for view in _views(snapshot, labels)
+        for view in _views(evidence, labels)
         for proof in view.proofs
         if (proof.kind, proof.queue, proof.job_class) == (kind, labels["queue"], labels["job_class"])
     ]
@@ -72,7 +70,7 @@ WORK_STRANDED = Alert(
     severity="critical",
     metric=horizon_metrics.STRANDED,
     identity=("application",),
-    threshold=5 * _MINUTE,
+    threshold=5 * MINUTE,
     source="horizon",
     unit="seconds",
     summary="Horizon of {application} is running no workers, and work has waited untaken for {value}.",
@@ -84,7 +82,7 @@ HORIZON_DOWN = replace(
     severity="warning",
     metric=horizon_metrics.DOWN,
     threshold=0,
-    hold=10 * _MINUTE,
+    hold=10 * MINUTE,
     inhibited_by=(WORK_STRANDED,),
     summary="Horizon of {application} has run no workers for {value}.",
 )
@@ -93,7 +91,7 @@ QUEUE_UNSERVED = Alert(
     severity="warning",
     metric=horizon_metrics.UNSERVED,
     identity=QUEUE_LABELS,
-    hold=3 * _MINUTE,
+    hold=3 * MINUTE,
     source="horizon",
     summary="Work is waiting on {application}/{connection}/{queue} ({value}), "
     "and no Horizon supervisor lists that queue.",

@@ -1,10 +1,8 @@
-"""The alerts on locks."""
+"""The alert on locks."""
 
-from collections.abc import Mapping
-
-from laravel_queue_exporter.alerting.alert import Alert, Detail
+from laravel_queue_exporter.alerting.alert import MINUTE, Alert, Detail
+from laravel_queue_exporter.alerting.evidence import Evidence, Labels
 from laravel_queue_exporter.metrics.locks_metrics import LOCKS
-from laravel_queue_exporter.model.snapshot import Snapshot
 
 _EFFECTS = {
     "unique": "Each new dispatch with the same unique id is dropped, with no error.",
@@ -12,19 +10,16 @@ _EFFECTS = {
 }
 
 
-def _effect(snapshot: Snapshot, labels: Mapping[str, str]) -> Detail:
+def _effect(evidence: Evidence, labels: Labels) -> Detail:
     wanted = (labels["application"], labels["job_class"], labels["kind"], "orphaned")
     times = (
         count.held_seconds or 0
-        for view in snapshot.locks
+        for view in evidence.snapshot.locks
         for count in view.counts
         if (view.application, count.job_class, count.kind, count.state) == wanted
     )
-    held = (
-        f"The oldest has been held for at least {longest:.0f}s. "
-        if (longest := max(times, default=0))
-        else ""
-    )
+    longest = max(times, default=0)
+    held = f"The oldest has been held for at least {longest:.0f}s. " if longest else ""
     return Detail(held + _EFFECTS[labels["kind"]])
 
 
@@ -34,7 +29,7 @@ LOCK_ORPHANED = Alert(
     metric=LOCKS,
     where={"state": ("orphaned",)},
     identity=("application", "job_class", "kind"),
-    hold=15 * 60,
+    hold=15 * MINUTE,
     source="locks",
     summary="{job_class} in {application} holds {kind} locks with no expiry ({value} now), "
     "and no watched queue has their job.",
@@ -43,5 +38,3 @@ LOCK_ORPHANED = Alert(
     "Then give the lock an expiry, with uniqueFor or expireAfter().",
     describe=_effect,
 )
-
-LOCKS_ALERTS: tuple[Alert, ...] = (LOCK_ORPHANED,)

@@ -4,12 +4,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import get_args
 
-from laravel_queue_exporter.alerting import catalogue
 from laravel_queue_exporter.alerting.alert import Alert
+from laravel_queue_exporter.alerting.backlog_alerts import STALLED
 from laravel_queue_exporter.alerting.breach_text import timeout_fix, timers_text
 from laravel_queue_exporter.alerting.conditions import Conditions
-from laravel_queue_exporter.alerting.details import Details
 from laravel_queue_exporter.alerting.evaluator import ActiveAlert, Evaluator
+from laravel_queue_exporter.alerting.evidence import Evidence
+from laravel_queue_exporter.alerting.lease_alerts import JOB_ABANDONED, LEASE_BREACHED
 from laravel_queue_exporter.metrics.metric import Samples
 from laravel_queue_exporter.model.alert_rules import Silence
 from laravel_queue_exporter.model.settings import Settings
@@ -17,13 +18,15 @@ from laravel_queue_exporter.model.shipped_files import shipped
 from laravel_queue_exporter.model.snapshot import Problem, QueueView, Severity, Snapshot
 
 
-def problem_of(active: ActiveAlert, details: Details, base_url: str | None, last: Problem | None) -> Problem:
+def problem_of(
+    active: ActiveAlert, evidence: Evidence, base_url: str | None, last: Problem | None
+) -> Problem:
     """An alert that is kept without its condition holding keeps the texts of `last`."""
     alert = active.alert
     if active.value is None and last:
         summary, fix = last.summary, last.fix
     else:
-        detail = details.of(alert, active.labels)
+        detail = alert.describe(evidence, active.labels)
         summary = alert.summary.format(value=alert.spell(active.value or 0), **active.labels)
         summary, fix = f"{summary} {detail.evidence}".rstrip(), detail.fix or alert.fix
     problem = Problem(
@@ -46,9 +49,9 @@ def worst_first(problems: Iterable[Problem]) -> tuple[Problem, ...]:
 
 def problems_of_one_look(snapshot: Snapshot, samples: Samples, settings: Settings) -> tuple[Problem, ...]:
     """Every condition that holds. One with a hold time is pending, as nothing shows how long it has held."""
-    now, details, conditions = snapshot.generated_at, Details(snapshot), Conditions(settings.alert_rules)
+    now, evidence, conditions = snapshot.generated_at, Evidence(snapshot), Conditions(settings.alert_rules)
     problems = [
-        replace(problem_of(active, details, settings.external_url, None), since=None)
+        replace(problem_of(active, evidence, settings.external_url, None), since=None)
         for active in Evaluator(settings.alert_rules).evaluate(samples, now)
     ]
     for queue in snapshot.queues:
@@ -83,7 +86,7 @@ def _signs_without_history(queue: QueueView) -> Iterator[tuple[Alert, Problem]]:
     ]
     if expired and not queue.breaches:
         lease = min(expired, key=lambda lease: lease.timeout == "safe")
-        alert = catalogue.JOB_ABANDONED if lease.timeout == "safe" else catalogue.LEASE_BREACHED
+        alert = JOB_ABANDONED if lease.timeout == "safe" else LEASE_BREACHED
         yield (
             alert,
             Problem(
@@ -99,13 +102,13 @@ def _signs_without_history(queue: QueueView) -> Iterator[tuple[Alert, Problem]]:
         )
     if queue.unattended:
         yield (
-            catalogue.STALLED,
+            STALLED,
             Problem(
                 name="LaravelQueuePossibleStall",
                 severity="warning",
                 labels=labels,
                 summary=f"Possible stall: work is ready on {name} ({queue.ready}), "
                 f"and no worker is on a job from it.",
-                fix=f"Look again with --watch. {catalogue.STALLED.fix}",
+                fix=f"Look again with --watch. {STALLED.fix}",
             ),
         )

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
-from laravel_queue_exporter.presentation.text import printable
+from laravel_queue_exporter.model.text import printable
 
 _INDENT = 2
 _GAP = 2

@@ -8,7 +8,11 @@ import pytest
 import yaml
 from grafana_foundation_sdk.models import units
 
-from laravel_queue_exporter.alerting import catalogue
+from laravel_queue_exporter.alerting import (
+    backlog_alerts,
+    failure_alerts,
+    redis_alerts,
+)
 from tests.support.cli import run_cli
 from tests.support.generated_files import DASHBOARDS
 from tests.support.grafana import dashboards, interpolate, panel_queries, panels, query_variables
@@ -87,9 +91,9 @@ def test_links_lead_to_dashboards_that_exist(dashboard):
 @pytest.mark.parametrize(
     ("title", "steps"),
     [
-        ("Longest stall", [(None, "green"), (catalogue.STALLED.threshold, "red")]),
-        ("Most failures, 10 min", [(None, "green"), (catalogue.FAILURES_HIGH.threshold + 1, "orange")]),
-        ("Memory used", [(None, "green"), (catalogue.MEMORY_HIGH.threshold, "orange")]),
+        ("Longest stall", [(None, "green"), (backlog_alerts.STALLED.threshold, "red")]),
+        ("Most failures, 10 min", [(None, "green"), (failure_alerts.FAILURES_HIGH.threshold + 1, "orange")]),
+        ("Memory used", [(None, "green"), (redis_alerts.MEMORY_HIGH.threshold, "orange")]),
         ("Smallest timeout margin", [(None, "orange"), (1, "green")]),
     ],
 )

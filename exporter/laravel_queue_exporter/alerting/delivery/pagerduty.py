@@ -19,11 +19,9 @@ def send(receiver: Receiver, notice: Notice, page_url: str) -> None:
 def _incident(notice: Notice, page_url: str) -> dict[str, object]:
     first, *others = notice.firing
     problem, labels = first.problem, first.labels
+    source = labels.get("host") or labels.get("server") or labels.get("application")
     fields = {
-        "source": labels.get("host")
-        or labels.get("server")
-        or labels.get("application")
-        or "laravel-queue-exporter",
+        "source": source or "laravel-queue-exporter",
         "component": labels.get("queue"),
         "group": labels.get("application"),
         "class": problem.name,

@@ -3,13 +3,14 @@
 from datetime import UTC, datetime
 
 from laravel_queue_exporter.model.notices import Notice, TrackedAlert
+from laravel_queue_exporter.model.text import printable
 
 # Chat services refuse long messages.
-MOST_LISTED = 5
+_MOST_LISTED = 5
 
 
 def one_line(text: str, longest: int = 2000) -> str:
-    escaped = "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
+    escaped = printable(text)
     return escaped if len(escaped) <= longest else escaped[: longest - 3] + "..."
 
 
@@ -31,10 +32,10 @@ def title(notice: Notice) -> str:
 def body(notice: Notice, page_url: str) -> str:
     # The newest first, since they are why this notice is sent.
     firing = sorted(notice.firing, key=lambda alert: -(alert.problem.since or 0))
-    paragraphs = [_paragraph(alert) for alert in firing[:MOST_LISTED]]
-    resolved = [f"Resolved: {subject(alert)}" for alert in notice.resolved[:MOST_LISTED]]
+    paragraphs = [_paragraph(alert) for alert in firing[:_MOST_LISTED]]
+    resolved = [f"Resolved: {subject(alert)}" for alert in notice.resolved[:_MOST_LISTED]]
     paragraphs += ["\n".join(resolved)] if resolved else []
-    if unlisted := len(notice.alerts) - len(firing[:MOST_LISTED]) - len(resolved):
+    if unlisted := len(notice.alerts) - len(firing[:_MOST_LISTED]) - len(resolved):
         paragraphs.append(f"And {unlisted} more.")
     return "\n\n".join([*paragraphs, f"Status: {page_url}"])
 

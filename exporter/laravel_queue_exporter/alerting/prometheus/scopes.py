@@ -1,13 +1,12 @@
 """Overrides as disjoint sets of labels, since a Prometheus rule has one threshold and one hold time."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from laravel_queue_exporter.alerting.alert import Alert
+from laravel_queue_exporter.alerting.evidence import Labels
 from laravel_queue_exporter.alerting.prometheus.promql import equal_to, number
 from laravel_queue_exporter.model.alert_rules import Override, Silence
-
-Labels = Mapping[str, str]
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,8 +1,6 @@
 """The catalogue's texts as Prometheus templates."""
 
-import re
-
-from laravel_queue_exporter.alerting.alert import Alert, Unit
+from laravel_queue_exporter.alerting.alert import Alert, Unit, alert_title
 from laravel_queue_exporter.alerting.prometheus.promql import quoted
 
 _VALUES: dict[Unit, str] = {
@@ -10,7 +8,7 @@ _VALUES: dict[Unit, str] = {
     "seconds": '{{ printf "%.0f" $value }}s',
     "ratio": "{{ humanizePercentage $value }}",
 }
-HELD = "Its figures cannot be read now. It stays firing until they can."
+_HELD = "Its figures cannot be read now. It stays firing until they can."
 
 
 def literal(text: str) -> str:
@@ -18,20 +16,15 @@ def literal(text: str) -> str:
     return f"{{{{ {quoted(text)} }}}}" if "{{" in text else text
 
 
-def title(alert_name: str) -> str:
-    """LaravelQueueWaitHigh is "Wait high"."""
-    return re.sub(r"(?<=.)(?=[A-Z])", " ", alert_name.removeprefix("LaravelQueue")).capitalize()
-
-
 def summary(alert: Alert) -> str:
     if not alert.identity:
-        return title(alert.name) + "{{ with $labels.job }}: {{ . }}{{ end }}"
-    return f"{title(alert.name)}: {'/'.join(map(_label, alert.identity))}"
+        return alert_title(alert.name) + "{{ with $labels.job }}: {{ . }}{{ end }}"
+    return f"{alert_title(alert.name)}: {'/'.join(map(_label, alert.identity))}"
 
 
 def description(alert: Alert) -> str:
     # Only NaN differs from itself, and it marks an alert that is held without a value.
-    return f"{{{{ if eq $value $value }}}}{_filled(alert, alert.summary)}{{{{ else }}}}{HELD}{{{{ end }}}}"
+    return f"{{{{ if eq $value $value }}}}{_filled(alert, alert.summary)}{{{{ else }}}}{_HELD}{{{{ end }}}}"
 
 
 def fix(alert: Alert) -> str:

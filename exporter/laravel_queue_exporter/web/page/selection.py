@@ -6,7 +6,7 @@ from typing import Generic, NamedTuple, TypeVar
 from urllib.parse import urlencode
 
 from laravel_queue_exporter.model.snapshot import QueueView
-from laravel_queue_exporter.presentation.text import printable
+from laravel_queue_exporter.model.text import printable
 
 _Row = TypeVar("_Row")
 # The rows of each list that are shown until the reader asks for all.

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from laravel_queue_exporter.alerting.alert import alert_title
 from laravel_queue_exporter.model.names import OTHER
+from laravel_queue_exporter.model.text import printable
 from laravel_queue_exporter.presentation import leases, quantities, queues, redis, sources
-from laravel_queue_exporter.presentation.text import printable
-from laravel_queue_exporter.web.page import drawings, verdict
+from laravel_queue_exporter.web.page import drawings
 
 _CODE = re.compile(r"(`[\w.-]+`|(?<= )--[a-z][a-z-]+|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b)")
 
@@ -40,7 +41,7 @@ def _environment() -> Environment:
         "split_at_code": _CODE.split,
         "printable": printable,
         "counted": quantities.counted,
-        "alert_title": verdict.alert_title,
+        "alert_title": alert_title,
     }
     helpers = (
         drawings.lease_bar,

@@ -1,10 +1,10 @@
 """The top of the page: the one thing to know first."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+from laravel_queue_exporter.alerting.alert import alert_title
 from laravel_queue_exporter.model.snapshot import Problem, Snapshot
 from laravel_queue_exporter.presentation.quantities import counted
 from laravel_queue_exporter.presentation.queue_names import QueueNames
@@ -53,11 +53,6 @@ def each_kind_first(problems: Iterable[Problem], lead: Problem | None) -> list[P
         if problem is not lead:
             ranked.append((seen[problem.name, problem.state] > _SHOWN_OF_A_KIND, problem))
     return [problem for _, problem in sorted(ranked, key=lambda pair: pair[0])]
-
-
-def alert_title(name: str) -> str:
-    """`Lease breached` for `LaravelQueueLeaseBreached`."""
-    return re.sub(r"(?<!^)(?=[A-Z])", " ", name.removeprefix("LaravelQueue")).capitalize()
 
 
 def _headline(lead: Problem, firing: list[Problem], names: QueueNames) -> str:
