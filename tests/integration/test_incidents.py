@@ -1,20 +1,17 @@
 """The words that each incident of docs/incidents.md gets.
 
-Those that need a real worker or server are with their feature: a wrong prefix and unreadable payloads in
-test_redis_queues.py, a missing hash tag in test_cluster.py, a lock's key in test_locks.py.
+Those that need a real server are in test_incident_status.py, or with their feature: a wrong prefix and
+unreadable payloads in test_redis_queues.py, a missing hash tag in test_cluster.py, a lock's key in
+test_locks.py.
 """
 
-import json
 import re
-import time
 from dataclasses import replace
 
 import pytest
 
-from laravel_queue_exporter.alerting.vocabulary import VOCABULARY
 from laravel_queue_exporter.app_folder.app import read_app
 from laravel_queue_exporter.audit.auditor import audit_app
-from laravel_queue_exporter.audit.catalogue import CHECKS
 from laravel_queue_exporter.model.audit_view import AuditView, CheckCount
 from laravel_queue_exporter.model.failed_table import ExceptionCount, FailedTableView
 from laravel_queue_exporter.model.readings import Job, QueueCount, RedisInfo
@@ -22,11 +19,7 @@ from laravel_queue_exporter.model.snapshot import Burst, MostAttempts, Report
 from laravel_queue_exporter.model.workers import Pause, WorkerNotes
 from tests.support.app_folders import make_app
 from tests.support.audited_apps import REDIS, horizon, job, overlapping
-from tests.support.cli import run_cli
-from tests.support.deployed_app import DeployedApp
-from tests.support.horizon import Horizon
 from tests.support.payloads import JOB_CLASS
-from tests.support.programs import CHECKOUT
 from tests.support.simulated_store import DRIVERS, START, Run
 from tests.support.stepped_alerts import (
     HOUR,
@@ -42,7 +35,6 @@ from tests.support.stepped_alerts import (
 )
 from tests.support.stepped_counts import lease, listed, rows
 from tests.support.stepped_locks import OVERLAP_KEY, SYNC, UNIQUE_KEY
-from tests.support.waiting import wait_for
 
 EMPTY = QueueCount(expired=0)
 TRANSCODE = "App\\Jobs\\Transcode"
@@ -68,13 +60,6 @@ def says(text, *parts):
 def table_of(exception, **figures):
     exceptions = (ExceptionCount(exception_class=exception, rows=480),)
     return FailedTableView(**({"oldest_days": None, "size_bytes": None} | figures), exceptions=exceptions)
-
-
-def test_the_page_names_only_alerts_and_checks_that_exist():
-    page = (CHECKOUT / "docs/incidents.md").read_text()
-
-    assert set(VOCABULARY) >= set(re.findall(r"`(LaravelQueue\w+)`", page)) != set()
-    assert {check.id for check in CHECKS} >= set(re.findall(r"`([a-z]+(?:-[a-z]+){2,})`", page)) != set()
 
 
 def test_app_env_matches_no_horizon_environment(finding):
@@ -212,27 +197,6 @@ def test_a_unique_lock_has_no_job():
     says(fired(endless_lock(UNIQUE_KEY)).text("LockOrphaned"), SYNC, "Each new dispatch", "is dropped")
 
 
-def test_locks_in_a_file_cache_and_failures_with_no_table_are_said_to_be_unseen(tmp_path, redis_server):
-    site = DeployedApp(tmp_path, redis_server)
-    site.set_env(CACHE_STORE="file")
-
-    status = json.loads(run_cli("status", "--app", site.current, "--format", "json").stdout)
-
-    unseen = "\n".join(f"{each['what']}: {each['why']}" for each in status["unseen"])
-    assert re.search(r"(?i)locks.*\bfile\b", unseen), unseen
-    assert re.search(r"(?i)fail.*shop", unseen), unseen
-    assert status["locks"] == status["failed_jobs"] == []
-
-
-def test_the_failed_jobs_table_is_missing(sqlite_database, start_daemon):
-    sqlite_database.execute("DROP TABLE failed_jobs")
-
-    daemon = start_daemon("--database-url", sqlite_database.url)
-
-    daemon.wait_for(lambda: daemon.wait_until_up() and "failed_jobs does not exist" in str(daemon.status()))
-    assert daemon.value("failed_jobs") is None
-
-
 def with_attempts(attempts, count):
     return lambda _: replace(count, most_attempts=MostAttempts(attempts=attempts, limit=255, row_id=8812))
 
@@ -350,22 +314,3 @@ def test_clearing_the_cache_flushes_the_queues(finding):
     says(found.message, "deletes every queued job")
     assert alerts.names("critical") == ["RedisDataLost"]
     says(alerts.text("RedisDataLost"), "a flush", "at least 1200")
-
-
-def test_horizons_pending_list_and_a_hosts_clock_are_wrong(redis_server):
-    stored = Horizon(redis_server.client)
-    stored.beat(skew=-2 * HOUR)
-    redis_server.client.zadd("shop_horizon:pending_jobs", {f"done-{n}": -time.time() for n in range(500)})
-    flags = ("status", "--redis-url", redis_server.url, "--redis-prefix", stored.redis_prefix)
-
-    status = json.loads(run_cli(*flags, "--format", "json").stdout)
-
-    assert [queue["backlog"] for queue in status["queues"]] == [0]
-    assert [each["state"] for each in status["horizon"]] == ["running"]
-    assert [each for each in status["problems"] if each["severity"] != "info"] == []
-
-    def skew_after_a_real_heartbeat():
-        stored.beat(skew=-2 * HOUR, life=15)
-        return re.search(r"clock \d.* behind Redis", run_cli(*flags).stdout)
-
-    assert wait_for(skew_after_a_real_heartbeat)
