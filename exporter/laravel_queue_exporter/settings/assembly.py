@@ -151,7 +151,8 @@ def _unread_connections(application: str, draft: Draft) -> Iterator[Unread]:
             continue
         for key, doubt in entry.keys.items():
             if isinstance(doubt, Unknown):
-                yield Unread(f"The {key} of {title}", _advice(section, entry, key, doubt))
+                subject = "configured prefix" if key == "prefix" else key
+                yield Unread(f"The {subject} of {title}", _advice(section, entry, key, doubt))
 
 
 def _unread_stores(application: str, draft: Draft) -> Iterator[Unread]:
@@ -159,14 +160,18 @@ def _unread_stores(application: str, draft: Draft) -> Iterator[Unread]:
         if essential := _essential_unknown(entry):
             yield Unread(f"{_SUBJECTS[kind]} of {application}", _advice(kind, entry, *essential))
         elif isinstance(doubt := entry.keys.get("prefix"), Unknown):
-            yield Unread(f"The {kind} prefix of {application}", _advice(kind, entry, "prefix", doubt))
+            yield Unread(
+                f"The configured {kind} prefix of {application}", _advice(kind, entry, "prefix", doubt)
+            )
 
 
 def _advice(section: str, entry: Entry, key: str, doubt: Unknown) -> str:
     if key == "driver":
         return describe_unknown(doubt)
-    flag = (
-        _FLAGS.get((entry.get("driver"), key)) if key == "url" or section.startswith("connections") else None
-    )
-    ways = filter(None, (flag, f"`{section}.{key}` in the config file"))
-    return f"{describe_unknown(doubt)}; give {', or '.join(ways)}"
+    # Of a store's keys, only its url has a flag.
+    has_flag = key == "url" or section.startswith("connections")
+    flag = _FLAGS.get((entry.get("driver"), key)) if has_flag else None
+    ways = ", or ".join(filter(None, (flag, f"`{section}.{key}` in the config file")))
+    # This is shown for as long as the settings last, so it must hold once the prefix has been found.
+    ask = "it is left to discovery unless you give" if key == "prefix" else "give"
+    return f"{describe_unknown(doubt)}; {ask} {ways}"

@@ -259,6 +259,14 @@ def test_what_a_config_leaves_out_is_named():
     assert "names no default connection" in why["The batches of Shop"]
 
 
+def test_a_prefix_that_the_files_do_not_show_is_said_to_be_left_to_discovery():
+    found = minimal_app(env="CACHE_STORE=redis")
+    assert (found.connections[0].prefix, found.cache.prefix) == (None, None)
+    why = unread(found)
+    assert "left to discovery unless you give --redis-prefix" in why["The configured prefix of Shop/redis"]
+    assert "left to discovery unless you give `cache.prefix`" in why["The configured cache prefix of Shop"]
+
+
 def test_horizon_is_left_to_discovery_where_only_queue_work_is_seen_to_run():
     app("redis", horizon=True)
     application = read()
