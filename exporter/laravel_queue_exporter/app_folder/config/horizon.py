@@ -27,7 +27,9 @@ def read_horizon(config: Section, app_environment: Fact[str], queue: Section, re
     )
 
     def match() -> HorizonEnvironment | None:
-        return next((one for one in sure(environments) if _matches(one.name, sure(environment))), None)
+        return next(
+            (one for one in sure(environments) if names_environment(one.name, sure(environment))), None
+        )
 
     return Horizon(
         redis=redis.store(config["use"].text("default"), config["prefix"].filled_text(Known("horizon:"))),
@@ -37,7 +39,7 @@ def read_horizon(config: Section, app_environment: Fact[str], queue: Section, re
     )
 
 
-def _matches(pattern: str, name: str) -> bool:
+def names_environment(pattern: str, name: str) -> bool:
     """Only `*` is a wildcard."""
     return fnmatchcase(name, re.sub(r"[?\[]", r"[\g<0>]", pattern))
 

@@ -1,7 +1,6 @@
 """Makes workers of Horizon's supervisors."""
 
-from fnmatch import fnmatchcase
-
+from laravel_queue_exporter.app_folder.config.horizon import names_environment
 from laravel_queue_exporter.app_folder.workers.artisan import ArtisanCall
 from laravel_queue_exporter.app_folder.workers.flags import seconds_list
 from laravel_queue_exporter.model.app_config import Horizon, HorizonSupervisor
@@ -50,7 +49,9 @@ def horizon_workers(horizon: Horizon, launch: Launch, call: ArtisanCall | None =
 def _supervisors_in(name: str, horizon: Horizon) -> Fact[tuple[HorizonSupervisor, ...]]:
     if isinstance(horizon.environments, Unknown):
         return horizon.environments
-    matching = (entry.supervisors for entry in horizon.environments.value if fnmatchcase(name, entry.name))
+    matching = (
+        entry.supervisors for entry in horizon.environments.value if names_environment(entry.name, name)
+    )
     return next(matching, Known(()))
 
 

@@ -30,6 +30,15 @@ def test_supervisors_are_workers_though_no_file_runs_horizon(read):
     assert isinstance(worker.launch.stop_wait, Unknown)
 
 
+@pytest.mark.parametrize(("pattern", "workers"), [("eu-*", 1), ("eu-?", 0), ("eu-[12]", 0)])
+def test_only_a_star_is_a_wildcard_for_the_environment_flag(read, pattern, workers):
+    files = {
+        "Procfile": "worker: php artisan horizon --environment=eu-1\n",
+        "config/horizon.php": f"<?php return ['environments' => ['{pattern}' => ['supervisor-1' => []]]];",
+    }
+    assert len(read(files, horizon=True).workers) == workers
+
+
 def test_horizon_in_an_unknown_environment_has_unknown_timers(read):
     (worker,) = read({"Procfile": "worker: php artisan horizon --environment=$STAGE\n"}, horizon=True).workers
     assert worker.command == "horizon"
