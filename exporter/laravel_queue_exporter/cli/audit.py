@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-if TYPE_CHECKING:
-    from collections.abc import Callable
+from laravel_queue_exporter.cli.options import option
 
+if TYPE_CHECKING:
     from laravel_queue_exporter.model.findings import AuditResult
 
 _FAILING = {
@@ -21,22 +21,21 @@ _NOT_EVALUATED = 3
 _PATH = click.Path(path_type=Path, readable=False)
 
 
-def _option(flag: str, **settings: Any) -> "Callable[[Callable[..., None]], Callable[..., None]]":  # noqa: ANN401 - click's own
-    variable = "LQE_" + flag.removeprefix("--").replace("-", "_").upper()
-    return click.option(flag, envvar=variable, show_envvar=True, show_default=True, **settings)
-
-
 @click.command()
 @click.argument("app_dir", type=_PATH)
-@_option("--env-file", type=_PATH, metavar="FILE", help="Read this in place of the app's .env.")
-@_option("--workers", type=_PATH, multiple=True, help="A file or folder of worker definitions. Repeatable.")
-@_option("--format", type=click.Choice(["text", "json", "sarif", "github"]), default="text")
-@_option(
-    "--fail-on", type=click.Choice(list(_FAILING)), default="error", help="The least severity that fails."
+@option("--env-file", type=_PATH, metavar="FILE", help="Read this in place of the app's .env.")
+@option("--workers", type=_PATH, multiple=True, help="A file or folder of worker definitions. Repeatable.")
+@option("--format", type=click.Choice(["text", "json", "sarif", "github"]), default="text", show_default=True)
+@option(
+    "--fail-on",
+    type=click.Choice(list(_FAILING)),
+    default="error",
+    show_default=True,
+    help="The least severity that fails.",
 )
-@_option("--strict", is_flag=True, help="Fail if anything at all could not be evaluated.")
-@_option("--baseline", type=_PATH, metavar="FILE", help="Leave out the findings that this file lists.")
-@_option("--write-baseline", type=_PATH, metavar="FILE", help="Record the present findings in this file.")
+@option("--strict", is_flag=True, help="Fail if anything at all could not be evaluated.")
+@option("--baseline", type=_PATH, metavar="FILE", help="Leave out the findings that this file lists.")
+@option("--write-baseline", type=_PATH, metavar="FILE", help="Record the present findings in this file.")
 @click.pass_context
 def audit(context: click.Context, /, **_: object) -> None:
     """Check an app's queue timers and settings, offline.

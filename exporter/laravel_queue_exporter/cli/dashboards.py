@@ -4,15 +4,15 @@ from pathlib import Path
 
 import click
 
+from laravel_queue_exporter.cli.options import option
+
 
 @click.command()
-@click.option(
+@option(
     "--output",
     metavar="DIR",
     type=click.Path(file_okay=False, path_type=Path),
     required=True,
-    envvar="LQE_OUTPUT",
-    show_envvar=True,
     help="Where to write them. Files of the same names are replaced.",
 )
 def dashboards(output: Path) -> None:

@@ -2,17 +2,15 @@
 
 import click
 
-from laravel_queue_exporter.cli.options import listen_option
+from laravel_queue_exporter.cli.options import listen_option, option
 
 
 @click.command()
 @listen_option
-@click.option(
+@option(
     "--redis",
     "on_redis",
     is_flag=True,
-    envvar="LQE_REDIS",
-    show_envvar=True,
     help="Keep the queues in a private redis-server rather than in SQLite.",
 )
 def demo(listen: str, *, on_redis: bool) -> None:

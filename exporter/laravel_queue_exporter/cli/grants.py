@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from laravel_queue_exporter.cli.options import settings_of, source_options
+from laravel_queue_exporter.cli.options import option, settings_of, source_options
 
 if TYPE_CHECKING:
     from laravel_queue_exporter.model.settings import Settings
@@ -14,20 +14,17 @@ if TYPE_CHECKING:
 
 @click.command()
 @source_options
-@click.option(
+@option(
     "--user",
     metavar="NAME",
     default="queue_monitor",
     envvar="LQE_GRANTS_USER",
     show_default=True,
-    show_envvar=True,
     help="The exporter's own user. Never the app's: the Redis rule takes away all else.",
 )
-@click.option(
+@option(
     "--with-config",
     is_flag=True,
-    envvar="LQE_WITH_CONFIG",
-    show_envvar=True,
     help="Allow Redis's CONFIG GET, which shows appendfsync, and also the server's password.",
 )
 @click.pass_context

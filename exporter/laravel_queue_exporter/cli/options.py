@@ -1,4 +1,4 @@
-"""The options that commands share. They are taken as text here, and read in `settings`."""
+"""Options with `LQE_` variables. Those that commands share are taken as text, and read in `settings`."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -19,7 +19,10 @@ _SOURCE = {
     "app": ("DIR", "A Laravel app's folder, to read the settings from. The options below override them."),
     "env_file": ("FILE", "With --app: read this in place of the app's .env."),
     "workers": ("PATH", "With --app: a file or folder that defines the live workers. Repeatable."),
-    "redis_url": ("URL", "Redis that holds the queues: redis://, rediss:// or unix://."),
+    "redis_url": (
+        "URL",
+        "Redis that holds the queues: redis://, rediss://, unix://, redis+sentinel:// or redis+cluster://.",
+    ),
     "redis_prefix": ("PREFIX", "Laravel's Redis key prefix; '' for none. Discovered if not given."),
     "database_url": (
         "URL",
@@ -48,6 +51,17 @@ _SECRET = ("redis_url", "database_url", "url", "bearer_token")
 _DEFAULTS = {"listen": "127.0.0.1:19727", "interval": "5"}
 
 
+def option(flag: str, *name: str, **settings: Any) -> Callable[[Command], Command]:  # noqa: ANN401 - click's own
+    """A click option whose variable is named after its flag, unless `envvar` is given."""
+    settings.setdefault("envvar", _variable(flag.removeprefix("--").replace("-", "_")))
+    return click.option(flag, *name, show_envvar=True, **settings)
+
+
+def format_option(command: Command) -> Command:
+    """Add --format, as `form`."""
+    return option("--format", "form", type=click.Choice(["text", "json"]), default="text")(command)
+
+
 def source_options(command: Command) -> Command:
     """Add the options that say what to watch."""
     return _add(command, *_SOURCE)
@@ -66,6 +80,12 @@ def daemon_options(command: Command) -> Command:
 def client_options(command: Command) -> Command:
     """Add the options that say how to reach a daemon."""
     return _add(command, *_CLIENT)
+
+
+def origin_of(context: click.Context, name: str) -> str:
+    """The flag or the variable that gave an option."""
+    typed = context.get_parameter_source(name) is ParameterSource.COMMANDLINE
+    return _flag(name) if typed else _variable(name)
 
 
 def client_given(context: click.Context) -> dict[str, "Given"]:
@@ -117,7 +137,7 @@ def _given(context: click.Context, names: Iterable[str]) -> dict[str, "Given"]:
             raise SettingsError(f"{variable} and {variable}_FILE are both set; unset one")
         if source in {ParameterSource.COMMANDLINE, ParameterSource.ENVIRONMENT}:
             text = "\n".join(context.params[name]) if name == "workers" else str(context.params[name])
-            given[name] = Given(text, _flag(name) if source is ParameterSource.COMMANDLINE else variable)
+            given[name] = Given(text, origin_of(context, name))
         elif path:
             given[name] = Given(path, f"{variable}_FILE", in_file=True)
     return given
@@ -126,15 +146,13 @@ def _given(context: click.Context, names: Iterable[str]) -> dict[str, "Given"]:
 def _add(command: Command, *names: str) -> Command:
     for name in reversed(names):
         metavar, text = (_SOURCE | _DAEMON | _CLIENT)[name]
-        command = click.option(
+        command = option(
             _flag(name),
             metavar=metavar,
             # In its variable, paths are separated by colons.
             type=click.Path(readable=False) if name == "workers" else str,
             multiple=name == "workers",
             help=f"{text} {_variable(name)}_FILE names a file that holds it." if name in _SECRET else text,
-            envvar=_variable(name),
-            show_envvar=True,
             default=_DEFAULTS.get(name),
             show_default=name in _DEFAULTS,
         )(command)

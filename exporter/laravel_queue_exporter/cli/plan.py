@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
 import click
-from click.core import ParameterSource
 
+from laravel_queue_exporter.cli.options import format_option, option, origin_of
 from laravel_queue_exporter.model.errors import SettingsError
 
 if TYPE_CHECKING:
@@ -21,38 +21,11 @@ _LONGEST_JOB = 7 * 24 * 3600
 
 
 @click.command()
-@click.option(
-    "--jobs-per-hour",
-    metavar="N",
-    envvar="LQE_JOBS_PER_HOUR",
-    show_envvar=True,
-    help="Jobs dispatched in the busiest hour.",
-)
-@click.option(
-    "--job-seconds",
-    metavar="S",
-    envvar="LQE_JOB_SECONDS",
-    show_envvar=True,
-    help="Mean run time of a job: 1.5, 200ms, 2m.",
-)
-@click.option(
-    "--workers", metavar="N", envvar="LQE_WORKERS", show_envvar=True, help="Worker processes that you run."
-)
-@click.option(
-    "--longest-job",
-    metavar="S",
-    envvar="LQE_LONGEST_JOB",
-    show_envvar=True,
-    help="Longest healthy run: 1500, 25m.",
-)
-@click.option(
-    "--format",
-    "form",
-    type=click.Choice(["text", "json"]),
-    default="text",
-    envvar="LQE_FORMAT",
-    show_envvar=True,
-)
+@option("--jobs-per-hour", metavar="N", help="Jobs dispatched in the busiest hour.")
+@option("--job-seconds", metavar="S", help="Mean run time of a job: 1.5, 200ms, 2m.")
+@option("--workers", metavar="N", help="Worker processes that you run.")
+@option("--longest-job", metavar="S", help="Longest healthy run: 1500, 25m.")
+@format_option
 @click.pass_context
 def plan(context: click.Context, /, form: str, **_: object) -> None:
     """Work out how many workers a load needs, and safe timers.
@@ -91,9 +64,7 @@ def _read(context: click.Context, name: str, parse: Callable[[str], Number]) -> 
     try:
         return None if text is None else parse(text.strip())
     except SettingsError as error:
-        from_variable = context.get_parameter_source(name) is ParameterSource.ENVIRONMENT
-        origin = f"LQE_{name.upper()}" if from_variable else "--" + name.replace("_", "-")
-        raise SettingsError(f"{origin}: {error}") from None
+        raise SettingsError(f"{origin_of(context, name)}: {error}") from None
 
 
 def _count(text: str, most: int) -> int:

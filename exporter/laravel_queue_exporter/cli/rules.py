@@ -2,39 +2,24 @@
 
 import click
 
+from laravel_queue_exporter.cli.options import alert_settings_of, option
+
 
 @click.command()
-@click.option(
-    "--config",
-    metavar="FILE",
-    envvar="LQE_CONFIG",
-    show_envvar=True,
-    help="YAML file with overrides and silences under `alerts:`.",
-)
-@click.option(
+@option("--config", metavar="FILE", help="YAML file with overrides and silences under `alerts:`.")
+@option(
     "--format",
     "form",
     type=click.Choice(["prometheus", "prometheusrule"]),
     default="prometheus",
     envvar="LQE_RULES_FORMAT",
-    show_envvar=True,
     help="A rule file, or the Prometheus Operator's resource.",
 )
-@click.option(
-    "--heartbeat",
-    is_flag=True,
-    envvar="LQE_HEARTBEAT",
-    show_envvar=True,
-    help="Add an alert that always fires, for a dead man's switch.",
-)
-@click.option(
-    "--job", metavar="NAME", envvar="LQE_JOB", show_envvar=True, help="Cover this scrape job alone."
-)
-@click.option(
+@option("--heartbeat", is_flag=True, help="Add an alert that always fires, for a dead man's switch.")
+@option("--job", metavar="NAME", help="Cover this scrape job alone.")
+@option(
     "--runbook-url",
     metavar="BASE",
-    envvar="LQE_RUNBOOK_URL",
-    show_envvar=True,
     help="Link to BASE/AlertName.md. Default: the exporter's /runbooks, at external_url.",
 )
 def rules(
@@ -42,7 +27,6 @@ def rules(
 ) -> None:
     """Print the alerts as Prometheus rules."""
     from laravel_queue_exporter.alerting.prometheus.rule_file import RuleFile, runbooks_at
-    from laravel_queue_exporter.cli.options import alert_settings_of
     from laravel_queue_exporter.model.alert_rules import AlertRules
     from laravel_queue_exporter.model.errors import SettingsError
     from laravel_queue_exporter.settings.file.alert_values import parse_external_url

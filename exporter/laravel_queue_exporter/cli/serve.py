@@ -3,26 +3,22 @@
 import click
 
 from laravel_queue_exporter.cli.logs import start_logging
-from laravel_queue_exporter.cli.options import daemon_options, settings_of, source_options
+from laravel_queue_exporter.cli.options import daemon_options, option, settings_of, source_options
 
 
 @click.command()
 @source_options
 @daemon_options
-@click.option(
+@option(
     "--log-format",
     type=click.Choice(["text", "json"], case_sensitive=False),
     default="text",
-    envvar="LQE_LOG_FORMAT",
-    show_envvar=True,
     show_default=True,
 )
-@click.option(
+@option(
     "--log-level",
     type=click.Choice(["debug", "info", "warning", "error"], case_sensitive=False),
     default="info",
-    envvar="LQE_LOG_LEVEL",
-    show_envvar=True,
     show_default=True,
 )
 @click.pass_context

@@ -10,6 +10,8 @@ import click
 from laravel_queue_exporter.cli.options import (
     client_given,
     client_options,
+    format_option,
+    option,
     settings_of,
     source_given,
     source_options,
@@ -23,17 +25,8 @@ if TYPE_CHECKING:
 @click.command()
 @source_options
 @client_options
-@click.option(
-    "--format",
-    "form",
-    type=click.Choice(["text", "json"]),
-    default="text",
-    envvar="LQE_FORMAT",
-    show_envvar=True,
-)
-@click.option(
-    "--watch", is_flag=True, envvar="LQE_WATCH", show_envvar=True, help="Keep it live until Ctrl-C."
-)
+@format_option
+@option("--watch", is_flag=True, help="Keep it live until Ctrl-C.")
 @click.pass_context
 def status(context: click.Context, /, form: str, *, watch: bool, **_: object) -> None:
     """Show the queues, their leases and their problems.
@@ -58,7 +51,7 @@ def status(context: click.Context, /, form: str, *, watch: bool, **_: object) ->
 def _daemon_feed(context: click.Context) -> "Callable[[], Snapshot] | None":
     given = client_given(context)
     if "url" not in given:
-        if typed := [option.origin for option in given.values() if option.on_command_line]:
+        if typed := [each.origin for each in given.values() if each.on_command_line]:
             raise click.UsageError(f"{typed[0]} needs --url.")
         return None
     if source_given(context):
@@ -81,4 +74,5 @@ def _exit_on_trouble(context: click.Context, snapshot: "Snapshot") -> None:
         causes = causes or [unseen.why for unseen in snapshot.unseen if unseen.why.startswith("the table")]
         click.echo(f"Nothing could be read. {'; '.join(dict.fromkeys(causes))}", err=True)
         context.exit(2)
-    context.exit(int(any(p.severity == "critical" and p.state != "silenced" for p in snapshot.problems)))
+    unsilenced = (problem for problem in snapshot.problems if problem.state != "silenced")
+    context.exit(1 if any(problem.severity == "critical" for problem in unsilenced) else 0)

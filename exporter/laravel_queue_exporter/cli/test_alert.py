@@ -1,34 +1,23 @@
 """The `test-alert` command."""
 
+from typing import TYPE_CHECKING
+
 import click
 
-from laravel_queue_exporter.cli.options import alert_settings_of
+from laravel_queue_exporter.cli.options import alert_settings_of, option
+
+if TYPE_CHECKING:
+    from laravel_queue_exporter.alerting.delivery.trial import Trial
 
 
 @click.command("test-alert")
-@click.option(
-    "--config",
-    metavar="FILE",
-    required=True,
-    envvar="LQE_CONFIG",
-    show_envvar=True,
-    help="YAML file with alerts.receivers.",
-)
-@click.option(
-    "--receiver",
-    "name",
-    metavar="NAME",
-    envvar="LQE_RECEIVER",
-    show_envvar=True,
-    help="Try this receiver alone.",
-)
-@click.option(
+@option("--config", metavar="FILE", required=True, help="YAML file with alerts.receivers.")
+@option("--receiver", "name", metavar="NAME", help="Try this receiver alone.")
+@option(
     "--resolve-after",
     metavar="SECONDS",
     type=click.IntRange(0, 600),
     default=0,
-    envvar="LQE_RESOLVE_AFTER",
-    show_envvar=True,
     help="Leave it firing this long, for a phone to ring or Alertmanager's group_wait to pass.",
 )
 @click.pass_context
@@ -55,14 +44,21 @@ def test_alert(context: click.Context, /, config: str, name: str | None, resolve
             f"--receiver: must be one of {', '.join(each.name for each in settings.receivers)}"
         )
 
-    def report(step: str, tried: list[Trial], failures: list[str | None]) -> list[Trial]:
-        for trial, failure in zip(tried, failures, strict=True):
-            click.echo(f"{trial.receiver.name}: {f'FAILED, not {step}: {failure}' if failure else step}")
-        return [trial for trial, failure in zip(tried, failures, strict=True) if not failure]
-
     with ThreadPoolExecutor(len(trials)) as pool:
-        fired = report("sent", trials, list(pool.map(Trial.fire, trials)))
+        fired = _report("sent", trials, list(pool.map(Trial.fire, trials)))
         with suppress(KeyboardInterrupt):  # Ends the wait, and leaves no incident open.
             time.sleep(resolve_after if fired else 0)
-        resolved = report("resolved", fired, list(pool.map(Trial.resolve, fired)))
+        resolved = _report("resolved", fired, list(pool.map(Trial.resolve, fired)))
     context.exit(int(len(resolved) < len(trials)))
+
+
+def _report(step: str, trials: list["Trial"], failures: list[str | None]) -> list["Trial"]:
+    """Prints how each trial's step went, and returns those that passed it."""
+    passed = []
+    for trial, failure in zip(trials, failures, strict=True):
+        if failure:
+            click.echo(f"{trial.receiver.name}: FAILED, not {step}: {failure}")
+        else:
+            click.echo(f"{trial.receiver.name}: {step}")
+            passed.append(trial)
+    return passed
