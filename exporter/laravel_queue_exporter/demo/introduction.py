@@ -7,6 +7,7 @@ from pathlib import Path
 
 from laravel_queue_exporter.demo import story
 from laravel_queue_exporter.model.settings import Listen
+from laravel_queue_exporter.settings.origins import describe_listen
 
 _LOOPBACK_OF_ANY = {"0.0.0.0": "127.0.0.1", "::": "::1"}  # noqa: S104 - nothing is bound here
 
@@ -32,7 +33,7 @@ Ctrl-C stops the demo and removes its files.
 
 def _url(listen: Listen) -> str:
     host = _LOOPBACK_OF_ANY.get(listen.host, listen.host)
-    return f"http://{f'[{host}]' if ':' in host else host}:{listen.port}"
+    return f"http://{describe_listen(Listen(host, listen.port))}"
 
 
 def _program() -> str:

@@ -19,7 +19,7 @@ def run_demo(listen: Listen, *, on_redis: bool, when_started: Callable[[Listen],
     if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # Ignored under nohup.
         # Closing the terminal would otherwise leave the folder and the Redis server behind.
         signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
-    with simulated_app(listen, on_redis=on_redis) as settings, suppress(KeyboardInterrupt), _interruptible():
+    with simulated_app(on_redis=on_redis) as settings, suppress(KeyboardInterrupt), _interruptible():
         with suppress(OSError):  # The daemon says why it cannot listen there.
             listen = Listen(listen.host, listen.port or free_port(listen.host))
         when_started(listen)

@@ -15,7 +15,6 @@ from laravel_queue_exporter.model.settings import (
     Application,
     Connection,
     FailedJobsTable,
-    Listen,
     Origin,
     Settings,
     SqlAddress,
@@ -26,7 +25,7 @@ _QUEUES = tuple(sorted({job_class.queue for job_class in story.SCHEDULE}))
 
 
 @contextmanager
-def simulated_app(listen: Listen, *, on_redis: bool) -> Iterator[Settings]:
+def simulated_app(*, on_redis: bool) -> Iterator[Settings]:
     """Runs the app in a temporary folder, and leaves nothing behind."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="laravel-queue-demo-")))
@@ -39,7 +38,7 @@ def simulated_app(listen: Listen, *, on_redis: bool) -> Iterator[Settings]:
             store = SqliteStore(database, story.RETRY_AFTER)
             connection = Connection(name="database", address=file, timers=story.TIMERS, queues=_QUEUES)
         stack.enter_context(simulation(store, FailedJobs(database, connection.name)))
-        yield _settings(listen, connection, file)
+        yield _settings(connection, file)
 
 
 @contextmanager
@@ -56,7 +55,7 @@ def _redis_queue(folder: Path) -> Iterator[tuple[QueueStore, Connection]]:
         )
 
 
-def _settings(listen: Listen, connection: Connection, file: SqlAddress) -> Settings:
+def _settings(connection: Connection, file: SqlAddress) -> Settings:
     shown = {
         "database": file.database,
         "retry_after": f"{story.TIMERS.retry_after}s",
@@ -68,7 +67,6 @@ def _settings(listen: Listen, connection: Connection, file: SqlAddress) -> Setti
     )
     return Settings(
         applications=(application,),
-        listen=listen,
         interval=1,
         origins=tuple(Origin(name, value, "set by the demo") for name, value in shown.items()),
     )

@@ -39,9 +39,8 @@ def read_daemon_address(given: Mapping[str, Given]) -> DaemonAddress:
         authorization = f"Basic {base64.b64encode(login.encode()).decode()}"
     host = f"[{url.host}]" if ":" in url.host else url.host
     path = url.path.rstrip("/").removesuffix("/metrics").removesuffix("/api/status")
-    return DaemonAddress(
-        f"{url.scheme}://{host}{f':{url.port}' if url.port else ''}{path}", authorization, tls
-    )
+    port = f":{url.port}" if url.port else ""
+    return DaemonAddress(f"{url.scheme}://{host}{port}{path}", authorization, tls)
 
 
 def _parse_url(text: str) -> Url:

@@ -32,11 +32,12 @@ def resolve(
     flags = Flags(given)
     base, origin_in_file = _read_source(flags, environment, vocabulary, parts)
 
+    def in_file(name: str) -> str:
+        return origin_in_file.get(name, DEFAULT)
+
     def choose(name: str, parse: Callable[[str], T], otherwise: T) -> tuple[T, str]:
         value = flags.read(name, parse)
-        return (
-            (otherwise, origin_in_file.get(name, DEFAULT)) if value is None else (value, flags.origin(name))
-        )
+        return (otherwise, in_file(name)) if value is None else (value, flags.origin(name))
 
     listen, listen_origin = choose("listen", parse_listen, base.listen)
     interval, interval_origin = choose("interval", parse_interval, base.interval)
@@ -52,12 +53,8 @@ def resolve(
         Origin("listen", describe_listen(listen), listen_origin),
         Origin("interval", f"{interval:g}s", interval_origin),
         Origin("state_dir", str(state_dir or "none"), state_origin),
-        Origin("limits.queues", str(base.limits.queues), origin_in_file.get("limits.queues", DEFAULT)),
-        Origin(
-            "limits.job_classes",
-            str(base.limits.job_classes),
-            origin_in_file.get("limits.job_classes", DEFAULT),
-        ),
+        Origin("limits.queues", str(base.limits.queues), in_file("limits.queues")),
+        Origin("limits.job_classes", str(base.limits.job_classes), in_file("limits.job_classes")),
     )
     return replace(
         base, listen=listen, interval=interval, state_dir=state_dir, origins=origins + base.origins

@@ -82,7 +82,9 @@ def sql_tls(url: Url, folder: Path | None) -> Tls | None:
     if level is None and not wanted:
         return None
     # As in libpq and mysql, `require` checks the certificate once it is given an authority.
-    verify = certificate if certificate is not None else level != "encrypted" or bool(url.option(*_CA))
+    verify = certificate
+    if verify is None:
+        verify = level != "encrypted" or bool(url.option(*_CA))
     return _checked(
         Tls(
             verify=verify,

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from itertools import takewhile
 from urllib.parse import unquote
 
 from laravel_queue_exporter.model.errors import SettingsError
@@ -36,7 +37,8 @@ class Url:
             return
         name = unknown[0]
         # What follows a raw & in ?password= is the rest of that password.
-        if any("pass" in option for option in list(self.options)[: list(self.options).index(name)]):
+        earlier = takewhile(lambda option: option != name, self.options)
+        if any("pass" in option for option in earlier):
             raise SettingsError("has an unknown option after the password; in a password write & as %26")
         if not re.fullmatch(r"[\w\[\].-]{1,40}", name):
             raise SettingsError("has an option that is not written as name=value")

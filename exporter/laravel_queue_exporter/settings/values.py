@@ -7,7 +7,7 @@ The caller adds the place.
 import difflib
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from decimal import Decimal
 from pathlib import Path
 
@@ -101,6 +101,15 @@ def parse_path(text: str, folder: Path | None = None) -> Path:
     """An absolute path. A relative one starts at `folder`, else at the working directory."""
     path = os.path.expanduser(parse_name(text))  # noqa: PTH111 - Path's raises for an unknown user
     return ((folder or Path()) / path).absolute()
+
+
+def one_of(choices: Collection[str]) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        if text not in choices:
+            raise SettingsError(f"must be one of {', '.join(choices)}{did_you_mean(text, choices)}")
+        return text
+
+    return parse
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

@@ -11,7 +11,8 @@ from typing import TypeVar
 
 from laravel_queue_exporter.app_folder.files import AppFiles
 from laravel_queue_exporter.model.app_facts import AppFacts
-from laravel_queue_exporter.model.facts import Fact, Unknown
+from laravel_queue_exporter.model.app_workers import Worker
+from laravel_queue_exporter.model.facts import Fact, Place, Unknown
 
 T = TypeVar("T")
 
@@ -38,15 +39,9 @@ class Guesses:
         """
         if isinstance(fact, Unknown) or not self._possible:
             return fact
-        lines = (
-            line
-            for place in fact.places
-            if place.file.endswith(".php")
-            for line in self._lines(place.file)[
-                slice(None) if whole_file else slice(place.line - 1, place.line)
-            ]
+        is_guess = not fact.places or any(
+            self._reads_a_variable(place, whole_file=whole_file) for place in fact.places
         )
-        is_guess = not fact.places or any(map(_READS_A_VARIABLE.search, lines))
         return Unknown(_WHY, fact.places) if is_guess else fact
 
     def removed_from(self, facts: AppFacts) -> AppFacts:
@@ -54,18 +49,27 @@ class Guesses:
         config = facts.config
         # Which of Horizon's supervisors run depends on the environment's name.
         environment = self.configured(config.horizon.environment) if config.horizon else None
-        workers = []
-        for worker in facts.workers:
-            doubt = environment if worker.command == "horizon:supervisor" else None
-            unsure = doubt if isinstance(doubt, Unknown) else None
-            workers.append(
-                replace(
-                    worker,
-                    connection=unsure or self.configured(worker.connection),
-                    queues=self.written(worker.queues),
-                    timeout=self.written(worker.timeout),
-                    tries=self.written(worker.tries),
-                )
+
+        def connection_of(worker: Worker) -> Fact[str]:
+            if worker.command == "horizon:supervisor" and isinstance(environment, Unknown):
+                return environment
+            return self.configured(worker.connection)
+
+        workers = (
+            replace(
+                worker,
+                connection=connection_of(worker),
+                queues=self.written(worker.queues),
+                timeout=self.written(worker.timeout),
+                tries=self.written(worker.tries),
             )
+            for worker in facts.workers
+        )
         config = replace(config, default_connection=self.configured(config.default_connection))
         return replace(facts, config=config, workers=tuple(workers))
+
+    def _reads_a_variable(self, place: Place, *, whole_file: bool) -> bool:
+        if not place.file.endswith(".php"):
+            return False
+        lines = self._lines(place.file)
+        return any(map(_READS_A_VARIABLE.search, lines if whole_file else lines[place.line - 1 : place.line]))

@@ -28,18 +28,17 @@ def draft_of_folder(path: Path, env_file: Path | None, worker_paths: Sequence[Pa
     facts = guesses.removed_from(replace(whole, workers=live_workers(whole, worker_paths)))
     config, usage = facts.config, AppUsage(facts)
     name = guesses.configured(config.name)
+    app_name = value_of(name)
     draft = Draft(
         unused={key: connection_entry(one, guesses) for key, one in usage.defined.items()},
         stores=store_entries(config, guesses),
         knows_its_queues=isinstance(config.default_connection, Known),
-        name=Value(name.value, describe_places(name.places))
-        if isinstance(name, Known) and name.value
-        else None,
+        name=Value(app_name, describe_places(name.places)) if app_name else None,
         unread=[Unread(f"{what} in {path}", why) for what, why in _doubts(facts, usage)],
         maintenance_file=None if value_of(config.maintenance_driver) == "cache" else path / _MAINTENANCE_FILE,
         folder=AppFolder(path=path, facts=whole, files=_files(path, whole, worker_paths), read_at=read_at),
     )
-    owned = queues_by_connection(facts, usage, usage.consumers, guesses)
+    owned = queues_by_connection(facts, usage, guesses)
     for connection in usage.connections:
         entry, queues = draft.connection(connection.name), owned[connection.name]
         if queues:

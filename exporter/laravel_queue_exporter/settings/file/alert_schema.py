@@ -10,7 +10,7 @@ from laravel_queue_exporter.settings.file import alert_values as values
 from laravel_queue_exporter.settings.file.document import Document, Section, value, value_in_document
 from laravel_queue_exporter.settings.file.schema import Name
 from laravel_queue_exporter.settings.file.variables import substitute_in_url
-from laravel_queue_exporter.settings.values import parse_token
+from laravel_queue_exporter.settings.values import one_of, parse_token
 
 SEVERITIES: tuple[str, ...] = get_args(Severity)
 
@@ -26,14 +26,14 @@ def _apprise_url(text: str, document: Document) -> str:
 def _type(text: str) -> str:
     if text in {"slack", "mail", "email", "teams", "discord", "telegram"}:
         raise SettingsError("must be apprise, which reaches chat and mail")
-    return values.one_of(RECEIVER_TYPES)(text)
+    return one_of(RECEIVER_TYPES)(text)
 
 
 HttpUrl = Annotated[str, value_in_document(_http_url)]
 Token = Annotated[str, value(parse_token)]
 Span = Annotated[float, value(values.parse_span)]
 Flag = Annotated[bool, value(values.parse_flag)]
-Severities = tuple[Annotated[str, value(values.one_of(SEVERITIES))], ...]
+Severities = tuple[Annotated[str, value(one_of(SEVERITIES))], ...]
 
 
 class AlertsSection(Section):

@@ -2,26 +2,16 @@
 
 import logging
 import re
-from collections.abc import Callable, Collection
 from datetime import datetime
 from importlib.util import find_spec
 from urllib.parse import urlsplit
 
 from laravel_queue_exporter.model.errors import SettingsError
 from laravel_queue_exporter.settings.urls import parse_port, split_host_and_port
-from laravel_queue_exporter.settings.values import did_you_mean, parse_duration
+from laravel_queue_exporter.settings.values import parse_duration
 
 _NUMBER = r"-?(?:0|[1-9][0-9]{0,8})(?:\.[0-9]+)?"
 _LONGEST_SPAN = 365 * 24 * 3600
-
-
-def one_of(choices: Collection[str]) -> Callable[[str], str]:
-    def parse(text: str) -> str:
-        if text not in choices:
-            raise SettingsError(f"must be one of {', '.join(choices)}{did_you_mean(text, choices)}")
-        return text
-
-    return parse
 
 
 def parse_flag(text: str) -> bool:

@@ -17,7 +17,7 @@ from laravel_queue_exporter.settings.file import alert_schema as schema
 from laravel_queue_exporter.settings.file import alert_values as values
 from laravel_queue_exporter.settings.file.document import Document
 from laravel_queue_exporter.settings.file.tree import Node
-from laravel_queue_exporter.settings.values import did_you_mean
+from laravel_queue_exporter.settings.values import did_you_mean, one_of
 
 _COMMON_LABELS = ("alertname", "severity")
 
@@ -103,7 +103,7 @@ class AlertsReader:
             if key in node.entries and node.entries[key].value == []:
                 self._document.refuse(node.entries[key], "must not be empty")
         for item in node.entries["group_by"].items if "group_by" in node.entries else ():
-            self._document.single(item, values.one_of(self._all_labels))
+            self._document.single(item, one_of(self._all_labels))
         if section is None:
             return
         if section.name in self._names:
@@ -139,7 +139,7 @@ class AlertsReader:
         return self._match(node, self._all_labels, "an alert")
 
     def _match(self, node: Node | None, labels: Collection[str], owner: str) -> dict[str, str]:
-        parsers = {"alertname": self._alert_name, "severity": values.one_of(schema.SEVERITIES)}
+        parsers = {"alertname": self._alert_name, "severity": one_of(schema.SEVERITIES)}
         match = {}
         for label, entry in self._document.mapping(node).items():
             if label not in labels:

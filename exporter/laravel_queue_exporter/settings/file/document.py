@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict, PlainValidator, ValidationError, ValidationInfo
 
@@ -133,7 +133,7 @@ def _text(value: object) -> str:
 def value_in_document(parse: Callable[[str, Document], object]) -> PlainValidator:
     """A validator for one value, given as written. `parse` raises SettingsError."""
 
-    def validate(value: object, info: "ValidationInfo[Any]") -> object:
+    def validate(value: object, info: "ValidationInfo[Document]") -> object:
         try:
             return parse(_text(value), info.context)
         except SettingsError as error:

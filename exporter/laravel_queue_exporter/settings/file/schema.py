@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Annotated
 
-from laravel_queue_exporter.model.errors import SettingsError
 from laravel_queue_exporter.model.settings import (
     BeanstalkdAddress,
     Limits,
@@ -39,9 +38,7 @@ def _cache_url(text: str, document: Document) -> RedisAddress | SqlAddress:
 
 
 def _driver(text: str) -> str:
-    if text not in DRIVERS:
-        raise SettingsError(f"must be one of {', '.join(DRIVERS)}{values.did_you_mean(text, DRIVERS)}")
-    return text
+    return values.one_of(DRIVERS)(text)
 
 
 # Whether a key is required depends on what the app's folder gives, so the reader says which are.

@@ -21,6 +21,7 @@ _STANDARD = "tag:yaml.org,2002:"
 _PLAIN_TAGS = {
     _STANDARD + name for name in ("map", "seq", "str", "int", "float", "bool", "null", "timestamp")
 }
+_TOO_DEEP = f"is nested more than {MAX_DEPTH} levels deep"
 _QUOTE_HINT = "inside {...} or [...], quote a value that holds ${NAME}, a comma or a question mark"
 
 
@@ -102,9 +103,7 @@ class _Loader(yaml.SafeLoader):
 
     def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
         if self.depth > MAX_DEPTH:
-            raise _RefusedError(
-                _line(parent) if parent else 1, f"is nested more than {MAX_DEPTH} levels deep"
-            )
+            raise _RefusedError(_line(parent) if parent else 1, _TOO_DEEP)
         self.depth += 1
         node = super().compose_node(parent, index)
         self.depth -= 1
@@ -122,7 +121,7 @@ class _Builder:
     def build(self, node: yaml.Node, path: str, line: int, depth: int) -> Node:
         self._count(node, line)
         if depth > MAX_DEPTH:
-            raise _RefusedError(line, f"is nested more than {MAX_DEPTH} levels deep")
+            raise _RefusedError(line, _TOO_DEEP)
         if node.tag not in _PLAIN_TAGS:
             raise _RefusedError(line, "YAML tags are not supported; quote a value that starts with !", path)
         if isinstance(node, yaml.MappingNode):
