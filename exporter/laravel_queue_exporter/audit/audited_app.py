@@ -94,8 +94,8 @@ class AuditedApp:
         """Each connection and queue that a route is known to push to. None is a queue that is unknown."""
         name = self._connection_name(route)
         for connection in self.usage.pushed_to(name) if name else ():
-            queue = route.queue if value_of(route.queue) or isinstance(route.queue, Unknown) else None
-            yield connection, value_of(queue or connection.queue)
+            chooses_queue = isinstance(route.queue, Unknown) or bool(route.queue.value)
+            yield connection, value_of(route.queue if chooses_queue else connection.queue)
 
     def failing(
         self, what: str, fails: Callable[[QueuedClass, Taker], bool]

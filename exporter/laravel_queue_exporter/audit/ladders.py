@@ -76,9 +76,9 @@ def _job_timeouts(
         return taker.connection is connection and (taker.worker is None or taker.worker in workers)
 
     for job, takers, certain in app.runs:
-        if value_of(job.timeout) is not None and (
-            certain or all(one.connection is connection for one in takers)
-        ):
+        if value_of(job.timeout) is None:
+            continue
+        if certain or all(one.connection is connection for one in takers):
             for taker in filter(is_here, takers):
                 if (timeout := own_timeout(job, taker)) is not None:
                     yield timeout, place_of(job.timeout, job.place), taker.worker if certain else None
@@ -89,8 +89,10 @@ def _timeout_rung(name: str, timeout: int | None, place: Place, lease: int | Non
         return Rung(name, None, place)
     timeout = max(timeout, 0)
     fault: Level | None = None
-    if lease:
-        fault = "error" if is_unsafe(timeout, lease) else "warning" if is_thin(timeout, lease) else None
+    if lease and is_unsafe(timeout, lease):
+        fault = "error"
+    elif lease and is_thin(timeout, lease):
+        fault = "warning"
     return Rung(name, limit(timeout), place, fault)
 
 

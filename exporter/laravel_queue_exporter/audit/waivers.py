@@ -21,9 +21,9 @@ class Ignore:
     file: str | None = None
 
     def covers(self, location: Location) -> bool:
-        return (self.subject is None or fnmatchcase(location.subject, self.subject.removeprefix("\\"))) and (
-            self.file is None or fnmatchcase(location.place.file, self.file.removeprefix("./"))
-        )
+        if self.subject is not None and not fnmatchcase(location.subject, self.subject.removeprefix("\\")):
+            return False
+        return self.file is None or fnmatchcase(location.place.file, self.file.removeprefix("./"))
 
 
 @dataclass(frozen=True, slots=True, order=True)

@@ -8,14 +8,9 @@ from laravel_queue_exporter.model.findings import Location
 def config_cache_stale(app: AuditedApp) -> Seen:
     if not (cache := app.config.config_cache):
         return
-    unused = tuple(
-        f"queue.connections.{name}{end}"
-        for end in ". "
-        for name in app.usage.defined
-        if name not in app.usage.names_in_use
-    )
+    unused = [name for name in app.usage.defined if name not in app.usage.names_in_use]
     for drift in cache.drift:
-        if not f"{drift.setting} ".startswith(unused):
+        if not any(_is_of_connection(drift.setting, name) for name in unused):
             values = f"{drift.cached} in the cache and {drift.source} in the sources"
             yield Sighting(
                 cause="config cache",
@@ -24,3 +19,9 @@ def config_cache_stale(app: AuditedApp) -> Seen:
                 "this audit.",
                 fix="Run php artisan config:cache, then restart the workers.",
             )
+
+
+def _is_of_connection(setting: str, name: str) -> bool:
+    """The connection itself, one of its keys, or its server, prefix or table."""
+    key = f"queue.connections.{name}"
+    return setting == key or setting.startswith((f"{key}.", f"{key} "))

@@ -7,8 +7,6 @@ from laravel_queue_exporter.model.facts import Known, Place, value_of
 from laravel_queue_exporter.model.findings import Gap, Location, Numbers
 
 _STRICT_CARBON = (3, 0, 0)
-_FIRST_LARAVEL_WITH_STRICT_CARBON = (11, 0, 0)
-_FIRST_LARAVEL_WITH_NO_OTHER = (12, 0, 0)
 
 
 def retry_after_invalid(app: AuditedApp) -> Seen:
@@ -56,12 +54,8 @@ def retry_after_uncast(app: AuditedApp) -> Seen:
 
 
 def _strings_are_refused(app: AuditedApp) -> bool | None:
-    carbon, laravel = value_of(app.config.versions.carbon), value_of(app.config.versions.laravel)
-    if carbon:
-        return carbon >= _STRICT_CARBON
-    if laravel and not _FIRST_LARAVEL_WITH_STRICT_CARBON <= laravel < _FIRST_LARAVEL_WITH_NO_OTHER:
-        return laravel >= _FIRST_LARAVEL_WITH_NO_OTHER
-    return None
+    carbon = value_of(app.config.versions.carbon)
+    return carbon >= _STRICT_CARBON if carbon else None
 
 
 def _cast_needed(connection: QueueConnection, fault: str, lease: int) -> Sighting:

@@ -72,8 +72,10 @@ def _judge(app: AuditedApp, what: str, fails: Callable[[int, int], bool], harm: 
         own = own_timeout(job, taker) or 0
         yield _sighting(_Timeout(job.name, job.name, "jobs", place, own, taker.connection), harm)
     for worker, connection in app.usage.consumers:
-        timeout = value_of(worker.timeout)
-        if timeout is not None and fails_on(timeout := max(timeout, 0), connection):
+        if (written := value_of(worker.timeout)) is None:
+            continue
+        timeout = max(written, 0)
+        if fails_on(timeout, connection):
             group = deployment_title(worker.launch.deployment)
             place = place_of(worker.timeout, worker.place)
             yield _sighting(
