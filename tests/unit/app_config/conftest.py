@@ -2,7 +2,7 @@
 
 import pytest
 
-from laravel_queue_exporter.app_folder.config import read_app_config
+from laravel_queue_exporter.app_folder.config import load_config
 from laravel_queue_exporter.app_folder.files import AppFiles
 from laravel_queue_exporter.app_folder.php import PhpFile, Project, evaluate_file
 from tests.support.app_folders import make_app
@@ -23,8 +23,7 @@ def config_of(tmp_path):
         written = {
             f"config/{name.rstrip('_')}.php": f"<?php\nreturn {array};" for name, array in arrays.items()
         }
-        return read_app_config(
-            make_app(tmp_path, laravel, horizon=horizon, env=env, files=written | (files or {}))
-        )
+        folder = make_app(tmp_path, laravel, horizon=horizon, env=env, files=written | (files or {}))
+        return load_config(folder).config
 
     return read

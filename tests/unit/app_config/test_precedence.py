@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from laravel_queue_exporter.app_folder.config import load_config, read_app_config
+from laravel_queue_exporter.app_folder.config import load_config
 from laravel_queue_exporter.app_folder.php import evaluate_file, lookup, source
 from laravel_queue_exporter.model.errors import SettingsError
 from laravel_queue_exporter.model.facts import Known, Place, Unknown
@@ -94,16 +94,16 @@ def test_with_no_version_only_what_depends_on_it_is_unknown(config_of):
 def test_a_given_env_file_replaces_the_apps_and_the_monitors_variables_do_not_count(tmp_path, monkeypatch):
     monkeypatch.setenv("APP_NAME", "monitor")
     make_app(tmp_path, env={"APP_NAME": "local"}, files={".env.live": "QUEUE_CONNECTION=redis"})
-    config = read_app_config(tmp_path, tmp_path / ".env.live")
+    config = load_config(tmp_path, tmp_path / ".env.live").config
     assert (config.name.value, config.default_connection.places[0]) == ("Laravel", Place(".env.live", 1))
     with pytest.raises(SettingsError, match=r"\.env\.gone does not exist"):
-        read_app_config(tmp_path, tmp_path / ".env.gone")
+        load_config(tmp_path, tmp_path / ".env.gone")
 
 
 def test_the_result_lists_the_files_of_the_release_that_a_symlink_names(tmp_path):
     release = make_app(tmp_path / "releases/7")
     (tmp_path / "current").symlink_to(release)
-    files = read_app_config(tmp_path / "current").files
+    files = load_config(tmp_path / "current").config.files
     assert {release / ".env", release / "config/queue.php", release / "bootstrap/cache/config.php"} <= set(
         files
     )
@@ -111,7 +111,7 @@ def test_the_result_lists_the_files_of_the_release_that_a_symlink_names(tmp_path
 
 def test_a_folder_that_is_no_app_is_refused(tmp_path):
     with pytest.raises(SettingsError, match="is not a Laravel app"):
-        read_app_config(tmp_path)
+        load_config(tmp_path)
 
 
 def test_a_real_config_cache_is_read_as_php_reads_it(tmp_path):
@@ -205,10 +205,9 @@ def test_a_byte_order_mark_is_reported_only_where_php_refuses_it(config_of):
 )
 def test_files_as_people_save_them_give_the_same_result(resave, tmp_path):
     files = skeleton(horizon=True)
-    clean = read_app_config(write_files(tmp_path, files))
-    assert (
-        read_app_config(write_files(tmp_path, {name: resave(text) for name, text in files.items()})) == clean
-    )
+    clean = load_config(write_files(tmp_path, files)).config
+    resaved = {name: resave(text) for name, text in files.items()}
+    assert load_config(write_files(tmp_path, resaved)).config == clean
 
 
 def test_a_large_file_is_read_unless_it_is_too_slow_to_parse(config_of, monkeypatch):

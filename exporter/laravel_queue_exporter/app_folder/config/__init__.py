@@ -5,6 +5,6 @@ app.config                            # the AppConfig
 evaluate(node, Scope(app.project, file))  # other PHP of the app, with its env() and config()
 """
 
-from laravel_queue_exporter.app_folder.config.reader import App, load_config, read_app_config
+from laravel_queue_exporter.app_folder.config.reader import load_config
 
-__all__ = ["App", "load_config", "read_app_config"]
+__all__ = ["load_config"]

@@ -4,7 +4,7 @@ from laravel_queue_exporter.app_folder.config.redis_stores import RedisStores
 from laravel_queue_exporter.app_folder.config.section import Section, joined
 from laravel_queue_exporter.app_folder.config.sql_tables import SqlTables
 from laravel_queue_exporter.model.app_config import CacheStore
-from laravel_queue_exporter.model.facts import Fact, Known, Unknown
+from laravel_queue_exporter.model.facts import Fact, Known, Unknown, value_of
 
 
 def cache_store(
@@ -12,7 +12,7 @@ def cache_store(
 ) -> CacheStore:
     config = cache["stores"][Known(name)]
     driver = config["driver"].text("null")
-    kind = driver.value if isinstance(driver, Known) else ""
+    kind = value_of(driver)
     prefix = (config["prefix"] | cache["prefix"]).text()
     connection = config["connection"]
     lock_connection = config["lock_connection"] | connection

@@ -9,7 +9,7 @@ from laravel_queue_exporter.model.app_config import (
     RedisStore,
     SqlTable,
 )
-from laravel_queue_exporter.model.facts import Fact, Known
+from laravel_queue_exporter.model.facts import Fact, Known, value_of
 from laravel_queue_exporter.model.settings import RedisAddress, SqlAddress
 
 _Settings = Iterator[tuple[str, Fact[object]]]
@@ -43,7 +43,7 @@ def _settings(config: AppConfig) -> _Settings:
     yield "queue.failed.driver", config.failed_jobs.driver
     yield from _store("queue.failed", config.failed_jobs.table)
     yield "cache.default", config.default_cache_store
-    for connection in config.connections.value.values() if isinstance(config.connections, Known) else ():
+    for connection in (value_of(config.connections) or {}).values():
         yield from _connection(connection)
     if not config.horizon:
         return

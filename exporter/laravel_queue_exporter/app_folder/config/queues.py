@@ -14,7 +14,7 @@ from laravel_queue_exporter.model.app_config import (
     SqlTable,
     SqsQueue,
 )
-from laravel_queue_exporter.model.facts import Known, Unknown
+from laravel_queue_exporter.model.facts import Known, Unknown, value_of
 
 _DEFAULT_RETRY_AFTER = 60
 _BEANSTALKD_PORT = 11300
@@ -25,7 +25,7 @@ def queue_connection(
     name: str, config: Section, redis: RedisStores, sql: SqlTables, *, horizon: bool
 ) -> QueueConnection:
     driver = config["driver"].text("null")
-    kind = driver.value if isinstance(driver, Known) else ""
+    kind = value_of(driver) or ""
     return QueueConnection(
         name=name,
         places=config.places,

@@ -45,10 +45,6 @@ class App:
     project: Project
 
 
-def read_app_config(folder: Path, env_file: Path | None = None) -> AppConfig:
-    return load_config(folder, env_file).config
-
-
 def load_config(folder: Path, env_file: Path | None = None) -> App:
     """Raises SettingsError if the folder is not a Laravel app, or if `env_file` cannot be read."""
     files = AppFiles(folder)

@@ -12,7 +12,7 @@ from laravel_queue_exporter.app_folder.config.servers import (
 )
 from laravel_queue_exporter.app_folder.php.values import UndecidableError
 from laravel_queue_exporter.model.app_config import RedisStore
-from laravel_queue_exporter.model.facts import Fact, Known, Unknown
+from laravel_queue_exporter.model.facts import Fact, Known, Unknown, value_of
 from laravel_queue_exporter.model.settings import RedisAddress, Sentinel, Tls
 
 _REDIS_PORT, _SENTINEL_PORT = 6379, 26379
@@ -33,14 +33,13 @@ class RedisStores:
         single, cluster = self.redis[name], self.redis["clusters"][name]
         config = with_url(single) if single.is_set else cluster
         shared = self.redis["options"]
-        options = (shared if single.is_set else shared.under(self.redis["clusters"]["options"])).under(
-            config["options"]
-        )
+        if not single.is_set:
+            shared = shared.under(self.redis["clusters"]["options"])
+        options = shared.under(config["options"])
         option = Section(prefix_option) if prefix_option else options["prefix"]
-        own_first = not (self.old_phpredis and self._client != "predis")
-        prefix = (config["prefix"] | option if own_first else option | config["prefix"]).filled_text(
-            Known("")
-        )
+        shared_wins = self.old_phpredis and not self._is_predis
+        chosen = option | config["prefix"] if shared_wins else config["prefix"] | option
+        prefix = chosen.filled_text(Known(""))
         store = RedisStore(name=name, address=Unknown("unread"), prefix=prefix)
         if not config.is_set:
             cause = Unknown(f"database.redis has no connection named {sure(name)}", name.places)
@@ -49,9 +48,8 @@ class RedisStores:
         return found.value if isinstance(found, Known) else replace(store, address=found)
 
     @property
-    def _client(self) -> str:
-        client = self.redis["client"].text("phpredis")
-        return client.value if isinstance(client, Known) else ""
+    def _is_predis(self) -> bool:
+        return value_of(self.redis["client"].text()) == "predis"
 
     def _located(
         self, store: RedisStore, config: Section, options: Section, *, is_cluster: bool
@@ -77,7 +75,7 @@ class RedisStores:
 
     def _layered(self, config: Section, options: Section, parameters: Section) -> Section:
         """Predis takes its defaults from `parameters`, while phpredis lets the options win."""
-        return parameters.under(config) if self._client == "predis" else config.under(options)
+        return parameters.under(config) if self._is_predis else config.under(options)
 
     def _named_sentinels(self, config: Section) -> tuple[RedisAddress, ...]:
         """In the keys of the phpredis Sentinel package."""
@@ -110,7 +108,7 @@ class RedisStores:
             database=sure(config["database"].number(0)),
         )
         if scheme == "unix" or spelled.startswith("/"):
-            on_path = self._client == "predis" or not spelled.startswith("/")
+            on_path = self._is_predis or not spelled.startswith("/")
             return replace(
                 address, socket=(on_path and optional_path(config["path"], self.folder)) or spelled
             )
@@ -133,5 +131,4 @@ class RedisStores:
                 key_file=optional_path(options["local_pk"], self.folder),
             )
 
-        found = attempt(read)
-        return found.value if isinstance(found, Known) else Tls()
+        return value_of(attempt(read)) or Tls()

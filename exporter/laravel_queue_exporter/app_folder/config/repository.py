@@ -17,7 +17,7 @@ from laravel_queue_exporter.app_folder.php.library import resolved
 from laravel_queue_exporter.app_folder.php.project import Function
 from laravel_queue_exporter.app_folder.php.values import also_at, array_in
 from laravel_queue_exporter.model.app_config import FileProblem
-from laravel_queue_exporter.model.facts import Known, Unknown
+from laravel_queue_exporter.model.facts import Known, Unknown, value_of
 
 # The contents of one config file by its name, or None if there is no such file.
 Repository = Callable[[str], Value | None]
@@ -83,8 +83,7 @@ class Sources:
     def _defaults(self, name: str, *, has_file: bool) -> Value | None:
         if name == "horizon":
             return horizon_defaults(self._project)
-        laravel = self._packages.versions.laravel
-        version = laravel.value if isinstance(laravel, Known) else None
+        version = value_of(self._packages.versions.laravel)
         # An older release would not start without the file.
         merges = version >= _FIRST_TO_MERGE if version else not has_file
         if name in FRAMEWORK and merges and self._bootstrap.merges_framework:

@@ -84,9 +84,9 @@ class Section:
 
         return attempt(read, self.value)
 
-    def under(self, *others: "Section") -> "Section":
+    def under(self, other: "Section") -> "Section":
         """As `array_merge` gives. What is not an array adds nothing."""
-        layers = [part.value for part in (self, *others) if part.array or isinstance(part.value, Unknown)]
+        layers = [part.value for part in (self, other) if part.array or isinstance(part.value, Unknown)]
         return Section(Known(merge(*filter(None, layers), renumber=False), self.places))
 
 

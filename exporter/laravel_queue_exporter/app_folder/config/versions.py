@@ -5,7 +5,7 @@ from functools import cached_property
 
 from laravel_queue_exporter.app_folder.php.project import Project, json_object, read_json
 from laravel_queue_exporter.model.app_config import Version, Versions
-from laravel_queue_exporter.model.facts import Fact, Known, Place, Unknown
+from laravel_queue_exporter.model.facts import Fact, Known, Place, Unknown, value_of
 
 _VERSION = re.compile(r"(?<![\w.])v?([0-9]{1,4})(?:\.([0-9]{1,4}))?(?:\.([0-9]{1,4}))?")
 _LARAVEL_WITH_EITHER_CARBON = 11
@@ -20,7 +20,7 @@ class Packages:
     @cached_property
     def versions(self) -> Versions:
         laravel, carbon = self.version("laravel/framework"), self.version("nesbot/carbon")
-        if not (isinstance(carbon, Known) and carbon.value):
+        if not value_of(carbon):
             carbon = Unknown("Carbon's version is in no composer.lock")
             major = laravel.value[0] if isinstance(laravel, Known) and laravel.value else None
             if major and major != _LARAVEL_WITH_EITHER_CARBON:
@@ -44,8 +44,8 @@ class Packages:
         return name in self._listed if self._listed else None
 
     def before(self, name: str, release: Version) -> bool | None:
-        version = self.version(name)
-        return version.value < release if isinstance(version, Known) and version.value else None
+        version = value_of(self.version(name))
+        return version < release if version else None
 
     @cached_property
     def _locked(self) -> dict[str, str]:

@@ -25,7 +25,8 @@ from laravel_queue_exporter.app_folder.jobs.syntax import (
     value_at,
 )
 from laravel_queue_exporter.app_folder.jobs.values import is_null, name_of
-from laravel_queue_exporter.app_folder.php import PhpArray, Scope, Value, children, lookup, text
+from laravel_queue_exporter.app_folder.php import Scope, Value, children, lookup, text
+from laravel_queue_exporter.app_folder.php.values import array_in
 from laravel_queue_exporter.model.facts import Fact, Known, Unknown
 
 # "connection" and "queue", where they are chosen.
@@ -179,8 +180,8 @@ def _taker(value: Node) -> tuple[Node | None, bool]:
     parent, in_list = value.parent, False
     while parent and parent.type in {"array_element_initializer", "array_creation_expression"}:
         parent, in_list = parent.parent, True
-    is_argument = parent and parent.type == "argument" and parent.parent
-    return (parent.parent.parent if is_argument and parent and parent.parent else None), in_list
+    arguments = parent.parent if parent and parent.type == "argument" else None
+    return (arguments.parent if arguments else None), in_list
 
 
 def _whole_chain_calls(chain: Node, later_calls: list[Node]) -> list[Node]:
@@ -233,8 +234,8 @@ def _routes(call: Node, scope: Scope) -> Iterator[tuple[str, Choice]]:
             classes.value,
             {"queue": name_of(value(1, "queue")), "connection": name_of(value(2, "connection"))},
         )
-    elif isinstance(classes, Known) and isinstance(classes.value, PhpArray):
-        for name, target in classes.value.entries.items():
+    elif listed := array_in(classes):
+        for name, target in listed.entries.items():
             connection = lookup(target, 0) or Known(None)
             yield (
                 str(name),

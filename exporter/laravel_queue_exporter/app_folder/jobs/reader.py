@@ -14,7 +14,7 @@ from laravel_queue_exporter.app_folder.jobs.values import backoff_steps, count, 
 from laravel_queue_exporter.app_folder.php import Value, as_bool, children, text
 from laravel_queue_exporter.model.app_config import Version
 from laravel_queue_exporter.model.app_jobs import NO, YES, Kind, QueuedClass
-from laravel_queue_exporter.model.facts import Fact, Known, Unknown
+from laravel_queue_exporter.model.facts import Fact, Known, Unknown, value_of
 
 _NEWEST = (99, 0, 0)
 _ATTRIBUTES_SINCE = (13, 0, 0)
@@ -31,7 +31,7 @@ _KILL_ON_TIMEOUT = re.compile(rb"\$killOnTimeout\s*=")
 
 
 def read_queued_classes(sources: Sources, laravel: Fact[Version | None]) -> tuple[QueuedClass, ...]:
-    version = (laravel.value if isinstance(laravel, Known) else None) or _NEWEST
+    version = value_of(laravel) or _NEWEST
     dispatches = Dispatches(sources)
     queued = (
         _queued_class(instance, kind, version, dispatches)
@@ -77,9 +77,8 @@ def _queued_class(instance: Instance, kind: Kind, version: Version, dispatches: 
     is_old = version < _BACKOFF_SINCE
     backoff = "retryAfter" if is_old else "backoff"
     reads = {feature for feature, since in _SINCE.items() if kind in since and version >= since[kind]}
-    tries = (instance.result_of("tries") if "tries()" in reads else None) or instance.setting(
-        "tries", "Tries"
-    )
+    from_method = instance.result_of("tries") if "tries()" in reads else None
+    tries = from_method or instance.setting("tries", "Tries")
     fails = instance.setting("failOnTimeout", "FailOnTimeout")
     at_once = kind == "job" and dispatches.only_runs_at_once(instance)
     sites = [] if at_once else dispatches.sites_of(instance.php_class.name)

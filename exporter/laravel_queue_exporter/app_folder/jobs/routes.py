@@ -11,7 +11,8 @@ from laravel_queue_exporter.app_folder.jobs.syntax import (
     is_unconditional,
 )
 from laravel_queue_exporter.app_folder.jobs.values import is_null, name_of
-from laravel_queue_exporter.app_folder.php import PhpArray, Value, lookup, text
+from laravel_queue_exporter.app_folder.php import Value, lookup, text
+from laravel_queue_exporter.app_folder.php.values import array_in
 from laravel_queue_exporter.model.app_jobs import NOT_SET, Kind, Route
 from laravel_queue_exporter.model.facts import Fact, Known, Unknown
 
@@ -87,7 +88,8 @@ def _channel_choices(instance: Instance) -> list[Choice]:
 
 
 def _entries(value: Value | None) -> Mapping[int | str, Value]:
-    return value.value.entries if isinstance(value, Known) and isinstance(value.value, PhpArray) else {}
+    array = array_in(value)
+    return array.entries if array else {}
 
 
 def _texts(value: Value | None) -> list[str]:

@@ -1,7 +1,7 @@
 """Calls, their arguments and their chains, in a PHP syntax tree."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import replace
 
 from tree_sitter import Node
@@ -27,7 +27,7 @@ _FUNCTIONS = {"method_declaration", "function_definition", "anonymous_function",
 _MAX_ASSIGNMENTS = 100
 
 
-def nodes_at(file: PhpFile, pattern: re.Pattern[bytes], types: frozenset[str] | set[str]) -> Iterator[Node]:
+def nodes_at(file: PhpFile, pattern: re.Pattern[bytes], types: Container[str]) -> Iterator[Node]:
     """The smallest node around each match, if it is of these types. One in a comment or a string is not."""
     for found in pattern.finditer(file.source):
         node = file.root.named_descendant_for_byte_range(*found.span())
@@ -73,7 +73,7 @@ def arguments_of(call: Node) -> list[Node]:
     return children(next((child for child in call.named_children if child.type == "arguments"), None))
 
 
-def argument(call: Node, position: int, name: str = "") -> Node | None:
+def argument(call: Node, position: int, name: str) -> Node | None:
     for index, node in enumerate(arguments_of(call)):
         label = text(node.child_by_field_name("name"))
         if (label == name if label else index == position) and children(node):

@@ -197,10 +197,6 @@ def forget_arguments(frame: Frame, call: Node, cause: Unknown) -> None:
     elif (index := _BY_REFERENCE.get(name)) is not None:
         arguments = children(call.child_by_field_name("arguments"))[index:]
         dotted = _DOTTED_KEY.fullmatch("".join(map(text, arguments[1:2]))) if name in _BY_DOTTED_KEY else None
-        for argument in arguments[:1]:
-            forget(
-                frame,
-                children(argument)[-1] if children(argument) else argument,
-                cause,
-                dotted[1].split(".") if dotted else (),
-            )
+        if arguments:
+            inner = children(arguments[0])
+            forget(frame, inner[-1] if inner else arguments[0], cause, dotted[1].split(".") if dotted else ())

@@ -13,7 +13,7 @@ from laravel_queue_exporter.app_folder.php.constants import class_named
 from laravel_queue_exporter.app_folder.php.conversions import to_string
 from laravel_queue_exporter.app_folder.php.library import FUNCTIONS, PARAMETER_NAMES
 from laravel_queue_exporter.app_folder.php.operators import CASTS
-from laravel_queue_exporter.app_folder.php.scope import Flow, Frame, Scope
+from laravel_queue_exporter.app_folder.php.scope import THIS, Flow, Frame, Scope
 from laravel_queue_exporter.app_folder.php.source import NAME_TYPES, PhpClass, children, part, text
 from laravel_queue_exporter.app_folder.php.values import (
     Closure,
@@ -191,7 +191,7 @@ def invoke(frame: Frame, function: Node, arguments: Arguments) -> tuple[Value, M
         )
         frame.variables[name] = _coerced(value, parameter.child_by_field_name("type"))
         if parameter.type == "property_promotion_parameter":
-            frame.variables[f"this->{name}"] = frame.variables[name]
+            frame.variables[THIS + name] = frame.variables[name]
     body = part(function, "body")
     if function.type == "arrow_function":
         frame.give_back(frame.evaluate(body))

@@ -15,6 +15,7 @@ _DECLARATIONS = CLASS_TYPES | {
     "declare_statement", "echo_statement", "empty_statement", "function_definition", "namespace_name",
     "namespace_use_declaration", "php_tag", "php_end_tag", "text", "text_interpolation",
 }  # fmt: skip
+_JUMP_TARGETS = frozenset({"foreach_statement", "switch_statement"})
 _FUNCTION_TYPES = CLASS_TYPES | {"function_definition", "anonymous_function", "anonymous_class"}
 
 
@@ -31,10 +32,7 @@ def execute(frame: Frame, node: Node) -> Flow:
     try:
         return handler(frame, node)
     except UndecidableError as error:
-        if isinstance(error, _JumpInDoubtError) and node.type not in {
-            "foreach_statement",
-            "switch_statement",
-        }:
+        if isinstance(error, _JumpInDoubtError) and node.type not in _JUMP_TARGETS:
             raise
         cause = error.unknown
         return _skip(frame, node, cause if cause.places else frame.unknown(cause.why, node))
@@ -134,7 +132,8 @@ def _switch(frame: Frame, node: Node) -> Flow:
     )
     first = next(matching, None) or next((case for case in cases if case.type == "default_statement"), None)
     for case in cases[cases.index(first) :] if first else ():
-        flow = _sequence(frame, children(case)[case.type == "case_statement" :])
+        body = children(case)[1:] if case.type == "case_statement" else children(case)
+        flow = _sequence(frame, body)
         if flow is not Flow.NEXT:
             return flow if flow is Flow.ENDED else Flow.NEXT
     return Flow.NEXT

@@ -45,4 +45,5 @@ def _from_json(item: object) -> Data:
         return PhpArray.of(Known(_from_json(entry)) for entry in item)
     if isinstance(item, int | float):
         return in_range(item)
+    # As in PHP, a lone surrogate is an error.
     return item.encode().decode() if isinstance(item, str) else None

@@ -24,7 +24,7 @@ from laravel_queue_exporter.app_folder.workers.selection import MENTIONS_WORKER,
 from laravel_queue_exporter.app_folder.workers.variables import mark_template_actions
 from laravel_queue_exporter.app_folder.workers.yaml_tree import Tree, parse_document, parse_documents
 from laravel_queue_exporter.model.app_config import FileProblem
-from laravel_queue_exporter.model.facts import Known
+from laravel_queue_exporter.model.facts import Known, value_of
 
 _COMPOSE = re.compile(r"""^["']?services["']?\s*:""", re.MULTILINE)
 _MANIFEST = re.compile(r"""^[ \t]*["']?kind["']?\s*:""", re.MULTILINE)
@@ -77,7 +77,7 @@ class Catalogue:
         """With pcntl as in the images that copy its file in, if they agree."""
         finals = (stages[""] for stages in self._images.values() if stages)
         facts = [image.has_pcntl for image in finals if image.copies(program.file)]
-        agreed = len({getattr(fact, "value", None) for fact in facts}) == 1
+        agreed = len({value_of(fact) if fact else None for fact in facts}) == 1
         return replace(program, launch=replace(program.launch, has_pcntl=facts[0])) if agreed else program
 
     def _drop_ins(self, unit: WorkerFile) -> list[WorkerFile]:
@@ -121,7 +121,7 @@ class Catalogue:
 
     def _dotenv(self, folder: Path) -> dict[str, str]:
         path = folder / ".env"
-        parsed = parse_env(self._files.read_text(path) or "", self._files.name(path), before_5_5=False)
+        parsed = parse_env(self._files.read_text(path) or "", self._files.name(path))
         return {name: value.value for name, value in parsed.variables.items() if isinstance(value, Known)}
 
     def _manifest(self, file: WorkerFile) -> Iterator[Program]:

@@ -5,7 +5,7 @@ from laravel_queue_exporter.app_folder.workers.program import Program
 from laravel_queue_exporter.app_folder.workers.variables import is_marked, shown, unknown, whole_number
 from laravel_queue_exporter.model.app_config import AppConfig
 from laravel_queue_exporter.model.app_workers import Worker
-from laravel_queue_exporter.model.facts import Fact, Known, Place, Unknown
+from laravel_queue_exporter.model.facts import Fact, Known, Place, Unknown, value_of
 
 _DEFAULT_TIMEOUT = 60
 _NO_BACKOFF: Known[tuple[int, ...]] = Known((0,))
@@ -66,6 +66,5 @@ def _default_queues(connection: Fact[str], config: AppConfig) -> Fact[tuple[str,
 
 
 def _default_tries(config: AppConfig) -> Fact[int]:
-    version = config.versions.laravel
-    is_old = isinstance(version, Known) and version.value is not None and version.value < _ONE_TRY_SINCE
-    return Known(0 if is_old else 1)
+    version = value_of(config.versions.laravel)
+    return Known(0 if version and version < _ONE_TRY_SINCE else 1)

@@ -17,7 +17,7 @@ from laravel_queue_exporter.app_folder.workers.variables import (
     mark,
     mark_template_actions,
     time_span,
-    value_of,
+    value_or_mark,
     whole_number,
 )
 from laravel_queue_exporter.model.app_workers import Launch
@@ -82,7 +82,7 @@ def _supervisor_program(name: str, settings: dict[str, _Setting], file: WorkerFi
     variables = {"program_name": name}
 
     def expanded(key: str) -> str:
-        return _SUPERVISOR_VARIABLE.sub(lambda found: value_of(found[1], variables), settings[key].value)
+        return _SUPERVISOR_VARIABLE.sub(lambda found: value_or_mark(found[1], variables), settings[key].value)
 
     def number(key: str) -> Fact[int] | None:
         return whole_number(key, expanded(key), settings[key].place) if key in settings else None

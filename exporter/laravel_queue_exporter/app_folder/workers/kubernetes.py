@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 
 from laravel_queue_exporter.app_folder.workers.program import ONE_PROCESS, Program
-from laravel_queue_exporter.app_folder.workers.variables import value_of, whole_number
+from laravel_queue_exporter.app_folder.workers.variables import value_or_mark, whole_number
 from laravel_queue_exporter.app_folder.workers.yaml_tree import Tree
 from laravel_queue_exporter.model.app_workers import Deployment, Launch
 from laravel_queue_exporter.model.facts import Fact, Known
@@ -43,7 +43,7 @@ def container_program(
     # Kubernetes fills in `$(NAME)` itself.
     command = re.sub(
         r"\$\((\w+)\)",
-        lambda found: value_of(found[1], variables),
+        lambda found: value_or_mark(found[1], variables),
         " ".join(
             shlex.quote(part.text) if _is_script(part, written) else part.command_line for part in written
         ),

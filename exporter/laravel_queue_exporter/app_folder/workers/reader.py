@@ -21,7 +21,7 @@ from laravel_queue_exporter.app_folder.workers.shell import ShellCommand, comman
 from laravel_queue_exporter.app_folder.workers.variables import starts_marked, unknown
 from laravel_queue_exporter.model.app_config import AppConfig, FileProblem
 from laravel_queue_exporter.model.app_workers import Worker
-from laravel_queue_exporter.model.facts import Known, Place, Unknown
+from laravel_queue_exporter.model.facts import Known, Place, Unknown, value_of
 
 _WORKER_NAME = re.compile(r"queue|worker|horizon", re.IGNORECASE)
 
@@ -60,7 +60,7 @@ def workers_of(starts: Sequence[Start], config: AppConfig) -> tuple[Worker, ...]
     workers: list[Worker] = []
     for start in starts:
         call, program = start.call, start.program
-        if call.command == PRUNE_FAILED or getattr(program.processes, "value", None) == 0:
+        if call.command == PRUNE_FAILED or value_of(program.processes) == 0:
             continue
         if program.launch.deployment.manager in {"script", "s6"}:
             program = replace(program, launch=replace(program.launch, place=call.place))

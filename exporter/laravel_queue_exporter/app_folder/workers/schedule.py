@@ -19,14 +19,15 @@ from laravel_queue_exporter.app_folder.jobs.syntax import (
     scope_at,
     value_at,
 )
-from laravel_queue_exporter.app_folder.php import PhpArray, Scope, Value, as_bool, as_text, children, text
+from laravel_queue_exporter.app_folder.php import Scope, Value, as_bool, as_text, children, text
+from laravel_queue_exporter.app_folder.php.values import array_in
 from laravel_queue_exporter.app_folder.workers.artisan import LISTEN, PRUNE_FAILED, WORK
 from laravel_queue_exporter.app_folder.workers.cron import UNKNOWN_PERIOD
 from laravel_queue_exporter.app_folder.workers.frequency import period_of_event
 from laravel_queue_exporter.app_folder.workers.program import Program, WorkerFile
 from laravel_queue_exporter.app_folder.workers.scripts import scheduled_program
 from laravel_queue_exporter.app_folder.workers.variables import mark
-from laravel_queue_exporter.model.facts import Fact, Known, Unknown
+from laravel_queue_exporter.model.facts import Fact, Known, Unknown, value_of
 
 _CLASSES = {"WorkCommand": WORK, "ListenCommand": LISTEN, "PruneFailedJobsCommand": PRUNE_FAILED}
 _CALL = re.compile(rb"(?:>|::)\s*(?:command|exec|call)\s*\(")
@@ -63,7 +64,7 @@ def _period(call: Node, scope: Scope) -> int:
 
 
 def _listed(value: Value) -> str:
-    if isinstance(value, Known) and isinstance(value.value, PhpArray):
+    if array_in(value):
         return ",".join(_words(value).split())
     found = as_text(value)
     return found.value if isinstance(found, Known) else mark()
@@ -89,8 +90,8 @@ def _is_switched_off(call: Node, scope: Scope, environment: Fact[str]) -> bool:
     for outer in ancestors(call):
         body, condition = outer.child_by_field_name("body"), outer.child_by_field_name("condition")
         if outer.type == "if_statement" and body and condition and call.end_byte <= body.end_byte:
-            holds = as_bool(value_at(condition, scope))
-            if isinstance(holds, Known) and not holds.value:
+            holds = value_of(as_bool(value_at(condition, scope)))
+            if holds is False:
                 return True
     return False
 
@@ -117,7 +118,7 @@ def _parameters(call: Node, scope: Scope) -> str:
 
 def _words(value: Value) -> str:
     """As the scheduler writes an array of parameters on a command line."""
-    if isinstance(value, Known) and isinstance(array := value.value, PhpArray):
+    if array := array_in(value):
         words = [
             (f"{key}=" if str(key).startswith("-") else "") + _word(entry)
             for key, entry in array.entries.items()

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from laravel_queue_exporter.app_folder.workers.cron import period_of
-from laravel_queue_exporter.app_folder.workers.program import NO_STOP_WAIT, Program, WorkerFile
+from laravel_queue_exporter.app_folder.workers.program import NO_STOP_WAIT, ONE_PROCESS, Program, WorkerFile
 from laravel_queue_exporter.model.app_workers import Deployment, Launch
 from laravel_queue_exporter.model.facts import Known, Place, Unknown
 
@@ -63,7 +63,7 @@ def script_program(file: WorkerFile) -> Program:
         file=file,
         command=file.text,
         launch=launch,
-        processes=Known(1) if is_s6 else Unknown("a script can be run any number of times", (start,)),
+        processes=ONE_PROCESS if is_s6 else Unknown("a script can be run any number of times", (start,)),
     )
 
 

@@ -74,9 +74,8 @@ def _in_production(paths: Iterable[Path], root: Path, *, is_given: bool = False)
         if "." not in path.name or _format_by_name(path):
             relative = str(path).removeprefix(str(root)).lower().replace("usr/local/", "")
             is_chosen = is_given and path.parent == root
-            if (
-                is_chosen or _NOT_PRODUCTION.isdisjoint(_telling_words(relative))
-            ) and "compose.override." not in relative:
+            may_be_live = is_chosen or _NOT_PRODUCTION.isdisjoint(_telling_words(relative))
+            if may_be_live and "compose.override." not in relative:
                 yield path
 
 

@@ -31,8 +31,8 @@ def own_starts(starts: Sequence[Start], config: AppConfig) -> tuple[list[Start],
                 present.add(site)
     dropped: list[Start] = []
     doubts: list[Unknown] = []
-    for inside, by_site in rivals.items():
-        if inside and len(by_site) == 1:
+    for own_deployment, by_site in rivals.items():
+        if own_deployment and len(by_site) == 1:
             continue
         own = _own_site(by_site, present, config)
         others = [start for site, found in by_site.items() if site != own for start in found]

@@ -39,7 +39,7 @@ def mark(name: str = "") -> str:
     return _OPEN + re.sub(r"\W", "", name) + _CLOSE
 
 
-def value_of(name: str, variables: Mapping[str, str]) -> str:
+def value_or_mark(name: str, variables: Mapping[str, str]) -> str:
     value = variables.get(name)
     return mark(name) if value is None or len(value) > _MAX_VALUE_LENGTH else value
 
@@ -49,7 +49,7 @@ def expand(text: str, variables: Mapping[str, str]) -> str:
 
     def replace(found: re.Match[str]) -> str:
         name, operator = found["braced"] or found["bare"] or "", found["operator"] or ""
-        value = value_of(name, variables)
+        value = value_or_mark(name, variables)
         if not value and operator.startswith((":-", ":=")):
             return mark(name) if "$" in operator else operator[2:]
         return value if re.match(r"$|:?[-=?]", operator) else mark(name)
