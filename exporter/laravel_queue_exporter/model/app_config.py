@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from laravel_queue_exporter.model.addresses import RedisAddress, Sentinel, SqlAddress
 from laravel_queue_exporter.model.facts import Fact, Known, Place
-from laravel_queue_exporter.model.settings import RedisAddress, Sentinel, SqlAddress
 
 Version = tuple[int, int, int]
 

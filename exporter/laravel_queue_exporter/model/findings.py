@@ -7,7 +7,6 @@ from typing import Literal
 from laravel_queue_exporter.model.facts import Place
 
 Level = Literal["error", "warning", "info"]
-LEVELS: tuple[Level, ...] = ("error", "warning", "info")
 
 # Seconds or counts, by name. The margin of a timeout of 0 is -inf.
 Numbers = Mapping[str, float]

@@ -12,8 +12,7 @@ LockKind = Literal["overlap", "unique"]
 LockState = Literal["expiring", "unconfirmed", "orphaned"]
 
 MARKERS: dict[LockKind, str] = {"overlap": "laravel-queue-overlap:", "unique": "laravel_unique_job:"}
-# In one store.
-MOST_LOCKS = 2000
+MOST_LOCKS = 2000  # In one store.
 LONGEST_KEY = 1024
 
 

@@ -65,7 +65,7 @@ class QueueMemory:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class StoreMemory:
-    """One Redis database or jobs table."""
+    """One store of queues."""
 
     seen_at: float | None = None
     queues: list[QueueMemory] = field(default_factory=list)

@@ -20,9 +20,8 @@ class TrackedAlert:
     """One alert, from when its condition first holds until it has ended."""
 
     problem: Problem
-    host: str | None = (
-        None  # Set when its store is on this machine, so that another machine's is another alert.
-    )
+    # Set when its store is on this machine, so that another machine's is another alert.
+    host: str | None = None
     fired: bool = False
     ended_at: float | None = None
 

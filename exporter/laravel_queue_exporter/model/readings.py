@@ -9,7 +9,7 @@ from laravel_queue_exporter.model.snapshot import Burst, FailureReason, MostAtte
 
 
 class QueueKey(NamedTuple):
-    """A queue within one store. A database has no prefix."""
+    """A queue within one store. Only Redis has prefixes."""
 
     prefix: str
     name: str

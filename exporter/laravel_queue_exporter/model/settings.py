@@ -1,192 +1,45 @@
 """What to watch and how, after flags, variables and the config file are resolved."""
 
-import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
-from urllib.parse import urlsplit
 
+from laravel_queue_exporter.model.addresses import (
+    BeanstalkdAddress,
+    Dialect,
+    QueueAddress,
+    RedisAddress,
+    Sentinel,
+    SqlAddress,
+    SqsAddress,
+    Tls,
+)
 from laravel_queue_exporter.model.alert_rules import AlertRules
 from laravel_queue_exporter.model.receivers import Heartbeat, Receiver
 from laravel_queue_exporter.model.web import Web
 from laravel_queue_exporter.model.workers import WorkerGroup
 
-if TYPE_CHECKING:  # Facts hold this module's addresses.
+if TYPE_CHECKING:  # A run with no app folder need not load the facts.
     from laravel_queue_exporter.model.app_facts import AppFacts
 
+# The addresses are part of the settings, and can be imported with them.
+__all__ = [
+    "BeanstalkdAddress",
+    "Dialect",
+    "QueueAddress",
+    "RedisAddress",
+    "Sentinel",
+    "SqlAddress",
+    "SqsAddress",
+    "Tls",
+]
+
 Driver = Literal["redis", "database", "sqs", "beanstalkd"]
-Dialect = Literal["mysql", "pgsql", "sqlite"]
 StoreKind = Literal["failed_jobs", "batches", "cache", "locks", "horizon"]
 # The parts of a config file that hold secrets. A command needs the variables of only those that it reads.
 Part = Literal["applications", "receivers", "web"]
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Tls:
-    """How to check a server's certificate."""
-
-    verify: bool = True
-    check_hostname: bool = True
-    ca_file: str | None = None
-    cert_file: str | None = None
-    key_file: str | None = None
-
-    def describe(self) -> str:
-        if not self.verify:
-            return "TLS, certificate not checked"
-        return "TLS" if self.check_hostname else "TLS, host name not checked"
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class _Address:
-    host: str = ""
-    port: int = 0
-    socket: str | None = None
-    username: str | None = None
-    password: str | None = field(default=None, repr=False)
-    tls: Tls | None = None
-
-    @property
-    def server(self) -> str:
-        """The `server` label: where it is, with no credentials."""
-        host = f"[{self.host}]" if ":" in self.host else self.host
-        return self.socket or f"{host}:{self.port}"
-
-    @property
-    def is_local(self) -> bool:
-        """Whether another machine would mean another store by the same address."""
-        return self.socket is not None or bool(
-            re.fullmatch(r"|localhost|127\.[0-9.]+|::1|0\.0\.0\.0", self.host)
-        )
-
-    @property
-    def server_identity(self) -> str:
-        """Equal for two spellings of one server."""
-        return f"127.0.0.1:{self.port}" if self.host == "localhost" and not self.socket else self.server
-
-    def _login(self, lone_name: str | None) -> str:
-        if self.password:
-            return f"{self.username or ''}:***@"
-        return f"{lone_name}@" if self.username else ""
-
-    def _with_tls(self, url: str) -> str:
-        return f"{url} ({self.tls.describe()})" if self.tls else url
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Sentinel:
-    """The Sentinels that name a Redis master. Each node has the Sentinels' own credentials and TLS."""
-
-    nodes: tuple["RedisAddress", ...]
-    service: str
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class RedisAddress(_Address):
-    """One database of a Redis server, of a cluster, or of the master that Sentinels name.
-
-    Host and port are then those of the first seed or Sentinel. The rest is for the servers with the data.
-    """
-
-    database: int = 0
-    sentinel: Sentinel | None = None
-    cluster_seeds: tuple["RedisAddress", ...] = ()
-
-    @property
-    def server(self) -> str:
-        where = super(RedisAddress, self).server
-        return f"{where}/{self.sentinel.service}" if self.sentinel else where
-
-    @property
-    def server_identity(self) -> str:
-        if self.sentinel:
-            return f"{min(node.server_identity for node in self.sentinel.nodes)}/{self.sentinel.service}"
-        seeds = (seed.server_identity for seed in self.cluster_seeds)
-        return min(seeds, default=super(RedisAddress, self).server_identity)
-
-    def describe(self) -> str:
-        """A URL rebuilt from its parts, so that no secret and nothing else in the user's text can show."""
-        # redis-cli reads a lone word before the @ as the password, so it may well be one.
-        login, scheme = self._login("***"), "rediss" if self.tls else "redis"
-        if self.sentinel:
-            nodes = ",".join(node.server for node in self.sentinel.nodes)
-            url = f"{scheme}+sentinel://{login}{nodes}/{self.sentinel.service}/{self.database}"
-        elif self.cluster_seeds:
-            url = f"{scheme}+cluster://{login}{','.join(seed.server for seed in self.cluster_seeds)}"
-        elif self.socket:
-            url = f"unix://{login}{self.socket}?db={self.database}"
-        else:
-            url = f"{scheme}://{login}{self.server}/{self.database}"
-        return self._with_tls(url)
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class SqlAddress(_Address):
-    """One SQL database. For SQLite, `database` is the file's absolute path."""
-
-    dialect: Dialect
-    database: str
-    search_path: tuple[str, ...] = ()  # PostgreSQL's schemas. Empty: the user's own.
-    refuses_tls: bool = False  # Otherwise TLS is used where the server offers it, even with no `tls`.
-
-    @property
-    def server(self) -> str:
-        if self.dialect == "sqlite":
-            return Path(self.database).name
-        return super(SqlAddress, self).server
-
-    def quoted(self, name: str) -> str:
-        mark = "`" if self.dialect == "mysql" else '"'
-        return f"{mark}{name.replace(mark, mark * 2)}{mark}"
-
-    def describe(self) -> str:
-        """A URL rebuilt from its parts, so that no secret and nothing else in the user's text can show."""
-        if self.dialect == "sqlite":
-            return f"sqlite:///{self.database}"
-        options = []
-        if self.socket:
-            name = "unix_socket" if self.dialect == "mysql" else f"port={self.port}&host"
-            options.append(f"{name}={self.socket}")
-        if self.search_path:
-            options.append(f"search_path={','.join(self.search_path)}")
-        if self.refuses_tls:
-            options.append("sslmode=disable")
-        server = "" if self.socket else self.server
-        url = f"{self.dialect}://{self._login(self.username)}{server}/{self.database}"
-        return self._with_tls(f"{url}?{'&'.join(options)}" if options else url)
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class BeanstalkdAddress(_Address):
-    """A beanstalkd server."""
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class SqsAddress:
-    """A queue's URL is `prefix`, a slash, its name and `suffix`. With no key, AWS's own chain applies."""
-
-    prefix: str
-    suffix: str = ""
-    region: str | None = None
-    endpoint: str | None = None
-    key: str | None = field(default=None, repr=False)
-    secret: str | None = field(default=None, repr=False)
-    token: str | None = field(default=None, repr=False)
-
-    @property
-    def server(self) -> str:
-        return urlsplit(self.endpoint or self.prefix).netloc.rpartition("@")[2]
-
-    @property
-    def server_identity(self) -> str:
-        return self.server
-
-    @property
-    def is_local(self) -> bool:
-        return False
-
-
-QueueAddress = RedisAddress | SqlAddress | SqsAddress | BeanstalkdAddress
 _DRIVERS: dict[type[QueueAddress], Driver] = {
     RedisAddress: "redis",
     SqlAddress: "database",
