@@ -5,12 +5,11 @@ import time
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
-from sqlalchemy import Row, bindparam, case, func, literal_column, select
+from sqlalchemy import bindparam, case, func, literal_column, select
 
 from laravel_queue_exporter.backends.load_budget import LoadBudget
-from laravel_queue_exporter.backends.sql_link import Reads, SqlLink, named_table
+from laravel_queue_exporter.backends.sql_link import Reads, SqlLink, SqlRow, named_table
 from laravel_queue_exporter.model.batches import MOST_OPEN_BATCHES, BatchesReading, OpenBatch, StoredState
 from laravel_queue_exporter.model.settings import BatchesTable
 
@@ -21,14 +20,12 @@ _LONGEST_SCAN_PERIOD = 1800
 _FILLING_SECONDS = 3600
 _ID = re.compile(r"[\w-]{1,64}", re.ASCII)
 
-_Row = Row[*tuple[Any, ...]]
-
 
 @dataclass(frozen=True, slots=True)
 class _Table:
     newest_id: str
     settled: Counter[StoredState]  # The rows that are not followed.
-    followed: list[_Row]
+    followed: list[SqlRow]
 
 
 class Batches:
@@ -113,11 +110,11 @@ class Batches:
         return _Table(str(newer[-1].id) if newer else table.newest_id, settled, followed)
 
 
-def _states(rows: Iterable[_Row]) -> Counter[StoredState]:
+def _states(rows: Iterable[SqlRow]) -> Counter[StoredState]:
     return Counter(row.state for row in rows)
 
 
-def _open_batch(row: _Row, now: float) -> OpenBatch:
+def _open_batch(row: SqlRow, now: float) -> OpenBatch:
     # SQLite keeps whatever it is given.
     return OpenBatch(
         id=str(row.id) if _ID.fullmatch(str(row.id)) else "unreadable",

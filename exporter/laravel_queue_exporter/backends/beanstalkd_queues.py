@@ -12,9 +12,9 @@ from laravel_queue_exporter.backends.beanstalkd_jobs import JobWatch, Sighting, 
 from laravel_queue_exporter.backends.counted_store import CountedStore
 from laravel_queue_exporter.backends.failure_text import failure_text
 from laravel_queue_exporter.backends.load_budget import LoadBudget
+from laravel_queue_exporter.model.addresses import BeanstalkdAddress
 from laravel_queue_exporter.model.errors import SourceError
 from laravel_queue_exporter.model.readings import Census, Pace, QueueCount, QueueKey, ReadyRows
-from laravel_queue_exporter.model.settings import BeanstalkdAddress
 from laravel_queue_exporter.model.snapshot import Unseen
 
 _TIMEOUT = 4.0

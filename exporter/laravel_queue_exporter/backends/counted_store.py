@@ -14,6 +14,6 @@ class CountedStore:
     def search_period(self, pace: Pace) -> float:
         return pace.interval
 
-    def look(self, look: Look) -> LeaseReading:  # noqa: ARG002 - there is no lease to ask about
+    def look(self, _look: Look) -> LeaseReading:
         now = time.time()
         return LeaseReading(started=now, ended=now, listings=())

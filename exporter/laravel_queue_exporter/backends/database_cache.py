@@ -8,7 +8,7 @@ from sqlalchemy import bindparam, select
 from laravel_queue_exporter.backends.control_keys import MOST_CONTROL_KEYS, control_keys
 from laravel_queue_exporter.backends.load_budget import LoadBudget
 from laravel_queue_exporter.backends.sql_link import Reads, SqlLink, named_table
-from laravel_queue_exporter.model.settings import SqlAddress
+from laravel_queue_exporter.model.addresses import SqlAddress
 
 # With the prefix unknown, a search reads every key.
 _SEARCH_SHARE = 0.0005

@@ -1,15 +1,14 @@
 """Counts every queue of a `jobs` table in one scan."""
 
 import time
-from typing import Any
 
-from sqlalchemy import Row, SmallInteger, bindparam, case, func, literal_column, select
+from sqlalchemy import SmallInteger, bindparam, case, func, literal_column, select
 
 from laravel_queue_exporter.backends.database_payloads import Payloads, jobs_table
 from laravel_queue_exporter.backends.load_budget import LoadBudget
-from laravel_queue_exporter.backends.sql_link import Reads, SqlLink
+from laravel_queue_exporter.backends.sql_link import Reads, SqlLink, SqlRow
+from laravel_queue_exporter.model.addresses import SqlAddress
 from laravel_queue_exporter.model.readings import Census, Job, QueueCount, QueueKey, ReadyRows
-from laravel_queue_exporter.model.settings import SqlAddress
 from laravel_queue_exporter.model.snapshot import MostAttempts
 
 # The scan's share of one core of the database.
@@ -84,7 +83,7 @@ class DatabaseCounts:
         self._newest_id = max((row.newest_id for row in rows), default=0)
         return census
 
-    def _count(self, row: Row[*tuple[Any, ...]]) -> QueueCount:
+    def _count(self, row: SqlRow) -> QueueCount:
         # Workers take the lowest id, so while an older row waits, every row added since is still here.
         outlasted = row.ready and row.head_id <= self._newest_id and row.queue in self._sizes
         attempts, row_id = divmod(int(row.most_retried), _ID_SPAN)
@@ -103,7 +102,14 @@ class DatabaseCounts:
     def _read_attempts_limit(self, reads: Reads) -> None:
         if time.monotonic() < self._limit_read_at + _COLUMN_TYPE_SECONDS:
             return
-        column = reads.column_type(self._jobs, "attempts")
-        bits = 8 if type(column).__name__ == "TINYINT" else 16 if isinstance(column, SmallInteger) else 32
-        self._limit = 2 ** (bits if getattr(column, "unsigned", False) else bits - 1) - 1
+        self._limit = _largest_value(reads.column_type(self._jobs, "attempts"))
         self._limit_read_at = time.monotonic()
+
+
+def _largest_value(column_type: object) -> int:
+    bits = 16 if isinstance(column_type, SmallInteger) else 32
+    if type(column_type).__name__ == "TINYINT":
+        bits = 8
+    if not getattr(column_type, "unsigned", False):
+        bits -= 1
+    return (1 << bits) - 1

@@ -4,8 +4,8 @@ from sqlalchemy import bindparam, func, or_, select
 
 from laravel_queue_exporter.backends.load_budget import LoadBudget
 from laravel_queue_exporter.backends.sql_link import Reads, SqlLink, named_table
+from laravel_queue_exporter.model.addresses import SqlAddress
 from laravel_queue_exporter.model.locks import LONGEST_KEY, MARKERS, MOST_LOCKS, HeldLock, LocksReading
-from laravel_queue_exporter.model.settings import SqlAddress
 
 _SHARE = 0.001
 _LONGEST_SPACING = 900

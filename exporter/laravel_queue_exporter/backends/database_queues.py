@@ -3,14 +3,14 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from typing import Any
 
-from sqlalchemy import Row, bindparam, select
+from sqlalchemy import bindparam, select
 
 from laravel_queue_exporter.backends.database_counts import DatabaseCounts
 from laravel_queue_exporter.backends.database_payloads import Payloads, batches, jobs_table
 from laravel_queue_exporter.backends.load_budget import LoadBudget
-from laravel_queue_exporter.backends.sql_link import Reads, SqlLink
+from laravel_queue_exporter.backends.sql_link import Reads, SqlLink, SqlRow
+from laravel_queue_exporter.model.addresses import SqlAddress
 from laravel_queue_exporter.model.readings import (
     Census,
     Findings,
@@ -21,7 +21,6 @@ from laravel_queue_exporter.model.readings import (
     Pace,
     QueueKey,
 )
-from laravel_queue_exporter.model.settings import SqlAddress
 from laravel_queue_exporter.model.snapshot import Unseen
 
 # A search reads every row. This is its share of one core of the database.
@@ -30,8 +29,6 @@ _LONGEST_PERIOD = 300
 # Laravel's own default, where `retry_after` is not known.
 _ASSUMED_LEASE = 60
 _MOST_LEASES = 50_000
-
-_Rows = Sequence[Row[*tuple[Any, ...]]]
 
 
 class DatabaseQueues:
@@ -60,7 +57,8 @@ class DatabaseQueues:
         lease = _ASSUMED_LEASE if math.isinf(pace.shortest_lease) else pace.shortest_lease
         return max(min(self._search_budget.spacing, lease / 2, _LONGEST_PERIOD), 1)
 
-    def count(self, queues: Collection[QueueKey]) -> Census:  # noqa: ARG002 - the table names its own queues
+    def count(self, _queues: Collection[QueueKey]) -> Census:
+        """The table names its own queues."""
         return self._counts.read()
 
     def count_period(self, pace: Pace) -> float:
@@ -91,16 +89,15 @@ class DatabaseQueues:
             (queue, Listing(tuple(held), row_ids=None if whole else frozenset()))
             for queue, held in leases.items()
         )
+        too_many = Unseen("Some leases", f"at most {_MOST_LEASES:,} are read from one table")
         return Findings(
             at=reads.started,
             queues=frozenset(() if whole else leases),
             leases=LeaseReading(started=reads.started, ended=ended, listings=listings, whole_store=whole),
-            unseen=()
-            if whole
-            else (Unseen("Some leases", f"at most {_MOST_LEASES:,} are read from one table"),),
+            unseen=() if whole else (too_many,),
         )
 
-    def _leases_of(self, reads: Reads, rows: _Rows) -> dict[QueueKey, list[Lease]]:
+    def _leases_of(self, reads: Reads, rows: Sequence[SqlRow]) -> dict[QueueKey, list[Lease]]:
         """A row's payload never changes, so it is read once for each reservation."""
         known = self._leases
         keyed = [(f"{row.id}/{row.attempts}@{row.reserved_at}", row) for row in rows]

@@ -3,15 +3,14 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
-from sqlalchemy import ColumnElement, Row, bindparam, func, select
+from sqlalchemy import ColumnElement, bindparam, func, select
 
 from laravel_queue_exporter.backends.failed_table import FailedTable
 from laravel_queue_exporter.backends.failure_reasons import failure_reason
 from laravel_queue_exporter.backends.load_budget import LoadBudget
 from laravel_queue_exporter.backends.payloads import read_class
-from laravel_queue_exporter.backends.sql_link import Reads, SqlLink, named_table
+from laravel_queue_exporter.backends.sql_link import Reads, SqlLink, SqlRow, named_table
 from laravel_queue_exporter.model.failed_table import FailedTableView
 from laravel_queue_exporter.model.readings import FailedJobsReading, Failure
 from laravel_queue_exporter.model.settings import FailedJobsTable
@@ -101,9 +100,7 @@ class FailedJobs:
             self._stored = self._stored + len(failures) if oldest else 0
         return FailedJobsReading(stored=self._stored, failures=tuple(failures), queues=queues), cursor
 
-    def _new_rows(
-        self, reads: Reads, cursor: _Cursor, newest_id: int
-    ) -> tuple[Sequence[Row[*tuple[Any, ...]]], _Cursor]:
+    def _new_rows(self, reads: Reads, cursor: _Cursor, newest_id: int) -> tuple[Sequence[SqlRow], _Cursor]:
         now, last_id = time.monotonic(), cursor.last_id
         gaps = {row_id: until for row_id, until in cursor.gaps.items() if until > now and row_id < last_id}
         rows = list(reads.rows(self._by_id, ids=list(gaps))) if gaps else []

@@ -11,14 +11,14 @@ _LONGEST_TEXT = 255
 _LARGEST_NUMBER = 1e15
 
 
-def items(link: RedisLink, reply: Any, fields: int = 0) -> list[Any]:  # noqa: ANN401 - replies are untyped
+def items(link: RedisLink, reply: object, fields: int = 0) -> list[Any]:
     """A key of another type counts as missing. A refusal is an error."""
     if isinstance(reply, Exception) and str(reply).startswith("WRONGTYPE"):
         return [None] * fields
     return list(link.require(reply))
 
 
-def scored(link: RedisLink, reply: Any) -> dict[bytes, float]:  # noqa: ANN401 - replies are untyped
+def scored(link: RedisLink, reply: object) -> dict[bytes, float]:
     flat = items(link, reply)
     return dict(zip(flat[::2], map(float, flat[1::2]), strict=True))
 

@@ -1,7 +1,6 @@
 """Reads the hashes of chosen jobs, and what is new in Horizon's failed set. The history is never walked."""
 
 from collections.abc import Collection, Sequence
-from typing import Any
 
 from laravel_queue_exporter.backends.failure_reasons import failure_reason
 from laravel_queue_exporter.backends.horizon_fields import class_named, items, number, scored, text
@@ -120,7 +119,7 @@ class HorizonJobs:
         ]
 
 
-def _record(values: Sequence[Any]) -> JobRecord:
+def _record(values: Sequence[object]) -> JobRecord:
     status, reserved_at, completed_at, failed_at = values
     return JobRecord(
         status=text(status),

@@ -4,7 +4,6 @@ A hash expires on the store's clock, so it says who is alive. A score is on its 
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 from laravel_queue_exporter.backends.horizon_fields import items, json_object, scored, text, whole
 from laravel_queue_exporter.backends.redis_link import Command, RedisLink, seconds
@@ -31,14 +30,14 @@ _SUPERVISOR = _Kind("supervisor", 30, ("status", "processes", "options"))
 @dataclass(frozen=True, slots=True)
 class _Record:
     name: str
-    fields: dict[str, Any]
+    fields: dict[str, bytes | None]
     alive: bool
     age: float | None
     skew: float | None
 
     @property
     def paused(self) -> bool:
-        return bool(self.fields["status"] == b"paused")
+        return self.fields["status"] == b"paused"
 
 
 class HorizonProcesses:
@@ -122,7 +121,7 @@ def _supervisor(record: _Record, live_masters: set[str]) -> SupervisorView:
     counts = json_object(record.fields["processes"])
     if not counts and (connection := text(options.get("connection"))) and options.get("queue"):
         counts = {f"{connection}:{options['queue']}": None}
-    pools = ((*pool.partition(":")[::2], count) for pool, count in counts.items())
+    pools = ((*pool.partition(":"), count) for pool, count in counts.items())
     return SupervisorView(
         name=name,
         master=master,
@@ -138,7 +137,7 @@ def _supervisor(record: _Record, live_masters: set[str]) -> SupervisorView:
                 tries=whole(options.get("maxTries")),
                 processes=whole(count),
             )
-            for connection, queues, count in pools
+            for connection, _, queues, count in pools
             if queues
         ),
     )

@@ -5,8 +5,7 @@ from collections.abc import Collection, Iterable
 
 from laravel_queue_exporter.backends.horizon_fields import number
 from laravel_queue_exporter.backends.payloads import read_job
-from laravel_queue_exporter.backends.redis_discovery import KEYS_A_STEP
-from laravel_queue_exporter.backends.redis_link import UNKNOWN_PAYLOAD_BYTES, RedisLink, seconds
+from laravel_queue_exporter.backends.redis_link import UNKNOWN_PAYLOAD_BYTES, RedisLink, scan_step, seconds
 
 _MASTERS = "masters"
 _MOST_CANDIDATES = 500
@@ -34,7 +33,7 @@ class HorizonSearch:
         for _ in range(steps):
             if time.monotonic() < self._rested_at:
                 return
-            scan = ("SCAN", self._cursor, "MATCH", f"*{_MASTERS}", "COUNT", KEYS_A_STEP)
+            scan = scan_step(self._cursor, f"*{_MASTERS}")
             if isinstance(reply := self._link.run([scan])[0], Exception):
                 self._rested_at = time.monotonic() + _LONGEST_REST
                 return
@@ -60,9 +59,8 @@ class HorizonSearch:
         for prefix, reply in zip(asked, replies, strict=True):
             if isinstance(reply, Exception):
                 # Another app's key, or not Horizon's. A server that is loading or busy is asked again.
-                self._refused |= (
-                    {prefix} if "WRONGTYPE" in str(reply) or "permission" in str(reply) else set()
-                )
+                if "WRONGTYPE" in str(reply) or "permission" in str(reply):
+                    self._refused.add(prefix)
             elif reply:
                 newest[prefix] = reply
         alive = self._link.run(

@@ -1,5 +1,6 @@
 """Reads the few fields of a job's payload that may leave the store, and none of its data."""
 
+import hashlib
 import math
 import re
 
@@ -87,6 +88,10 @@ def job_class(display_name: str, command_name: str | None) -> str:
     if match := _CLASS_NAME.match(command_name or ""):
         return match[0][:_LONGEST_CLASS]
     raise ValueError("the payload names no class")
+
+
+def digest(payload: bytes) -> str:
+    return hashlib.sha256(payload).hexdigest()[:24]
 
 
 def _is_namespaced(name: str) -> bool:

@@ -4,9 +4,8 @@ import time
 from collections.abc import Collection
 
 from laravel_queue_exporter.backends.control_keys import control_keys
-from laravel_queue_exporter.backends.redis_discovery import KEYS_A_STEP
-from laravel_queue_exporter.backends.redis_link import RedisLink
-from laravel_queue_exporter.model.settings import RedisAddress
+from laravel_queue_exporter.backends.redis_link import RedisLink, scan_step
+from laravel_queue_exporter.model.addresses import RedisAddress
 
 # In a hurry, a million keys are swept before a stall would page.
 _HURRIED_STEPS_A_SECOND = 4
@@ -43,14 +42,9 @@ class RedisCacheKeys:
         self._link.close()
 
     def _search(self, *, hurry: bool) -> list[str]:
-        now, found = time.monotonic(), []
-        hurried = (
-            _FIRST_STEPS if self._read_at is None else round((now - self._read_at) * _HURRIED_STEPS_A_SECOND)
-        )
-        steps = min(hurried, _FIRST_STEPS) if hurry or self._read_at is None else 1
-        self._read_at = now
-        for _ in range(max(steps, 1) if self._sweeps else 0):
-            step = ("SCAN", self._cursor, "MATCH", "*illuminate:*", "COUNT", KEYS_A_STEP)
+        found = []
+        for _ in range(self._steps_due(hurry=hurry) if self._sweeps else 0):
+            step = scan_step(self._cursor, "*illuminate:*")
             [reply] = self._link.run([step])
             if isinstance(reply, Exception):
                 self._sweeps = False
@@ -60,3 +54,10 @@ class RedisCacheKeys:
             if self._cursor == b"0":
                 break
         return found
+
+    def _steps_due(self, *, hurry: bool) -> int:
+        last, self._read_at = self._read_at, time.monotonic()
+        if last is None:
+            return _FIRST_STEPS
+        hurried = round((self._read_at - last) * _HURRIED_STEPS_A_SECOND)
+        return max(min(hurried, _FIRST_STEPS), 1) if hurry else 1

@@ -17,8 +17,8 @@ from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
 from redis.exceptions import AskError, MovedError
 
 from laravel_queue_exporter.backends.redis_node import Command, Informants, Node
+from laravel_queue_exporter.model.addresses import RedisAddress
 from laravel_queue_exporter.model.errors import SourceError
-from laravel_queue_exporter.model.settings import RedisAddress
 
 _KEYLESS = {"TIME", "SCAN"}
 _MOST_REDIRECTIONS = 4
@@ -93,13 +93,13 @@ class Cluster:
         for node in self._nodes.values():
             node.close()
 
-    def _run_keyless(self, command: Command) -> Any:  # noqa: ANN401 - replies are untyped
+    def _run_keyless(self, command: Command) -> object:
         if command[0] == "SCAN":
             return self._scan(int(command[1]), command[2:])
         # Always the same node, so that times compare.
         return self.run_on((self._layout or self.read_layout()).primaries[0], [command])[0]
 
-    def _scan(self, cursor: int, options: Command) -> Any:  # noqa: ANN401 - replies are untyped
+    def _scan(self, cursor: int, options: Command) -> object:
         """The cursor joins a primary's own with its first slot, and so walks each of them in turn."""
         layout = self._layout
         if layout is None or (not cursor and time.monotonic() > self._layout_at + _LAYOUT_SECONDS):

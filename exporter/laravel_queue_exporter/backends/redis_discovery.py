@@ -5,12 +5,10 @@ import time
 from collections.abc import Iterable
 
 from laravel_queue_exporter.backends.redis_keys import QueueKeys
-from laravel_queue_exporter.backends.redis_link import RedisLink, seconds
+from laravel_queue_exporter.backends.redis_link import RedisLink, scan_step, seconds
 from laravel_queue_exporter.model.readings import Findings, Pace, QueueKey
 from laravel_queue_exporter.model.snapshot import Unseen
 
-# Larger steps cost the same in all, and only pause the server for longer.
-KEYS_A_STEP = 1000
 # A small keyspace is swept briskly: 50,000 keys in 13 s. A larger one takes up to _LONG_SWEEP_SECONDS,
 # which keeps the load a twentieth of what a sweep at each 15 s scrape would be, whatever the size.
 _BRISK_STEPS = 4
@@ -68,9 +66,7 @@ class Discovery:
             if self._cursor == b"0":
                 self._begin_sweep()
             match = "*" if self._unfiltered else _MATCH
-            clock, reply = self._link.run(
-                [("TIME",), ("SCAN", self._cursor, "MATCH", match, "COUNT", KEYS_A_STEP)]
-            )
+            clock, reply = self._link.run([("TIME",), scan_step(self._cursor, match)])
             now = seconds(self._link.require(clock))
             self._denied = isinstance(reply, Exception)
             if self._denied:
@@ -84,7 +80,8 @@ class Discovery:
             if self._cursor == b"0":
                 self._end_sweep()
                 break
-            if self._allowance < 1 if self._swept_once else time.monotonic() > slice_end:
+            spent = self._allowance < 1 if self._swept_once else time.monotonic() > slice_end
+            if spent:
                 break
         return Findings(
             at=now,

@@ -1,13 +1,12 @@
 """Reads `:reserved` sets. A member is a whole payload, so it counts first and fetches only what changed."""
 
-import hashlib
 import math
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from laravel_queue_exporter.backends.payloads import read_job
+from laravel_queue_exporter.backends.payloads import digest, read_job
 from laravel_queue_exporter.backends.redis_link import (
     UNKNOWN_PAYLOAD_BYTES,
     Command,
@@ -21,10 +20,6 @@ _BYTES_A_POLL = 8_000_000
 _BYTES_A_LOOK = 16_000_000
 # Keeps any one command to about a millisecond of the server's time.
 _MOST_LEASES_A_QUEUE = 5000
-
-
-def digest(payload: bytes) -> str:
-    return hashlib.sha256(payload).hexdigest()[:24]
 
 
 @dataclass(frozen=True, slots=True)

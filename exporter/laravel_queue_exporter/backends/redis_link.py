@@ -8,21 +8,27 @@ import redis
 from laravel_queue_exporter.backends.redis_cluster import Cluster, Layout
 from laravel_queue_exporter.backends.redis_node import Command, explain
 from laravel_queue_exporter.backends.redis_primary import ClusterNodeError, Primary, SentinelPrimary
+from laravel_queue_exporter.model.addresses import RedisAddress
 from laravel_queue_exporter.model.errors import SourceError
 from laravel_queue_exporter.model.readings import QueueKey
-from laravel_queue_exporter.model.settings import RedisAddress
 
-__all__ = ["UNKNOWN_PAYLOAD_BYTES", "Command", "RedisLink", "queue_key", "seconds"]
+__all__ = ["UNKNOWN_PAYLOAD_BYTES", "Command", "RedisLink", "queue_key", "scan_step", "seconds"]
 
 T = TypeVar("T")
 
 # Redis holds a whole round trip's replies in memory until they are read.
 _BYTES_A_TRIP = 4_000_000
 UNKNOWN_PAYLOAD_BYTES = 500_000
+# Larger SCAN steps cost the same in all, and only pause the server for longer.
+_KEYS_A_STEP = 1000
 
 
 def queue_key(queue: QueueKey, suffix: str = "") -> str:
     return f"{queue.prefix}queues:{queue.name}{suffix}"
+
+
+def scan_step(cursor: bytes, match: str) -> Command:
+    return ("SCAN", cursor, "MATCH", match, "COUNT", _KEYS_A_STEP)
 
 
 def seconds(time_reply: Sequence[bytes]) -> float:

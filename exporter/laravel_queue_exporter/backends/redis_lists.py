@@ -6,8 +6,7 @@ The last entry of a list is remembered. Its place at the next reading says how m
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from laravel_queue_exporter.backends.payloads import read_job
-from laravel_queue_exporter.backends.redis_leases import digest
+from laravel_queue_exporter.backends.payloads import digest, read_job
 from laravel_queue_exporter.backends.redis_link import UNKNOWN_PAYLOAD_BYTES, Command, RedisLink, queue_key
 from laravel_queue_exporter.model.readings import Job, QueueKey
 

@@ -6,11 +6,10 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from laravel_queue_exporter.backends.redis_discovery import KEYS_A_STEP
-from laravel_queue_exporter.backends.redis_link import Command, RedisLink
+from laravel_queue_exporter.backends.redis_link import Command, RedisLink, scan_step
+from laravel_queue_exporter.model.addresses import RedisAddress
 from laravel_queue_exporter.model.errors import SourceError
 from laravel_queue_exporter.model.locks import MOST_LOCKS, HeldLock, LocksReading, lock_name
-from laravel_queue_exporter.model.settings import RedisAddress
 
 _CHECKS_A_SECOND = 100
 _COMMANDS_A_TRIP = 500
@@ -98,7 +97,7 @@ class RedisLocks:
         now, taken = time.monotonic(), 0
         steps = min((now - self._swept_at) * _STEPS_A_SECOND, _MOST_STEPS) if self.searched else math.inf
         while time.monotonic() < now + _SWEEP_SLICE_SECONDS and taken < steps:
-            scan = ("SCAN", self._cursor, "MATCH", "*laravel[-_]*que*:*", "COUNT", KEYS_A_STEP)
+            scan = scan_step(self._cursor, "*laravel[-_]*que*:*")
             self._cursor, keys = self._link.require(self._link.run([scan])[0])
             self.offer([key.decode(errors="replace") for key in keys], self._cursor == b"0")
             taken += 1

@@ -10,8 +10,8 @@ from redis.retry import Retry
 
 from laravel_queue_exporter.backends.failure_text import failure_text
 from laravel_queue_exporter.backends.tls_files import unreadable_tls_file
+from laravel_queue_exporter.model.addresses import RedisAddress
 from laravel_queue_exporter.model.errors import SourceError
-from laravel_queue_exporter.model.settings import RedisAddress
 
 Command = tuple[str | bytes | float, ...]
 

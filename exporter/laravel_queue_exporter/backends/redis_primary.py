@@ -9,8 +9,8 @@ from typing import Any
 import redis
 
 from laravel_queue_exporter.backends.redis_node import Command, Informants, Node
+from laravel_queue_exporter.model.addresses import RedisAddress, Sentinel
 from laravel_queue_exporter.model.errors import SourceError
-from laravel_queue_exporter.model.settings import RedisAddress, Sentinel
 
 # A managed service fails over by moving a DNS name, and may leave old connections open.
 _ROLE_SECONDS = 5

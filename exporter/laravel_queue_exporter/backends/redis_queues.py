@@ -1,6 +1,6 @@
 """The queues of one Redis database."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ from laravel_queue_exporter.backends.redis_leases import ReservedSets
 from laravel_queue_exporter.backends.redis_link import Command, RedisLink, queue_key
 from laravel_queue_exporter.backends.redis_lists import ListState, ReadyLists
 from laravel_queue_exporter.backends.redis_spellings import Spellings
+from laravel_queue_exporter.model.addresses import RedisAddress
 from laravel_queue_exporter.model.readings import (
     Census,
     Findings,
@@ -20,7 +21,6 @@ from laravel_queue_exporter.model.readings import (
     QueueKey,
     ReadyList,
 )
-from laravel_queue_exporter.model.settings import RedisAddress
 from laravel_queue_exporter.model.snapshot import Burst, Unseen
 
 
@@ -38,9 +38,9 @@ class RedisQueues:
     """Each of the three reads has a connection of its own, so that none waits for another."""
 
     def __init__(self, address: RedisAddress, prefixes: Iterable[str]) -> None:
-        self._links = self._search_link, self._count_link, self._look_link = [
-            RedisLink(address) for _ in range(3)
-        ]
+        self._search_link = RedisLink(address)
+        self._count_link = RedisLink(address)
+        self._look_link = RedisLink(address)
         self._discovery = Discovery(self._search_link, prefixes)
         self._reserved = ReservedSets()
         self._lists = ReadyLists()
@@ -83,7 +83,7 @@ class RedisQueues:
         return _renamed(self._reserved.look(self._look_link, replace(look, newest=newest, due=due)), stored)
 
     def close(self) -> None:
-        for link in self._links:
+        for link in (self._search_link, self._count_link, self._look_link):
             link.close()
 
     def _census(self, queues: Collection[QueueKey]) -> Census:
@@ -111,9 +111,7 @@ class RedisQueues:
         self, queues: Collection[QueueKey], now: float
     ) -> tuple[dict[QueueKey, _Sizes], list[Unseen]]:
         asked = {queue: self._size_commands(queue, now) for queue in queues}
-        replies: Iterator[Any] = iter(
-            self._count_link.run([c for commands in asked.values() for c in commands if c])
-        )
+        replies = iter(self._count_link.run([c for commands in asked.values() for c in commands if c]))
         sizes, broken = {}, []
         for queue, commands in asked.items():
             answers: list[Any] = [command and next(replies) for command in commands]

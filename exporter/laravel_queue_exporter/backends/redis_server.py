@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from laravel_queue_exporter.backends.redis_cluster import Layout
 from laravel_queue_exporter.backends.redis_link import RedisLink, queue_key
 from laravel_queue_exporter.backends.redis_spellings import with_hash_tag
+from laravel_queue_exporter.model.addresses import RedisAddress
 from laravel_queue_exporter.model.errors import SourceError
 from laravel_queue_exporter.model.readings import QueueKey, RedisInfo
-from laravel_queue_exporter.model.settings import RedisAddress
 
 _SETTINGS = ("appendfsync", "save", "stop-writes-on-bgsave-error")
 _CONFIG_SECONDS = 60
@@ -93,6 +93,8 @@ class RedisServers:
 
 def _info(info: Mapping[str, str], calls: Mapping[str, str], config: Mapping[str, str]) -> RedisInfo:
     used = _integer(info, "used_memory")
+    stops_writes = bool(config.get("save")) and config.get("stop-writes-on-bgsave-error") == "yes"
+    flushes = _first_count(calls, "cmdstat_flushdb") + _first_count(calls, "cmdstat_flushall")
     return RedisInfo(
         run_id=info.get("run_id"),
         maxmemory=_integer(info, "maxmemory"),
@@ -103,17 +105,13 @@ def _info(info: Mapping[str, str], calls: Mapping[str, str], config: Mapping[str
         appendfsync=config.get("appendfsync"),
         aof_write_failing=info.get("aof_enabled") == "1" and info.get("aof_last_write_status") == "err",
         aof_rewrite_failing=info.get("aof_last_bgrewrite_status") == "err",
-        snapshot_failure_stops_writes=info.get("rdb_last_bgsave_status") == "err"
-        and bool(config.get("save"))
-        and config.get("stop-writes-on-bgsave-error") == "yes",
+        snapshot_failure_stops_writes=stops_writes and info.get("rdb_last_bgsave_status") == "err",
         refusals={
             name.removeprefix("errorstat_"): _first_count(info, name)
             for name in info
             if name.startswith("errorstat_")
         },
-        flushes=_first_count(calls, "cmdstat_flushdb") + _first_count(calls, "cmdstat_flushall")
-        if calls
-        else None,
+        flushes=flushes if calls else None,
         zrem_calls=_first_count(calls, "cmdstat_zrem") if calls else None,
     )
 

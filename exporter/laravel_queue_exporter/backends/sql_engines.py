@@ -10,8 +10,8 @@ from typing import Any
 
 from sqlalchemy import Connection, Engine, NullPool, create_engine, text
 
+from laravel_queue_exporter.model.addresses import Dialect, SqlAddress, Tls
 from laravel_queue_exporter.model.errors import SourceError
-from laravel_queue_exporter.model.settings import Dialect, SqlAddress, Tls
 
 _CONNECT_SECONDS = 4
 # A read that waits for a migration's lock must not sit in the queue for that lock for long.

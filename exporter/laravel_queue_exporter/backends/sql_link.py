@@ -11,10 +11,11 @@ from laravel_queue_exporter.backends.failure_text import failure_text
 from laravel_queue_exporter.backends.load_budget import LoadBudget
 from laravel_queue_exporter.backends.sql_engines import DIALECTS
 from laravel_queue_exporter.backends.tls_files import unreadable_tls_file
+from laravel_queue_exporter.model.addresses import SqlAddress
 from laravel_queue_exporter.model.errors import MissingTableError, SourceError
-from laravel_queue_exporter.model.settings import SqlAddress
 
 T = TypeVar("T")
+SqlRow = Row[*tuple[Any, ...]]
 
 
 def named_table(name: str, *columns: str) -> TableClause:
@@ -41,7 +42,7 @@ class Reads:
 
     def rows(
         self, statement: Executable, budget: LoadBudget | None = None, **parameters: object
-    ) -> Sequence[Row[*tuple[Any, ...]]]:
+    ) -> Sequence[SqlRow]:
         """Fetches the result whole: on SQLite an open cursor holds up writers."""
         started = time.monotonic()
         try:

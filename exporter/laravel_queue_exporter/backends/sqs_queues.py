@@ -11,10 +11,10 @@ import boto3  # type: ignore[import-untyped]
 from botocore import config, exceptions  # type: ignore[import-untyped]
 
 from laravel_queue_exporter.backends.counted_store import CountedStore
+from laravel_queue_exporter.model.addresses import SqsAddress
 from laravel_queue_exporter.model.errors import SourceError
 from laravel_queue_exporter.model.names import DEFAULT_QUEUE, UNKNOWN_CLASS
 from laravel_queue_exporter.model.readings import Census, Job, Pace, QueueCount, QueueKey, ReadyTotal
-from laravel_queue_exporter.model.settings import SqsAddress
 from laravel_queue_exporter.model.snapshot import Unseen
 
 _ATTRIBUTES = (
@@ -157,17 +157,14 @@ def _connect(address: SqsAddress) -> Any:  # noqa: ANN401 - boto3 is untyped
     prefix = urlsplit(address.prefix)
     # Requests are signed for a region, and it has to be the host's own.
     hosts_region = _REGION.search(address.server)
-    session = boto3.Session(
-        **(
-            {
-                "aws_access_key_id": address.key,
-                "aws_secret_access_key": address.secret,
-                "aws_session_token": address.token,
-            }
-            if address.key and address.secret
-            else {}
+    if address.key and address.secret:
+        session = boto3.Session(
+            aws_access_key_id=address.key,
+            aws_secret_access_key=address.secret,
+            aws_session_token=address.token,
         )
-    )
+    else:
+        session = boto3.Session()
     return session.client(
         "sqs",
         endpoint_url=address.endpoint or f"{prefix.scheme}://{prefix.netloc}",

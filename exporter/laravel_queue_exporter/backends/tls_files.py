@@ -2,7 +2,7 @@
 
 import os
 
-from laravel_queue_exporter.model.settings import Tls
+from laravel_queue_exporter.model.addresses import Tls
 
 
 def unreadable_tls_file(tls: Tls | None) -> str | None:
