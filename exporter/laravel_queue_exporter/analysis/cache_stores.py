@@ -1,8 +1,9 @@
-"""Where an application's cache store may be."""
+"""Where an application's cache store, and its locks, may be."""
 
 from dataclasses import replace
 
-from laravel_queue_exporter.model.settings import Application, CacheStore, RedisAddress, SqlAddress
+from laravel_queue_exporter.model.addresses import RedisAddress, SqlAddress
+from laravel_queue_exporter.model.settings import Application, CacheStore
 
 _STOCK_CACHE_DATABASE = 1
 
@@ -20,3 +21,18 @@ def cache_stores_of(application: Application) -> list[CacheStore]:
         replace(a, database=_STOCK_CACHE_DATABASE) for a in addresses if isinstance(a, RedisAddress)
     ]
     return [CacheStore(address=address, guessed=True) for address in dict.fromkeys(addresses)]
+
+
+def lock_stores_of(application: Application) -> list[CacheStore]:
+    """The one that is given, else the stock places: Redis locks share the queues' database."""
+    if "locks" in application.lacks:
+        return []
+    if application.locks:
+        return [application.locks]
+    parts = (*application.connections, application.failed_jobs, application.batches)
+    addresses = [part.address for part in parts if part]
+    return [
+        CacheStore(address=address, table="cache_locks", guessed=True)
+        for address in dict.fromkeys(addresses)
+        if isinstance(address, RedisAddress | SqlAddress)
+    ]

@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from laravel_queue_exporter.model.readings import QueueCount, QueueKey, RedisInfo
 
 _SAMPLES = 8
+# A verdict compares this many counts in a row.
+_COUNTS_COMPARED = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +36,7 @@ class LossDetector:
         self._sizes.setdefault(store, deque(maxlen=4 * _SAMPLES)).append(_Sizes(started, ended, counts))
         # Only the sizes around the last few INFOs can still be judged.
         sizes = self._sizes[store]
-        while len(sizes) > 3 and sizes[2].ended <= self._judged_through.get(store, 0):  # noqa: PLR2004
+        while len(sizes) > _COUNTS_COMPARED and sizes[2].ended <= self._judged_through.get(store, 0):
             sizes.popleft()
 
     def lost_jobs(self, info: RedisInfo, started: float, ended: float) -> int:
@@ -58,18 +60,19 @@ class LossDetector:
         if info.run_id != old.run_id:
             # The ZREMs just before the restart were never read. So count only jobs that were staying
             # put, and allow for a burst of work.
-            usual = max(old.zrem_calls - (previous[-2:][0].zrem_calls or 0), 0)
+            older = previous[-2] if len(previous) > 1 else old
+            usual = max(old.zrem_calls - (older.zrem_calls or 0), 0)
             staying = {q: min(_unreserved(earlier, q), _unreserved(before, q)) for q in present}
             gone = sum(max(staying[queue] - size, 0) for queue, size in present.items())
             return max(gone - 3 * usual - info.zrem_calls, 0)
-        evicted = (info.evicted_keys or 0) > (old.evicted_keys or 0) and "volatile" not in (
-            info.maxmemory_policy or ""
-        )
-        if not (evicted or (info.flushes or 0) > (old.flushes or 0)) or info.zrem_calls < old.zrem_calls:
+        can_evict_jobs = "volatile" not in (info.maxmemory_policy or "")
+        evicted = can_evict_jobs and (info.evicted_keys or 0) > (old.evicted_keys or 0)
+        flushed = (info.flushes or 0) > (old.flushes or 0)
+        if not (evicted or flushed) or info.zrem_calls < old.zrem_calls:
             return 0
         drops = ((before.counts[queue].size - size, size) for queue, size in present.items())
         # A job that moves between two of a queue's keys while they are counted is off by one.
-        gone = sum(drop for drop, size in drops if drop > bool(size))
+        gone = sum(drop for drop, size in drops if drop > (1 if size else 0))
         return max(gone - (info.zrem_calls - old.zrem_calls), 0)
 
 

@@ -26,9 +26,8 @@ class FailureHistory:
             self._unreadable_payloads += failure.job_class is None
             queue = (failure.connection, failure.queue)
             job_class = self._classes.label(failure.job_class or UNKNOWN_CLASS)
-            self.tally.add(
-                (*(queue if self._queues.admits(queue) else (OTHER, OTHER)), job_class, failure.reason), now
-            )
+            labels = queue if self._queues.admits(queue) else (OTHER, OTHER)
+            self.tally.add((*labels, job_class, failure.reason), now)
         return FailedJobsView(
             application=self._application,
             stored=reading.stored,

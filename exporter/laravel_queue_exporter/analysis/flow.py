@@ -71,13 +71,14 @@ class Flow:
         elif any(step.drained for step in self._steps):
             needed = busy
         clearing = (completions or 0) - (arrivals or 0)
+        drain_seconds = count.ready / clearing if clearing > 0 else None
         return FlowView(
             arrivals_per_second=arrivals,
             completions_per_second=completions,
             busy_workers=busy,
             mean_job_seconds=job_seconds,
             workers_needed=needed,
-            drain_seconds=0 if not count.ready else count.ready / clearing if clearing > 0 else None,
+            drain_seconds=drain_seconds if count.ready else 0,
             growing_seconds=0 if self._growing_since is None else now - self._growing_since,
         )
 
@@ -90,9 +91,8 @@ class Flow:
             return completions, max(completions + sum(step.growth for step in measured) / measured_seconds, 0)
         if horizon is None:
             return None, None
-        return horizon.per_second, max(
-            horizon.per_second + sum(step.growth for step in self._steps) / seconds, 0
-        )
+        growth = sum(step.growth for step in self._steps) / seconds
+        return horizon.per_second, max(horizon.per_second + growth, 0)
 
     def _follow_backlog(self, ready: int, now: float) -> None:
         """It keeps growing while it stands clearly above its level of five minutes before."""

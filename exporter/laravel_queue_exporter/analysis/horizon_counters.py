@@ -39,9 +39,8 @@ class Counters:
         if counted is None:
             self._counted[name] = meter.current
             return _NOTHING if meter.predates_watch else _sum(meter.closed, meter.current)
-        if meter.snapshots:
-            cleared = meter.closed.jobs < counted.jobs
-        elif not (cleared := name in self._fallen) and meter.current.jobs < counted.jobs:
+        cleared = meter.closed.jobs < counted.jobs if meter.snapshots else name in self._fallen
+        if not (meter.snapshots or cleared) and meter.current.jobs < counted.jobs:
             # A snapshot deletes the meter before it stores it. The next reading tells that from a clearing.
             self._fallen.add(name)
             return _NOTHING

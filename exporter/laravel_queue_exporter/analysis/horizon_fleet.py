@@ -4,7 +4,13 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from laravel_queue_exporter.model.horizon import HorizonMemory, HorizonState, SupervisorView, total
+from laravel_queue_exporter.model.horizon import (
+    HorizonMemory,
+    HorizonState,
+    SupervisorState,
+    SupervisorView,
+    total,
+)
 from laravel_queue_exporter.model.horizon_readings import Processes
 from laravel_queue_exporter.model.workers import Pause, WorkerGroup
 
@@ -27,7 +33,7 @@ class Fleet:
     def observe(self, processes: Processes, *, work_stranded: bool) -> None:
         self.processes, self.state, now = processes, _state(processes), processes.at
         ages = (m.heartbeat_age_seconds for m in processes.masters if m.heartbeat_age_seconds is not None)
-        if self.state not in {"dead", "stopped"}:
+        if self.has_master:
             self.alive_at = now
         elif self.alive_at is None:
             self.alive_at = now - min(ages, default=0)
@@ -42,6 +48,10 @@ class Fleet:
                 for pool, at in self._seen_at.items()
                 if now - at < DEPLOY_SECONDS and not served >= {(pool.connection, q) for q in pool.queues}
             } | dict.fromkeys(live, now)
+
+    @property
+    def has_master(self) -> bool:
+        return self.state not in {"dead", "stopped"}
 
     @property
     def working(self) -> bool:
@@ -67,17 +77,8 @@ class Fleet:
     @property
     def pauses(self) -> tuple[Pause, ...]:
         """A queue is paused only if every supervisor that lists it is."""
-        paused, running = (
-            {
-                (pool.connection, queue)
-                for each in self._live
-                if each.state == state
-                for pool in each.pools
-                for queue in pool.queues
-            }
-            for state in ("paused", "running")
-        )
-        return tuple(Pause("horizon", *queue) for queue in sorted(paused - running))
+        paused = self._queues_of("paused") - self._queues_of("running")
+        return tuple(Pause("horizon", *queue) for queue in sorted(paused))
 
     @property
     def lists_all_queues(self) -> bool:
@@ -98,6 +99,10 @@ class Fleet:
             queue: (total([now for now, _ in each]), total([most for _, most in each]) if each else None)
             for queue, each in shares.items()
         }
+
+    def _queues_of(self, state: SupervisorState) -> set[tuple[str, str]]:
+        pools = (pool for each in self._live if each.state == state for pool in each.pools)
+        return {(pool.connection, queue) for pool in pools for queue in pool.queues}
 
     @property
     def _live(self) -> Iterator[SupervisorView]:

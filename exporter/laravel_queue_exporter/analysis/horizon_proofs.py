@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
+from laravel_queue_exporter.model.addresses import RedisAddress
 from laravel_queue_exporter.model.horizon import Proof, ProofCount, ProofKind
 from laravel_queue_exporter.model.horizon_readings import JobDetails, JobRecord
 from laravel_queue_exporter.model.readings import QueueKey
-from laravel_queue_exporter.model.settings import RedisAddress
 
 MOST_FOLLOWED = 500
 _RECENT_SECONDS = 3600
@@ -126,10 +126,8 @@ class Proofs:
     def _trail(self, uuid: str, record: JobRecord, now: float) -> _Trail:
         trail = self._trails.get(uuid)
         if trail is None or trail.record != record:
-            same_lease = trail and trail.record.reserved_at == record.reserved_at
-            trail = self._trails[uuid] = _Trail(
-                record, now, trail.held_since if trail and same_lease else now
-            )
+            held_since = trail.held_since if trail and trail.record.reserved_at == record.reserved_at else now
+            trail = self._trails[uuid] = _Trail(record, now, held_since)
         return trail
 
     def _sign(self, trail: _Trail, suspect: Suspect | None, now: float) -> bool:

@@ -7,9 +7,9 @@ from itertools import islice
 
 from laravel_queue_exporter.analysis.horizon_proofs import MOST_FOLLOWED, Suspect
 from laravel_queue_exporter.analysis.ownership import Owner
+from laravel_queue_exporter.model.addresses import RedisAddress
 from laravel_queue_exporter.model.names import application_of_prefix
 from laravel_queue_exporter.model.readings import QueueKey
-from laravel_queue_exporter.model.settings import RedisAddress
 from laravel_queue_exporter.model.snapshot import QueueView
 
 _STOCK = re.compile(r"\{?(?P<name>.*?)[-_]?horizon[:}]*")

@@ -108,21 +108,19 @@ class HorizonWatch:
             self._metered_on[name] = connection
             keys[connection, name] = None
         for key in sorted(keys):
+            connection, name = key
             queue, shares = reported.get(key), served.get(key, [])
-            metered = self._metered_on.get(key[1]) == key[0]
+            metered = self._metered_on.get(name) == connection
+            workers_known = shares or self.fleet.lists_all_queues or not self.fleet.working
             yield HorizonQueueView(
-                connection=key[0],
-                queue=key[1],
+                connection=connection,
+                queue=name,
                 folded=queue.folded if queue else self._is_folded(key),
-                workers=total([now for now, _ in shares])
-                if shares or self.fleet.lists_all_queues or not self.fleet.working
-                else None,
+                workers=total([now for now, _ in shares]) if workers_known else None,
                 max_workers=total([most for _, most in shares]) if shares else None,
-                completed=self.by_queue.totals[key[1]] if metered else Completions(),
-                unserved_jobs=self._unserved(queue, served=key[1] in listed) if queue else None,
-                stranded_seconds=self._stranded(queue, ours=key[1] in listed or not listed)
-                if queue
-                else None,
+                completed=self.by_queue.totals[name] if metered else Completions(),
+                unserved_jobs=self._unserved(queue, served=name in listed) if queue else None,
+                stranded_seconds=self._stranded(queue, ours=name in listed or not listed) if queue else None,
             )
 
     def _unserved(self, queue: QueueView, *, served: bool) -> int:

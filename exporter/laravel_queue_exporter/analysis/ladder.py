@@ -20,18 +20,16 @@ class LeaseLength(NamedTuple):
         return int(self.least) if self.least == self.most else self.likely
 
 
-def effective_timeout(job_timeout: float | None, worker_timeout: float | None) -> float | None:
-    """A job's own timeout replaces the worker's, even when it is longer. 0 is unlimited."""
-    timeout = worker_timeout if job_timeout is None else job_timeout
-    return None if timeout is None else max(timeout, 0)
-
-
 def timeout_of(job: Job | None, timers: Timers) -> float | None:
     return None if job is None else timeout_under(job.timeout, timers)
 
 
 def timeout_under(job_timeout: float | None, timers: Timers) -> float | None:
-    return effective_timeout(job_timeout, timers.worker_timeout) if timers.timeout_enforced else 0
+    """A job's own timeout replaces the worker's, even when it is longer. 0 is unlimited."""
+    if not timers.timeout_enforced:
+        return 0
+    timeout = timers.worker_timeout if job_timeout is None else job_timeout
+    return None if timeout is None else max(timeout, 0)
 
 
 def timeout_safety(timeout: float | None, lease: LeaseLength) -> Safety:

@@ -3,9 +3,10 @@
 import heapq
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import replace
 
 from laravel_queue_exporter.analysis.ladder import LeaseLength, next_step, timeout_of, timeout_safety
+from laravel_queue_exporter.analysis.lease_records import Counted, Tracked, is_later_attempt
 from laravel_queue_exporter.analysis.timer_check import TimerCheck
 from laravel_queue_exporter.model.memory import QueueMemory
 from laravel_queue_exporter.model.names import OTHER, UNKNOWN_CLASS
@@ -18,26 +19,9 @@ LEAD = 0.5
 # A database does not store `retry_after`. Workers that pass over a row that is due show that it is
 # longer than configured, so the verdict waits this long for them: longer once one has.
 _VERDICT_DELAYS = (0.5, 1.5)
-_REMEMBER_SECONDS = 3600
 _LONGEST_READ = 30
 _MOST_SKIPPED_ATTEMPTS = 10
-
-
-@dataclass(slots=True, kw_only=True)
-class Tracked:
-    """A lease that no look has yet shown to be over."""
-
-    lease: Lease
-    deadline: float | None
-    first_seen: float
-    last_seen: float
-    suspect: bool  # Its stamp cannot be taken at its word.
-    inherited: bool  # It ran out before the watch began.
-    retaken: bool  # The same job breached before.
-    found_expired: bool
-    interrupted: bool = False  # The store stopped answering, or its clock stepped, while it was held.
-    held_at_deadline: bool = False
-    passed_over_by: set[str] = field(default_factory=set)
+_MOST_ABSENCES = 64
 
 
 class LeaseLedger:
@@ -56,8 +40,7 @@ class LeaseLedger:
         self.stamps_deadline = stamps_deadline
         self.check = TimerCheck(timers.retry_after, stamps_deadline=stamps_deadline, memory=memory.timers)
         self.tracked: dict[str, Tracked] = {}
-        self.counted = dict(memory.counted_leases)
-        self.breached_jobs = dict(memory.breached_jobs)
+        self.counted = Counted(memory)
         self.last_taken_at = self.listed_at = -math.inf
         self.oldest, self.newest = math.inf, -math.inf  # Of the stamps that are tracked.
         self.ended_in_time: list[Tracked] = []  # By the last listing.
@@ -70,7 +53,6 @@ class LeaseLedger:
         # (stamp, time), both rising: at that time no lease with a later stamp was held unknown to us.
         self._absences: list[tuple[float, float]] = []
         self._closed_at: dict[str, float] = {}
-        self._counted_unread: dict[float, float] = {}
 
     @property
     def doubted(self) -> bool:
@@ -82,7 +64,7 @@ class LeaseLedger:
         while self._absences and self._absences[-1][0] >= after:
             self._absences.pop()
         self._absences.append((after, at))
-        del self._absences[1:-64]
+        del self._absences[1:-_MOST_ABSENCES]
 
     def note_interruption(self, until: float) -> None:
         """Workers were kept waiting too. Until their deletes and pops have landed, leases prove nothing."""
@@ -106,14 +88,10 @@ class LeaseLedger:
     def observe(self, listing: Listing, reading: LeaseReading) -> tuple[list[Lease], list[Breach]]:
         """Takes in a listing. Returns the leases that are new, and the breaches."""
         self.ended_in_time = []
-        if (listing.after, listing.through, listing.row_ids) == (-math.inf, math.inf, None):
+        open_ended = listing.through == math.inf and listing.row_ids is None
+        if open_ended and listing.after == -math.inf:
             self.listed_at = reading.started
-        if (
-            not listing.leases
-            and listing.after >= self.newest
-            and listing.through == math.inf
-            and listing.row_ids is None
-        ):
+        if open_ended and not listing.leases and listing.after >= self.newest:
             self.note_absence(reading.started, listing.after)  # Most looks, at most queues.
             return [], []
         listed = {lease.key for lease in listing.leases}
@@ -142,7 +120,7 @@ class LeaseLedger:
         breaches += self._judge(held, reading.started)
         if listing.unread and reading.started >= self._unsettled_until:
             breaches += self._count_unread(listing, reading.started)
-        if listing.row_ids is None and listing.through == math.inf:
+        if open_ended:
             self.note_absence(reading.started, listing.after)
         return new, breaches
 
@@ -173,13 +151,7 @@ class LeaseLedger:
     def forget_old(self, now: float) -> None:
         self.check.forget_old_evidence(now)
         self._closed_at = {key: at for key, at in self._closed_at.items() if at > now - _LONGEST_READ}
-        for times in (self.counted, self.breached_jobs):
-            for key in [key for key, at in times.items() if at < now - _REMEMBER_SECONDS]:
-                if key not in self.tracked:
-                    del times[key]
-        self._counted_unread = {
-            d: at for d, at in self._counted_unread.items() if at > now - _REMEMBER_SECONDS
-        }
+        self.counted.forget_old(now, self.tracked)
 
     def _close(self, ended: list[Tracked], new: list[Lease], now: float) -> Iterator[Breach]:
         successors = {lease.row_id: lease for lease in new if lease.row_id is not None}
@@ -188,18 +160,16 @@ class LeaseLedger:
             del self.tracked[old.key]
             self._closed_at[old.key] = now
             successor = successors.get(old.row_id) if old.row_id is not None else None
-            if successor and _is_later_attempt(old, successor):
+            if successor and is_later_attempt(old, successor):
                 self.check.note_retaken(successor.stamp - old.stamp, now)
                 yield from self._count_retaken(old, successor, now)
-            elif tracked.held_at_deadline and tracked.last_seen + LEAD >= (
-                self._countable_at(tracked, doubted=self.doubted) or math.inf
-            ):
+            elif tracked.held_at_deadline and self._seen_near_its_end(tracked):
                 yield self._count(old, now, "held_at_deadline")
-            if old.key in self.counted:
-                self._remember(old, now)
+            if old.key in self.counted.leases:
+                self.counted.add(old, now)
 
     def _count_retaken(self, old: Lease, successor: Lease, now: float) -> Iterator[Breach]:
-        if old.key not in self.counted:
+        if old.key not in self.counted.leases:
             yield self._count(old, now, "reserved_again")
         # A release makes a new row, so every attempt in between ran out too.
         for attempt in range((old.attempt or 0) + 1, successor.attempt or 0)[:_MOST_SKIPPED_ATTEMPTS]:
@@ -215,7 +185,7 @@ class LeaseLedger:
         for (lease, absent_at), fit in zip(births, fits, strict=True):
             deadline = self._deadline(lease)
             found_expired = absent_at is None and deadline is not None and deadline <= reading.ended
-            retaken = lease.job is not None and lease.job.uuid in self.breached_jobs
+            retaken = lease.job is not None and lease.job.uuid in self.counted.jobs
             self.tracked[lease.key] = Tracked(
                 lease=lease,
                 deadline=deadline,
@@ -224,10 +194,10 @@ class LeaseLedger:
                 suspect=not fit or (found_expired and not self._known),
                 inherited=found_expired and (deadline or 0) < self._watching_since,
                 found_expired=found_expired,
-                retaken=retaken and lease.key not in self.counted,
+                retaken=retaken and lease.key not in self.counted.leases,
             )
-            if lease.stamp in self._counted_unread:
-                self._remember(lease, reading.ended)
+            if lease.stamp in self.counted.unread_deadlines:
+                self.counted.add(lease, reading.ended)
             if absent_at is not None and not retaken:
                 self.last_taken_at = reading.ended
         return [lease for lease, _ in births]
@@ -241,10 +211,10 @@ class LeaseLedger:
             for tracked in held:
                 behind = later.row_id is None or later.row_id > (tracked.lease.row_id or 0)
                 if (
-                    tracked.deadline is None
-                    or began < tracked.deadline
-                    or not behind
+                    not behind
                     or later is tracked.lease
+                    or tracked.deadline is None
+                    or began < tracked.deadline
                 ):
                     continue
                 tracked.passed_over_by.add(later.key)
@@ -267,45 +237,33 @@ class LeaseLedger:
     def _count_unread(self, listing: Listing, now: float) -> list[Breach]:
         """Counts the leases of a second in which more fell due than can be read."""
         deadline = math.floor(listing.after) + 1
-        if self.doubted or self.check.outlived or now < deadline - LEAD or deadline in self._counted_unread:
+        counted = deadline in self.counted.unread_deadlines
+        if counted or self.doubted or self.check.outlived or now < deadline - LEAD:
             return []
-        self._counted_unread[deadline] = now
+        self.counted.unread_deadlines[deadline] = now
         listed = {lease.key for lease in listing.leases}
         unlisted = [
             t.lease for t in self.tracked.values() if t.deadline == deadline and t.lease.key not in listed
         ]
-        unread = listing.unread - sum(lease.key in self.counted for lease in unlisted)
+        unread = listing.unread - sum(lease.key in self.counted.leases for lease in unlisted)
         for lease in unlisted:
-            self._remember(lease, now)
-        breach = Breach(
-            at=now,
-            uuid=None,
-            job_class=OTHER,
-            attempt=None,
-            retry_after_seconds=self.check.lease_length.exact,
-            timeout_seconds=None,
-            timeout="unknown",
-            next_step="unknown",
-            evidence="held_at_deadline",
-        )
-        return [breach] * unread
+            self.counted.add(lease, now)
+        return [replace(self.breach_of(None, None, now, "held_at_deadline"), job_class=OTHER)] * unread
 
     def _countable_at(self, tracked: Tracked, *, doubted: bool) -> float | None:
-        if tracked.inherited or tracked.lease.key in self.counted:
+        if tracked.inherited or tracked.lease.key in self.counted.leases:
             return None
         return self.runs_out_by(tracked, doubted=doubted)
+
+    def _seen_near_its_end(self, tracked: Tracked) -> bool:
+        return tracked.last_seen + LEAD >= (self._countable_at(tracked, doubted=self.doubted) or math.inf)
 
     def _verdict_at(self, tracked: Tracked) -> float:
         return (tracked.deadline or 0) + _VERDICT_DELAYS[bool(tracked.passed_over_by)]
 
     def _count(self, lease: Lease, now: float, evidence: Evidence) -> Breach:
-        self._remember(lease, now)
+        self.counted.add(lease, now)
         return self.breach_of(lease.job, lease.attempt, now, evidence)
-
-    def _remember(self, lease: Lease, now: float) -> None:
-        self.counted[lease.key] = now
-        if lease.job and lease.job.uuid:
-            self.breached_jobs[lease.job.uuid] = now
 
     def breach_of(self, job: Job | None, attempt: int | None, now: float, evidence: Evidence) -> Breach:
         timeout = timeout_of(job, self.timers)
@@ -329,9 +287,3 @@ class LeaseLedger:
 
     def _absent_at(self, lease: Lease) -> float | None:
         return next((at for after, at in reversed(self._absences) if after < lease.stamp), None)
-
-
-def _is_later_attempt(old: Lease, new: Lease) -> bool:
-    # After a truncate, another job can have the same row id.
-    same_job = (old.job and old.job.uuid) == (new.job and new.job.uuid)
-    return same_job and (new.attempt or 0) > (old.attempt or 0)

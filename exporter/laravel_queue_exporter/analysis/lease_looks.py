@@ -64,9 +64,8 @@ class EverySecond:
         for queue, ledger in ledgers.items():
             # A long lease is listed well before its deadline, and its stamp can wait to be checked.
             leisurely = ledger.check.lease_length.least >= _LONG_LEASE and not ledger.doubted
-            if after < through and not (
-                leisurely and ledger.listed_at > now - _TRUSTED_SECONDS and ledger.oldest > through
-            ):
+            none_due = leisurely and ledger.listed_at > now - _TRUSTED_SECONDS and ledger.oldest > through
+            if after < through and not none_due:
                 due.append(queue)
             checked = leisurely and ledger.check.last_fit_at > now - _TRUSTED_SECONDS
             if ledger.check.wants_finer_looks or (after < through and not checked):

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from laravel_queue_exporter.analysis.ladder import LeaseLength, timeout_of
-from laravel_queue_exporter.analysis.lease_ledger import LeaseLedger, Tracked
+from laravel_queue_exporter.analysis.lease_ledger import LeaseLedger
+from laravel_queue_exporter.analysis.lease_records import Tracked
 from laravel_queue_exporter.model.names import UNKNOWN_CLASS
 from laravel_queue_exporter.model.readings import Job
 from laravel_queue_exporter.model.snapshot import LeaseView, Risk
@@ -26,15 +27,13 @@ def finished_runs(ledger: LeaseLedger) -> Iterator[tuple[Job, float, bool]]:
     """The runs that the last listing ended: each job, its time, and whether it outlived its timeout."""
     length, doubted = ledger.check.lease_length, ledger.doubted
     for tracked in ledger.ended_in_time:
-        if tracked.lease.job is None or tracked.lease.key in ledger.counted:
+        if tracked.lease.job is None or tracked.lease.key in ledger.counted.leases:
             continue
         view = _view(ledger, tracked, length, doubted=doubted)
         seconds = max((view.age_seconds or 0) - _STAMP_ROUNDING, tracked.last_seen - tracked.first_seen)
         # With no deadline known, a job that timed out looks the same once a worker has failed it.
-        outlived = bool(view.timeout_seconds and view.remaining_seconds is not None) and not _within_timers(
-            view
-        )
-        yield tracked.lease.job, seconds, outlived
+        timers_known = bool(view.timeout_seconds) and view.remaining_seconds is not None
+        yield tracked.lease.job, seconds, timers_known and not _within_timers(view)
 
 
 def _view(ledger: LeaseLedger, tracked: Tracked, length: LeaseLength, *, doubted: bool) -> LeaseView:

@@ -5,9 +5,10 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from laravel_queue_exporter.analysis.ownership import Owner
+from laravel_queue_exporter.model.addresses import RedisAddress
 from laravel_queue_exporter.model.locks import LockName
 from laravel_queue_exporter.model.names import application_of_prefix
-from laravel_queue_exporter.model.settings import Application, CacheStore, RedisAddress, SqlAddress
+from laravel_queue_exporter.model.settings import Application, CacheStore
 
 _CLASS_THEN_COLON = re.compile(r"((?:[A-Za-z_]\w{0,63}\\){1,9}[A-Za-z_]\w{0,99}):")
 _STOCK_REDIS_PREFIX = re.compile(r".*?[-_]database[-_]")
@@ -25,21 +26,6 @@ class Holder(NamedTuple):
 
     application: str
     colon_after_class: bool  # Proven: it runs Laravel 11 or later.
-
-
-def lock_stores_of(application: Application) -> list[CacheStore]:
-    """The one that is given, else the stock places: Redis locks share the queues' database."""
-    if "locks" in application.lacks:
-        return []
-    if application.locks:
-        return [application.locks]
-    parts = (*application.connections, application.failed_jobs, application.batches)
-    addresses = [part.address for part in parts if part]
-    return [
-        CacheStore(address=address, table="cache_locks", guessed=True)
-        for address in dict.fromkeys(addresses)
-        if isinstance(address, RedisAddress | SqlAddress)
-    ]
 
 
 def lock_class(name: LockName, known: Collection[str], *, colon_after_class: bool) -> str | None:

@@ -1,12 +1,12 @@
 """Counts a store's locks, and finds those with no expiry that have outlived their job."""
 
 import hashlib
-import shlex
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import cache
 from typing import NamedTuple
 
+from laravel_queue_exporter.analysis.lock_deletion import delete_command
 from laravel_queue_exporter.analysis.lock_names import Holder, lock_class
 from laravel_queue_exporter.analysis.queue_evidence import NEVER, QueueEvidence, judge
 from laravel_queue_exporter.analysis.tally import LabelCaps
@@ -23,7 +23,7 @@ from laravel_queue_exporter.model.locks import (
     lock_name,
 )
 from laravel_queue_exporter.model.names import UNKNOWN_CLASS
-from laravel_queue_exporter.model.settings import CacheStore, RedisAddress
+from laravel_queue_exporter.model.settings import CacheStore
 from laravel_queue_exporter.model.sightings import Sighting
 
 _EXAMPLES = 10
@@ -120,39 +120,6 @@ class LockWatch:
                 for lock in endless[:_EXAMPLES]
             ),
         )
-
-
-def delete_command(store: CacheStore, key: str) -> str:
-    """What deletes this key and no other, whatever characters the job's id has."""
-    address = store.address
-    if isinstance(address, RedisAddress):
-        place = ["-s", address.socket] if address.socket else ["-h", address.host, "-p", str(address.port)]
-        login = ["--user", address.username] if address.username else []
-        login += ["--askpass"] if address.password else []
-        words = [
-            "redis-cli",
-            *place,
-            *(["--tls"] if address.tls else []),
-            *login,
-            "-n",
-            str(address.database),
-        ]
-        if not key.isprintable():
-            words.append("--quoted-input")
-            key = '"' + "".join(f"\\x{byte:02x}" for byte in key.encode()) + '"'
-        return shlex.join([*words, "DEL", key])
-    if not key.isprintable():
-        digits = key.encode().hex()
-        value = {
-            "mysql": f"x'{digits}'",
-            "pgsql": f"convert_from(decode('{digits}', 'hex'), 'UTF8')",
-            "sqlite": f"CAST(x'{digits}' AS TEXT)",
-        }[address.dialect]
-    else:
-        escaped = key.replace("\\", "\\\\") if address.dialect == "mysql" else key
-        value = "'" + escaped.replace("'", "''") + "'"
-    column = "`key`" if address.dialect == "mysql" else "key"
-    return f"DELETE FROM {store.table} WHERE {column} = {value};"  # noqa: S608 - shown, never run
 
 
 def _identity(lock: HeldLock) -> str:

@@ -71,8 +71,9 @@ class Ownership:
         ]
 
     def owner(self, queue: QueueKey) -> Owner | None:
-        owners = self._owners.get(queue.prefix)
-        return (owners and next((o for o in owners if queue.name in o.connection.queues), owners[0])) or None
+        if not (owners := self._owners.get(queue.prefix)):
+            return None
+        return next((owner for owner in owners if queue.name in owner.connection.queues), owners[0])
 
     def standing_queues(self) -> list[QueueKey]:
         """The queues that are known even if they never hold a job."""

@@ -149,6 +149,8 @@ class QueueHistory:
         pauses = [each for each in (count.paused, self.workers.paused) if each is not None]
         class_views, margins = self._job_classes.views(self.ledger.check.lease_length.exact, timers)
         created_at = self._next_job and self._next_job.created_at
+        wait_known = watched or not isinstance(count.waiting, ReadyList)
+        stalled = max(self._waiting.stalled_seconds - self.workers.rest_seconds, 0)
         return QueueView(
             application=self.owner.application,
             connection=self.owner.connection.name,
@@ -160,13 +162,9 @@ class QueueHistory:
             reserved=count.reserved,
             backlog=count.ready + (expired or 0),
             expired_leases=expired,
-            wait_seconds=self._waiting.wait_seconds
-            if watched or not isinstance(count.waiting, ReadyList)
-            else None,
+            wait_seconds=self._waiting.wait_seconds if wait_known else None,
             next_job_age_seconds=max(self._counted_at - created_at, 0) if created_at else None,
-            stalled_seconds=max(self._waiting.stalled_seconds - self.workers.rest_seconds, 0)
-            if watched or not count.ready
-            else None,
+            stalled_seconds=stalled if watched or not count.ready else None,
             unattended=bool(count.ready) and not self._excused,
             paused=any(pauses) if pauses else None,
             pause_cause="pause-tube" if count.paused else self.workers.pause_cause,
@@ -201,8 +199,8 @@ class QueueHistory:
             active_at=self.active_at,
             timers=self.ledger.check.memory(),
             wait=self._waiting.memory(),
-            counted_leases=dict(self.ledger.counted),
-            breached_jobs=dict(self.ledger.breached_jobs),
+            counted_leases=dict(self.ledger.counted.leases),
+            breached_jobs=dict(self.ledger.counted.jobs),
             breaches=list(self._breaches),
             recent_breaches=self._tally.memory(),
             job_classes=dict(self._job_classes.records),

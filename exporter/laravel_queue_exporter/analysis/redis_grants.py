@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from laravel_queue_exporter.analysis.cache_stores import cache_stores_of
-from laravel_queue_exporter.analysis.lock_names import lock_stores_of
+from laravel_queue_exporter.analysis.cache_stores import cache_stores_of, lock_stores_of
+from laravel_queue_exporter.model.addresses import RedisAddress
 from laravel_queue_exporter.model.grants import Grants
 from laravel_queue_exporter.model.locks import MARKERS
-from laravel_queue_exporter.model.settings import Application, RedisAddress
+from laravel_queue_exporter.model.settings import Application
 
 _QUEUES = "exists info lindex llen lpos lrange scan time type zcard zcount zrange zrangebyscore"
 _PAUSES = "exists scan"

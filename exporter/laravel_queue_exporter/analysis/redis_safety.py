@@ -48,6 +48,8 @@ class RedisHistory:
         if lost_jobs:
             self.events.add(_LOST, now, lost_jobs)
         policy, limit = info.maxmemory_policy, info.maxmemory
+        sees_evictions = watched and info.evicted_keys is not None
+        sees_losses = watched and info.zrem_calls is not None
         return RedisServerView(
             server=self._server,
             maxmemory_policy=policy or "unknown",
@@ -57,12 +59,8 @@ class RedisHistory:
             persistence_unsafe=_persistence_unsafe(info),
             memory_used_ratio=info.used_memory / limit if limit and info.used_memory is not None else None,
             refusing_writes=self._refusal(info, now),
-            recent_evictions=self.events.recent(_EVICTED, now)
-            if watched and info.evicted_keys is not None
-            else None,
-            recently_lost_jobs=self.events.recent(_LOST, now)
-            if watched and info.zrem_calls is not None
-            else None,
+            recent_evictions=self.events.recent(_EVICTED, now) if sees_evictions else None,
+            recently_lost_jobs=self.events.recent(_LOST, now) if sees_losses else None,
         )
 
     def _refusal(self, info: RedisInfo, now: float) -> str | None:

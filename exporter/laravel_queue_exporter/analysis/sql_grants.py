@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from laravel_queue_exporter.analysis.cache_stores import cache_stores_of
-from laravel_queue_exporter.analysis.lock_names import lock_stores_of
+from laravel_queue_exporter.analysis.cache_stores import cache_stores_of, lock_stores_of
+from laravel_queue_exporter.model.addresses import SqlAddress
 from laravel_queue_exporter.model.grants import Grants
-from laravel_queue_exporter.model.settings import Application, SqlAddress
+from laravel_queue_exporter.model.settings import Application
 
 # Not `value`: a cache holds anything, sessions and tokens included.
 _CACHE_COLUMNS = ("key", "expiration")
@@ -25,9 +25,8 @@ def sql_grants(applications: Iterable[Application], user: str) -> Iterator[Grant
     for application in applications:
         for need in _needs(application):
             address = need.address
-            databases[address.server_identity, address.port, address.database, address.search_path].append(
-                need
-            )
+            place = (address.server_identity, address.port, address.database, address.search_path)
+            databases[place].append(need)
     for needs in databases.values():
         # Those that may fail come last, since a client stops at the first error.
         needs.sort(key=lambda need: need.optional)
@@ -75,9 +74,10 @@ def _postgres(address: SqlAddress, needs: Sequence[_Need], user: str) -> Grants:
         for need in needs
         for schema in ([need.table.rpartition(".")[0]] if "." in need.table else path)
     )
+    several = len(path) > 1
     # Which of several schemas holds a table is for the server to say.
-    selects = _selects(needs, "" if path[1:] else path[0], role)
-    if path[1:]:
+    selects = _selects(needs, "" if several else path[0], role)
+    if several:
         selects = (f"SET search_path TO {', '.join(map(quoted, path))};", *selects, "RESET search_path;")
     return Grants(
         title=f"PostgreSQL on {address.server}, database {address.database}",

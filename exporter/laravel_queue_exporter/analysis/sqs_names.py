@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from laravel_queue_exporter.model.settings import Connection, SqsAddress
+from laravel_queue_exporter.model.addresses import SqsAddress
+from laravel_queue_exporter.model.settings import Connection
 
 
 def queue_name(connections: Iterable[Connection], connection: str, recorded: str) -> str:

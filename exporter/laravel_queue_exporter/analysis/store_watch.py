@@ -46,7 +46,7 @@ class QueueBreach:
 
 
 class StoreWatch:
-    """The queues of one Redis database or one jobs table."""
+    """The queues of one store, such as a Redis database or a jobs table."""
 
     def __init__(
         self,
@@ -217,9 +217,10 @@ class StoreWatch:
             return False
         if len(self.queues) >= MOST_QUEUES and not self._make_room():
             return True
+        stored = memory or QueueMemory(prefix=queue.prefix, name=queue.name, active_at=self.now)
         ledger = LeaseLedger(
             owner.connection.timers,
-            stored := memory or QueueMemory(prefix=queue.prefix, name=queue.name, active_at=self.now),
+            stored,
             stamps_deadline=self.stamps_deadline,
             watching_since=self._watching_since or self.now,
             known=memory is not None,

@@ -33,7 +33,8 @@ class ListWait:
         if len(self._cohorts) > _MOST_COHORTS:
             # Two cohorts become one with the later time, which keeps the bound a lower one.
             first, *rest = self._cohorts
-            self._cohorts = deque([first, *rest[::-2][::-1]])
+            every_other = reversed(rest[::-2])  # Counted from the newest, which must stay.
+            self._cohorts = deque([first, *every_other])
 
     def shift(self, seconds: float) -> None:
         self._cohorts = deque((entered, at + seconds) for entered, at in self._cohorts)
@@ -50,16 +51,12 @@ class Waiting:
         self.wait_seconds: float | None = 0.0
         self.stalled_seconds = 0.0
         self.moved = False
-        self._head = memory.head
+        self.head = memory.head
         self._ready = 0
         self._counted_at = -math.inf
         self._stalled_since = memory.stalled_since
         self._list = ListWait(memory.waiting_since if isinstance(memory.head, str) else None)
         self._due_since = memory.waiting_since if memory.head is None else None
-
-    @property
-    def head(self) -> str | int | None:
-        return self._head
 
     def observe(self, count: QueueCount, now: float, *, busy: bool, last_taken_at: float) -> None:
         """Takes in a count. `busy`: something other than a stall explains a wait."""
@@ -72,14 +69,14 @@ class Waiting:
         match count.waiting:
             case ReadyRows() as rows:
                 # A lower id is a delayed job that fell due, not a sign of a worker.
-                moved |= isinstance(self._head, int) and rows.head_id > self._head
-                self._head, self.wait_seconds = rows.head_id, max(now - rows.since, 0)
+                moved |= isinstance(self.head, int) and rows.head_id > self.head
+                self.head, self.wait_seconds = rows.head_id, max(now - rows.since, 0)
             case ReadyList() as ready:
                 moved |= self._observe_list(ready, now)
             case ReadyTotal():
                 self.wait_seconds = None
             case None if not count.ready:
-                self._head, self.wait_seconds, self._due_since = None, 0, None
+                self.head, self.wait_seconds, self._due_since = None, 0, None
                 self._list.observe(0, None, now)
             case None if not (busy or moved):
                 return  # Too large to read this time: both clocks stand until it is.
@@ -97,14 +94,14 @@ class Waiting:
         self._list.shift(seconds)
 
     def memory(self) -> WaitMemory:
-        since = self._due_since if self._head is None else self._list.since
-        return WaitMemory(head=self._head, waiting_since=since, stalled_since=self._stalled_since)
+        since = self._due_since if self.head is None else self._list.since
+        return WaitMemory(head=self.head, waiting_since=since, stalled_since=self._stalled_since)
 
     def _observe_list(self, ready: ReadyList, now: float) -> bool:
-        same_head = ready.head == self._head
+        same_head = ready.head == self.head
         taken = 0 if ready.taken is None and same_head else ready.taken
-        moved = ready.due_moved or bool(taken) or (self._head is not None and not same_head)
-        self._head = ready.head
+        moved = ready.due_moved or bool(taken) or (self.head is not None and not same_head)
+        self.head = ready.head
         self._list.observe(ready.length, taken, now)
         if not ready.due:
             self._due_since = None

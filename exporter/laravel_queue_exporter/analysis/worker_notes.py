@@ -62,12 +62,11 @@ def _timers(given: Timers, groups: Sequence[WorkerGroup]) -> Timers:
     """The user's own settings win. Any of the workers may hold a job, so the longest timeout counts."""
     if not groups:
         return given
+    longest = _longest(group.timeout for group in groups)
     tries = {group.tries for group in groups}
     return replace(
         given,
-        worker_timeout=_longest(group.timeout for group in groups)
-        if given.worker_timeout is None
-        else given.worker_timeout,
+        worker_timeout=longest if given.worker_timeout is None else given.worker_timeout,
         worker_tries=tries.pop() if given.worker_tries is None and len(tries) == 1 else given.worker_tries,
         timeout_enforced=all(group.enforces_timeout for group in groups),
     )

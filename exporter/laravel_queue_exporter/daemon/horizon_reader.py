@@ -14,10 +14,10 @@ from laravel_queue_exporter.backends.horizon_processes import HorizonProcesses
 from laravel_queue_exporter.backends.redis_link import RedisLink
 from laravel_queue_exporter.backends.redis_spellings import stored_key
 from laravel_queue_exporter.daemon.source import Surroundings
+from laravel_queue_exporter.model.addresses import RedisAddress
 from laravel_queue_exporter.model.horizon import HorizonMemory
 from laravel_queue_exporter.model.memory import Memory
 from laravel_queue_exporter.model.readings import FailedJobsReading
-from laravel_queue_exporter.model.settings import RedisAddress
 from laravel_queue_exporter.model.snapshot import FailedJobsView, Report, Unseen
 from laravel_queue_exporter.model.workers import WorkerNotes
 
@@ -63,7 +63,7 @@ class HorizonReader:
 
     @property
     def has_master(self) -> bool:
-        return self._watch.fleet.state not in {"dead", "stopped"}
+        return self._watch.fleet.has_master
 
     @property
     def forgotten(self) -> bool:

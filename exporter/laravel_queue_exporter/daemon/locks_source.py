@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Protocol
 
-from laravel_queue_exporter.analysis.lock_names import LockUser, holders_of, lock_stores_of
+from laravel_queue_exporter.analysis.cache_stores import lock_stores_of
+from laravel_queue_exporter.analysis.lock_names import LockUser, holders_of
 from laravel_queue_exporter.analysis.lock_watch import LockWatch
 from laravel_queue_exporter.analysis.queue_evidence import QueueEvidence
 from laravel_queue_exporter.daemon.application_queues import queues_of
@@ -15,9 +16,10 @@ from laravel_queue_exporter.daemon.scheduler import Task
 from laravel_queue_exporter.daemon.source import Source, Surroundings
 from laravel_queue_exporter.daemon.source_health import POLL, SourceHealth
 from laravel_queue_exporter.daemon.store_keys import is_swept, key_for_user, store_key
+from laravel_queue_exporter.model.addresses import RedisAddress
 from laravel_queue_exporter.model.locks import MOST_LOCKS, LocksMemory, LocksReading, LocksView, lock_name
 from laravel_queue_exporter.model.memory import Memory
-from laravel_queue_exporter.model.settings import CacheStore, RedisAddress
+from laravel_queue_exporter.model.settings import CacheStore
 from laravel_queue_exporter.model.snapshot import Report, Unseen
 
 # A store that was only guessed at, and has never answered, is probably not there.
@@ -51,6 +53,7 @@ def locks_sources(surroundings: Surroundings) -> list[Source]:
             if application not in (each.application for each in stores[key]):
                 stores[key].append(LockUser(application, store))
     sources: list[LocksSource] = []
+    # Each is given this list as its peers, and reads it only once it is whole.
     sources.extend(LocksSource(key, users, surroundings, sources) for key, users in stores.items())
     return list(sources)
 
