@@ -105,13 +105,11 @@ def _log_changes(before: dict[str, TrackedAlert], after: dict[str, TrackedAlert]
             log.log(
                 logging.INFO if problem.severity == "info" else logging.WARNING,
                 "Alert firing: %s %s: %s Fix: %s Runbook: %s",
-                *(
-                    problem.severity,
-                    problem.name,
-                    one_line(problem.summary),
-                    problem.fix,
-                    problem.runbook_url,
-                ),
+                problem.severity,
+                problem.name,
+                one_line(problem.summary),
+                problem.fix,
+                problem.runbook_url,
             )
     for key, alert in before.items():
         if key not in after:

@@ -14,7 +14,8 @@ from laravel_queue_exporter.backends.redis_link import RedisLink
 from laravel_queue_exporter.backends.redis_spellings import stored_key
 from laravel_queue_exporter.daemon.source import Surroundings
 from laravel_queue_exporter.daemon.store_keys import is_swept, store_key
-from laravel_queue_exporter.model.settings import Application, RedisAddress
+from laravel_queue_exporter.model.addresses import RedisAddress
+from laravel_queue_exporter.model.settings import Application
 
 _STEPS_A_SECOND = 4
 _STEPS_OF_ONE_LOOK = 1000
@@ -101,9 +102,8 @@ class HorizonFinder:
     def _on_their_own(self, free: Sequence[str], unnamed: Application) -> Mapping[str, Tenant]:
         """An idle app has no queue keys. A second sight gives the queues' own names time to be reported."""
         waited, self._unclaimed = self._unclaimed, set(free) if self._settled else set()
-        taken = {
-            app.name for app in self._around.settings.applications if app.named
-        } | self._reported_owners()
+        named = {app.name for app in self._around.settings.applications if app.named}
+        taken = named | self._reported_owners()
         return {
             prefix: Tenant(name, unnamed.name)
             for prefix in free

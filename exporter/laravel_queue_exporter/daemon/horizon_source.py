@@ -12,9 +12,10 @@ from laravel_queue_exporter.daemon.scheduler import Task
 from laravel_queue_exporter.daemon.source import Source, Surroundings
 from laravel_queue_exporter.daemon.source_health import POLL, SourceHealth
 from laravel_queue_exporter.daemon.store_keys import key_for_user, store_key
+from laravel_queue_exporter.model.addresses import RedisAddress
 from laravel_queue_exporter.model.horizon import HorizonMemory
 from laravel_queue_exporter.model.memory import Memory
-from laravel_queue_exporter.model.settings import Application, RedisAddress
+from laravel_queue_exporter.model.settings import Application
 from laravel_queue_exporter.model.snapshot import Report, SourceKind, Unseen
 
 # The first polls follow each other quickly, as the queues' owners are not reported yet.

@@ -11,8 +11,9 @@ from laravel_queue_exporter.daemon.scheduler import Task
 from laravel_queue_exporter.daemon.source import Surroundings
 from laravel_queue_exporter.daemon.source_health import POLL, SourceHealth
 from laravel_queue_exporter.daemon.store_keys import is_swept
+from laravel_queue_exporter.model.addresses import RedisAddress
 from laravel_queue_exporter.model.memory import Memory
-from laravel_queue_exporter.model.settings import CacheStore, RedisAddress
+from laravel_queue_exporter.model.settings import CacheStore
 from laravel_queue_exporter.model.snapshot import Report, Unseen
 from laravel_queue_exporter.model.workers import WorkerNotes
 

@@ -33,15 +33,16 @@ _COUNT_SECONDS = 10  # What a count of a large table may take.
 
 
 class QueueSource:
-    """One Redis database or jobs table."""
+    """One store, such as a Redis database or a jobs table."""
 
     def __init__(
         self,
         key: str,
         claims: Sequence[Claim],
         surroundings: Surroundings,
-        others_prefixes: Collection[str] = (),
-        note_sizes: SizesListener | None = None,
+        *,
+        others_prefixes: Collection[str],
+        note_sizes: SizesListener | None,
     ) -> None:
         first = claims[0].connection
         self._key = key

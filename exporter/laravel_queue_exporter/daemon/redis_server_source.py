@@ -10,10 +10,10 @@ from laravel_queue_exporter.analysis.redis_safety import RedisHistory
 from laravel_queue_exporter.daemon.scheduler import Task
 from laravel_queue_exporter.daemon.source import Surroundings
 from laravel_queue_exporter.daemon.source_health import POLL, SourceHealth
+from laravel_queue_exporter.model.addresses import RedisAddress
 from laravel_queue_exporter.model.errors import SourceError
 from laravel_queue_exporter.model.memory import Memory
 from laravel_queue_exporter.model.readings import QueueCount, QueueKey
-from laravel_queue_exporter.model.settings import RedisAddress
 from laravel_queue_exporter.model.snapshot import RedisServerView, Report, Unseen
 
 

@@ -10,7 +10,7 @@ from laravel_queue_exporter.daemon.deploy_watch import DeployWatch
 from laravel_queue_exporter.daemon.monitor import Monitor
 from laravel_queue_exporter.daemon.scheduler import Task
 from laravel_queue_exporter.model.errors import SettingsError, UserError
-from laravel_queue_exporter.model.settings import Application, Settings
+from laravel_queue_exporter.model.settings import AppFolder, Application, Settings
 
 log = logging.getLogger(__name__)
 
@@ -67,15 +67,10 @@ class Reloader:
     def _adopt(self, settings: Settings, before: Settings | None = None) -> None:
         self._watch.follow(app.folder for app in settings.applications if app.folder)
         told = {unread for app in (before.applications if before else ()) for unread in app.unread}
-        for unread in (
-            unread for app in settings.applications for unread in app.unread if unread not in told
-        ):
-            log.log(
-                logging.WARNING if unread.connection else logging.INFO,
-                "Not seen: %s: %s",
-                unread.what,
-                unread.why,
-            )
+        for unread in (unread for app in settings.applications for unread in app.unread):
+            if unread not in told:
+                level = logging.WARNING if unread.connection else logging.INFO
+                log.log(level, "Not seen: %s: %s", unread.what, unread.why)
 
 
 def _with_fixed_settings(old: Settings, new: Settings) -> Settings:
@@ -92,24 +87,25 @@ def _refuse_another_scheme(old: Settings, new: Settings) -> None:
 
 def _refuse_if_half_deployed(old: Settings, new: Settings) -> None:
     """Nobody asked for this reload, so it must not cost the watch on anything."""
-    by_path = {app.folder.path: app for app in old.applications if app.folder}
-    signs = [
-        sign
-        for app in new.applications
-        if app.folder and app.folder.path in by_path
-        for sign in _losses(by_path[app.folder.path], app)
-    ]
+    by_path = {app.folder.path: (app, app.folder) for app in old.applications if app.folder}
+    signs: list[str] = []
+    for app in new.applications:
+        if app.folder and app.folder.path in by_path:
+            old_app, old_folder = by_path[app.folder.path]
+            signs += [*_broken_files(old_folder, app.folder), *_lost_connections(old_app, app)]
     if signs:
         raise SettingsError(f"{'; '.join(signs)}. If the deploy is complete, send SIGHUP")
 
 
-def _losses(old: Application, new: Application) -> Iterator[str]:
-    assert old.folder and new.folder  # noqa: S101, PT018 - they were matched by it
-    before, after = old.folder.facts.config, new.folder.facts.config
+def _broken_files(old: AppFolder, new: AppFolder) -> Iterator[str]:
+    before, after = old.facts.config, new.facts.config
     known = {(problem.place.file, problem.why) for problem in before.problems}
     yield from (f"{one.place}: {one.why}" for one in after.problems if (one.place.file, one.why) not in known)
     if (before.env_file or before.config_cache) and not (after.env_file or after.config_cache):
-        yield f"{new.folder.path} has no .env or config cache"
+        yield f"{new.path} has no .env or config cache"
+
+
+def _lost_connections(old: Application, new: Application) -> Iterator[str]:
     watched = {connection.name for connection in old.connections}
     yield from (f"{one.what}: {one.why}" for one in new.unread if one.connection in watched)
     if old.connections and not new.connections:

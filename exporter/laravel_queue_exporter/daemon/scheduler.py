@@ -7,9 +7,9 @@ import threading
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
-from typing import Any
 
 from apscheduler.executors.base import BaseExecutor, run_job
+from apscheduler.job import Job
 from apscheduler.schedulers.background import BackgroundScheduler
 
 log = logging.getLogger(__name__)
@@ -21,7 +21,7 @@ _REST_AFTER_A_BUG = 5
 class _ThreadForEachRun(BaseExecutor):  # type: ignore[misc]
     """No task waits for a thread, and one that is stuck on a backend cannot hold up the exit."""
 
-    def _do_submit_job(self, job: Any, run_times: list[datetime]) -> None:  # noqa: ANN401 - untyped library
+    def _do_submit_job(self, job: Job, run_times: list[datetime]) -> None:
         def run() -> None:
             self._run_job_success(job.id, run_job(job, "default", run_times, self._logger.name))
 
@@ -35,11 +35,11 @@ class Task:
         self.name = name
         self._step = step
         self._lock = threading.Lock()
-        self._job: Any = None
+        self._job: Job | None = None
         self._running = False
         self._due = 0.0
 
-    def attach(self, scheduler: Any) -> None:  # noqa: ANN401 - untyped library
+    def attach(self, scheduler: BackgroundScheduler) -> None:
         with self._lock:
             self._job = scheduler.add_job(
                 self._run, "interval", seconds=_LONGEST_REST, name=self.name, next_run_time=datetime.now(UTC)

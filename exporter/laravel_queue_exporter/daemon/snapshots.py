@@ -41,12 +41,10 @@ def _blind_spots(surroundings: Surroundings, joined: Report) -> Iterator[Unseen]
             "they need history, and this is one look; use --watch, or --url to ask a running daemon",
         )
     applications = surroundings.settings.applications
+    recorded = {view.application for view in joined.failed_jobs}  # Without a table, by Horizon.
     # An app's folder has a better reason to give.
-    from_horizon = {view.application for view in joined.failed_jobs}
     without = [app for app in applications if app.failed_jobs is None and app.folder is None]
-    if names := [
-        app.name for app in without if app.name not in from_horizon and (app.named or not from_horizon)
-    ]:
+    if names := [app.name for app in without if app.name not in recorded and (app.named or not recorded)]:
         yield Unseen(
             "Failures" if len(applications) == 1 else f"The failures of {', '.join(names)}",
             "no failed_jobs table is set; give --database-url, or `failed_jobs` in the config file",

@@ -18,12 +18,13 @@ from laravel_queue_exporter.daemon.queue_source import QueueSource
 from laravel_queue_exporter.daemon.redis_server_source import RedisServerSource
 from laravel_queue_exporter.daemon.source import Source, Surroundings
 from laravel_queue_exporter.daemon.store_keys import is_swept, key_for_user, store_key
+from laravel_queue_exporter.model.addresses import RedisAddress
 from laravel_queue_exporter.model.readings import QueueCount, QueueKey
-from laravel_queue_exporter.model.settings import CacheStore, RedisAddress, Settings
+from laravel_queue_exporter.model.settings import CacheStore, Settings
 
 # The sources that are open now, by the name of their plan. A reload changes them.
 Running = Mapping[str, Sequence[Source]]
-_QUEUES, _INFO = "queues ", "INFO "
+_INFO = "INFO "
 
 
 class Stage(IntEnum):
@@ -89,7 +90,7 @@ def _queue_plans(key: str, claims: list[Claim], settings: Settings, running: Run
         opener = partial(
             QueueSource, name, own, others_prefixes=others, note_sizes=note_sizes if on_redis else None
         )
-        yield Plan(_QUEUES + name, Stage.QUEUES, basis, opener)
+        yield Plan(f"queues {name}", Stage.QUEUES, basis, opener)
 
 
 def _failed_jobs_plans(settings: Settings, running: Running) -> Iterator[Plan]:

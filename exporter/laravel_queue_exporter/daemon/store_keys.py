@@ -2,14 +2,14 @@
 
 import hashlib
 
-from laravel_queue_exporter.model.settings import (
+from laravel_queue_exporter.model.addresses import (
     BeanstalkdAddress,
     QueueAddress,
     RedisAddress,
-    Settings,
     SqlAddress,
     SqsAddress,
 )
+from laravel_queue_exporter.model.settings import Settings
 
 
 def store_key(address: QueueAddress, table: str = "") -> str:
