@@ -64,7 +64,7 @@ groups:
       severity: warning
     annotations:
       summary: 'Unsafe timeout: {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}'
-      description: '{{ if eq $value $value }}A job on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} may run for longer than its lease: its timeout is too long for retry_after.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
+      description: '{{ if eq $value $value }}A job on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} may run for longer than its lease: its timeout is too long for retry_after (margin {{ printf "%.0f" $value }}s).{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
       fix: Raise retry_after above the timeout, or move the job to its own connection and queue.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueUnsafeTimeout.md
   - alert: LaravelQueueStalled

@@ -123,7 +123,7 @@ tests:
       exp_annotations:
         summary: 'Unsafe timeout: shop/redis/default'
         description: 'A job on shop/redis/default may run for longer than its lease: its timeout is too long for
-          retry_after.'
+          retry_after (margin 0s).'
         fix: Raise retry_after above the timeout, or move the job to its own connection and queue.
         runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueUnsafeTimeout.md
 - name: LaravelQueueUnsafeTimeout (warning) is quiet at 1

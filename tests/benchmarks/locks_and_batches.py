@@ -9,7 +9,8 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from laravel_queue_exporter.backends.batches import Batches
-from laravel_queue_exporter.model.settings import BatchesTable, SqlAddress
+from laravel_queue_exporter.model.addresses import SqlAddress
+from laravel_queue_exporter.model.settings import BatchesTable
 from tests.support.daemon import Daemon
 from tests.support.database import DIALECTS, PASSWORD, USERNAME
 from tests.support.redis_server import RedisServer

@@ -7,7 +7,8 @@ import uuid
 import pytest
 
 from laravel_queue_exporter.backends import batches
-from laravel_queue_exporter.model.settings import BatchesTable, SqlAddress
+from laravel_queue_exporter.model.addresses import SqlAddress
+from laravel_queue_exporter.model.settings import BatchesTable
 from tests.support.captures import load_database_capture
 from tests.support.cli import run_cli
 from tests.support.stored_queues import DatabaseQueues

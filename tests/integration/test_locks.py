@@ -150,7 +150,7 @@ def test_a_guessed_store_that_is_not_there_is_only_named(sqlite_database):
 
     assert "locks" not in {source["source"] for source in status["sources"]}
     assert not status["problems"]
-    assert len([each for each in status["unseen"] if "job locks" in each["what"]]) == 1
+    assert len([each for each in status["unseen"] if "job locks" in each["what"].lower()]) == 1
 
 
 def test_another_apps_locks_and_odd_keys_are_left_out(redis_server):

@@ -9,9 +9,10 @@ import yaml
 
 from laravel_queue_exporter.backends.queue_stores import open_store
 from laravel_queue_exporter.backends.sqs_queues import queue_url
+from laravel_queue_exporter.model.addresses import BeanstalkdAddress, SqsAddress
 from laravel_queue_exporter.model.errors import SettingsError, SourceError
 from laravel_queue_exporter.model.readings import Pace, QueueKey
-from laravel_queue_exporter.model.settings import BeanstalkdAddress, Connection, SqsAddress
+from laravel_queue_exporter.model.settings import Connection
 from tests.support.sqs_server import KEY, SECRET, TOKEN, SqsServer, isolate_from_aws
 
 PACE = Pace(interval=5, shortest_lease=30)

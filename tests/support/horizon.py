@@ -12,8 +12,9 @@ from laravel_queue_exporter.daemon.source import Surroundings
 from laravel_queue_exporter.daemon.source_set import SourceSet
 from laravel_queue_exporter.metrics.catalogue import samples_of
 from laravel_queue_exporter.metrics.exposition import Renderer
+from laravel_queue_exporter.model.addresses import RedisAddress
 from laravel_queue_exporter.model.memory import Memory
-from laravel_queue_exporter.model.settings import Application, Connection, RedisAddress, Settings, Timers
+from laravel_queue_exporter.model.settings import Application, Connection, Settings, Timers
 from tests.support.metrics import Metrics
 from tests.support.payloads import JOB_CLASS, encode, payload
 from tests.support.waiting import wait_for

@@ -8,6 +8,7 @@ from laravel_queue_exporter.analysis.ownership import Claim
 from laravel_queue_exporter.analysis.store_report import report_store
 from laravel_queue_exporter.analysis.store_watch import StoreWatch
 from laravel_queue_exporter.analysis.tally import LabelCaps
+from laravel_queue_exporter.model.addresses import RedisAddress, SqlAddress
 from laravel_queue_exporter.model.memory import StoreMemory
 from laravel_queue_exporter.model.readings import (
     Census,
@@ -19,14 +20,7 @@ from laravel_queue_exporter.model.readings import (
     QueueCount,
     QueueKey,
 )
-from laravel_queue_exporter.model.settings import (
-    Application,
-    Connection,
-    RedisAddress,
-    Settings,
-    SqlAddress,
-    Timers,
-)
+from laravel_queue_exporter.model.settings import Application, Connection, Settings, Timers
 
 START = 1_800_000_000
 QUEUE = QueueKey("", "default")

@@ -6,7 +6,7 @@ import sys
 
 import boto3
 
-from laravel_queue_exporter.model.settings import SqsAddress
+from laravel_queue_exporter.model.addresses import SqsAddress
 from tests.support.server import Server
 
 KEY, SECRET, TOKEN = "test-access-key", "test-secret-key", "test-session-token"

@@ -4,8 +4,9 @@ from laravel_queue_exporter.analysis.lock_names import Holder
 from laravel_queue_exporter.analysis.lock_watch import LockWatch
 from laravel_queue_exporter.analysis.queue_evidence import QueueEvidence
 from laravel_queue_exporter.analysis.tally import LabelCaps
+from laravel_queue_exporter.model.addresses import RedisAddress
 from laravel_queue_exporter.model.locks import HeldLock, LocksMemory, LocksReading
-from laravel_queue_exporter.model.settings import CacheStore, Limits, RedisAddress
+from laravel_queue_exporter.model.settings import CacheStore, Limits
 from tests.unit.terminal import snapshots
 
 SYNC, MAIL = "App\\Jobs\\Sync", "App\\Jobs\\Mail"

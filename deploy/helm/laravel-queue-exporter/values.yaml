@@ -6,7 +6,7 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: [] # such as [{name: registry}]
 
-# Required: the text of the config file, as a block (`config: |`) or from `--set-file config=queues.yaml`.
+# Required: the text of the config file, as a block (`config: |`) or from `--set-file config=config.yaml`.
 # It is not a map because Helm sorts maps, and the order of connections decides whose a queue is.
 config: ""
 

@@ -113,7 +113,7 @@ UNSAFE_TIMEOUT = Alert(
     comparison="<=",
     unit="seconds",
     summary="A job on {application}/{connection}/{queue} may run for longer than its lease: "
-    "its timeout is too long for retry_after.",
+    "its timeout is too long for retry_after (margin {value}).",
     fix="Raise retry_after above the timeout, or move the job to its own connection and queue.",
     describe=_worst_margin,
 )

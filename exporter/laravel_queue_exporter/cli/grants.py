@@ -52,8 +52,8 @@ def grants(context: click.Context, /, user: str, *, with_config: bool, **_: obje
 
 
 def _sqs_queues(settings: "Settings") -> Iterator[tuple[str, str | None]]:
+    from laravel_queue_exporter.model.addresses import SqsAddress
     from laravel_queue_exporter.model.names import DEFAULT_QUEUE
-    from laravel_queue_exporter.model.settings import SqsAddress
 
     for connection in (each for application in settings.applications for each in application.connections):
         if isinstance(address := connection.address, SqsAddress):

@@ -13,8 +13,8 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from laravel_queue_exporter.demo.ports import free_port
+from laravel_queue_exporter.model.addresses import RedisAddress
 from laravel_queue_exporter.model.errors import UserError
-from laravel_queue_exporter.model.settings import RedisAddress
 
 _HOST = "127.0.0.1"
 _START_SECONDS = 10

@@ -11,14 +11,8 @@ from laravel_queue_exporter.demo.failed_jobs import FailedJobs
 from laravel_queue_exporter.demo.simulation import simulation
 from laravel_queue_exporter.demo.sqlite_store import SqliteStore
 from laravel_queue_exporter.demo.store import QueueStore
-from laravel_queue_exporter.model.settings import (
-    Application,
-    Connection,
-    FailedJobsTable,
-    Origin,
-    Settings,
-    SqlAddress,
-)
+from laravel_queue_exporter.model.addresses import SqlAddress
+from laravel_queue_exporter.model.settings import Application, Connection, FailedJobsTable, Origin, Settings
 
 _REDIS_PREFIX = "demo-database-"
 _QUEUES = tuple(sorted({job_class.queue for job_class in story.SCHEDULE}))

@@ -58,7 +58,6 @@ class SqlTable:
     address: Fact[SqlAddress]
     table: Fact[str]  # with the connection's prefix
     search_path: Fact[tuple[str, ...]] = _NO_NAMES  # PostgreSQL
-    read_hosts: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -137,10 +136,8 @@ class HorizonSupervisor:
     queues: Fact[tuple[str, ...]]
     timeout: Fact[int]
     tries: Fact[int]  # 0 is for ever
-    tries_given: bool
     backoff: Fact[str]
     balance: Fact[str]  # off, simple or auto
-    min_processes: Fact[int]
     max_processes: Fact[int]
     max_time: Fact[int]
     max_jobs: Fact[int]
@@ -206,7 +203,6 @@ class AppConfig:
     folder: Path  # with symlinks resolved
     name: Fact[str]
     environment: Fact[str]
-    timezone: Fact[str]
     versions: Versions
     default_connection: Fact[str]
     # Unknown when their names cannot be told, as when config/queue.php does not parse.
@@ -216,7 +212,6 @@ class AppConfig:
     default_cache_store: Fact[str]
     cache_stores: Fact[Mapping[str, CacheStore]]
     maintenance_driver: Fact[str]  # file or cache
-    maintenance_store: Fact[str]
     horizon: Horizon | None  # None: not installed
     env_file: str | None  # None: there is none, so the real values may be in the process's environment
     config_cache: ConfigCache | None

@@ -57,7 +57,6 @@ class QueuedClass:
     backoff: Fact[tuple[int, ...] | None] = NOT_SET
     # Whether it has a deadline, which overrides tries.
     retry_until: Fact[bool] = NO
-    fail_on_timeout: Fact[bool] = NO
     # One for each different destination among its dispatch sites, or the class's own.
     # Empty for a job that is only ever run at once, as by `dispatchSync`.
     routes: tuple[Route, ...] = (DEFAULT_ROUTE,)

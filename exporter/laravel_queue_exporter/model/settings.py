@@ -6,13 +6,10 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from laravel_queue_exporter.model.addresses import (
     BeanstalkdAddress,
-    Dialect,
     QueueAddress,
     RedisAddress,
-    Sentinel,
     SqlAddress,
     SqsAddress,
-    Tls,
 )
 from laravel_queue_exporter.model.alert_rules import AlertRules
 from laravel_queue_exporter.model.receivers import Heartbeat, Receiver
@@ -21,18 +18,6 @@ from laravel_queue_exporter.model.workers import WorkerGroup
 
 if TYPE_CHECKING:  # A run with no app folder need not load the facts.
     from laravel_queue_exporter.model.app_facts import AppFacts
-
-# The addresses are part of the settings, and can be imported with them.
-__all__ = [
-    "BeanstalkdAddress",
-    "Dialect",
-    "QueueAddress",
-    "RedisAddress",
-    "Sentinel",
-    "SqlAddress",
-    "SqsAddress",
-    "Tls",
-]
 
 Driver = Literal["redis", "database", "sqs", "beanstalkd"]
 StoreKind = Literal["failed_jobs", "batches", "cache", "locks", "horizon"]

@@ -4,8 +4,9 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from laravel_queue_exporter.model.addresses import Dialect, RedisAddress, Sentinel, SqlAddress
 from laravel_queue_exporter.model.errors import SettingsError
-from laravel_queue_exporter.model.settings import Dialect, Listen, RedisAddress, Sentinel, SqlAddress
+from laravel_queue_exporter.model.settings import Listen
 from laravel_queue_exporter.settings.tls import (
     REDIS_TLS_OPTIONS,
     SQL_TLS_OPTIONS,

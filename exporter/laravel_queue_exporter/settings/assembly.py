@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import TypeVar, get_args
 
+from laravel_queue_exporter.model.addresses import SqsAddress
 from laravel_queue_exporter.model.facts import Unknown
 from laravel_queue_exporter.model.settings import (
     Application,
@@ -12,7 +13,6 @@ from laravel_queue_exporter.model.settings import (
     FailedJobsTable,
     HorizonStore,
     Origin,
-    SqsAddress,
     StoreKind,
     Timers,
     Unread,

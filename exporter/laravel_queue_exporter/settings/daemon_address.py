@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from laravel_queue_exporter.backends.tls_files import unreadable_tls_file
+from laravel_queue_exporter.model.addresses import Tls
 from laravel_queue_exporter.model.errors import SettingsError
-from laravel_queue_exporter.model.settings import Tls
 from laravel_queue_exporter.settings.flags import Flags, Given
 from laravel_queue_exporter.settings.urls import Url, split_url
 from laravel_queue_exporter.settings.values import parse_path, parse_token

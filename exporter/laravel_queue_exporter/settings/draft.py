@@ -5,8 +5,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from laravel_queue_exporter.model.addresses import RedisAddress, SqlAddress
 from laravel_queue_exporter.model.facts import Unknown
-from laravel_queue_exporter.model.settings import AppFolder, RedisAddress, SqlAddress, StoreKind, Unread
+from laravel_queue_exporter.model.settings import AppFolder, StoreKind, Unread
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from laravel_queue_exporter.model.addresses import SqlAddress
 from laravel_queue_exporter.model.names import application_of_prefix
-from laravel_queue_exporter.model.settings import Application, Origin, SqlAddress, StoreKind
+from laravel_queue_exporter.model.settings import Application, Origin, StoreKind
 from laravel_queue_exporter.settings import values
 from laravel_queue_exporter.settings.addresses import parse_database_url, parse_redis_url
 from laravel_queue_exporter.settings.assembly import assemble

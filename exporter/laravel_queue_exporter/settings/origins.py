@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
+from laravel_queue_exporter.model.addresses import SqlAddress, SqsAddress
 from laravel_queue_exporter.model.facts import Place, Unknown
-from laravel_queue_exporter.model.settings import Connection, Listen, Origin, SqlAddress, SqsAddress
+from laravel_queue_exporter.model.settings import Connection, Listen, Origin
 from laravel_queue_exporter.model.workers import WorkerGroup
 from laravel_queue_exporter.settings.draft import Entry, Value
 

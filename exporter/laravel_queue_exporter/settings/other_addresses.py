@@ -2,8 +2,8 @@
 
 import re
 
+from laravel_queue_exporter.model.addresses import BeanstalkdAddress
 from laravel_queue_exporter.model.errors import SettingsError
-from laravel_queue_exporter.model.settings import BeanstalkdAddress
 from laravel_queue_exporter.settings.urls import split_url
 
 _BEANSTALKD_PORT = 11300

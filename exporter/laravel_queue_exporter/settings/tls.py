@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal, TypeVar
 
+from laravel_queue_exporter.model.addresses import Tls
 from laravel_queue_exporter.model.errors import SettingsError
-from laravel_queue_exporter.model.settings import Tls
 from laravel_queue_exporter.settings.urls import Url
 from laravel_queue_exporter.settings.values import parse_path
 

@@ -4,7 +4,8 @@ import time
 
 import pytest
 
-from laravel_queue_exporter.model.settings import FailedJobsTable, Limits, SqlAddress
+from laravel_queue_exporter.model.addresses import SqlAddress
+from laravel_queue_exporter.model.settings import FailedJobsTable, Limits
 from tests.support.horizon import TOO_MANY_ATTEMPTS, application
 from tests.support.payloads import JOB_CLASS, JOB_SECRET
 

@@ -4,9 +4,10 @@ import msgspec
 import pytest
 
 from laravel_queue_exporter.alerting.alert_watch import AlertWatch
+from laravel_queue_exporter.model.addresses import RedisAddress
 from laravel_queue_exporter.model.alert_rules import AlertRules, Override, Silence
 from laravel_queue_exporter.model.notices import AlertMemory
-from laravel_queue_exporter.model.settings import Application, Connection, RedisAddress, Settings
+from laravel_queue_exporter.model.settings import Application, Connection, Settings
 from laravel_queue_exporter.model.snapshot import Snapshot
 from tests.support.alert_samples import SERVER, samples
 

@@ -1,8 +1,9 @@
 """Which application and connection a queue is reported under."""
 
 from laravel_queue_exporter.analysis.ownership import Claim, Ownership
+from laravel_queue_exporter.model.addresses import RedisAddress
 from laravel_queue_exporter.model.readings import QueueKey
-from laravel_queue_exporter.model.settings import Application, Connection, RedisAddress, Timers
+from laravel_queue_exporter.model.settings import Application, Connection, Timers
 
 
 def connection(name="redis", **options):

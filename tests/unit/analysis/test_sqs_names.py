@@ -3,7 +3,8 @@
 import pytest
 
 from laravel_queue_exporter.analysis.sqs_names import queue_name
-from laravel_queue_exporter.model.settings import Connection, SqsAddress
+from laravel_queue_exporter.model.addresses import SqsAddress
+from laravel_queue_exporter.model.settings import Connection
 
 PREFIX = "https://sqs.example.com/123"
 

@@ -2,8 +2,8 @@
 
 import pytest
 
+from laravel_queue_exporter.model.addresses import RedisAddress, SqlAddress, Tls
 from laravel_queue_exporter.model.facts import Known, Place, Unknown
-from laravel_queue_exporter.model.settings import RedisAddress, SqlAddress, Tls
 
 
 def connection(config, name):
@@ -201,7 +201,7 @@ def test_tables_take_the_prefix_and_search_path_of_their_connection(config_of):
             'search_path' => '"a", b', 'read' => ['host' => ['r1', 'r2']], 'write' => []]]]""",
     )
     jobs = connection(config, "database").store
-    assert (jobs.table.value, jobs.search_path.value, jobs.read_hosts) == ("x_jobs", ("a", "b"), ("r1", "r2"))
+    assert (jobs.table.value, jobs.search_path.value) == ("x_jobs", ("a", "b"))
     assert (config.failed_jobs.table.table.value, config.batches.table.table.value) == (
         "x_failed_jobs",
         "x_job_batches",

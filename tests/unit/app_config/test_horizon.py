@@ -31,10 +31,9 @@ def test_defaults_are_laid_under_a_supervisor_of_the_same_name_and_lists_merge_b
             'tries' => 2]],
         'environments' => ['production' => ['a' => ['queue' => ['z']], 'b' => ['connection' => 'redis']]]]""")
     first, second = horizon.supervisors.value
-    assert (first.queues.value, first.timeout.value, first.tries_given) == (("z", "y"), 70, True)
+    assert (first.queues.value, first.timeout.value) == (("z", "y"), 70)
     assert first.timeout.places == (Place("config/horizon.php", 3),)
     assert (second.queues.value, second.timeout.value, second.tries.value) == (("default",), 60, 0)
-    assert not second.tries_given
 
 
 def test_older_spellings_and_a_supervisor_that_is_switched_off(horizon_of):

@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from laravel_queue_exporter.model.addresses import RedisAddress, SqlAddress, Tls
 from laravel_queue_exporter.model.errors import SettingsError
-from laravel_queue_exporter.model.settings import Listen, RedisAddress, SqlAddress, Tls
+from laravel_queue_exporter.model.settings import Listen
 from laravel_queue_exporter.settings.addresses import parse_database_url, parse_listen, parse_redis_url
 from laravel_queue_exporter.settings.file.variables import substitute_in_url
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from laravel_queue_exporter.model.addresses import RedisAddress, SqlAddress
 from laravel_queue_exporter.model.app_config import (
     AppConfig,
     Drift,
@@ -10,7 +11,6 @@ from laravel_queue_exporter.model.app_config import (
     SqlTable,
 )
 from laravel_queue_exporter.model.facts import Fact, Known, value_of
-from laravel_queue_exporter.model.settings import RedisAddress, SqlAddress
 
 _Settings = Iterator[tuple[str, Fact[object]]]
 

@@ -96,7 +96,6 @@ def _assemble(
         folder=files.folder,
         name=app["name"].text("Laravel"),
         environment=environment,
-        timezone=app["timezone"].text("UTC"),
         versions=packages.versions,
         default_connection=as_name(queue["default"].text("null")),
         connections=_each(
@@ -110,7 +109,6 @@ def _assemble(
             cache["stores"], lambda name, _: cache_store(name, cache, redis, sql, before_laravel_11=before_11)
         ),
         maintenance_driver=app["maintenance"]["driver"].text("file"),
-        maintenance_store=app["maintenance"]["store"].filled_text(default_store),
         horizon=read_horizon(Section(repository("horizon")), environment, queue, redis) if horizon else None,
         env_file=env_file,
         config_cache=None,

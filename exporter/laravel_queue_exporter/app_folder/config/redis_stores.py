@@ -11,9 +11,9 @@ from laravel_queue_exporter.app_folder.config.servers import (
     with_url,
 )
 from laravel_queue_exporter.app_folder.php.values import UndecidableError
+from laravel_queue_exporter.model.addresses import RedisAddress, Sentinel, Tls
 from laravel_queue_exporter.model.app_config import RedisStore
 from laravel_queue_exporter.model.facts import Fact, Known, Unknown, value_of
-from laravel_queue_exporter.model.settings import RedisAddress, Sentinel, Tls
 
 _REDIS_PORT, _SENTINEL_PORT = 6379, 26379
 

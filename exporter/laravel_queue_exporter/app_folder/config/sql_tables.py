@@ -13,9 +13,9 @@ from laravel_queue_exporter.app_folder.config.servers import (
 )
 from laravel_queue_exporter.app_folder.php.constants import MYSQL_OPTIONS
 from laravel_queue_exporter.app_folder.php.values import UndecidableError
+from laravel_queue_exporter.model.addresses import Dialect, SqlAddress, Tls
 from laravel_queue_exporter.model.app_config import SqlTable
 from laravel_queue_exporter.model.facts import Fact, Known, Unknown
-from laravel_queue_exporter.model.settings import Dialect, SqlAddress, Tls
 
 _DIALECTS: dict[str, Dialect] = {"mysql": "mysql", "mariadb": "mysql", "pgsql": "pgsql", "sqlite": "sqlite"}
 _PORTS = {"mysql": 3306, "pgsql": 5432}
@@ -43,7 +43,6 @@ class SqlTables:
             listed = Section(Unknown(why, name.places))
         whole = with_url(listed)
         config = whole.under(_first(whole["write"])) if whole["read"].is_set and whole.array else whole
-        read_hosts = _first(whole["read"])["host"].texts()
         search_path = (config["search_path"] | config["schema"]).texts()
         if isinstance(search_path, Known):
             search_path = Known(tuple(name.strip("'\"") for name in search_path.value), search_path.places)
@@ -52,7 +51,6 @@ class SqlTables:
             address=attempt(lambda: self._address(config), (config["host"] | config["database"]).value),
             table=joined(config["prefix"].text(), table),
             search_path=search_path,
-            read_hosts=read_hosts.value if isinstance(read_hosts, Known) else (),
         )
 
     def _address(self, config: Section) -> SqlAddress:

@@ -23,7 +23,6 @@ _BACKOFF_SINCE = (8, 0, 0)
 # The release from which Laravel reads each of these, for the kinds of class where it does at all.
 _SINCE: dict[str, dict[Kind, Version]] = {
     "tries()": {"job": (10, 39, 0), "listener": (12, 29, 0)},
-    "failOnTimeout": {"job": (8, 43, 0), "listener": (10, 47, 0), "notification": (13, 25, 0)},
     "ShouldBeUnique": {"job": (8, 14, 0), "listener": (12, 50, 0), "broadcast": (9, 23, 0)},
 }
 _LIKE_RETRY_AFTER = re.compile(r"retry_?after", re.IGNORECASE)
@@ -79,7 +78,6 @@ def _queued_class(instance: Instance, kind: Kind, version: Version, dispatches: 
     reads = {feature for feature, since in _SINCE.items() if kind in since and version >= since[kind]}
     from_method = instance.result_of("tries") if "tries()" in reads else None
     tries = from_method or instance.setting("tries", "Tries")
-    fails = instance.setting("failOnTimeout", "FailOnTimeout")
     at_once = kind == "job" and dispatches.only_runs_at_once(instance)
     sites = [] if at_once else dispatches.sites_of(instance.php_class.name)
     return QueuedClass(
@@ -90,7 +88,6 @@ def _queued_class(instance: Instance, kind: Kind, version: Version, dispatches: 
         tries=optional(_or_inherited(tries, instance), count),
         backoff=optional(instance.result_of(backoff) or instance.setting(backoff, "Backoff"), backoff_steps),
         retry_until=_has_deadline(instance, "timeoutAt" if is_old else "retryUntil"),
-        fail_on_timeout=as_bool(fails) if "failOnTimeout" in reads and not is_null(fails) else NO,
         routes=routes_of(instance, kind, sites, dispatches.routes),
         unique=unique_lock(instance) if "ShouldBeUnique" in reads else None,
         overlap_locks=tuple(overlap_locks(instance)),

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar, get_args
 
+from laravel_queue_exporter.model.addresses import BeanstalkdAddress
 from laravel_queue_exporter.model.app_config import (
     AppConfig,
     BeanstalkdServer,
@@ -16,7 +17,7 @@ from laravel_queue_exporter.model.app_config import (
 )
 from laravel_queue_exporter.model.errors import SettingsError
 from laravel_queue_exporter.model.facts import Fact, Known, Unknown, value_of
-from laravel_queue_exporter.model.settings import BeanstalkdAddress, Driver, StoreKind
+from laravel_queue_exporter.model.settings import Driver, StoreKind
 from laravel_queue_exporter.settings.app.guesses import Guesses
 from laravel_queue_exporter.settings.draft import Entry, Value
 from laravel_queue_exporter.settings.origins import describe_places

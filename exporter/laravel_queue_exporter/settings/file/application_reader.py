@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import get_args
 
+from laravel_queue_exporter.model.addresses import RedisAddress
 from laravel_queue_exporter.model.errors import SettingsError
-from laravel_queue_exporter.model.settings import Application, Origin, RedisAddress, StoreKind
+from laravel_queue_exporter.model.settings import Application, Origin, StoreKind
 from laravel_queue_exporter.model.workers import WorkerGroup
 from laravel_queue_exporter.settings.assembly import assemble, store_identity
 from laravel_queue_exporter.settings.draft import Draft, Entry, Value

@@ -3,14 +3,8 @@
 from pathlib import Path
 from typing import Annotated
 
-from laravel_queue_exporter.model.settings import (
-    BeanstalkdAddress,
-    Limits,
-    Listen,
-    RedisAddress,
-    SqlAddress,
-    StoreKind,
-)
+from laravel_queue_exporter.model.addresses import BeanstalkdAddress, RedisAddress, SqlAddress
+from laravel_queue_exporter.model.settings import Limits, Listen, StoreKind
 from laravel_queue_exporter.settings import values
 from laravel_queue_exporter.settings.addresses import parse_database_url, parse_listen, parse_redis_url
 from laravel_queue_exporter.settings.file.alert_values import parse_external_url

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Annotated, NoReturn
 
 from laravel_queue_exporter.backends.tls_files import unreadable_tls_file
+from laravel_queue_exporter.model.addresses import Tls
 from laravel_queue_exporter.model.errors import SettingsError
-from laravel_queue_exporter.model.settings import Origin, Tls
+from laravel_queue_exporter.model.settings import Origin
 from laravel_queue_exporter.model.web import Web
 from laravel_queue_exporter.settings.file.document import Document, Section, value
 from laravel_queue_exporter.settings.file.schema import FilePath, OptionalPath

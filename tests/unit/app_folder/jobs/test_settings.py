@@ -53,7 +53,6 @@ def test_agrees_with_the_payload_of_real_laravel_8(job, tmp_path, pieces):
     payload = json.loads(run_program("php", "-d", "display_errors=stderr", "-r", PAYLOAD, cwd=tmp_path))
     assert (found.timeout.value, found.tries.value) == (payload["timeout"], payload["maxTries"])
     assert ",".join(map(str, found.backoff.value or ())) == (payload["backoff"] or "")
-    assert found.fail_on_timeout.value == payload["failOnTimeout"]
     assert found.retry_until.value == bool(payload["retryUntil"])
 
 
@@ -82,7 +81,6 @@ def test_the_precedence_of_attributes(job, pieces, timeout):
 def test_the_other_attributes(job):
     found = job("#[Tries(3), Backoff(1, 5)]\n#[FailOnTimeout] " + EXPORT(""))
     assert (found.tries.value, found.backoff.value) == (3, (1, 5))
-    assert found.fail_on_timeout == Known(value=True, places=(Place("app/Export.php", 2),))
 
 
 def test_a_timeout_from_config_is_placed_where_it_can_be_changed(job):
