@@ -23,7 +23,7 @@ MOST_GROWTH = 0.05
 
 
 def _jobs(chance, tenant):
-    """Short and long jobs, delays, releases and retries that succeed, and a queue that is used once."""
+    """Short and long jobs, delays, releases and retries that succeed, and a tenant's queue."""
     kinds = [
         *[{"sleep": chance.uniform(0, 0.3)}] * 12,
         {"sleep": chance.choice([1, 1, 1, 1, 25])},
@@ -46,7 +46,8 @@ def _keep_workers(app, workers):
 
 @click.command()
 @click.option("--minutes", default=20.0, show_default=True)
-def main(minutes):
+@click.option("--tenants", default=25, show_default=True, help="Queues that come and go in turn.")
+def main(minutes, tenants):
     """Exits with 1 on any alert above info, any breach, or memory that grows after the first quarter."""
     chance, memory = random.Random(1), []
     with contextlib.ExitStack() as stack:
@@ -67,10 +68,11 @@ def main(minutes):
         )
         pools, started = [[] for _ in apps], time.monotonic()
         for number in itertools.takewhile(lambda n: n * ROUND_SECONDS < 60 * minutes, itertools.count()):
+            tenant = f"tenant-{number % tenants}"
             for app, pool in zip(apps, pools, strict=True):
                 _keep_workers(app, pool)
-                app.dispatch_all(_jobs(chance, f"tenant-{number}"))
-                app.start_worker("--stop-when-empty", queue=f"tenant-{number}", timeout=TIMEOUT)
+                app.dispatch_all(_jobs(chance, tenant))
+                app.start_worker("--stop-when-empty", queue=tenant, timeout=TIMEOUT)
             time.sleep(max(started + (number + 1) * ROUND_SECONDS - time.monotonic(), 0))
             metrics = daemon.metrics()
             daemon.get("/")
