@@ -45,10 +45,14 @@ def _connection_view(watch: StoreWatch, owner: Owner, histories: list[QueueHisto
 def _store_blind_spots(watch: StoreWatch) -> Iterator[Unseen]:
     yield from watch.census_unseen
     yield from watch.findings.unseen if watch.findings else ()
+    if watch.findings and not watch.findings.complete:
+        yield Unseen("Queues that the search of the keys has not reached", "it has not been through them all")
     found = ", ".join(f"'{prefix}'" for prefix in watch.ownership.discovered)
     for application, connection in watch.ownership.still_seeking:
         why = (
-            f"none of the prefixes found ({found}) matches its name" if found else "no queue holds a job yet"
+            f"none of the prefixes found ({found}) matches its name"
+            if found
+            else "no queue with a job was found"
         )
         yield Unseen(
             f"The queues of {application.name}/{connection.name}",

@@ -105,6 +105,12 @@ class StoreWatch:
         self._add_hinted_queues()
         return self._observe_leases(findings.leases) if findings.leases else []
 
+    def end_search(self) -> None:
+        """Makes do with the prefixes found so far, when there is no time to finish the sweep."""
+        if self.findings and not self.findings.complete:
+            self.ownership.discover(queue.prefix for queue in self.unowned)
+            self.observe_findings(self.findings)
+
     def observe_census(self, census: Census) -> list[QueueBreach]:
         self._advance(census.at)
         self.census_unseen = census.unseen

@@ -79,6 +79,8 @@ class QueueSource:
         self._search()
         while not (self._searched or self.health.failing(_SEARCH)) and time.monotonic() < give_up_at:
             self._search()
+        with self._lock:
+            self._watch.end_search()
         self._count()
 
     def report(self) -> Report:
