@@ -30,7 +30,7 @@ CLASSES = {
         function or_default(mixed $value, $default) { if ('' === $value) { return $default;
             } return $value ?? $default; }
     }""",
-    "shared.php": "<?php $shared = 'from another file'; return ['a' => 1];",
+    "common.php": "<?php $shared = 'from another file'; return ['a' => 1];",
     "composer.json": json.dumps({"autoload": {"psr-4": {"App\\": "app/"}, "files": ["app/helpers.php"]}}),
 }
 
@@ -74,7 +74,7 @@ KNOWN = {
     "match": "return [match (env('WORD')) { 'late', 'soon' => 1, default => 2 }];",
     "other_config": """return [config('app.name'), config('app.none', 2),
         config('queue.default', 'not loaded yet')];""",
-    "include": "$a = require __DIR__.'/../shared.php'; return [$a, $shared];",
+    "include": "$a = require __DIR__.'/../common.php'; return [$a, $shared];",
     "heredoc": "$a = 1; return [<<<TEXT\n    x $a\n     \\ty\n    TEXT, <<<'RAW'\n  $a\\n\n  RAW];",
     "comments": """return [ // one\n 'a' /* two */ => # three\n (int) /** four */ env(/* five */ 'LEASE',
         ), ];""",
