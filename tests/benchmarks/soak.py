@@ -19,11 +19,11 @@ from tests.support.stored_queues import REDIS_PREFIX
 
 RETRY_AFTER, TIMEOUT = 90, 60
 ROUND_SECONDS = 10
-MOST_GROWTH = 0.05
+MOST_GROWTH = 0.02
 
 
-def _jobs(chance, tenant):
-    """Short and long jobs, delays, releases and retries that succeed, and a tenant's queue."""
+def _jobs(chance, passing):
+    """Short and long jobs, delays, releases and retries that succeed, and one on each passing queue."""
     kinds = [
         *[{"sleep": chance.uniform(0, 0.3)}] * 12,
         {"sleep": chance.choice([1, 1, 1, 1, 25])},
@@ -33,7 +33,7 @@ def _jobs(chance, tenant):
     ]
     return [
         *(Job(queue=chance.choice(["high", "default"]), **kind) for kind in kinds),
-        Job(queue=tenant, sleep=6),
+        *(Job(queue=name, sleep=6) for name in passing),
     ]
 
 
@@ -46,10 +46,10 @@ def _keep_workers(app, workers):
 
 @click.command()
 @click.option("--minutes", default=20.0, show_default=True)
-@click.option("--tenants", default=25, show_default=True, help="Queues that come and go in turn.")
-def main(minutes, tenants):
-    """Exits with 1 on any alert above info, any breach, or memory that grows after the first quarter."""
-    chance, memory = random.Random(1), []
+@click.option("--names", default=3, show_default=True, help="New queues in each store, every 10 s.")
+def main(minutes, names):
+    """Exits with 1 on any alert above info, any breach, or memory that grows in the second half."""
+    chance, memory, queues = random.Random(1), [], []
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         redis, database = (
@@ -68,25 +68,29 @@ def main(minutes, tenants):
         )
         pools, started = [[] for _ in apps], time.monotonic()
         for number in itertools.takewhile(lambda n: n * ROUND_SECONDS < 60 * minutes, itertools.count()):
-            tenant = f"tenant-{number % tenants}"
+            passing = [f"import-{number}-{each}" for each in range(names)]
             for app, pool in zip(apps, pools, strict=True):
                 _keep_workers(app, pool)
-                app.dispatch_all(_jobs(chance, tenant))
-                app.start_worker("--stop-when-empty", queue=tenant, timeout=TIMEOUT)
+                app.dispatch_all(_jobs(chance, passing))
+                for name in passing:
+                    app.start_worker("--stop-when-empty", queue=name, timeout=TIMEOUT)
             time.sleep(max(started + (number + 1) * ROUND_SECONDS - time.monotonic(), 0))
             metrics = daemon.metrics()
             daemon.get("/")
             memory.append(megabytes(daemon.pid))
+            queues.append(len(metrics.find("backlog_jobs")))
         alerts = [
             line for line in daemon.log.splitlines() if "Alert firing" in line and "firing: info" not in line
         ]
         runs, thread_count = sum(len(app.events("end")) for app in apps), threads(daemon.pid)
-    quarters = [memory[len(memory) * quarter // 4 - 1] for quarter in range(1, 5)]
+    ends = [len(memory) * quarter // 4 - 1 for quarter in range(1, 5)]
+    quarters = [memory[end] for end in ends]
     print(
-        f"{minutes:g} minutes, {runs:,} runs, {len(metrics.find('backlog_jobs'))} queues by the end, "
+        f"{minutes:g} minutes, {runs:,} runs, {len(memory) * names * len(apps)} names, "
         f"{thread_count} threads."
     )
     print(f"Memory after each quarter: {', '.join(f'{each:.1f} MB' for each in quarters)}.")
+    print(f"Queues with series: {', '.join(str(queues[end]) for end in ends)}.")
     print(
         f"Breaches: {metrics.total('lease_breaches_total'):.0f}. Alerts above info: {len(alerts)}.",
         *alerts,
@@ -94,7 +98,7 @@ def main(minutes, tenants):
     )
     sys.exit(
         bool(
-            alerts or metrics.total("lease_breaches_total") or quarters[-1] > quarters[0] * (1 + MOST_GROWTH)
+            alerts or metrics.total("lease_breaches_total") or quarters[-1] > quarters[1] * (1 + MOST_GROWTH)
         )
     )
 

@@ -28,6 +28,8 @@ class FailureHistory:
             job_class = self._classes.label(failure.job_class or UNKNOWN_CLASS)
             labels = queue if self._queues.admits(queue) else (OTHER, OTHER)
             self.tally.add((*labels, job_class, failure.reason), now)
+        # A queue that is no longer followed has given up its label.
+        self.tally.forget(lambda kind: kind[1] != OTHER and kind[:2] not in self._queues, now)
         return FailedJobsView(
             application=self._application,
             stored=reading.stored,

@@ -29,6 +29,8 @@ RECENT_BREACH_SECONDS = 3600
 _CRASH_LOOP_BREACHES = 3
 _CRASH_LOOP_SECONDS = 600
 _BREACHES_KEPT = 50
+# Well below the size that raises an alert.
+_NOTABLE_PAYLOAD_BYTES = 500_000
 
 
 class QueueHistory:
@@ -39,7 +41,7 @@ class QueueHistory:
     ) -> None:
         self.owner = owner
         self.ledger = ledger
-        self.active_at = memory.active_at
+        self.found_at, self.active_at = memory.found_at, memory.active_at
         self.unreadable_payloads = 0
         self.count: QueueCount | None = None
         self.leases_unread = False  # Some are past the limit on bytes.
@@ -119,6 +121,7 @@ class QueueHistory:
         self._breaches = deque(
             (replace(each, at=each.at + seconds) for each in self._breaches), _BREACHES_KEPT
         )
+        self.found_at += seconds
         self.active_at += seconds
         self._flow = Flow()
 
@@ -192,11 +195,31 @@ class QueueHistory:
             breaches=tuple(breach for breach in self._breaches if breach.at > now - RECENT_BREACH_SECONDS),
         )
 
+    def uneventful(self, now: float) -> bool:
+        """It is empty, no worker is known for it, and no alert rests on what it has shown."""
+        if (view := self.view(now, watched=True)) is None:
+            return False
+        return not (
+            view.ready
+            or view.delayed
+            or view.reserved
+            or view.buried
+            or view.workers
+            or self.workers.processes is not None
+            or view.breaches
+            or self.ledger.tracked
+            or self.ledger.check.disagreement
+            or any(margin.unlimited or (margin.margin_seconds or 0) <= 0 for margin in view.timeout_margins)
+            or any(each.run_past_timeout_seconds for each in view.job_classes)
+            or any((each.largest_payload_bytes or 0) > _NOTABLE_PAYLOAD_BYTES for each in view.job_classes)
+        )
+
     def memory(self) -> QueueMemory:
         return QueueMemory(
             prefix=self.owner.prefix,
             name=self.name,
             active_at=self.active_at,
+            found_at=self.found_at,
             timers=self.ledger.check.memory(),
             wait=self._waiting.memory(),
             counted_leases=dict(self.ledger.counted.leases),

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from laravel_queue_exporter.analysis.lease_ledger import LeaseLedger
 from laravel_queue_exporter.analysis.lease_looks import AtDeadlines, EverySecond, Ledgers, LookPlanner
 from laravel_queue_exporter.analysis.ownership import Claim, Owner, Ownership
+from laravel_queue_exporter.analysis.passing_queues import SetAside, to_set_aside
 from laravel_queue_exporter.analysis.queue_history import QueueHistory
 from laravel_queue_exporter.analysis.tally import LabelCaps
 from laravel_queue_exporter.analysis.worker_notes import means, workers_of
-from laravel_queue_exporter.model.memory import QueueMemory, StoreMemory
+from laravel_queue_exporter.model.memory import PassingMemory, QueueMemory, StoreMemory
 from laravel_queue_exporter.model.readings import (
     Census,
     Findings,
@@ -33,6 +34,7 @@ _MOST_UNOWNED = 100
 _KNOWN_QUEUE_SECONDS = 35 * 24 * 3600
 # A queue idle for longer is left to the counts, which still see a lease long before its deadline.
 _ACTIVE_QUEUE_SECONDS = 3600
+_TIDY_SECONDS = 30
 _NO_LEASES = Listing()
 
 
@@ -79,6 +81,8 @@ class StoreWatch:
         self._leases_since = self._unsettled_until = -math.inf
         self._hints: set[tuple[str, str, str]] = set()
         self._standing: frozenset[QueueKey] = frozenset()
+        self._set_aside = SetAside(memory.set_aside)
+        self._tidied_at = -math.inf
 
     @property
     def pace(self) -> Pace:
@@ -111,17 +115,24 @@ class StoreWatch:
             self.ownership.discover(queue.prefix for queue in self.unowned)
             self.observe_findings(self.findings)
 
+    def queues_to_count(self) -> list[QueueKey]:
+        """Only on Redis does a count miss the queues that it is not asked about."""
+        return [*self.queues, *(self._set_aside.next_to_count() if self.stamps_deadline else ())]
+
     def observe_census(self, census: Census) -> list[QueueBreach]:
         self._advance(census.at)
         self.census_unseen = census.unseen
         self.full &= all(
-            count and count.size for queue, count in census.queues.items() if queue not in self._standing
+            count and count.size
+            for queue, count in census.queues.items()
+            if queue not in self._standing and queue not in self._set_aside
         )
+        for queue in census.queues.keys() - self.queues.keys():
+            if queue not in self._set_aside or (census.queues[queue] or QueueCount()).size:
+                self._add(queue, self._all_listed_at)
         breaches = self._observe_leases(census.leases) if census.leases else []
         if census.leases:
             self._leases_since = census.leases.started
-        for queue in census.queues.keys() - self.queues.keys():
-            self._add(queue, self._all_listed_at)
         served = {queue for queue, history in self.queues.items() if history.served}
         for queue, history in list(self.queues.items()):
             count = census.queues.get(queue, QueueCount() if census.whole_store else None)
@@ -134,8 +145,8 @@ class StoreWatch:
             breaches += [QueueBreach(history.owner, queue.name, breach) for breach in expiries]
             if count.size:
                 self.used_prefixes.add(queue.prefix)
-            elif history.active_at < census.at - _KNOWN_QUEUE_SECONDS and queue not in self._standing:
-                self._drop(queue)
+        if abs(census.at - self._tidied_at) >= _TIDY_SECONDS:
+            self._tidy(census.at)
         return breaches
 
     def note_workers(self, notes_on: Callable[[str], Sequence[WorkerNotes]]) -> None:
@@ -189,6 +200,7 @@ class StoreWatch:
         return StoreMemory(
             seen_at=self.now,
             queues=[history.memory() for history in self.queues.values()],
+            set_aside=self._set_aside.memory(),
             prefixes=dict(self.ownership.discovered),
             used_prefixes=sorted(self.used_prefixes),
         )
@@ -204,7 +216,7 @@ class StoreWatch:
 
     def _add_hinted_queues(self) -> None:
         for hint in self._hints:
-            if queue := self.ownership.queue_of(*hint):
+            if (queue := self.ownership.queue_of(*hint)) and queue not in self._set_aside:
                 self._add(queue, self._all_listed_at)
         if not self.ownership.still_seeking:
             self._hints.clear()
@@ -223,7 +235,8 @@ class StoreWatch:
             return False
         if len(self.queues) >= MOST_QUEUES and not self._make_room():
             return True
-        stored = memory or QueueMemory(prefix=queue.prefix, name=queue.name, active_at=self.now)
+        seen = self._set_aside.take_back(queue) or PassingMemory(*queue, self.now, self.now)
+        stored = memory or QueueMemory(**seen._asdict())
         ledger = LeaseLedger(
             owner.connection.timers,
             stored,
@@ -244,6 +257,19 @@ class StoreWatch:
         history.note_workers(
             workers_of(history.owner, history.name, self._notes.get(history.owner.application, ()))
         )
+
+    def _tidy(self, now: float) -> None:
+        self._tidied_at, long_ago = now, now - _KNOWN_QUEUE_SECONDS
+        discovered = {queue: history for queue, history in self.queues.items() if queue not in self._standing}
+        for queue in [
+            q for q, history in discovered.items() if history.count and history.active_at < long_ago
+        ]:
+            del discovered[queue]
+            self._drop(queue)
+        for queue in to_set_aside(discovered, now):
+            self._set_aside.add(queue, discovered[queue])
+            self._drop(queue)
+        self._set_aside.forget_old(long_ago)
 
     def _make_room(self) -> bool:
         """Forgets the queues that have been empty for longest, so that one with jobs is never left out."""

@@ -1,7 +1,7 @@
 """Counting with bounded memory."""
 
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from laravel_queue_exporter.model.memory import Recent
 from laravel_queue_exporter.model.names import OTHER
@@ -38,6 +38,11 @@ class Tally:
         for kind in sorted(self._recent):
             yield kind, self._totals[kind], self.recent(kind, now)
 
+    def forget(self, unwanted: Callable[[tuple[str, ...]], bool], now: float) -> None:
+        """A kind with recent events stays."""
+        for kind in [kind for kind in self._recent if unwanted(kind) and not self.recent(kind, now)]:
+            del self._recent[kind], self._totals[kind]
+
     def shift(self, seconds: float) -> None:
         """The clock has stepped, which makes no event older."""
         self._recent = {
@@ -56,6 +61,9 @@ class LabelCap:
         self._limit = limit
         self._admitted: set[object] = set()
         self.overflows = 0
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._admitted
 
     def admits(self, name: object) -> bool:
         if name not in self._admitted and len(self._admitted) >= self._limit:

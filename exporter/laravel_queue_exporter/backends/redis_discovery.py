@@ -110,6 +110,7 @@ class Discovery:
         self._unfiltered = self._prefix_in_doubt
 
     def _end_sweep(self) -> None:
+        self._keys.note_sweep_ended()
         self._last_sweep_started, self._last_steps = self._sweep_started, self._steps
         if self._unfiltered:
             self._unused = frozenset(self._given) - self._used

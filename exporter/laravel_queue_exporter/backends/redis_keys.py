@@ -11,6 +11,7 @@ from laravel_queue_exporter.model.readings import QueueKey
 
 _MOST_JUDGED_KEYS = 50_000
 _REJUDGE_SECONDS = 3600
+_ABSENT_SECONDS = 60
 _LONGEST_KEY = 512
 _NAME = re.compile(r"(?P<name>.+?)(?::(?P<suffix>delayed|reserved|notify))?", re.DOTALL)
 _RANGE_COMMANDS = {b"list": "LRANGE", b"zset": "ZRANGE"}
@@ -37,12 +38,20 @@ class QueueKeys:
         self._given = sorted(given_prefixes, key=len, reverse=True)
         self._known = set(self._given)
         self._judged: set[bytes] = set()
-        self._judged_since = time.monotonic()
+        self._passed: set[bytes] = set()  # Those of them that were seen lately.
+        self._judged_since = self._passed_since = time.monotonic()
+
+    def note_sweep_ended(self) -> None:
+        """Forgets the keys that are gone, so that a queue which comes back is found again."""
+        if time.monotonic() > self._passed_since + _ABSENT_SECONDS:
+            self._judged &= self._passed
+            self._passed, self._passed_since = set(), time.monotonic()
 
     def queues_in(self, keys: Iterable[bytes]) -> set[QueueKey]:
         if len(self._judged) > _MOST_JUDGED_KEYS or time.monotonic() > self._judged_since + _REJUDGE_SECONDS:
-            self._judged, self._judged_since = set(), time.monotonic()
-        fresh = (key for key in keys if b"queues:" in key and key not in self._judged)
+            self._judged, self._passed, self._judged_since = set(), set(), time.monotonic()
+        named = [key for key in keys if b"queues:" in key]
+        fresh = (key for key in named if key not in self._judged)
         candidates = list(filter(None, map(self._parse, fresh)))
         queues = set()
         doubtful = []
@@ -59,6 +68,7 @@ class QueueKeys:
                     queues.add(candidate.queue(as_ready_list=kind == b"list"))
                 else:
                     doubtful.append((candidate, kind))
+        self._passed |= self._judged.intersection(named)
         return queues | self._by_content(doubtful)
 
     def _by_content(self, doubtful: list[tuple[_Candidate, bytes]]) -> set[QueueKey]:

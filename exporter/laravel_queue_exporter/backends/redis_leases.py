@@ -49,6 +49,8 @@ class ReservedSets:
     ) -> dict[QueueKey, Listing]:
         """Every lease that the budget allows, and at least the oldest of each queue."""
         self._last = {queue: last for queue, last in self._last.items() if reserved.get(queue)}
+        for queue in self._payload_bytes.copy().keys() - reserved.keys():
+            del self._payload_bytes[queue]
         changed = [q for q, count in reserved.items() if count and not self._holds(q, count, probes.get(q))]
         unread = [q for q, last in self._last.items() if last.listing.through < math.inf and q not in changed]
         self._read_oldest(

@@ -168,7 +168,7 @@ class QueueSource:
         started = time.monotonic()
         with self._lock:
             self._take_notes()
-            queues = list(self._watch.queues)
+            queues = self._watch.queues_to_count()
         census = self.health.attempt(POLL, lambda: self._store.count(queues))
         with self._lock:
             period = self._store.count_period(self._watch.pace)

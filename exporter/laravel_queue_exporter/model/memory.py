@@ -1,6 +1,7 @@
 """What outlives a restart. This is a stored format: add fields with defaults, or migrate."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from laravel_queue_exporter.model.batches import BatchesMemory
 from laravel_queue_exporter.model.horizon import HorizonMemory
@@ -54,6 +55,7 @@ class QueueMemory:
     prefix: str
     name: str
     active_at: float
+    found_at: float = 0
     timers: TimerMemory = TimerMemory()
     wait: WaitMemory = WaitMemory()
     counted_leases: dict[str, float] = field(default_factory=dict)
@@ -63,12 +65,22 @@ class QueueMemory:
     job_classes: dict[str, ClassMemory] = field(default_factory=dict)
 
 
+class PassingMemory(NamedTuple):
+    """All that is kept of a queue that was used once."""
+
+    prefix: str
+    name: str
+    found_at: float
+    active_at: float
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class StoreMemory:
     """One store of queues."""
 
     seen_at: float | None = None
     queues: list[QueueMemory] = field(default_factory=list)
+    set_aside: list[PassingMemory] = field(default_factory=list)
     prefixes: dict[str, str] = field(default_factory=dict)  # Discovered ones, with their application.
     used_prefixes: list[str] = field(default_factory=list)
 
