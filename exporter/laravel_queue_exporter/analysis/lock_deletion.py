@@ -17,10 +17,14 @@ def delete_command(store: CacheStore, key: str) -> str:
 
 
 def _redis_cli(address: RedisAddress, key: str) -> str:
+    """It leaves out the exporter's own user, who may only read."""
     words = ["redis-cli"]
-    words += ["-s", address.socket] if address.socket else ["-h", address.host, "-p", str(address.port)]
+    if address.sentinel:
+        words += ["-h", "MASTER_HOST", "-p", "MASTER_PORT"]
+    else:
+        words += ["-s", address.socket] if address.socket else ["-h", address.host, "-p", str(address.port)]
+    words += ["-c"] if address.cluster_seeds else []
     words += ["--tls"] if address.tls else []
-    words += ["--user", address.username] if address.username else []
     words += ["--askpass"] if address.password else []
     words += ["-n", str(address.database)]
     if not key.isprintable():

@@ -35,10 +35,11 @@ def redis_grants(applications: Iterable[Application], user: str, *, with_config:
         commands = {command for need in needs for command in need.commands.split()}
         if with_config and "info" in commands:
             commands.add("config|get")
-        if address.cluster_seeds:
-            commands |= {"asking", "cluster|slots"}
-        elif any(need.address.database for need in needs):
+        if not address.cluster_seeds and any(need.address.database for need in needs):
             commands.add("select")
+        if not (address.sentinel or address.socket or address.database):
+            # A plain URL may lead to a cluster, as a managed service's endpoint does.
+            commands |= {"asking", "cluster|slots"}
         patterns = sorted({pattern for need in needs for pattern in need.patterns})
         # Redis refuses a pattern that follows the one for all keys.
         patterns = ["*"] if "*" in patterns else patterns
@@ -46,7 +47,7 @@ def redis_grants(applications: Iterable[Application], user: str, *, with_config:
             title=f"Redis on {address.server}",
             notes=(
                 *_notes(address, patterns, commands),
-                f"Give the user a password with: ACL SETUSER {user} >PASSWORD",
+                *_login_notes(user),
                 f"On Redis 6, use this instead: {_setuser(user, '~', patterns, {*commands, 'hello'})}",
             ),
             statements=(_setuser(user, "%R~", patterns, commands),),
@@ -54,7 +55,7 @@ def redis_grants(applications: Iterable[Application], user: str, *, with_config:
         if address.sentinel:
             yield Grants(
                 title=f"The Sentinels of {address.server}",
-                notes=("Only if they have users. Run it on each, and give the user a password there too.",),
+                notes=("Only if they have users. Run it on each.", *_login_notes(user)),
                 statements=(_setuser(user, "", (), ["sentinel|get-master-addr-by-name"]),),
             )
 
@@ -77,11 +78,18 @@ def _needs(application: Application) -> Iterator[_Need]:
                 yield _Need(store.address, commands, [_start(store.prefix) + name for name in names])
 
 
+def _login_notes(user: str) -> tuple[str, str]:
+    return (
+        f"Give the user a password with: ACL SETUSER {user} >PASSWORD",
+        "Then save the user, or a restart loses it: CONFIG REWRITE, or ACL SAVE if there is an aclfile.",
+    )
+
+
 def _notes(address: RedisAddress, patterns: Sequence[str], commands: set[str]) -> Iterator[str]:
     if address.sentinel or address.cluster_seeds:
         yield "Run it on every node, replicas included: users are not replicated."
-    else:
-        yield "If this is a cluster, give a redis+cluster:// URL, as that needs two more commands."
+    elif "asking" in commands:
+        yield "If this is a cluster, run it on every node. If not, asking and cluster|slots may be left out."
     if _STOCK_HORIZON in patterns:
         yield "If Horizon's prefix does not end in horizon:, give it in the config file."
     if "config|get" in commands:

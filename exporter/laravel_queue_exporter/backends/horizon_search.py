@@ -19,6 +19,7 @@ class HorizonSearch:
     def __init__(self, link: RedisLink) -> None:
         self._link = link
         self._refused: set[str] = set()
+        self.found_closed = False  # A key that may be a Horizon's is there, and may not be read.
         self._cursor = b"0"
         self._steps = 0
         self._rested_at = 0.0
@@ -61,6 +62,7 @@ class HorizonSearch:
                 # Another app's key, or not Horizon's. A server that is loading or busy is asked again.
                 if "WRONGTYPE" in str(reply) or "permission" in str(reply):
                     self._refused.add(prefix)
+                self.found_closed |= "permission" in str(reply) and prefix in self.candidates
             elif reply:
                 newest[prefix] = reply
         alive = self._link.run(

@@ -61,6 +61,10 @@ class HorizonFinder:
                     free.remove(prefix)
         return [*found.values(), *(self._on_their_own(free, unnamed).items() if unnamed else ())]
 
+    @property
+    def found_closed(self) -> bool:
+        return self._search.found_closed
+
     def is_alive(self, prefix: str) -> bool:
         return self._search.silences([prefix]).get(prefix) == 0
 

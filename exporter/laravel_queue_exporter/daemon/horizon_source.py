@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from laravel_queue_exporter.analysis.horizon_tenants import Tenant
 from laravel_queue_exporter.backends.redis_link import RedisLink
@@ -78,21 +78,15 @@ class HorizonSource:
             self.health.view(name, "", self._address.server, kind, error)
             for name, kind in sorted(self._shown)
         )
-        if error or not sources:
+        if error:
             return Report(sources=sources)
-        tenants = self._tenants()
+        tenants = self._tenants() if readers else {}
         reports = [readers[name].report(tenants.get(name)) for name in sorted(readers)]
-        why = (
-            f"none was found on {self._address.server}; if it is there, give its `prefix` in the config file"
-        )
         return Report(
             sources=sources,
             horizon=tuple(view for report in reports for view in report.horizon),
             failed_jobs=tuple(view for report in reports for view in report.failed_jobs),
-            unseen=(
-                *(Unseen(f"Horizon of {name}", why) for name in self._told if name not in readers),
-                *(unseen for report in reports for unseen in report.unseen),
-            ),
+            unseen=(*self._not_found(readers), *(unseen for report in reports for unseen in report.unseen)),
         )
 
     def remember(self, memory: Memory) -> None:
@@ -102,6 +96,15 @@ class HorizonSource:
     def close(self) -> None:
         for link in self._links.values():
             link.close()
+
+    def _not_found(self, found: Collection[str]) -> Iterator[Unseen]:
+        server, advice = self._address.server, "give its `prefix` in the config file"
+        if self._finder.found_closed and (not found or self._tenants().keys() - set(found)):
+            why = f"this user may not read what may be its keys; {advice}, and run `grants` again"
+            yield Unseen(f"A Horizon on {server}", why)
+        for name in self._told:
+            if name not in found:
+                yield Unseen(f"Horizon of {name}", f"none was found on {server}; if it is there, {advice}")
 
     def _link_to(self, address: RedisAddress) -> RedisLink:
         if address not in self._links:

@@ -46,7 +46,10 @@ def _keys(view: LocksView) -> Iterator[RenderableType]:
     ]
     if commands:
         yield Paragraph(
-            words("Orphaned: no expiry, and no job. If no worker is still on it, delete its key:")
+            words(
+                "Orphaned: no expiry, and no job. If no worker is still on it, "
+                "delete its key as a user who may:"
+            )
         )
         yield from (Paragraph([phrase(command)], indent=4) for command in commands)
         if orphans > len(commands):
