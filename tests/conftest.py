@@ -1,4 +1,7 @@
-"""Fixtures. Every server is real, private to the test run, and on loopback."""
+"""Fixtures. Every server is real, private to the test run, and on loopback.
+
+Each is guarded, so that the product has exactly what `grants` prints: see support/least_privilege.py.
+"""
 
 import contextlib
 import functools
@@ -43,7 +46,7 @@ def closed_port(cleanup):
 @pytest.fixture
 def start_redis(cleanup):
     """`start_redis("--maxmemory", "1mb", password=..., tls=True)`."""
-    return lambda *args, **options: cleanup.enter_context(RedisServer(*args, **options))
+    return lambda *args, **options: cleanup.enter_context(RedisServer(*args, **{"guarded": True} | options))
 
 
 @pytest.fixture
@@ -55,7 +58,7 @@ def redis_server(start_redis):
 def shared_sql_server():
     """One server for each dialect and test process, started on first use."""
     with contextlib.ExitStack() as stack:
-        yield functools.cache(lambda dialect: stack.enter_context(SQL_SERVERS[dialect]()))
+        yield functools.cache(lambda dialect: stack.enter_context(SQL_SERVERS[dialect](guarded=True)))
 
 
 @pytest.fixture
@@ -69,9 +72,10 @@ def create_database(cleanup, new_folder, shared_sql_server):
         if dialect == "sqlite":
             database = create_sqlite_database(new_folder("sqlite"))
         elif private:
-            database = cleanup.enter_context(SQL_SERVERS[dialect]()).create_database()
+            database = cleanup.enter_context(SQL_SERVERS[dialect](guarded=True)).create_database()
         else:
             database = shared_sql_server(dialect).create_database()
+            cleanup.callback(database.server.guard.check)
         cleanup.callback(database.close)
         return database
 

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.alert_config import write_config
 from tests.support.alertmanager_server import AlertmanagerServer
-from tests.support.cli import EXECUTABLE, cli_env, run_cli
+from tests.support.cli import EXECUTABLE, cli_env, grant, run_cli
 from tests.support.payloads import JOB_SECRET, encode, payload
 from tests.support.process import Process
 from tests.support.receivers import HttpStandIn, Mailbox, PagerDuty, Webhook
@@ -288,6 +288,7 @@ def test_status_watch_sends_nothing(stall_config, jobs, pagerduty, tmp_path, cle
     jobs.ready()
     file = stall_config(pagerduty, heartbeat={"url": pagerduty.url})
     command = [EXECUTABLE, "status", "--config", file, "--watch", "--format", "json"]
+    grant(*command)
     watch = Process(command, tmp_path / "watch.log", env=cli_env())
     cleanup.callback(watch.kill)
     watch.wait_for(lambda: sum(f'"{STALLED}"' in line for line in watch.log.splitlines()) >= 2)

@@ -79,7 +79,7 @@ def test_findings_are_exported_and_listed_until_the_app_ignores_them(site, start
     report = run_cli("status", "--url", daemon.url).stdout
 
     assert "error timeout-exceeds-retry-after:" in report
-    assert "shop.redis.retry_after: 30s (.env:5, config/queue.php:10)" in report
+    assert "shop.redis.retry_after: 30s (.env:7, config/queue.php:10)" in report
     assert "Pauses of shop: the cache driver is array, which cannot be read" in report
     ignore = "ignore: [{check: timeout-exceeds-retry-after, reason: known}]"
     write_files(site.current, {".queue-audit.yaml": ignore})

@@ -203,7 +203,7 @@ def test_the_monitors_clock_stepped(step, redis_server, watch, tmp_path):
 
 def test_the_stores_clock_stepped_forward(cleanup, watch, tmp_path):
     clock = SteppableClock(tmp_path / "clock")
-    server = MariaDbServer()
+    server = MariaDbServer(guarded=True)
     server.env = clock.env
     database = cleanup.enter_context(server).create_database()
     cleanup.callback(database.close)

@@ -38,6 +38,11 @@ def delete_commands(*flags):
     return re.findall(r"^ +((?:redis-cli|DELETE) .*)$", run_cli("status", *flags).stdout, re.MULTILINE)
 
 
+def deleted_by(command, server):
+    """As an administrator, who types the password."""
+    return int(run_program(*shlex.split(command), input=f"{server.password}\n").split()[-1])
+
+
 def wait_for_counts(daemon, times=1):
     """The status once the queues and the locks have been read `times` more."""
     for _ in range(times):
@@ -73,7 +78,7 @@ def test_a_killed_job_leaves_an_orphan_that_one_command_deletes(create_app, redi
     outputs += [daemon.log, *(path.read_text() for path in daemon.state_dir.glob("*.json"))]
     assert not [text for text in outputs if CUSTOMER in text]
     (command,) = delete_commands(*flags)
-    assert run_program(*shlex.split(command)).strip() == "1"
+    assert deleted_by(command, redis_server) == 1
     dispatch(app, OVERLAP, key=f"{CUSTOMER} it's")
     app.wait_for_events("end", outcome="ok")
 
@@ -163,7 +168,7 @@ def test_another_apps_locks_and_odd_keys_are_left_out(redis_server):
 
     assert counts(look(*flags)) == {("unknown", "overlap", "orphaned"): 1}
     (command,) = delete_commands(*flags)
-    assert run_program(*shlex.split(command)).strip() == "1"
+    assert deleted_by(command, redis_server) == 1
 
 
 def test_a_flood_of_locks_is_capped_and_hides_no_overlap_lock(redis_server):
@@ -181,6 +186,7 @@ def test_a_flood_of_locks_is_capped_and_hides_no_overlap_lock(redis_server):
 def test_a_store_apart_from_the_queues_is_swept_and_its_outage_shows(start_redis, start_daemon, tmp_path):
     queues, cache = start_redis(), start_redis()
     cache.client.set(f"shop_laravel_unique_job:{UNIQUE}:1", "owner")
+    cache.guard.foreign_keys = "blog_"
     cache.client.set(f"blog_laravel_unique_job:{UNIQUE}:1", "owner")
     connection = {"driver": "redis", "url": queues.url, "prefix": "shop_"}
     shop = {"connections": {"redis": connection}, "locks": {"url": cache.url, "prefix": "shop_"}}

@@ -6,19 +6,15 @@ import time
 import pytest
 import yaml
 
+from laravel_queue_exporter.backends import redis_keys
 from laravel_queue_exporter.backends.redis_queues import RedisQueues as RedisBackend
 from laravel_queue_exporter.model.readings import QueueKey
 from laravel_queue_exporter.settings.addresses import parse_redis_url
-from tests.support.captures import load_redis_capture
-from tests.support.cli import run_cli
+from tests.support.cli import grant, run_cli
 from tests.support.fresh_scrape import fresh_scrape
+from tests.support.least_privilege import MONITOR_LOGIN
 from tests.support.payloads import JOB_SECRET, encode, payload
 from tests.support.stored_queues import REDIS_PREFIX, RedisQueues
-
-READ_COMMANDS = (
-    "+info +select +time +scan +type +exists +llen +lindex +lpos +lrange "
-    "+zcard +zcount +zrange +zrangebyscore"
-)
 
 
 @pytest.fixture
@@ -90,7 +86,10 @@ def test_a_queue_among_many_cache_keys_is_found(redis_server, queues, watch):
 
 
 @pytest.mark.parametrize("wrong", ["shop_database_", "laravel_"])
-def test_a_wrong_prefix_is_reported_and_shows_no_zeros_until_a_key_proves_it_right(wrong, queues, watch):
+def test_a_wrong_prefix_is_reported_and_shows_no_zeros_until_a_key_proves_it_right(
+    wrong, redis_server, queues, watch
+):
+    redis_server.guard.foreign_keys = f"{REDIS_PREFIX}queues:"
     queues.ready()
     daemon = watch("--redis-prefix", wrong)
 
@@ -109,7 +108,11 @@ def test_two_connections_on_one_store_count_each_queue_once_by_its_own_lease(
     connections = {
         "redis": shared | {"url": redis_server.url, "retry_after": 90},
         "redis-long": shared
-        | {"url": f"redis://localhost:{redis_server.port}", "retry_after": 1800, "queues": ["video"]},
+        | {
+            "url": redis_server.url.replace("127.0.0.1", "localhost"),
+            "retry_after": 1800,
+            "queues": ["video"],
+        },
     }
     (tmp_path / "config.yml").write_text(
         yaml.safe_dump({"applications": {"shop": {"connections": connections}}})
@@ -130,7 +133,7 @@ def test_two_connections_on_one_store_count_each_queue_once_by_its_own_lease(
 
 
 def test_tls_is_verified(start_redis):
-    server = start_redis(tls=True, password="tls-password")
+    server = start_redis(tls=True)
     RedisQueues(server.client).ready()
 
     trusted = status("--redis-url", f"{server.url}?ssl_ca_certs={server.certificates.ca_file}")
@@ -144,28 +147,9 @@ def test_tls_is_verified(start_redis):
 def test_a_unix_socket_and_a_database_number(redis_server):
     RedisQueues(redis_server.connect(3)).ready()
 
-    document = status("--redis-url", f"unix://{redis_server.socket_path}?db=3")
+    document = status("--redis-url", f"unix://{MONITOR_LOGIN}{redis_server.socket_path}?db=3")
 
     assert ready_by_queue(document) == {("laravel", "default"): 1}
-
-
-def test_a_read_only_acl_user_sees_everything_but_appendfsync(redis_server, queues, start_daemon):
-    rules = f"on >acl-password %R~{REDIS_PREFIX}* -@all {READ_COMMANDS}"
-    redis_server.client.execute_command("ACL", "SETUSER", "monitor", *rules.split())
-    load_redis_capture("laravel-13/redis", redis_server)
-    daemon = start_daemon(
-        "--redis-url", f"redis://monitor:acl-password@{redis_server.address}", "--interval", 0.5
-    )
-    daemon.wait_until_up()
-    queues.ready()
-
-    metrics = fresh_scrape(daemon)
-
-    assert (
-        metrics.value("redis_info", maxmemory_policy="noeviction", appendonly="no", appendfsync="unknown")
-        == 1
-    )
-    assert metrics.value("jobs", queue="default", state="ready") == 1
 
 
 def test_unreadable_payloads_are_counted_once_and_their_jobs_still_are(queues, watch):
@@ -230,6 +214,23 @@ def test_leases_that_do_not_change_are_not_fetched_again(redis_server, queues, w
     assert metrics.value("jobs", state="reserved") == len(daemon.status()["queues"][0]["leases"]) == 5
 
 
+def test_a_queue_that_was_gone_for_a_while_is_found_again(redis_server, queues, cleanup, monkeypatch):
+    monkeypatch.setattr(redis_keys, "_ABSENT_SECONDS", 0)
+    grant("--redis-url", redis_server.url)
+    backend = RedisBackend(parse_redis_url(redis_server.url), [REDIS_PREFIX])
+    cleanup.callback(backend.close)
+
+    def found():
+        return {queue.name for queue in backend.search().queues}
+
+    queues.ready(queue="import")
+    assert (found(), found()) == ({"import"}, set())
+    queues.client.flushdb()
+    assert found() == set()
+    queues.ready(queue="import")
+    assert found() == {"import"}
+
+
 def test_queues_past_the_limit_are_folded_and_counted(redis_server, queues, start_daemon, tmp_path):
     redis = {"driver": "redis", "url": redis_server.url, "prefix": REDIS_PREFIX}
     config = {"limits": {"queues": 3}, "applications": {"shop": {"connections": {"redis": redis}}}}
@@ -270,6 +271,7 @@ def test_a_lease_that_ended_is_not_listed_again_from_a_set_too_large_to_read_who
         return queues.reserved(payload(filler="x" * 5_000_000), age=age)
 
     oldest, _, _ = reserve(30), reserve(20), reserve(10)
+    grant("--redis-url", redis_server.url)
     backend, key = (
         RedisBackend(parse_redis_url(redis_server.url), [REDIS_PREFIX]),
         QueueKey(REDIS_PREFIX, "default"),

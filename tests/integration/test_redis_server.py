@@ -5,11 +5,12 @@ import redis
 
 from tests.support.fresh_scrape import fresh_scrape
 from tests.support.stored_queues import RedisQueues
+from tests.support.waiting import wait_for
 
 
 @pytest.fixture
 def watch(start_daemon):
-    return lambda server: start_daemon("--redis-url", server.url, "--interval", 0.5)
+    return lambda server, **options: start_daemon("--redis-url", server.url, "--interval", 0.5, **options)
 
 
 def fill(server, jobs=20):
@@ -60,13 +61,18 @@ def test_a_full_server_is_refusing_writes_and_can_still_be_read(redis_server, wa
     assert fresh_scrape(daemon).value("backlog_jobs") == 20
 
 
-def test_a_failed_snapshot_that_stops_writes_is_reported(start_redis, watch):
+@pytest.mark.parametrize("with_config", [True, False])
+def test_a_failed_snapshot_that_stops_writes_is_reported(start_redis, watch, with_config):
     server = start_redis("--save", "3600 1")
-    daemon = watch(server)
+    daemon = watch(server, with_config=with_config)
     daemon.wait_for_value("redis_refusing_writes", 0)
 
     (server.folder / "dump.rdb").mkdir()
     server.client.bgsave()
+    if not with_config:  # Then it takes a refusal to show that this server stops writes.
+        wait_for(lambda: server.client.info("persistence")["rdb_last_bgsave_status"] == "err")
+        with pytest.raises(redis.ResponseError, match="MISCONF"):
+            RedisQueues(server.client).ready()
 
     daemon.wait_for_value("redis_refusing_writes", 1)
 

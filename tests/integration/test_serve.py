@@ -9,7 +9,7 @@ import urllib3
 import yaml
 
 from tests.support.captures import load_database_capture, load_redis_capture
-from tests.support.cli import EXECUTABLE, cli_env, run_cli
+from tests.support.cli import EXECUTABLE, cli_env, grant, run_cli
 from tests.support.database import USERNAME
 from tests.support.fresh_scrape import fresh_scrape
 from tests.support.process import Process
@@ -74,6 +74,7 @@ def test_the_endpoints_and_status_by_url(full_daemon):
 
 def test_status_watch_keeps_reporting(redis_server, cleanup, tmp_path):
     command = [EXECUTABLE, "status", "--redis-url", redis_server.url, "--watch", "--format", "json"]
+    grant(*command)
     watcher = Process(command, tmp_path / "output", env=cli_env())
     cleanup.callback(watcher.kill)
     watcher.wait_for(lambda: "}\n" in watcher.log)

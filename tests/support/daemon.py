@@ -4,7 +4,7 @@ import contextlib
 import re
 import subprocess
 
-from tests.support.cli import EXECUTABLE, cli_env
+from tests.support.cli import EXECUTABLE, cli_env, grant
 from tests.support.clock_offset import clock_offset_env
 from tests.support.metrics import Metrics
 from tests.support.process import Process
@@ -17,12 +17,23 @@ class Daemon(Process):
     `folder` is its working directory, and holds its log and, unless `args` say otherwise, its state.
     """
 
-    def __init__(self, folder, *args, command="serve", env=None, clock_offset=0, executable=EXECUTABLE):
+    def __init__(
+        self,
+        folder,
+        *args,
+        command="serve",
+        env=None,
+        clock_offset=0,
+        with_config=False,
+        executable=EXECUTABLE,
+    ):
         folder.mkdir(parents=True, exist_ok=True)
         self.state_dir = args[args.index("--state-dir") + 1] if "--state-dir" in args else folder / "state"
         defaults = [] if "--listen" in args else ["--listen", "127.0.0.1:0"]
         if command == "serve" and "--state-dir" not in args:
             defaults += ["--state-dir", self.state_dir]
+        if command == "serve":
+            grant(*args, with_config=with_config, env=env, cwd=folder, in_use=lambda: self.running)
         super().__init__(
             [executable, command, *defaults, *args],
             folder / "daemon.log",

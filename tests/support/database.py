@@ -4,6 +4,7 @@ import re
 
 import sqlalchemy
 
+from tests.support.least_privilege import MONITOR_PASSWORD, MONITOR_USER
 from tests.support.programs import CHECKOUT
 
 DIALECTS = ("mysql", "pgsql", "sqlite")
@@ -15,13 +16,16 @@ _NEWEST_SCHEMA = {"mysql": "laravel-8", "pgsql": "laravel-13", "sqlite": "larave
 
 
 class Database:
-    """`url` is spelled as in Laravel. For SQLite, `name` is the file's path and `server` is None."""
+    """`url` is the exporter's, spelled as in Laravel. `execute` logs in as `user`.
 
-    def __init__(self, dialect, name, server=None):
+    For SQLite, `name` is the file's path and `server` is None.
+    """
+
+    def __init__(self, dialect, name, server=None, user=(USERNAME, PASSWORD)):
         self.dialect, self.name, self.server = dialect, str(name), server
-        self.url = self.url_for(USERNAME, PASSWORD)
+        self.url = self.url_for(*((MONITOR_USER, MONITOR_PASSWORD) if server and server.guard else user))
         self.engine = sqlalchemy.create_engine(
-            self.url.replace(dialect, _DRIVERS[dialect], 1),
+            self.url_for(*user).replace(dialect, _DRIVERS[dialect], 1),
             pool_pre_ping=True,
             connect_args={"timeout": 30} if dialect == "sqlite" else {},
         )

@@ -5,6 +5,7 @@ import shutil
 
 from tests.support.app_folders import write_files
 from tests.support.laravel_app import ARTISAN
+from tests.support.least_privilege import MONITOR_PASSWORD, MONITOR_USER
 from tests.support.stored_queues import REDIS_PREFIX
 
 
@@ -16,6 +17,7 @@ class DeployedApp:
         self._folder = folder
         self._numbers = itertools.count(1)
         self._env = {"APP_NAME": "shop", "REDIS_PORT": redis.port, "REDIS_PREFIX": REDIS_PREFIX}
+        self._env |= {"REDIS_USERNAME": MONITOR_USER, "REDIS_PASSWORD": MONITOR_PASSWORD}
         self._env |= {"DB_DATABASE": database.name} if database else {"QUEUE_FAILED_DRIVER": "null"}
         self.set_env()
         self.deploy()

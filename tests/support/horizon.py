@@ -5,6 +5,7 @@ import time
 from dataclasses import replace
 
 from laravel_queue_exporter.alerting.problems import problems_of_one_look
+from laravel_queue_exporter.analysis.redis_grants import redis_grants
 from laravel_queue_exporter.analysis.tally import LabelCaps
 from laravel_queue_exporter.daemon.horizon_source import HorizonSource
 from laravel_queue_exporter.daemon.snapshots import take_snapshot
@@ -12,9 +13,10 @@ from laravel_queue_exporter.daemon.source import Surroundings
 from laravel_queue_exporter.daemon.source_set import SourceSet
 from laravel_queue_exporter.metrics.catalogue import samples_of
 from laravel_queue_exporter.metrics.exposition import Renderer
-from laravel_queue_exporter.model.addresses import RedisAddress
 from laravel_queue_exporter.model.memory import Memory
 from laravel_queue_exporter.model.settings import Application, Connection, Settings, Timers
+from laravel_queue_exporter.settings.addresses import parse_redis_url
+from tests.support.least_privilege import MONITOR_USER, apply_grants
 from tests.support.metrics import Metrics
 from tests.support.payloads import JOB_CLASS, encode, payload
 from tests.support.waiting import wait_for
@@ -112,7 +114,7 @@ class Horizon:
 
 
 def address_of(server, database=0):
-    return RedisAddress(host=server.host, port=server.port, database=database)
+    return replace(parse_redis_url(server.url), database=database)
 
 
 def application(server, name="shop", prefix="shop_database_", **fields):
@@ -126,6 +128,7 @@ class Watch:
 
     def __init__(self, *applications, memory=None, **settings):
         settings = Settings(applications=applications, **settings)
+        apply_grants("\n\n".join(map(str, redis_grants(applications, MONITOR_USER, with_config=False))))
         self._around = Surroundings(
             settings=settings,
             caps=LabelCaps(settings.limits),

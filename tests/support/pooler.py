@@ -3,9 +3,8 @@
 import os
 import shutil
 
-import sqlalchemy
-
-from tests.support.database import PASSWORD, USERNAME, Database
+from tests.support.database import Database
+from tests.support.least_privilege import MONITOR_PASSWORD, MONITOR_USER
 from tests.support.programs import find_program
 from tests.support.server import Server
 
@@ -13,20 +12,22 @@ from tests.support.server import Server
 class PgBouncer(Server):
     """Pools by transaction on one connection, so every client gets what the last one left.
 
-    `database` is the given one, reached through it.
+    `database` is the given one, reached through it as the monitoring user: each user has a pool.
     """
 
     def __init__(self, database):
         super().__init__()
         self._target = database.server
-        self.database = Database("pgsql", database.name, self)
+        self.database = Database("pgsql", database.name, self, (MONITOR_USER, MONITOR_PASSWORD))
+        self._target.guard.names.add(self.address)
 
     def close(self):
+        self._target.guard.names.remove(self.address)
         self.database.close()
         super().close()
 
     def _prepare(self):
-        (self.folder / "users.txt").write_text(f'"{USERNAME}" "{PASSWORD}"\n')
+        (self.folder / "users.txt").write_text(f'"{MONITOR_USER}" "{MONITOR_PASSWORD}"\n')
         (self.folder / "pgbouncer.ini").write_text(
             f"[databases]\n* = host={self._target.host} port={self._target.port}\n"
             f"[pgbouncer]\nlisten_addr = {self.host}\nlisten_port = {self.port}\nunix_socket_dir =\n"
@@ -41,7 +42,4 @@ class PgBouncer(Server):
         return [find_program("pgbouncer"), "pgbouncer.ini"]
 
     def _answers(self):
-        try:
-            return self.database.execute("SELECT 1")
-        except sqlalchemy.exc.DBAPIError:
-            return False
+        return "listening on" in self.process.log

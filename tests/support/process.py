@@ -20,6 +20,7 @@ class Process:
                 [str(part) for part in command], stdin=subprocess.DEVNULL, stdout=log, stderr=log, **options
             )
         self.pid = self._popen.pid
+        self.frozen = False
         self._has_faketime = "LD_PRELOAD" in options.get("env", {})
 
     @property
@@ -56,9 +57,11 @@ class Process:
         return self.wait(timeout)
 
     def freeze(self):
+        self.frozen = True
         self._signal_family(signal.SIGSTOP)
 
     def thaw(self):
+        self.frozen = False
         self._signal_family(signal.SIGCONT)
 
     def kill(self):

@@ -1,30 +1,39 @@
 """A private redis-server."""
 
+import re
+
 import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from tests.support.certificates import create_certificates
+from tests.support.least_privilege import MONITOR_LOGIN
 from tests.support.programs import find_program
+from tests.support.redis_guard import RedisGuard
 from tests.support.server import Server
 from tests.support.waiting import DEADLINE_SECONDS
+
+ADMIN_PASSWORD = "test-redis-password"
 
 
 class RedisServer(Server):
     """Listens at `url` and on the Unix socket `socket_path`. `args` go to redis-server.
 
     With `tls`, `url` is `rediss://` and `certificates` has the files.
+    With `guarded`, `url` is the monitoring user's, and `password` the app's and the administrator's.
     """
 
     program = "redis-server"
 
-    def __init__(self, *args, password=None, tls=False):
+    def __init__(self, *args, password=None, tls=False, guarded=False):
         super().__init__()
         self.args = args
-        self.password = password
+        self.password = password or (ADMIN_PASSWORD if guarded else None)
         self.certificates = create_certificates(self.folder) if tls else None
         self.socket_path = self.folder / "redis.sock"
         login = f":{password}@" if password else ""
+        if guarded:
+            self.guard, login = RedisGuard(self, is_sentinel="--sentinel" in args), MONITOR_LOGIN
         self.url = f"{'rediss' if tls else 'redis'}://{login}{self.address}/0"
         self._clients = []
         self.client = self.connect()
@@ -44,15 +53,36 @@ class RedisServer(Server):
         self._clients.append(client)
         return client
 
+    def start(self):
+        if self.guard:
+            config = self.folder / "redis.conf"
+            config.write_text(
+                re.sub(r"(?m)^user .*\n", "", config.read_text()) + f"{self.guard.config_line}\n"
+            )
+        super().start()
+
+    def stop(self):
+        self._note_refusals()
+        super().stop()
+
+    def kill(self):
+        self._note_refusals()
+        super().kill()
+
     def close(self):
+        self.guard = None
         for client in self._clients:
             client.close()
         super().close()
 
+    def _note_refusals(self):
+        if self.guard:
+            self.guard.note_refusals()
+
     def _prepare(self):
         lines = [f"bind {self.host}", f"unixsocket {self.socket_path}", 'save ""']
         if self.password:
-            lines.append(f'requirepass "{self.password}"')
+            lines += [f'requirepass "{self.password}"', f'masterauth "{self.password}"']
         if self.certificates:
             lines += [
                 "port 0",

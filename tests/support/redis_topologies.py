@@ -5,40 +5,46 @@ import contextlib
 import redis
 from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
 
+from tests.support.least_privilege import MONITOR_LOGIN, MONITOR_PASSWORD, MONITOR_USER
 from tests.support.ports import ReservedPort
 from tests.support.redis_server import RedisServer
 from tests.support.stored_queues import RedisQueues
 from tests.support.waiting import wait_for
 
 SERVICE = "mymaster"
-SENTINEL_PASSWORD = "test-sentinel-password"
 _REPLICATION = ("--repl-diskless-sync-delay", "0")
 
 
 class _Sentinel(RedisServer):
     def __init__(self, master):
-        super().__init__("--sentinel", password=SENTINEL_PASSWORD)
+        super().__init__("--sentinel", guarded=True)
         self._master = master
 
     def _prepare(self):
         super()._prepare()
         with (self.folder / "redis.conf").open("a") as config:
             config.write(f"sentinel monitor {SERVICE} {self._master.host} {self._master.port} 1\n")
+            config.write(f"sentinel auth-pass {SERVICE} {self._master.password}\n")
             config.write(f"sentinel down-after-milliseconds {SERVICE} 600000\n")
 
 
 class SentinelSet(contextlib.ExitStack):
-    """A master, a replica and one Sentinel with a password. In `url` a dead Sentinel comes before it."""
+    """A master, a replica and one Sentinel, all guarded. In `url` a dead Sentinel comes before it."""
 
     def start(self):
-        self.master = self.enter_context(RedisServer(*_REPLICATION))
-        self.replica = self.enter_context(RedisServer("--replicaof", self.master.host, self.master.port))
+        self.master = self.enter_context(RedisServer(*_REPLICATION, guarded=True))
+        self.replica = self.enter_context(
+            RedisServer("--replicaof", self.master.host, self.master.port, guarded=True)
+        )
         self.wait_until_replicated()
         self.sentinel = self.enter_context(_Sentinel(self.master))
         dead = f"127.0.0.1:{self.enter_context(contextlib.closing(ReservedPort())).number}"
         self.server = f"{dead}/{SERVICE}"
         self.nodes = f"{dead},{self.sentinel.address}"
-        self.url = f"redis+sentinel://{self.nodes}/{SERVICE}/0?sentinel_password={SENTINEL_PASSWORD}"
+        login = f"sentinel_username={MONITOR_USER}&sentinel_password={MONITOR_PASSWORD}"
+        self.url = f"redis+sentinel://{MONITOR_LOGIN}{self.nodes}/{SERVICE}/0?{login}"
+        for node in (self.master, self.replica, self.sentinel):
+            node.guard.names |= {self.server, f"{self.sentinel.address}/{SERVICE}"}
         return self
 
     def wait_until_replicated(self):
@@ -59,10 +65,10 @@ class SentinelSet(contextlib.ExitStack):
 
 
 class RedisCluster(contextlib.ExitStack):
-    """Three primaries. `nodes` also has the replicas that a test adds."""
+    """Three guarded primaries. `nodes` also has the replicas that a test adds."""
 
     def start(self):
-        self.nodes, self._bus_ports = [], {}
+        self.nodes, self._bus_ports, self._addresses = [], {}, set()
         self.primaries = [self._start_node() for _ in range(3)]
         share = -(-REDIS_CLUSTER_HASH_SLOTS // len(self.primaries))
         self._holders = [self.primaries[slot // share] for slot in range(REDIS_CLUSTER_HASH_SLOTS)]
@@ -71,7 +77,7 @@ class RedisCluster(contextlib.ExitStack):
             slots = (slot for slot, holder in enumerate(self._holders) if holder is node)
             _cluster(node, "ADDSLOTS", *slots)
         self._join()
-        self.url = f"redis+cluster://{','.join(node.address for node in self.primaries)}"
+        self.url = f"redis+cluster://{MONITOR_LOGIN}{','.join(node.address for node in self.primaries)}"
         return self
 
     def holder(self, key):
@@ -104,7 +110,7 @@ class RedisCluster(contextlib.ExitStack):
         _cluster(source, "SETSLOT", slot, "MIGRATING", _cluster(target, "MYID"))
 
         def move(name):
-            source.client.migrate(target.host, target.port, name, 0, 30_000)
+            source.client.migrate(target.host, target.port, name, 0, 30_000, auth=target.password)
 
         yield move
         for name in _cluster(source, "GETKEYSINSLOT", slot, 1000):
@@ -116,7 +122,10 @@ class RedisCluster(contextlib.ExitStack):
     def _start_node(self):
         bus = self.enter_context(contextlib.closing(ReservedPort())).number
         options = ("--cluster-enabled", "yes", "--cluster-port", bus, "--cluster-node-timeout", 600_000)
-        self.nodes.append(node := self.enter_context(RedisServer(*options, *_REPLICATION)))
+        self.nodes.append(node := self.enter_context(RedisServer(*options, *_REPLICATION, guarded=True)))
+        # The rule is for every node, whichever is the seed.
+        self._addresses.add(node.address)
+        node.guard.names = self._addresses
         self._bus_ports[node] = bus
         return node
 

@@ -25,6 +25,7 @@ class Server(ABC):
         self.port = self._reserved_port.number
         self.address = f"{self.host}:{self.port}"
         self.process = None
+        self.guard = None  # See least_privilege.py.
         self.env = {}  # Added to the server's environment.
         self._run_as = {}
 
@@ -32,13 +33,19 @@ class Server(ABC):
         try:
             self._prepare()
             self.start()
+            if self.guard:
+                self.guard.start()
         except BaseException:
             self.close()
             raise
         return self
 
     def __exit__(self, *_):
-        self.close()
+        try:
+            if self.guard:
+                self.guard.end()
+        finally:
+            self.close()
 
     def start(self):
         """Start, or start again on the same port and files, and wait until it answers."""

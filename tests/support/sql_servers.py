@@ -11,6 +11,7 @@ from tests.support.certificates import create_certificates
 from tests.support.database import PASSWORD, USERNAME, Database
 from tests.support.programs import find_program, run_program
 from tests.support.server import Server
+from tests.support.sql_guards import MySqlGuard, PostgresGuard
 
 _IS_ROOT = os.geteuid() == 0
 
@@ -19,15 +20,19 @@ class SqlServer(Server):
     """Has one user, who may do anything. `args` go to the server program.
 
     With `tls` it offers TLS, and `certificates` has the files.
+    With `guarded` it also has the monitoring user, who is in each database's `url`.
     """
 
     dialect: str
     system_database: str
+    guard_class: type
 
-    def __init__(self, *args, tls=False):
+    def __init__(self, *args, tls=False, guarded=False):
         super().__init__()
         self.certificates = create_certificates(self.folder) if tls else None
-        self.args = args
+        self.guard = self.guard_class(self) if guarded else None
+        self.args = (*(self.guard.options if guarded else ()), *args)
+        self.databases = {}
         self.admin = Database(self.dialect, self.system_database, self)
         self._numbers = itertools.count(1)
 
@@ -35,8 +40,10 @@ class SqlServer(Server):
         """A new database with Laravel's tables."""
         name = f"shop{next(self._numbers)}"
         self.admin.execute(f"CREATE DATABASE {name}")
-        database = Database(self.dialect, name, self)
+        database = self.databases[name] = Database(self.dialect, name, self)
         database.create_tables()
+        if self.guard:
+            self.guard.close_database(database)
         return database
 
     def close(self):
@@ -54,6 +61,7 @@ class MariaDbServer(SqlServer):
     dialect = "mysql"
     system_database = "mysql"
     program = "mariadbd"
+    guard_class = MySqlGuard
 
     def _options(self):
         return [
@@ -95,6 +103,7 @@ class MariaDbServer(SqlServer):
 class PostgresServer(SqlServer):
     dialect = "pgsql"
     system_database = "postgres"
+    guard_class = PostgresGuard
     stop_signal = signal.SIGINT  # SIGTERM would wait for every client to leave.
 
     def close(self):

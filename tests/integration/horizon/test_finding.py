@@ -4,10 +4,17 @@ import pytest
 
 from laravel_queue_exporter.model.settings import HorizonStore
 from tests.support.horizon import Horizon, address_of, application
+from tests.support.least_privilege import MONITOR_USER
 
 
 def prefixes(watch):
     return {view.application: view.prefix for view in watch.snapshot.horizon}
+
+
+@pytest.fixture
+def open_redis(start_redis):
+    """With no users: a prefix that is not the stock one cannot be granted before it is found."""
+    return start_redis(guarded=False)
 
 
 def test_the_package_without_a_master_is_not_a_horizon(horizon, watch):
@@ -31,9 +38,10 @@ def test_a_stock_prefix_is_found_by_name(prefix, name, redis_prefix, redis_serve
     assert prefixes(watch) == {name: prefix}
 
 
-def test_a_custom_prefix_is_searched_for_only_once_work_waits(redis_server, watch):
-    redis_server.client.mset({f"session:{number}": 1 for number in range(30_000)})
-    horizon = Horizon(redis_server.client, "hz:")
+def test_a_custom_prefix_is_searched_for_only_once_work_waits(open_redis, start_watch):
+    watch = start_watch(application(open_redis))
+    open_redis.client.mset({f"session:{number}": 1 for number in range(30_000)})
+    horizon = Horizon(open_redis.client, "hz:")
     watch.poll()
     horizon.beat()
     watch.poll()
@@ -45,15 +53,32 @@ def test_a_custom_prefix_is_searched_for_only_once_work_waits(redis_server, watc
     assert prefixes(watch) == {"shop": "hz:"}
 
 
-def test_apps_on_one_database_get_their_own_and_no_other(redis_server, start_watch):
-    client = redis_server.client
+def test_a_custom_prefix_that_was_not_granted_is_named_as_not_seen_until_it_is_given(
+    redis_server, start_watch
+):
+    redis_server.guard.foreign_keys = "hz:masters"
+    Horizon(redis_server.client, "hz:").beat()
+    unaware = start_watch(application(redis_server))
+
+    unaware.poll()
+    (why,) = (unseen.why for unseen in unaware.snapshot.unseen if "Horizon" in unseen.what)
+    assert "give its `prefix` in the config file, and run `grants` again" in why
+
+    store = HorizonStore(address=address_of(redis_server), prefix="hz:")
+    told = start_watch(application(redis_server, horizon=store))
+    assert told.poll().value("horizon_up") == 1
+    assert [unseen for unseen in told.snapshot.unseen if "Horizon" in unseen.what] == []
+
+
+def test_apps_on_one_database_get_their_own_and_no_other(open_redis, start_watch):
+    client = open_redis.client
     for prefix, app in (("blog_horizon:", "blog"), ("a:", "shop"), ("b:", "crm")):
         horizon = Horizon(client, prefix, f"{app}_database_")
         horizon.beat()
         horizon.push()
     Horizon(client, "plain:", "plain_database_").push()
     Horizon(client, "stranger:").beat()
-    watch = start_watch(application(redis_server, "shop", None))
+    watch = start_watch(application(open_redis, "shop", None))
 
     watch.poll()
     watch.poll()
@@ -61,13 +86,13 @@ def test_apps_on_one_database_get_their_own_and_no_other(redis_server, start_wat
     assert prefixes(watch) == {"blog": "blog_horizon:", "shop": "a:", "crm": "b:"}
 
 
-def test_a_horizon_in_another_database_proves_a_double_run(redis_server, start_watch):
-    queues, records = Horizon(redis_server.client), Horizon(redis_server.connect(2), "hz:")
+def test_a_horizon_in_another_database_proves_a_double_run(open_redis, start_watch):
+    queues, records = Horizon(open_redis.client), Horizon(open_redis.connect(2), "hz:")
     records.beat()
     job = queues.reserve(queues.push(), 2, ago=5)
-    records.note(job, **redis_server.client.hgetall(queues.prefix + job["uuid"]))
+    records.note(job, **open_redis.client.hgetall(queues.prefix + job["uuid"]))
     records.complete(job)
-    watch = start_watch(application(redis_server, horizon=HorizonStore(address=address_of(redis_server, 2))))
+    watch = start_watch(application(open_redis, horizon=HorizonStore(address=address_of(open_redis, 2))))
 
     assert watch.poll().value("double_runs_total", queue="default") == 1
 
@@ -99,8 +124,9 @@ def test_an_outage_is_reported_only_for_a_horizon_that_is_known(horizon, redis_s
     watch = start_watch(application(redis_server), application(redis_server, "blog", "blog_database_"))
     watch.poll()
 
-    redis_server.client.execute_command("ACL", "SETUSER", "default", "-hmget")
+    redis_server.client.execute_command("ACL", "SETUSER", MONITOR_USER, "-hmget")
     metrics = watch.poll()
+    redis_server.client.acl_log_reset()
 
     sources = metrics.find("source_up", source="horizon")
     assert [(each.labels["application"], each.value) for each in sources] == [("shop", 0)]

@@ -6,6 +6,7 @@ import pytest
 
 from laravel_queue_exporter.backends.redis_link import RedisLink
 from laravel_queue_exporter.settings.addresses import parse_redis_url
+from tests.support.cli import grant
 from tests.support.redis_topologies import RedisCluster, SentinelSet
 
 
@@ -21,9 +22,13 @@ def cluster(cleanup):
 
 @pytest.fixture
 def open_link(cleanup):
-    return lambda url: cleanup.enter_context(contextlib.closing(RedisLink(parse_redis_url(url))))
+    def open_link(url):
+        grant("--redis-url", url)
+        return cleanup.enter_context(contextlib.closing(RedisLink(parse_redis_url(url))))
+
+    return open_link
 
 
 @pytest.fixture
 def watch(start_daemon):
-    return lambda url, *args: start_daemon("--redis-url", url, "--interval", 0.5, *args)
+    return lambda url, *args, **options: start_daemon("--redis-url", url, "--interval", 0.5, *args, **options)

@@ -73,25 +73,26 @@ def test_a_real_worker_on_a_name_typed_with_braces_is_counted_once(
 
 
 def test_scan_and_keys_are_followed_through_resharding(cluster, open_link):
-    keys = {f"key{number}".encode() for number in range(300)}
+    keys = {f"queues:{number}".encode() for number in range(300)}
     for key in keys:
         cluster.holder(key.decode()).client.set(key, 1)
     source = cluster.holder("{a}")
-    source.client.mset({"{a}1": "one", "{a}2": "two"})
+    source.client.mset({"{a}queues:1": "one", "{a}queues:2": "two"})
     link = open_link(cluster.url)
-    both = [("GET", "{a}1"), ("EXISTS", "key1"), ("GET", "{a}2"), ("GET", "{a}3")]
-    assert link.run(both) == [b"one", 1, b"two", None]
+    one, two, absent = (("GETRANGE", f"{{a}}queues:{number}", 0, -1) for number in (1, 2, 3))
+    both = [one, ("EXISTS", "queues:1"), two, absent]
+    assert link.run(both) == [b"one", 1, b"two", b""]
 
     with cluster.moving_slot_of(
         "{a}", next(node for node in cluster.primaries if node is not source)
     ) as move:
-        move("{a}1")
-        assert link.run(both) == [b"one", 1, b"two", None]
-    assert link.run(both) == [b"one", 1, b"two", None]
+        move("{a}queues:1")
+        assert link.run(both) == [b"one", 1, b"two", b""]
+    assert link.run(both) == [b"one", 1, b"two", b""]
 
     cursor, found = None, []
     while cursor != b"0":
-        cursor, step = link.run([("SCAN", cursor or b"0", "MATCH", "key*", "COUNT", 20)])[0]
+        cursor, step = link.run([("SCAN", cursor or b"0", "MATCH", "queues:*", "COUNT", 20)])[0]
         found += step
     assert set(found) == keys
 
@@ -121,11 +122,11 @@ def test_a_failover_is_followed_when_the_only_seed_dies(cluster, watch):
 
 def test_tls_and_the_password_are_used_on_the_nodes_that_a_seed_names(start_redis, closed_port, open_link):
     options = ("--cluster-enabled", "yes", "--cluster-port", closed_port, "--tls-cluster", "yes")
-    node = start_redis(*options, tls=True, password="pw")
+    node = start_redis(*options, tls=True)
     node.client.execute_command("CLUSTER", "ADDSLOTSRANGE", 0, 16383)
     wait_for(lambda: "cluster_state:ok" in node.client.execute_command("CLUSTER", "INFO"))
 
     link = open_link(f"{node.url}?ssl_ca_certs={node.certificates.ca_file}")
 
-    assert link.run([("EXISTS", "key")]) == [0]
+    assert link.run([("EXISTS", "queues:default")]) == [0]
     assert link.layout().primaries == (node.address,)

@@ -1,19 +1,20 @@
-"""The daemon under exactly what `grants` prints."""
+"""What `grants` prints is enough to see all that an administrator sees, and nothing is written or locked."""
 
+import contextlib
 import json
 import re
 
 import pytest
+import sqlalchemy
 
 from tests.support.captures import load_database_capture, load_redis_capture
-from tests.support.cli import run_cli
+from tests.support.cli import grant, run_cli
+from tests.support.database import PASSWORD, USERNAME, Database
 from tests.support.fresh_scrape import fresh_scrape
-from tests.support.programs import CHECKOUT, run_program
-from tests.support.redis_topologies import SERVICE
+from tests.support.least_privilege import MONITOR_LOGIN, MONITOR_PASSWORD, MONITOR_USER, statements_in
+from tests.support.programs import CHECKOUT
 from tests.support.stored_queues import RedisQueues
 
-USER, PASSWORD = "queue_monitor", "monitor-password"
-LOGIN = f"://{USER}:{PASSWORD}@"
 PREFIX = "laravel-database-"
 # Figures that do not move with the clock.
 STEADY = ("jobs", "paused", "source_up", "redis_eviction_unsafe")
@@ -27,15 +28,8 @@ def grants(*args):
     return result.stdout
 
 
-def statements(text):
-    return [line for line in text.splitlines() if line and not line.startswith(("#", "--"))]
-
-
-def grant_on(server, rule):
-    """Through redis-cli, whose quoting the rule must fit."""
-    script = f"{rule}\nACL SETUSER {USER} >{PASSWORD}\n"
-    login = ["--pass", server.password] if server.password else []
-    assert run_program("redis-cli", "-s", server.socket_path, *login, input=script).split() == ["OK", "OK"]
+def as_admin(url, server):
+    return url.replace(MONITOR_LOGIN, f":{server.password}@")
 
 
 def denials(*servers):
@@ -66,14 +60,18 @@ def assert_same_figures(restricted, unrestricted, names):
 def test_redis_is_read_in_full_and_never_written(redis_server, watch, form):
     load_captures(redis_server)
     client, flags = redis_server.client, ("--redis-prefix", PREFIX, "--retry-after", 90)
-    text = grants("--redis-url", redis_server.url, *flags)
-    grant_on(redis_server, statements(text)[0] if form == "7" else re.search("instead: (.*)", text)[1])
+    url = redis_server.url
+    if form == "6":
+        rule = re.search("instead: (.*)", grants("--redis-url", url, *flags, "--user", "six"))[1]
+        client.execute_command(*rule.split(), ">six-password")
+        url = url.replace(MONITOR_LOGIN, "six:six-password@")
     writing = {*client.acl_cat("write"), *client.acl_cat("scripting"), "multi", "watch", "keys", "monitor"}
     changes = client.info("persistence")["rdb_changes_since_last_save"]
     client.config_resetstat()
 
-    restricted = watch(redis_server.url.replace("://", LOGIN), *flags)
-    assert_same_figures(restricted, watch(redis_server.url, *flags), OF_REDIS)
+    unrestricted = watch(as_admin(redis_server.url, redis_server), *flags)
+    restricted = watch(url, *flags)
+    assert_same_figures(restricted, unrestricted, OF_REDIS)
 
     assert restricted.value("redis_info", appendfsync="unknown") == 1
     assert denials(redis_server) == [("config", 1)]
@@ -86,12 +84,9 @@ def test_a_cluster_is_read_in_full_and_config_is_tried_once(cluster, redis_serve
     for source in (redis_server.client, redis_server.connect(1)):
         for key in list(source.scan_iter()):
             holder = cluster.holder(key)
-            source.migrate(holder.host, holder.port, key, 0, 30_000)
-    (rule,) = statements(grants("--redis-url", cluster.url))
-    for node in cluster.nodes:
-        grant_on(node, rule)
+            source.migrate(holder.host, holder.port, key, 0, 30_000, auth=holder.password)
 
-    assert_same_figures(watch(cluster.url.replace("://", LOGIN)), watch(cluster.url), OF_REDIS)
+    assert_same_figures(watch(cluster.url), watch(as_admin(cluster.url, cluster.nodes[0])), OF_REDIS)
 
     assert denials(*cluster.nodes) == [("config", 1)]
 
@@ -99,15 +94,8 @@ def test_a_cluster_is_read_in_full_and_config_is_tried_once(cluster, redis_serve
 def test_sentinels_and_config_and_a_prefix_that_needs_quoting(sentinels, watch):
     prefix = 'my "shop\'s" [1]\\*_'
     RedisQueues(sentinels.master.client, prefix=prefix).ready()
-    for_data, for_sentinels = statements(
-        grants("--redis-url", sentinels.url, "--redis-prefix", prefix, "--with-config")
-    )
-    grant_on(sentinels.master, for_data)
-    grant_on(sentinels.sentinel, for_sentinels)
-    sentinel_login = f"sentinel_username={USER}&sentinel_password={PASSWORD}"
-    url = f"redis+sentinel{LOGIN}{sentinels.nodes}/{SERVICE}?{sentinel_login}"
 
-    daemon = watch(url, "--redis-prefix", prefix)
+    daemon = watch(sentinels.url, "--redis-prefix", prefix, with_config=True)
 
     daemon.wait_for_value("redis_info", 1, appendfsync="everysec")
     assert fresh_scrape(daemon).value("backlog_jobs") == 1
@@ -128,13 +116,10 @@ def test_every_command_in_the_source_is_granted():
 
 
 def mysql_writes(database):
+    """Each daemon's start runs its grants. Locking reads are for the guard to find, in the query log."""
     counts = database.execute("SHOW GLOBAL STATUS LIKE 'Com\\_%'")
-    reads = re.compile(r"Com_(select|show_.*|set_option|commit|rollback|admin_commands|change_db)")
-    locks = "FOR +(UPDATE|SHARE)|SHARE +MODE|GET[_]LOCK"
-    locking = f"SELECT argument FROM mysql.general_log WHERE argument REGEXP '{locks}'"
-    return {name: count for name, count in counts if not reads.fullmatch(name)} | dict.fromkeys(
-        database.execute(locking)
-    )
+    harmless = re.compile(r"Com_(select|show_.*|set_option|commit|rollback|admin_commands|change_db|grant)")
+    return {name: count for name, count in counts if not harmless.fullmatch(name)}
 
 
 def postgres_writes(database):
@@ -144,29 +129,61 @@ def postgres_writes(database):
 
 
 @pytest.mark.parametrize("dialect", ["mysql", "pgsql"])
-def test_a_database_is_read_in_full_and_never_written_or_locked(
-    create_database, cleanup, start_daemon, dialect
-):
+def test_a_database_is_read_in_full_and_never_written_or_locked(create_database, start_daemon, dialect):
     database = create_database(dialect)
     load_database_capture("laravel-13/pgsql", database)
-    text = grants("--database-url", database.url, "--user", user := f"monitor_{database.name}")
-    database.execute(re.search("First: (.*)'PASSWORD';", text)[1] + f"'{PASSWORD}'")
-    for statement in statements(text):
+    user = f"monitor_{database.name}"
+    text = grants("--database-url", database.url, "--user", user)
+    database.execute(re.search("First: (.*)'PASSWORD';", text)[1] + f"'{MONITOR_PASSWORD}'")
+    for statement in statements_in(text):
         database.execute(statement)
-    writes = postgres_writes
-    if dialect == "mysql":
-        writes = mysql_writes
-        database.execute("SET GLOBAL log_output = 'TABLE', GLOBAL general_log = 1")
-        cleanup.callback(database.execute, "SET GLOBAL general_log = 0")
+    writes = mysql_writes if dialect == "mysql" else postgres_writes
     before = writes(database)
 
     restricted, unrestricted = (
-        start_daemon("--database-url", url, "--retry-after", 90, "--interval", 0.5)
-        for url in (database.url_for(user, PASSWORD), database.url)
+        start_daemon("--database-url", database.url_for(*login), "--retry-after", 90, "--interval", 0.5)
+        for login in ((user, MONITOR_PASSWORD), (USERNAME, PASSWORD))
     )
     assert_same_figures(restricted, unrestricted, OF_SQL)
 
     assert writes(database) == before
+
+
+def test_a_user_who_was_saved_as_the_comments_say_outlasts_a_restart(start_redis, watch):
+    server = start_redis(guarded=False, password="admin-password")
+    text = grants("--redis-url", server.url)
+    password = re.search("password with: (.*)PASSWORD", text)[1] + MONITOR_PASSWORD
+    for command in (*statements_in(text), password, re.search("loses it: (.*?),", text)[1]):
+        server.client.execute_command(*command.split())
+
+    server.restart()
+    RedisQueues(server.client).ready()
+
+    watch(f"redis://{MONITOR_LOGIN}{server.address}").wait_for_value("backlog_jobs", 1)
+
+
+def test_the_guard_of_redis_notices_a_write_and_a_key_out_of_bounds(redis_server, open_link):
+    open_link(redis_server.url).run(
+        [("DEL", "queues:default"), ("EXISTS", "session"), ("LLEN", "queues:default")]
+    )
+
+    assert redis_server.guard.offences() == [("command", "del"), ("key", "session")]
+
+
+@pytest.mark.parametrize("dialect", ["mysql", "pgsql"])
+def test_the_guard_of_a_database_notices_a_write_and_a_lock(create_database, cleanup, dialect):
+    database = create_database(dialect)
+    grant("--database-url", database.url)
+    monitor = Database(dialect, database.name, database.server, (MONITOR_USER, MONITOR_PASSWORD))
+    cleanup.callback(monitor.close)
+    offences = {"DELETE FROM jobs", "SELECT id\nFROM jobs FOR UPDATE"}
+
+    assert monitor.count("jobs") == 0
+    for statement in offences:
+        with contextlib.suppress(sqlalchemy.exc.DBAPIError):
+            monitor.execute(statement)
+
+    assert offences <= {each.replace("\t", "") for each in database.server.guard.offences()}
 
 
 def test_names_are_quoted_and_secrets_left_out(tmp_path):

@@ -7,7 +7,7 @@ from tests.support.waiting import wait_for
 
 
 def test_tls_with_a_private_authority_and_a_client_certificate(start_redis, open_link):
-    server = start_redis("--tls-auth-clients", "yes", tls=True, password="pw")
+    server = start_redis("--tls-auth-clients", "yes", tls=True)
     files = server.certificates
     trusting = f"{server.url}?ssl_ca_certs={files.ca_file}"
 

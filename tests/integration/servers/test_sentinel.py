@@ -4,8 +4,10 @@ import pytest
 import redis
 
 from laravel_queue_exporter.model.errors import SourceError
+from tests.support.cli import grant
 from tests.support.fresh_scrape import fresh_scrape
-from tests.support.redis_topologies import SENTINEL_PASSWORD, SERVICE
+from tests.support.least_privilege import MONITOR_PASSWORD
+from tests.support.redis_topologies import SERVICE
 from tests.support.stored_queues import RedisQueues
 
 
@@ -57,8 +59,9 @@ def test_mistakes_are_named(sentinels, open_link):
         return str(raised.value)
 
     sentinel = sentinels.sentinel
+    grant("--redis-url", sentinels.url)
     assert f"{sentinel.address}: it knows of none" in error_of(sentinels.url.replace(SERVICE, "other"))
-    refused = error_of(sentinels.url.replace(SENTINEL_PASSWORD, "wrong-secret"))
+    refused = error_of(sentinels.url.replace(MONITOR_PASSWORD, "wrong-secret"))
     assert f"{sentinel.address}: the user name or password was refused" in refused
     assert "wrong-secret" not in refused
     assert "this is a Sentinel; use redis+sentinel://" in error_of(sentinel.url)
@@ -66,7 +69,8 @@ def test_mistakes_are_named(sentinels, open_link):
 
 def test_a_sentinel_that_hangs_is_passed_over(sentinels, start_redis, open_link):
     hung = start_redis()
+    grant("--redis-url", sentinels.url)
 
     with hung.frozen():
-        link = open_link(sentinels.url.replace("://", f"://{hung.address},"))
-        assert link.run([("EXISTS", "key")]) == [0]
+        link = open_link(sentinels.url.replace("@", f"@{hung.address},"))
+        assert link.run([("EXISTS", "queues:default")]) == [0]

@@ -8,8 +8,10 @@ from sqlalchemy import text
 from laravel_queue_exporter.backends.sql_link import SqlLink
 from laravel_queue_exporter.model.errors import SourceError
 from laravel_queue_exporter.settings.addresses import parse_database_url
+from tests.support.cli import grant
 from tests.support.database import PASSWORD, USERNAME
 from tests.support.fresh_scrape import fresh_scrape
+from tests.support.least_privilege import MONITOR_LOGIN
 from tests.support.pooler import PgBouncer
 from tests.support.sql_servers import SQL_SERVERS
 from tests.support.stored_queues import DatabaseQueues
@@ -22,14 +24,16 @@ SETTINGS = "SELECT name, setting FROM pg_settings WHERE name <> 'application_nam
 
 
 def ask(url, query, deadline=20):
+    grant("--database-url", url)
     with contextlib.closing(SqlLink(parse_database_url(url), "jobs", deadline)) as link:
         return link.read(lambda reads: reads.rows(text(query)))[0][-1]
 
 
 @pytest.mark.parametrize("dialect", list(SQL_SERVERS))
 def test_tls_is_checked_preferred_or_refused_as_the_url_says(cleanup, dialect):
-    server = cleanup.enter_context(SQL_SERVERS[dialect](tls=True))
-    url, authority = server.admin.url, server.certificates.ca_file
+    server = cleanup.enter_context(SQL_SERVERS[dialect](tls=True, guarded=True))
+    database = cleanup.enter_context(contextlib.closing(server.create_database()))
+    url, authority = database.url, server.certificates.ca_file
 
     assert ask(f"{url}?sslmode=verify-full&sslrootcert={authority}", CIPHER[dialect])
     assert ask(f"{url}?sslmode=require", CIPHER[dialect])
@@ -47,7 +51,7 @@ def test_a_socket(create_database, dialect):
     server = database.server
     socket = server.folder / ("mysql.sock" if dialect == "mysql" else f".s.PGSQL.{server.port}")
 
-    url = f"{dialect}://{USERNAME}:{PASSWORD}@/{database.name}?unix_socket={socket}"
+    url = f"{dialect}://{MONITOR_LOGIN}/{database.name}?unix_socket={socket}"
     assert ask(url, "SELECT COUNT(*) FROM jobs") == 0
 
 
@@ -58,7 +62,7 @@ def test_the_server_itself_ends_a_read_that_takes_too_long(create_database):
     limit = "@@max_statement_time" if mariadb else "@@max_execution_time / 1000"
     assert ask(database.url, f"SELECT {limit}", deadline=7) == 7
     with pytest.raises(SourceError, match="READ ONLY"):
-        ask(database.url, "DELETE FROM jobs")
+        ask(database.url_for(USERNAME, PASSWORD), "DELETE FROM jobs")  # Even for a user who may.
 
 
 def test_behind_a_pooler_a_schema_is_read_and_no_setting_reaches_the_app(
@@ -69,13 +73,15 @@ def test_behind_a_pooler_a_schema_is_read_and_no_setting_reaches_the_app(
     DatabaseQueues(database).failed()
     database.execute('ALTER SCHEMA public RENAME TO "My Shop"')
     pooled = cleanup.enter_context(PgBouncer(database)).database
+    url = f"{pooled.url}?search_path=other,My%20Shop"
+    grant("--database-url", url)
     before = pooled.execute(SETTINGS), pooled.execute("SELECT pg_backend_pid()")
 
-    daemon = start_daemon("--database-url", f"{pooled.url}?search_path=other,My%20Shop", "--interval", 0.5)
+    daemon = start_daemon("--database-url", url, "--interval", 0.5)
 
     daemon.wait_for_value("backlog_jobs", 1)
     assert len(fresh_scrape(daemon).find("source_up", source="failed_jobs")) == 1
     assert (pooled.execute(SETTINGS), pooled.execute("SELECT pg_backend_pid()")) == before
     assert pooled.execute("SELECT name FROM pg_prepared_statements") == []
-    pooled.execute('DELETE FROM "My Shop".jobs')
+    database.execute('DELETE FROM "My Shop".jobs')
     daemon.wait_for_value("backlog_jobs", 0)

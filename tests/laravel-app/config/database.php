@@ -11,6 +11,7 @@ $sql = [
 $redis = [
     'host' => env('REDIS_HOST', '127.0.0.1'),
     'port' => env('REDIS_PORT'),
+    'username' => env('REDIS_USERNAME'),
     'password' => env('REDIS_PASSWORD'),
 ];
 

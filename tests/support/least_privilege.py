@@ -1,0 +1,80 @@
+"""Holds the product to exactly what `grants` prints.
+
+A guarded server's URL names a user who may do nothing, and its administrator has a password that the URL
+lacks. Each run of the product is first given what `grants` prints for its settings. At the end, the
+server's own record of that user must show no refusal, write or lock.
+"""
+
+import re
+import threading
+from abc import ABC, abstractmethod
+from collections import defaultdict
+
+MONITOR_USER, MONITOR_PASSWORD = "queue_monitor", "test-monitor-password"
+MONITOR_LOGIN = f"{MONITOR_USER}:{MONITOR_PASSWORD}@"
+
+_TITLE = re.compile(r"(?:#|--) (?P<kind>.+?) o[nf] (?P<server>.+?)(?:, database (?P<database>.*))?")
+_guards = []
+_granting = threading.Lock()
+
+
+class Guard(ABC):
+    """The monitoring user of one server. `names` are the ways in which settings may spell the server."""
+
+    def __init__(self, server):
+        self.server = server
+        self.names = {server.address, f"localhost:{server.port}"}
+        self._granted = {}
+        self._runs = {}
+
+    def start(self):
+        _guards.append(self)
+
+    def end(self):
+        _guards.remove(self)
+        self.check()
+
+    def check(self):
+        offences = self.offences()
+        assert not offences, f"{MONITOR_USER} did more than read what `grants` allows: {offences}"
+
+    def answers_to(self, kind, server):  # noqa: ARG002 - for subclasses
+        return server in self.names
+
+    def grant(self, database, statements, in_use):
+        old = self._granted.get(database, [])
+        if statements != old:
+            assert not any(run() for run in self._runs.get(database, ())), (
+                f"Two runs with other settings cannot both have exactly their grants:\n{old}\n{statements}"
+            )
+        self._replace(database, old, statements)
+        self._granted[database] = statements
+        self._runs.setdefault(database, []).append(in_use)
+
+    @abstractmethod
+    def offences(self):
+        """What the server has recorded against the user since this was last asked."""
+
+    @abstractmethod
+    def _replace(self, database, old, new): ...
+
+
+def any_server_is_guarded():
+    return bool(_guards)
+
+
+def statements_in(text):
+    return [line for line in text.splitlines() if line and not line.startswith(("#", "--"))]
+
+
+def apply_grants(text, in_use=lambda: False):
+    """Runs the output of `grants` on the guarded servers that it names. They stand while `in_use()`."""
+    wanted = defaultdict(list)
+    for part in text.split("\n\n"):
+        title = _TITLE.fullmatch(part.partition("\n")[0])
+        for guard in _guards if title else ():
+            if guard.answers_to(title["kind"], title["server"]):
+                wanted[guard, title["database"]] += statements_in(part)
+    with _granting:
+        for (guard, database), statements in wanted.items():
+            guard.grant(database, statements, in_use)
