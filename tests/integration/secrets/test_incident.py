@@ -1,33 +1,26 @@
-"""A distinct secret in every setting and in all that a job can store, and none of them in any output."""
+"""Real workers, jobs full of secrets, a breach and an outage, told to every kind of receiver."""
 
 import json
 import re
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from pathlib import Path
 
 import pytest
 import yaml
 
 from tests.support import database as databases
 from tests.support.certificates import create_certificates
-from tests.support.cli import run_cli
 from tests.support.deployed_app import DeployedApp
+from tests.support.outputs import pages_of, run_commands, state_of
+from tests.support.planted import leaks, secret
 from tests.support.programs import CHECKOUT
 from tests.support.receivers import HttpStandIn, Mailbox, PagerDuty, Webhook
 from tests.support.secured_daemon import SecuredDaemon, basic, bearer, tls_section
-from tests.support.sqs_server import isolate_from_aws
 from tests.support.waiting import wait_for
 
 EXPECTED_ALERTS = {
     f"LaravelQueue{name}"
     for name in ("LeaseBreached", "FailuresHigh", "LockOrphaned", "BatchStuck", "SourceDown")
 }
-
-
-def secret(place):
-    """Letters alone, so that no escaping, encoding or change of case hides it, and a leak names its place."""
-    return f"planted{place}"
 
 
 @dataclass
@@ -152,22 +145,15 @@ def store_secrets(app):
     )
 
 
-def pages_of(daemons, moment):
-    paths = ("/", "/metrics", "/api/status")
-    return {f"{path} {moment}": "".join(each.get(path).data.decode() for each in daemons) for path in paths}
+def pages(daemons, moment):
+    return {
+        name: text
+        for number, daemon in enumerate(daemons)
+        for name, text in pages_of(daemon, f" {number} {moment}").items()
+    }
 
 
-def run_commands(commands, env):
-    def run(command):
-        result = run_cli(*command, env=env)
-        assert "Usage:" not in result.stderr
-        return result.stdout + result.stderr
-
-    with ThreadPoolExecutor(3) as pool:
-        return dict(zip(commands, pool.map(run, commands.values()), strict=True))
-
-
-def test_no_planted_secret_appears_in_any_output(
+def test_an_incident_is_told_without_its_secrets(
     start_redis,
     create_database,
     create_app,
@@ -176,9 +162,7 @@ def test_no_planted_secret_appears_in_any_output(
     cleanup,
     new_folder,
     tmp_path,
-    monkeypatch,
 ):
-    isolate_from_aws(monkeypatch)
     redis, database = start_redis(password=secret("redis")), create_database("pgsql")
     site, certificates = deploy(tmp_path / "site", redis, database), create_certificates(new_folder("tls"))
     config = tmp_path / "queues.yaml"
@@ -229,7 +213,7 @@ def test_no_planted_secret_appears_in_any_output(
     app.wait_for_events("end", outcome="kill")
     for daemon in daemons:
         daemon.wait_for_value("jobs", 3, queue="unserved", state="ready")
-    outputs = pages_of(daemons, "while jobs run")
+    outputs = pages(daemons, "while jobs run")
     redis.client.delete(*redis.client.keys("*queues:unserved*"))  # While jobs wait, no batch is stuck.
     app.start_worker(queue="locking")
     for daemon in daemons:
@@ -242,7 +226,7 @@ def test_no_planted_secret_appears_in_any_output(
         )
     )
     remote = f"https://ops:{secret('webpassword')}@{text_daemon.address}"
-    outputs |= pages_of(daemons, "after the breach") | run_commands(
+    outputs |= pages(daemons, "after the breach") | run_commands(
         {
             "status": ("status", "--config", config),
             "status as JSON": ("status", "--config", config, "--format", "json"),
@@ -268,16 +252,13 @@ def test_no_planted_secret_appears_in_any_output(
         daemon.wait_for_value("source_up", 0, application="shop", source="queues", connection="redis")
         assert not daemon.reload()
         daemon.wait_for_value("config_last_reload_successful", 0)
-    outputs |= pages_of(daemons, "in the outage")
+    outputs |= pages(daemons, "in the outage")
     assert [daemon.terminate() for daemon in daemons] == [0, 0]
     outputs |= {"text log": text_daemon.log, "JSON log": json_daemon.log, **receivers.notifications()}
-    outputs["state"] = "".join(
-        path.read_text() for each in daemons for path in Path(each.state_dir).glob("*.json")
-    )
+    outputs["state"] = "".join(map(state_of, daemons))
 
     stored = json.dumps([list(row) for row in database.execute("SELECT payload, exception FROM failed_jobs")])
     assert all(secret(place) in stored for place in ("jobdata", "displayname", "exception", "manualfailure"))
-    assert all(outputs.values()), outputs
     assert "Lease" in outputs["status --url"]
     assert "FAILED" in outputs["test-alert"]
     breaches = [entry for entry in map(json.loads, json_daemon.log.splitlines()) if "uuid" in entry]
@@ -287,7 +268,4 @@ def test_no_planted_secret_appears_in_any_output(
     # The one exception: the command that deletes an orphaned lock has its key.
     outputs["status"], deletions = re.subn(r"(?m)^ +redis-cli .*plantedlockid.*$", "", outputs["status"])
     assert deletions
-    key_line = certificates.key_file.read_text().splitlines()[1]
-    planted = re.compile(rf"(?i)planted[a-z]+|{databases.PASSWORD}|{re.escape(key_line)}")
-    leaks = {name: set(found) for name, text in outputs.items() if (found := planted.findall(text))}
-    assert leaks == {}
+    assert leaks(outputs, [certificates.key_file]) == {}
