@@ -13,6 +13,7 @@ _Number = int | float | str | None
 _CLASS_NAME = re.compile(r"[^\W\d]\w*(\\[^\W\d]\w*)*")
 _UUID = re.compile(r"[\w-]{1,64}", re.ASCII)
 _LONGEST_CLASS = 200
+_OBJECT_HANDLER = "CallQueuedHandler@call"
 _NAME_FIELD = r'"{}":("(?:[^"\\]|\\.)*")'
 
 
@@ -43,7 +44,7 @@ def read_job(payload: bytes | str) -> Job | None:
         fields = _decode_payload(payload)
         name = fields.display_name or ""
         if not _is_namespaced(name):
-            is_object = fields.job.endswith("CallQueuedHandler@call")
+            is_object = fields.job.endswith(_OBJECT_HANDLER)
             name = job_class(name, _decode_data(fields.data).command_name if is_object else fields.job)
         tries, attempts = _number(fields.max_tries), _number(fields.attempts)
         return Job(
@@ -69,11 +70,23 @@ def read_job_start(start: str, limit: int) -> Job | None:
 
 
 def read_class(fragments: str) -> str | None:
-    """The class in pieces of a payload that hold its `displayName` and `commandName`."""
-    matches = [re.search(_NAME_FIELD.format(field), fragments) for field in ("displayName", "commandName")]
+    """The class in pieces of a payload that hold its `displayName` and `commandName`, and perhaps `job`."""
+    matches = [
+        re.search(_NAME_FIELD.format(name), fragments) for name in ("displayName", "commandName", "job")
+    ]
     try:
-        display_name, command_name = (match and msgspec.json.decode(match[1]) for match in matches)
-        return job_class(display_name or "", command_name or display_name)
+        display_name, command_name, job = (
+            msgspec.json.decode(match[1]) if match else "" for match in matches
+        )
+        if job.endswith(_OBJECT_HANDLER):
+            return job_class(display_name, command_name)
+        # Either may be a key of the job's own data, so it needs a class's form or the display name's word.
+        names = (
+            name
+            for name in (command_name, job)
+            if _is_namespaced(bare := name.partition("@")[0]) or bare == display_name.partition("@")[0] != ""
+        )
+        return job_class(display_name, next(names, None))
     except ValueError:
         return None
 

@@ -65,10 +65,13 @@ def test_what_is_not_a_payload_is_unreadable(text):
             "Closure",
         ),
         ({"displayName": "LegacyJob", "job": "LegacyJob@fire", "data": ["free", "form"]}, "LegacyJob"),
+        ({"displayName": "Ann billed", "job": "App\\Import@run", "data": {}}, "App\\Import"),
+        ({"displayName": "Import", "job": "Import", "data": {"commandName": "ann"}}, "Import"),
     ],
 )
 def test_the_class_is_never_a_jobs_own_wording(fields, job_class):
-    assert read_job(encode(payload() | fields)).job_class == job_class
+    text = encode(payload() | fields)
+    assert read_job(text).job_class == read_class(text) == job_class
 
 
 def test_the_start_of_a_long_payload_gives_the_same_job():
