@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl, unquote
 
 from laravel_queue_exporter.app_folder.config.section import Section, section_of, sure
 from laravel_queue_exporter.app_folder.php import PhpArray
-from laravel_queue_exporter.app_folder.php.urls import MAX_PORT, decode_json, parse_url
+from laravel_queue_exporter.app_folder.php.urls import MALFORMED_URL, MAX_PORT, decode_json, parse_url
 from laravel_queue_exporter.app_folder.php.values import Scalar, UndecidableError
 from laravel_queue_exporter.model.facts import Known, Unknown
 
@@ -39,6 +39,10 @@ def _url_keys(url: str) -> dict[str, Scalar]:
     parts = {
         name: str(part) for name, part in parse_url(re.sub(r"^(sqlite3?):///", r"\1://null/", url)).items()
     }
+    # A password with a raw / ? or # ends the login early, and its pieces would be shown as host and database.
+    rest = (parts.get("path", ""), re.sub(r"=[^&]*", "", parts.get("query", "")), parts.get("fragment", ""))
+    if "@" in "".join(rest) and not url.startswith("sqlite"):
+        raise UndecidableError(MALFORMED_URL)
     keys = {key: _native(unquote(parts[name])) for name, key in _KEYS.items() if name in parts}
     keys["driver"] = _DRIVERS.get(parts["scheme"], parts["scheme"])
     keys["database"] = unquote(parts.get("path", ""))[1:] or None

@@ -8,6 +8,7 @@ from laravel_queue_exporter.app_folder.php.values import Data, PhpArray, Undecid
 from laravel_queue_exporter.model.facts import Known
 
 MAX_PORT = 65535
+MALFORMED_URL = "a URL is malformed; in a password write / as %2F, ? as %3F and # as %23"
 URL_PARTS = ("scheme", "host", "port", "user", "pass", "path", "query", "fragment")
 
 _URL = re.compile(
@@ -24,7 +25,7 @@ def parse_url(url: str) -> dict[str, str | int]:
         return {"path": ""}
     match = _URL.fullmatch(url) if url.isprintable() else None
     if not match or int(match["port"] or 0) > MAX_PORT:
-        raise UndecidableError("a URL is malformed; in a password write / as %2F, ? as %3F and # as %23")
+        raise UndecidableError(MALFORMED_URL)
 
     return {
         name: int(match[name]) if name == "port" else match[name]
