@@ -28,6 +28,28 @@ _NEVER_WAIT = ("/metrics", "/-/healthy")
 _MOST_WAITING = 32
 
 
+class _Protocol(web.RequestHandler):
+    """aiohttp's own answer to a malformed request quotes the faulty line, which can be a login."""
+
+    def __init__(self, server: web.Server) -> None:
+        super().__init__(
+            server,
+            loop=asyncio.get_running_loop(),
+            access_log=None,  # type: ignore[arg-type]  # None is how aiohttp documents "no log"
+            logger=notes,
+            auto_decompress=False,
+        )
+
+    def handle_error(
+        self,
+        request: web.BaseRequest,
+        status: int = 500,
+        exc: BaseException | None = None,
+        message: str | None = None,
+    ) -> web.StreamResponse:
+        return super().handle_error(request, status, exc, message and "The request is malformed\n")
+
+
 @asynccontextmanager
 async def serving(
     listen: Listen, current: Callable[[], Publication | None], protection: Callable[[], Web] = Web
@@ -66,12 +88,10 @@ async def serving(
             web.route(public.method, public.path, partial(answer, public.handler, private.handler))
             for public, private in zip(*tables, strict=True)
         )
-        runner = web.AppRunner(
-            application, access_log=None, logger=notes, auto_decompress=False, shutdown_timeout=0.5
-        )
+        runner = web.AppRunner(application, shutdown_timeout=0.5)
         await runner.setup()
         assert runner.server  # noqa: S101 - it is None only before the set-up
-        accepting = asyncio.create_task(connections.accept(listener, runner.server))
+        accepting = asyncio.create_task(connections.accept(listener, partial(_Protocol, runner.server)))
         try:
             yield f"{protection().scheme}://{describe_listen(Listen(host, port))}"
         finally:
