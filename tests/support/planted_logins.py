@@ -22,5 +22,7 @@ def database_url(place, database):
         database.execute(f"GRANT SELECT ON {database.name}.* TO {user}")
     elif database.dialect == "pgsql":
         database.execute(f"CREATE USER {user} PASSWORD '{password}'")
+        database.execute(f"GRANT CONNECT ON DATABASE {database.name} TO {user}")
+        database.execute(f"GRANT USAGE ON SCHEMA public TO {user}")
         database.execute(f"GRANT SELECT ON ALL TABLES IN SCHEMA public TO {user}")
     return database.url_for(user, password)

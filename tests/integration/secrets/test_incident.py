@@ -88,6 +88,7 @@ def deploy(folder, redis, database):
     site.set_env(
         APP_KEY=secret("appkey"),
         STRIPE_SECRET=secret("unusedvariable"),
+        REDIS_USERNAME="default",
         REDIS_PASSWORD=redis.password,
         DB_CONNECTION=database.dialect,
         DB_PORT=database.server.port,

@@ -4,6 +4,7 @@ from urllib.parse import quote
 
 from tests.support.planted import leaks, secret
 from tests.support.planted_logins import database_url, is_logged_in, redis_login
+from tests.support.redis_server import RedisServer
 from tests.support.redis_topologies import SERVICE, RedisCluster, SentinelSet
 from tests.support.sql_servers import PostgresServer
 
@@ -62,7 +63,8 @@ def test_sentinel_and_cluster_logins_are_not_shown(cleanup, closed_port, observe
 def test_tls_keys_and_logins_that_a_server_repeats_are_not_shown(start_redis, cleanup, tmp_path, observe):
     redis = start_redis("--tls-auth-clients", "yes", tls=True)
     postgres = cleanup.enter_context(PostgresServer(tls=True))
-    echo = start_redis("--rename-command", "AUTH", "").address  # It quotes a command that it does not know.
+    # It has no logins at all, and quotes a command that it does not know.
+    echo = cleanup.enter_context(RedisServer("--rename-command", "AUTH", "")).address
     files = redis.certificates
     damaged = tmp_path / "damaged.key"
     damaged.write_text(files.key_file.read_text().replace("-----\n", f"-----\n{secret('damagedkey')}!\n", 1))
