@@ -4,13 +4,19 @@ import base64
 import re
 
 from tests.support.database import PASSWORD
+from tests.support.least_privilege import MONITOR_PASSWORD
 from tests.support.payloads import JOB_SECRET
 
 _MARK = "planted"
 # A login travels in base64, which spells the mark in one of three ways.
 _ENCODED = (base64.b64encode(b"." * n + _MARK.encode()).decode()[(0, 2, 3)[n] : 9 + n] for n in range(3))
 _SECRET = re.compile(
-    "|".join((f"(?i:{_MARK}[a-z]*)", *map(re.escape, (*_ENCODED, PASSWORD, JOB_SECRET, "PRIVATE KEY"))))
+    "|".join(
+        (
+            f"(?i:{_MARK}[a-z]*)",
+            *map(re.escape, (*_ENCODED, PASSWORD, MONITOR_PASSWORD, JOB_SECRET, "PRIVATE KEY")),
+        )
+    )
 )
 
 
