@@ -11,7 +11,7 @@ from laravel_queue_exporter.model.grants import Grants
 from laravel_queue_exporter.model.locks import MARKERS
 from laravel_queue_exporter.model.settings import Application
 
-_QUEUES = "exists info lindex llen lpos lrange scan time type zcard zcount zrange zrangebyscore"
+_QUEUES = "exists info lindex llen lpos lrange memory|usage scan time type zcard zcount zrange zrangebyscore"
 _PAUSES = "exists scan"
 _LOCKS = "getrange pttl scan time"
 _HORIZON = "exists hmget pttl scan sscan time zcard zcount zrange zrevrange zrevrangebyscore zscore"

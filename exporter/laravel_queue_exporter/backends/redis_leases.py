@@ -7,19 +7,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from laravel_queue_exporter.backends.payloads import digest, read_job
-from laravel_queue_exporter.backends.redis_link import (
-    UNKNOWN_PAYLOAD_BYTES,
-    Command,
-    RedisLink,
-    queue_key,
-    seconds,
-)
+from laravel_queue_exporter.backends.redis_link import Command, RedisLink, seconds
+from laravel_queue_exporter.backends.redis_set_sizes import Portion, SetSizes, reserved_key
 from laravel_queue_exporter.model.readings import Lease, LeaseReading, Listing, Look, QueueKey
 
 _BYTES_A_POLL = 8_000_000
 _BYTES_A_LOOK = 16_000_000
-# Keeps any one command to about a millisecond of the server's time.
-_MOST_LEASES_A_QUEUE = 5000
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,39 +28,36 @@ class ReservedSets:
     """Lists the leases of a store within a budget of bytes."""
 
     def __init__(self) -> None:
-        self._payload_bytes: dict[QueueKey, int] = {}
+        self._sizes = SetSizes()
         self._last: dict[QueueKey, _LastRead] = {}
 
     def change_probe(self, queue: QueueKey) -> Command | None:
         """A count that, with the set's size, shows whether the last listing still holds."""
         if (last := self._last.get(queue)) is None:
             return None
-        return ("ZCOUNT", _key(queue), "-inf", last.listing.leases[-1].stamp)
+        return ("ZCOUNT", reserved_key(queue), "-inf", last.listing.leases[-1].stamp)
 
     def list_all(
         self, link: RedisLink, reserved: Mapping[QueueKey, int], probes: Mapping[QueueKey, int]
     ) -> dict[QueueKey, Listing]:
         """Every lease that the budget allows, and at least the oldest of each queue."""
         self._last = {queue: last for queue, last in self._last.items() if reserved.get(queue)}
-        for queue in self._payload_bytes.copy().keys() - reserved.keys():
-            del self._payload_bytes[queue]
+        self._sizes.keep_to(reserved)
         changed = [q for q, count in reserved.items() if count and not self._holds(q, count, probes.get(q))]
         unread = [q for q, last in self._last.items() if last.listing.through < math.inf and q not in changed]
-        self._read_oldest(
-            link, dict.fromkeys((q for q in changed if q not in self._payload_bytes), 1), reserved, probes
-        )
-        limits = self._share_out(_BYTES_A_POLL, {queue: reserved[queue] for queue in (*changed, *unread)})
-        self._read_oldest(
-            link, {q: n for q, n in limits.items() if q in changed or n >= reserved[q]}, reserved, probes
-        )
+        portions = self._sizes.oldest(link, _BYTES_A_POLL, {q: reserved[q] for q in (*changed, *unread)})
+        for queue in unread:
+            if portions[queue].members < reserved[queue]:
+                del portions[queue]
+        self._read_oldest(link, portions, reserved, probes)
         return {queue: self._last[queue].listing if queue in self._last else Listing() for queue in reserved}
 
     def look(self, link: RedisLink, look: Look) -> LeaseReading:
         """The leases that fall due, and the newest lease of each queue if it is one we have not seen."""
         queues, due_queues = list(look.newest), list(look.due)
         due_range = (f"({look.due_after}", look.due_through)
-        commands: list[Command] = [("ZCOUNT", _key(q), f"({look.newest[q]}", "+inf") for q in queues]
-        commands += [("ZCOUNT", _key(queue), *due_range) for queue in due_queues]
+        commands: list[Command] = [("ZCOUNT", reserved_key(q), f"({look.newest[q]}", "+inf") for q in queues]
+        commands += [("ZCOUNT", reserved_key(queue), *due_range) for queue in due_queues]
         started, *counts, ended = link.run([("TIME",), *commands, ("TIME",)])
         answered_at = time.monotonic()
         # A key of the wrong type is reported by the count.
@@ -94,29 +84,20 @@ class ReservedSets:
             and (last.reserved, last.settled_probe) == (reserved, probe)
         )
 
-    def _share_out(self, budget: int, wanted: Mapping[QueueKey, int]) -> dict[QueueKey, int]:
-        """How many members to read of each set: the cheapest sets whole, and at least one of each."""
-        limits = {}
-        for queue in sorted(wanted, key=lambda queue: wanted[queue] * self._size(queue)):
-            limits[queue] = max(min(wanted[queue], budget // self._size(queue), _MOST_LEASES_A_QUEUE), 1)
-            budget -= limits[queue] * self._size(queue)
-        return limits
-
     def _read_oldest(
         self,
         link: RedisLink,
-        limits: Mapping[QueueKey, int],
+        portions: Mapping[QueueKey, Portion],
         reserved: Mapping[QueueKey, int],
         probes: Mapping[QueueKey, int],
     ) -> None:
         # Asking for more than was counted shows that the list is whole, even if a job was taken since.
-        limits = {
-            q: limit + 4 if limit >= reserved[q] and limit > 1 else limit for q, limit in limits.items()
-        }
+        limits = {q: n + 4 if n >= reserved[q] and n > 1 else n for q, (n, _) in portions.items()}
         commands = {
-            queue: ("ZRANGE", _key(queue), 0, limit - 1, "WITHSCORES") for queue, limit in limits.items()
+            queue: ("ZRANGE", reserved_key(queue), 0, limit - 1, "WITHSCORES")
+            for queue, limit in limits.items()
         }
-        for queue, leases in self._fetch(link, commands, limits):
+        for queue, leases in self._fetch(link, commands, portions):
             previous = self._last.pop(queue, None)
             if not leases:
                 continue
@@ -128,52 +109,40 @@ class ReservedSets:
     def _read_due(
         self, link: RedisLink, look: Look, due: Mapping[QueueKey, int]
     ) -> Iterator[tuple[QueueKey, Listing]]:
-        self._read_sizes(link, [queue for queue, count in due.items() if count > 1])
-        limits = self._share_out(_BYTES_A_LOOK, due)
+        portions = self._sizes.due(link, _BYTES_A_LOOK, due, look.due_after)
+        limits = {queue: portion.members for queue, portion in portions.items()}
         scores = (f"({look.due_after}", look.due_through)
         commands = {
-            q: ("ZRANGEBYSCORE", _key(q), *scores, "WITHSCORES", "LIMIT", 0, n) for q, n in limits.items()
+            q: ("ZRANGEBYSCORE", reserved_key(q), *scores, "WITHSCORES", "LIMIT", 0, n)
+            for q, n in limits.items()
         }
-        for queue, leases in self._fetch(link, commands, limits):
+        for queue, leases in self._fetch(link, commands, portions):
             unread = due[queue] - len(leases) if len(leases) == limits[queue] else 0
             through = look.due_after if unread else look.due_through
             if look.due_through - look.due_after > 1:
                 unread = 0  # Their deadlines are not known. The next listing finds those still held.
             yield queue, Listing(leases, after=look.due_after, through=through, unread=unread)
 
-    def _read_sizes(self, link: RedisLink, queues: Sequence[QueueKey]) -> None:
-        list(self._read_newest(link, [queue for queue in queues if queue not in self._payload_bytes]))
-
     def _read_newest(self, link: RedisLink, queues: Sequence[QueueKey]) -> Iterator[tuple[QueueKey, Listing]]:
-        commands = {queue: ("ZRANGE", _key(queue), -1, -1, "WITHSCORES") for queue in queues}
-        for queue, leases in self._fetch(link, commands, dict.fromkeys(queues, 1)):
+        commands = {queue: ("ZRANGE", reserved_key(queue), -1, -1, "WITHSCORES") for queue in queues}
+        for queue, leases in self._fetch(link, commands, {queue: self._sizes.one(queue) for queue in queues}):
             yield queue, Listing(leases, after=leases[0].stamp if leases else -math.inf)
 
     def _fetch(
-        self, link: RedisLink, commands: Mapping[QueueKey, Command], limits: Mapping[QueueKey, int]
+        self, link: RedisLink, commands: Mapping[QueueKey, Command], portions: Mapping[QueueKey, Portion]
     ) -> Iterator[tuple[QueueKey, tuple[Lease, ...]]]:
-        replies = link.fetch(
-            [(command, limits[queue] * self._size(queue)) for queue, command in commands.items()]
-        )
-        for queue, reply in zip(commands, replies, strict=True):
-            members: list[Any] = link.require(reply)
-            if members:
-                self._payload_bytes[queue] = max(
-                    *map(len, members[::2]), self._payload_bytes.get(queue, 0) // 2, 1
-                )
-            last = self._last.get(queue)
-            known = {lease.key: lease for lease in last.listing.leases} if last else {}
-            yield (
-                queue,
-                tuple(_lease(*member, known) for member in zip(members[::2], members[1::2], strict=True)),
-            )
+        for weighed in (True, False):
+            queues = [queue for queue in commands if (portions[queue].members > 1) == weighed]
+            replies = link.fetch([(commands[q], portions[q].size) for q in queues], weighed=weighed)
+            for queue, reply in zip(queues, replies, strict=True):
+                yield queue, self._leases_in(queue, link.require(reply))
 
-    def _size(self, queue: QueueKey) -> int:
-        return self._payload_bytes.get(queue, UNKNOWN_PAYLOAD_BYTES)
-
-
-def _key(queue: QueueKey) -> str:
-    return queue_key(queue, ":reserved")
+    def _leases_in(self, queue: QueueKey, members: list[Any]) -> tuple[Lease, ...]:
+        if members:
+            self._sizes.note_payload(queue, max(map(len, members[::2])))
+        last = self._last.get(queue)
+        known = {lease.key: lease for lease in last.listing.leases} if last else {}
+        return tuple(_lease(*member, known) for member in zip(members[::2], members[1::2], strict=True))
 
 
 def _lease(payload: bytes, score: bytes, known: Mapping[str, Lease]) -> Lease:

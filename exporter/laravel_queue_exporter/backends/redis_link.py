@@ -19,6 +19,8 @@ T = TypeVar("T")
 # Redis holds a whole round trip's replies in memory until they are read.
 _BYTES_A_TRIP = 4_000_000
 UNKNOWN_PAYLOAD_BYTES = 500_000
+# A payload's size is a guess until it has come, so a trip asks for few, or for a small share of many.
+_PAYLOADS_A_TRIP, _FEWEST_TRIPS = 4, 16
 # Larger SCAN steps cost the same in all, and only pause the server for longer.
 _KEYS_A_STEP = 1000
 
@@ -33,6 +35,12 @@ def scan_step(cursor: bytes, match: str) -> Command:
 
 def seconds(time_reply: Sequence[bytes]) -> float:
     return int(time_reply[0]) + int(time_reply[1]) / 1e6
+
+
+def _bytes_in(reply: object) -> int:
+    if isinstance(reply, list):
+        return sum(map(_bytes_in, reply))
+    return len(reply) if isinstance(reply, bytes) else 0
 
 
 class RedisLink:
@@ -70,18 +78,25 @@ class RedisLink:
             return self._attempt(lambda: route.run_on(primary, commands))
         return self.run(commands)
 
-    def fetch(self, commands: Sequence[tuple[Command, int]]) -> Iterator[Any]:
-        """Runs commands that move payloads, each given with its likely bytes, a few at a time."""
+    def fetch(self, commands: Sequence[tuple[Command, int]], *, weighed: bool = False) -> Iterator[Any]:
+        """Runs commands that move payloads, each given with its bytes, a few at a time.
+
+        Unless they were `weighed`, the bytes are a guess. A command of 0 bytes goes with the one before it.
+        """
+        widest = max(_PAYLOADS_A_TRIP, sum(bool(size) for _, size in commands) // _FEWEST_TRIPS)
+        window = len(commands) if weighed else _PAYLOADS_A_TRIP
         batch: list[Command] = []
-        total = 0
+        total = payloads = 0
         for command, size in commands:
-            if batch and total + size > _BYTES_A_TRIP:
-                yield from self.run(batch)
-                batch, total = [], 0
+            if size and batch and (total + size > _BYTES_A_TRIP or payloads >= window):
+                yield from (replies := self.run(batch))
+                if not weighed:
+                    window = 1 if _bytes_in(replies) > _BYTES_A_TRIP else min(2 * window, widest)
+                batch, total, payloads = [], 0, 0
             batch.append(command)
             total += size
-        if batch:
-            yield from self.run(batch)
+            payloads += bool(size)
+        yield from self.run(batch)
 
     def now(self) -> float:
         return seconds(self.require(self.run([("TIME",)])[0]))

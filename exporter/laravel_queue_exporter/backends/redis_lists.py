@@ -12,6 +12,8 @@ from laravel_queue_exporter.model.readings import Job, QueueKey
 
 _BYTES_A_POLL = 4_000_000
 _MARKER_BYTES = 16_000_000
+# A tail that proved too large to keep is left alone for this many polls.
+_TAIL_REST = 60
 # How far from the tail to look for the marker: under a millisecond of the server's time.
 _MOST_ARRIVALS = 20_000
 
@@ -27,6 +29,7 @@ class ListState:
     outlasted: bool = False  # Some job of the last reading is still there, so `taken` is all that were.
     payload_bytes: int = UNKNOWN_PAYLOAD_BYTES
     marker: bytes | None = None
+    tail_rests_until: int = 0
     poll: int = 0
 
 
@@ -91,14 +94,21 @@ class ReadyLists:
         self, link: RedisLink, moved: Mapping[QueueKey, tuple[ListState, ListState]], marker_bytes: int
     ) -> dict[QueueKey, ListState]:
         commands: list[tuple[Command, int]] = []
+        marked = {
+            queue
+            for queue, (_, new) in moved.items()
+            if new.payload_bytes <= marker_bytes and new.tail_rests_until <= self._poll
+        }
         for queue, (old, new) in moved.items():
             key = queue_key(queue)
+            reads: list[Command] = []
             if old.marker:
-                commands.append(
-                    (("LPOS", key, old.marker, "RANK", -1, "MAXLEN", _MOST_ARRIVALS), len(old.marker))
-                )
-            if new.payload_bytes <= marker_bytes:
-                commands += [(("LINDEX", key, -1), new.payload_bytes), (("LLEN", key), 0)]
+                reads.append(("LPOS", key, old.marker, "RANK", -1, "MAXLEN", _MOST_ARRIVALS))
+            if queue in marked:
+                reads += [("LINDEX", key, -1), ("LLEN", key)]
+            size = len(old.marker or b"") + (new.payload_bytes if queue in marked else 0)
+            # In one trip, or a job taken between them would be counted by neither.
+            commands += [(read, 0 if index else size) for index, read in enumerate(reads)]
         replies = link.fetch(commands)
         states = {}
         for queue, (old, new) in moved.items():
@@ -106,14 +116,16 @@ class ReadyLists:
             taken = _taken(old.length, position, new.length) if old.marker else None
             outlasted = isinstance(position, int) and old.poll == self._poll - 1
             marker, length = None, new.length
-            if new.payload_bytes <= marker_bytes:
+            if queue in marked:
                 marker, length = link.require(next(replies)), link.require(next(replies))
+            too_large = len(marker or b"") > marker_bytes
             states[queue] = replace(
                 new,
                 length=length,
                 taken=taken,
                 outlasted=outlasted,
-                marker=marker if len(marker or b"") <= marker_bytes else None,
+                marker=None if too_large else marker,
+                tail_rests_until=self._poll + _TAIL_REST if too_large else new.tail_rests_until,
             )
         return states
 

@@ -1,0 +1,132 @@
+"""Redis holds a reply in the memory that its jobs need, so no mix of payloads may make one large."""
+
+import time
+
+import pytest
+
+from laravel_queue_exporter.backends.redis_link import RedisLink
+from laravel_queue_exporter.backends.redis_queues import RedisQueues as Backend
+from laravel_queue_exporter.model.readings import Look, QueueKey
+from laravel_queue_exporter.settings.addresses import parse_redis_url
+from tests.support.cli import grant
+from tests.support.fresh_scrape import fresh_scrape
+from tests.support.payloads import encode, payload
+from tests.support.stored_queues import REDIS_PREFIX, RedisQueues
+
+MB = 1_000_000
+DEFAULT = QueueKey(REDIS_PREFIX, "default")
+
+
+def large():
+    return payload(filler="x" * 3 * MB)
+
+
+@pytest.fixture
+def open_backend(cleanup):
+    def open_backend(server):
+        grant("--redis-url", server.url)
+        backend = Backend(parse_redis_url(server.url), [REDIS_PREFIX])
+        cleanup.callback(backend.close)
+        return backend
+
+    return open_backend
+
+
+@pytest.fixture
+def trips(redis_server, monkeypatch):
+    """The bytes that the server sent for each round trip, by its own count."""
+    sizes, run = [], RedisLink.run
+
+    def sent():
+        return redis_server.client.info("stats")["total_net_output_bytes"]
+
+    def measured(link, commands):
+        before = sent()
+        replies = run(link, commands)
+        sizes.append(sent() - before)
+        return replies
+
+    monkeypatch.setattr(RedisLink, "run", measured)
+    return sizes
+
+
+def listed(reading):
+    return [lease.job.uuid for _, listing in reading.listings for lease in listing.leases]
+
+
+def test_the_exporter_does_not_make_a_nearly_full_server_evict_its_jobs(redis_server, watch):
+    queues, client = RedisQueues(redis_server.client, retry_after=600), redis_server.client
+    queues.reserved(age=30)
+    for number in range(20):
+        queues.reserved(large())
+        queues.ready(queue=f"tenant-{number}")
+        queues.ready(large(), queue=f"tenant-{number}")
+    client.config_set("maxmemory", client.info("memory")["used_memory"] + 25 * MB)
+    client.config_set("maxmemory-policy", "allkeys-lru")
+
+    metrics = fresh_scrape(watch(redis_server.url), polls=3)
+
+    assert (metrics.total("jobs"), client.info("stats")["evicted_keys"]) == (61, 0)
+
+
+@pytest.mark.parametrize(
+    "large_ones", [range(8), range(100, 108), range(192, 200), range(0, 200, 25)], ids=str
+)
+def test_large_leases_among_small_ones_stay_within_the_budget(redis_server, open_backend, trips, large_ones):
+    queues, backend = RedisQueues(redis_server.client, retry_after=600), open_backend(redis_server)
+    earlier = queues.reserved()
+    backend.count([DEFAULT])
+    queues.delete(earlier)
+    jobs = [queues.reserved(large() if n in large_ones else None, age=400 - 2 * n) for n in range(200)]
+
+    uuids = listed(backend.count([DEFAULT]).leases)
+
+    assert uuids == [job["uuid"] for job in jobs[: len(uuids)]]
+    assert len(uuids) > 1
+    assert max(trips) < 8.5 * MB
+
+
+def test_leases_that_fall_due_together_are_weighed_apart_from_older_ones(redis_server, open_backend, trips):
+    key, backend = RedisQueues(redis_server.client).key(suffix=":reserved"), open_backend(redis_server)
+    now = int(time.time())
+    small = [payload() for _ in range(10)]
+    for deadline, jobs in ((1, [large() for _ in range(7)]), (2, small), (3, [large() for _ in range(9)])):
+        redis_server.client.zadd(key, {encode(job): now + deadline for job in jobs})
+    backend.count([DEFAULT])
+
+    def look(second):
+        return backend.look(
+            Look(due_after=now + second - 1, due_through=now + second, due=frozenset([DEFAULT]))
+        )
+
+    assert sorted(listed(look(2))) == sorted(job["uuid"] for job in small)
+    [(_, listing)] = look(3).listings
+    assert len(listing.leases) + listing.unread == 9
+    assert max(trips) < 16.5 * MB
+
+
+def test_large_tails_come_few_at_a_time_and_not_at_each_poll(redis_server, open_backend, trips):
+    queues, backend = RedisQueues(redis_server.client), open_backend(redis_server)
+    keys = [QueueKey(REDIS_PREFIX, f"tenant-{number}") for number in range(20)]
+    for key in keys:
+        for job in (payload(), payload(), large()):
+            queues.ready(job, queue=key.name)
+
+    backend.count(keys)
+    assert max(trips) < 12.5 * MB
+    for key in keys:
+        redis_server.client.lpop(queues.key(key.name))
+    trips.clear()
+
+    assert [count.ready for count in backend.count(keys).queues.values()] == [2] * 20
+    assert sum(trips) < MB
+
+
+def test_leases_are_still_read_where_memory_usage_is_blocked(start_redis, open_backend):
+    server = start_redis("--rename-command", "MEMORY", "", guarded=False)
+    jobs = [RedisQueues(server.client).reserved() for _ in range(40)]
+    backend = open_backend(server)
+
+    for _ in range(2):
+        assert sorted(listed(backend.count([DEFAULT]).leases)) == sorted(job["uuid"] for job in jobs)
+    assert server.client.info("errorstats")["errorstat_ERR"] == {"count": 1}
