@@ -24,11 +24,18 @@ class Guard(ABC):
     def __init__(self, server):
         self.server = server
         self.names = {server.address, f"localhost:{server.port}"}
+        self.passwords = {}
         self._granted = {}
         self._runs = {}
 
     def start(self):
+        self.add_user(MONITOR_USER, MONITOR_PASSWORD)
         _guards.append(self)
+
+    def add_user(self, user, password):
+        """For a test that needs a login of its own. It is granted and checked like the first."""
+        self._create_user(user, password)
+        self.passwords[user] = password
 
     def end(self):
         _guards.remove(self)
@@ -54,6 +61,12 @@ class Guard(ABC):
     @abstractmethod
     def offences(self):
         """What the server has recorded against the user since this was last asked."""
+
+    def _for_each_user(self, statements):
+        return [each.replace(MONITOR_USER, user) for user in self.passwords for each in statements]
+
+    @abstractmethod
+    def _create_user(self, user, password): ...
 
     @abstractmethod
     def _replace(self, database, old, new): ...

@@ -6,7 +6,7 @@ from tests.support.planted import secret
 def redis_login(place, *servers):
     """Makes the user `place` on each server or Sentinel. Returns its `user:password`."""
     for server in servers:
-        server.client.execute_command("ACL SETUSER", place, "on", f">{secret(place)}", "~*", "+@all")
+        server.guard.add_user(place, secret(place))
     return f"{place}:{secret(place)}"
 
 
@@ -15,14 +15,8 @@ def is_logged_in(place, server):
 
 
 def database_url(place, database):
-    """Makes a user who may read this database. SQLite has none."""
+    """SQLite has no users."""
     user, password = f"{place}_{database.name}", secret(place)  # Databases share their server's users.
-    if database.dialect == "mysql":
-        database.execute(f"CREATE USER {user} IDENTIFIED BY '{password}'")
-        database.execute(f"GRANT SELECT ON {database.name}.* TO {user}")
-    elif database.dialect == "pgsql":
-        database.execute(f"CREATE USER {user} PASSWORD '{password}'")
-        database.execute(f"GRANT CONNECT ON DATABASE {database.name} TO {user}")
-        database.execute(f"GRANT USAGE ON SCHEMA public TO {user}")
-        database.execute(f"GRANT SELECT ON ALL TABLES IN SCHEMA public TO {user}")
+    if database.server:
+        database.server.guard.add_user(user, password)
     return database.url_for(user, password)

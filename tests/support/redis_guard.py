@@ -2,10 +2,8 @@
 
 import re
 
-from tests.support.least_privilege import MONITOR_PASSWORD, MONITOR_USER, Guard
+from tests.support.least_privilege import MONITOR_USER, Guard
 from tests.support.programs import run_program
-
-_LOGIN = f"ACL SETUSER {MONITOR_USER} on >{MONITOR_PASSWORD}"
 
 
 class RedisGuard(Guard):
@@ -19,14 +17,14 @@ class RedisGuard(Guard):
         self.names.add(str(server.socket_path))
         self.foreign_keys = None
         self._is_sentinel = is_sentinel
-        self._rules = [_LOGIN]
+        self._rules = []
         self._refusals = set()
 
     @property
-    def config_line(self):
-        """The user as it is now, for a server that starts."""
-        rules = (rule.removeprefix(f"ACL SETUSER {MONITOR_USER} ") for rule in self._rules)
-        return f"user {MONITOR_USER} {' '.join(rules)}"
+    def config_lines(self):
+        """The users as they are now, for a server that starts."""
+        rules = " ".join(rule.removeprefix(f"ACL SETUSER {MONITOR_USER} ") for rule in self._rules)
+        return "".join(f"user {user} on >{password} {rules}\n" for user, password in self.passwords.items())
 
     def answers_to(self, kind, server):
         return ("Sentinels" in kind) == self._is_sentinel and server in self.names
@@ -35,7 +33,7 @@ class RedisGuard(Guard):
         """The log does not outlast the process."""
         if self.server.process.running and not self.server.process.frozen:
             entries = self.server.client.acl_log(128)
-            self._refusals |= {(e["reason"], e["object"]) for e in entries if e["username"] == MONITOR_USER}
+            self._refusals |= {(e["reason"], e["object"]) for e in entries if e["username"] in self.passwords}
             self.server.client.acl_log_reset()
 
     def offences(self):
@@ -49,9 +47,12 @@ class RedisGuard(Guard):
         # Only a refusal shows that CONFIG was not granted.
         return reason == "auth" or name == "config|get"
 
+    def _create_user(self, user, password):
+        self.server.client.execute_command("ACL SETUSER", user, "on", f">{password}")
+
     def _replace(self, _database, _old, new):
         """Through redis-cli, whose quoting the rule must fit. The rule itself takes away all else."""
-        self._rules = [_LOGIN, *new]
+        self._rules, new = new, self._for_each_user(new)
         if self.server.process.running and not self.server.process.frozen:
             login = ("-s", self.server.socket_path, "--pass", self.server.password, "--no-auth-warning")
             assert run_program("redis-cli", *login, input="\n".join(new)).split() == ["OK"] * len(new)

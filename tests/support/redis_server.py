@@ -56,9 +56,7 @@ class RedisServer(Server):
     def start(self):
         if self.guard:
             config = self.folder / "redis.conf"
-            config.write_text(
-                re.sub(r"(?m)^user .*\n", "", config.read_text()) + f"{self.guard.config_line}\n"
-            )
+            config.write_text(re.sub(r"(?m)^user .*\n", "", config.read_text()) + self.guard.config_lines)
         super().start()
 
     def stop(self):

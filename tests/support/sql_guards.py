@@ -5,7 +5,7 @@ from abc import abstractmethod
 
 import sqlalchemy
 
-from tests.support.least_privilege import MONITOR_PASSWORD, MONITOR_USER, Guard
+from tests.support.least_privilege import Guard
 
 _READING = re.compile(
     r"(?i)\s*(;$|(SELECT|SHOW|DESCRIBE|SET(?! GLOBAL)|BEGIN|START|ROLLBACK|COMMIT|SAVEPOINT|RELEASE)\b)"
@@ -34,6 +34,7 @@ class SqlGuard(Guard):
     def _replace(self, database, old, new):
         if database not in self.server.databases or not self.server.process.running:
             return
+        old, new = self._for_each_user(old), self._for_each_user(new)
         taken_back = (re.sub(r"^GRANT (.*) TO ", r"REVOKE \1 FROM ", statement) for statement in old)
         with self.server.databases[database].engine.connect() as connection:
             connection.execution_options(isolation_level="AUTOCOMMIT", no_parameters=True)
@@ -62,12 +63,9 @@ class MySqlGuard(SqlGuard):
         self.options = ["--general-log", f"--general-log-file={self._log_path}"]
         self._users = {}
 
-    def start(self):
+    def _create_user(self, user, password):
         for host in ("%", "localhost"):
-            self.server.admin.execute(
-                f"CREATE USER '{MONITOR_USER}'@'{host}' IDENTIFIED BY '{MONITOR_PASSWORD}'"
-            )
-        super().start()
+            self.server.admin.execute(f"CREATE USER '{user}'@'{host}' IDENTIFIED BY '{password}'")
 
     def close_database(self, database):
         """MySQL allows nothing by default."""
@@ -81,7 +79,7 @@ class MySqlGuard(SqlGuard):
         for thread, command, text in zip(fields[::3], fields[1::3], fields[2::3], strict=True):
             if command == "Connect":
                 self._users[thread] = text.partition("@")[0]
-            elif command in {"Query", "Prepare", "Execute"} and self._users.get(thread) == MONITOR_USER:
+            elif command in {"Query", "Prepare", "Execute"} and self._users.get(thread) in self.passwords:
                 yield text.strip()
 
 
@@ -92,10 +90,9 @@ class PostgresGuard(SqlGuard):
         super().__init__(server)
         self.names |= {str(server.folder), str(server.folder / f".s.PGSQL.{server.port}")}
 
-    def start(self):
-        self.server.admin.execute(f"CREATE ROLE {MONITOR_USER} LOGIN PASSWORD '{MONITOR_PASSWORD}'")
-        self.server.admin.execute(f"ALTER ROLE {MONITOR_USER} SET log_statement = 'all'")
-        super().start()
+    def _create_user(self, user, password):
+        self.server.admin.execute(f"CREATE ROLE {user} LOGIN PASSWORD '{password}'")
+        self.server.admin.execute(f"ALTER ROLE {user} SET log_statement = 'all'")
 
     def close_database(self, database):
         database.execute(f"REVOKE ALL ON DATABASE {database.name} FROM PUBLIC")
@@ -107,7 +104,8 @@ class PostgresGuard(SqlGuard):
 
     def _statements(self, log):
         """Refusals too, which then fail as statements that do not read."""
-        line = rf"(?m)^<{MONITOR_USER}> (?:LOG:  (?:statement|execute [^:]*): |ERROR:  (?=permission))"
+        users = "|".join(self.passwords)
+        line = rf"(?m)^<(?:{users})> (?:LOG:  (?:statement|execute [^:]*): |ERROR:  (?=permission))"
         return re.findall(line + r"(.*(?:\n\t.*)*)", log)
 
 

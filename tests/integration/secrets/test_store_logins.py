@@ -62,7 +62,7 @@ def test_sentinel_and_cluster_logins_are_not_shown(cleanup, closed_port, observe
 
 def test_tls_keys_and_logins_that_a_server_repeats_are_not_shown(start_redis, cleanup, tmp_path, observe):
     redis = start_redis("--tls-auth-clients", "yes", tls=True)
-    postgres = cleanup.enter_context(PostgresServer(tls=True))
+    postgres = cleanup.enter_context(PostgresServer(tls=True, guarded=True))
     # It has no logins at all, and quotes a command that it does not know.
     echo = cleanup.enter_context(RedisServer("--rename-command", "AUTH", "")).address
     files = redis.certificates
