@@ -1,6 +1,5 @@
 """Keeps the sources polled, and publishes what they report."""
 
-import gc
 import gzip
 import threading
 import time
@@ -10,6 +9,7 @@ from laravel_queue_exporter.analysis.tally import LabelCaps
 from laravel_queue_exporter.daemon.alerts import Alerts
 from laravel_queue_exporter.daemon.app_reports import app_reports
 from laravel_queue_exporter.daemon.carried_totals import CarriedTotals
+from laravel_queue_exporter.daemon.heap import tune_heap
 from laravel_queue_exporter.daemon.publisher import GATHER_SECONDS, Publisher
 from laravel_queue_exporter.daemon.scheduler import Scheduler
 from laravel_queue_exporter.daemon.snapshots import join_reports, take_snapshot
@@ -24,9 +24,6 @@ from laravel_queue_exporter.model.notices import AlertMemory
 from laravel_queue_exporter.model.publication import Publication
 from laravel_queue_exporter.model.settings import Settings
 from laravel_queue_exporter.model.snapshot import Report, Unseen
-
-# A poll makes many short-lived objects and next to no cycles.
-_YOUNG_OBJECTS = 20_000
 
 
 class Monitor:
@@ -61,9 +58,7 @@ class Monitor:
         return self._sources.surroundings.settings
 
     def start(self) -> None:
-        # What was imported lives for good. Left in the collector's sight, it is walked again and again.
-        gc.freeze()
-        gc.set_threshold(_YOUNG_OBJECTS)
+        tune_heap()
         self._schedule()
 
     def stop(self) -> None:
