@@ -53,8 +53,8 @@ def main(minutes, names):
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         redis, database = (
-            stack.enter_context(RedisServer()),
-            stack.enter_context(MariaDbServer()).create_database(),
+            stack.enter_context(RedisServer(guarded=True)),
+            stack.enter_context(MariaDbServer(guarded=True)).create_database(),
         )
         apps = [
             stack.enter_context(
