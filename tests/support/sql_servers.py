@@ -1,5 +1,6 @@
 """Private MariaDB and PostgreSQL servers."""
 
+import contextlib
 import itertools
 import os
 import shutil
@@ -63,6 +64,15 @@ class MariaDbServer(SqlServer):
     program = "mariadbd"
     guard_class = MySqlGuard
 
+    @contextlib.contextmanager
+    def as_replica(self):
+        """Connections stay open, as in a switchover."""
+        self.admin.execute("SET GLOBAL read_only = ON")
+        try:
+            yield
+        finally:
+            self.admin.execute("SET GLOBAL read_only = OFF")
+
     def _options(self):
         return [
             "--no-defaults",
@@ -113,6 +123,16 @@ class PostgresServer(SqlServer):
             self.process.send_signal(signal.SIGQUIT)
             self.process.wait()
         super().close()
+
+    @contextlib.contextmanager
+    def as_replica(self):
+        """A standby that is sent nothing."""
+        (self.folder / "data/standby.signal").touch()
+        self.restart()
+        try:
+            yield
+        finally:
+            self.admin.execute("SELECT pg_promote()")
 
     def _prepare(self):
         (self.folder / "password").write_text(PASSWORD)

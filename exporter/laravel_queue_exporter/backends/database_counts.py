@@ -7,6 +7,7 @@ from sqlalchemy import SmallInteger, bindparam, case, func, literal_column, sele
 from laravel_queue_exporter.backends.database_payloads import Payloads, jobs_table
 from laravel_queue_exporter.backends.load_budget import LoadBudget
 from laravel_queue_exporter.backends.sql_link import Reads, SqlLink, SqlRow
+from laravel_queue_exporter.backends.sql_replicas import JobsOnReplica
 from laravel_queue_exporter.model.addresses import SqlAddress
 from laravel_queue_exporter.model.readings import Census, Job, QueueCount, QueueKey, ReadyRows
 from laravel_queue_exporter.model.snapshot import MostAttempts
@@ -24,7 +25,7 @@ class DatabaseCounts:
     """The counts of one table."""
 
     def __init__(self, address: SqlAddress, table: str) -> None:
-        self.link = SqlLink(address, table, deadline=30)
+        self.link = SqlLink(address, table, deadline=30, replica_refusal=JobsOnReplica(table).refusal)
         self.budget = LoadBudget(_SHARE)
         self._payloads = Payloads(table, self.link.dialect)
         self._heads: dict[int, Job | None] = {}

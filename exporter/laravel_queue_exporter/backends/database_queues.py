@@ -10,6 +10,7 @@ from laravel_queue_exporter.backends.database_counts import DatabaseCounts
 from laravel_queue_exporter.backends.database_payloads import Payloads, batches, jobs_table
 from laravel_queue_exporter.backends.load_budget import LoadBudget
 from laravel_queue_exporter.backends.sql_link import Reads, SqlLink, SqlRow
+from laravel_queue_exporter.backends.sql_replicas import JobsOnReplica
 from laravel_queue_exporter.model.addresses import SqlAddress
 from laravel_queue_exporter.model.readings import (
     Census,
@@ -35,9 +36,10 @@ class DatabaseQueues:
     """Each of the three reads has a connection of its own, so that none waits for another."""
 
     def __init__(self, address: SqlAddress, table: str) -> None:
-        self._search_link = SqlLink(address, table, deadline=15)
+        refusal = JobsOnReplica(table).refusal
+        self._search_link = SqlLink(address, table, deadline=15, replica_refusal=refusal)
         self._counts = DatabaseCounts(address, table)
-        self._look_link = SqlLink(address, table, deadline=5)
+        self._look_link = SqlLink(address, table, deadline=5, replica_refusal=refusal)
         self._search_budget = LoadBudget(_SEARCH_SHARE)
         self._leases: dict[str, Lease] = {}
 

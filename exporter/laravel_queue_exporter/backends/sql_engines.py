@@ -1,4 +1,4 @@
-"""How each SQL dialect is reached read-only, under a deadline, and asked for its time."""
+"""How each SQL dialect is reached read-only, under a deadline, and asked for its time and role."""
 
 import sqlite3
 import ssl
@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Engine, NullPool, create_engine, text
 
@@ -18,13 +18,20 @@ _CONNECT_SECONDS = 4
 _LOCK_SECONDS = 3
 
 
+class ServerState(NamedTuple):
+    """What the database says of itself as a group of reads begins."""
+
+    time: float
+    is_replica: bool
+
+
 @dataclass(frozen=True, slots=True)
 class SqlDialect:
     """What differs between the databases."""
 
     engine: Callable[[SqlAddress, int], Engine]
-    # Starts a group of reads, and returns the database's time.
-    begin: Callable[[Connection, SqlAddress, int], float]
+    # Starts a group of reads, in one statement.
+    begin: Callable[[Connection, SqlAddress, int], ServerState]
     is_missing_table: Callable[[BaseException], bool]
     find_function: str
     bytes_function: str
@@ -67,9 +74,14 @@ def _mysql_engine(address: SqlAddress, deadline: int) -> Engine:
     )
 
 
-def _mysql_begin(connection: Connection, _address: SqlAddress, _deadline: int) -> float:
-    microseconds = text("SELECT TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6))")
-    return int(connection.execute(microseconds).scalar_one()) / 1e6
+def _mysql_begin(connection: Connection, _address: SqlAddress, _deadline: int) -> ServerState:
+    # The state of replication itself needs a privilege. Aurora's readers set only the second switch.
+    begin = text(
+        "SELECT TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6)), @@read_only, @@innodb_read_only"
+    )
+    microseconds, *switches = connection.execute(begin).one()
+    # MariaDB 12 answers with a word.
+    return ServerState(int(microseconds) / 1e6, any(str(each) not in {"0", "OFF"} for each in switches))
 
 
 def _postgres_engine(address: SqlAddress, deadline: int) -> Engine:
@@ -115,10 +127,10 @@ def _postgres_engine(address: SqlAddress, deadline: int) -> Engine:
     return create_engine("postgresql+psycopg://", creator=connect, pool_size=1, use_native_hstore=False)
 
 
-def _postgres_begin(connection: Connection, address: SqlAddress, deadline: int) -> float:
+def _postgres_begin(connection: Connection, address: SqlAddress, deadline: int) -> ServerState:
     # Set for the transaction alone: behind a pooler, a session's settings would reach the app.
     begin = text(
-        "SELECT extract(epoch FROM clock_timestamp()),"
+        "SELECT extract(epoch FROM clock_timestamp()), pg_is_in_recovery(),"
         " set_config('statement_timeout', :deadline, true),"
         " set_config('idle_in_transaction_session_timeout', :lock, true),"
         " set_config('lock_timeout', :lock, true),"
@@ -127,7 +139,8 @@ def _postgres_begin(connection: Connection, address: SqlAddress, deadline: int) 
     )
     schemas = ", ".join(map(address.quoted, address.search_path))
     values = {"deadline": f"{deadline}s", "lock": f"{_LOCK_SECONDS}s", "schemas": schemas or None}
-    return float(connection.execute(begin, values).one()[0])
+    seconds, in_recovery, *_ = connection.execute(begin, values).one()
+    return ServerState(float(seconds), in_recovery)
 
 
 def _sqlite_engine(address: SqlAddress, deadline: int) -> Engine:
@@ -173,7 +186,7 @@ DIALECTS: dict[Dialect, SqlDialect] = {
     ),
     "sqlite": SqlDialect(
         engine=_sqlite_engine,
-        begin=lambda *_: time.time(),
+        begin=lambda *_: ServerState(time.time(), is_replica=False),
         is_missing_table=lambda error: "no such table" in str(error),
         find_function="instr",
         bytes_function="length",

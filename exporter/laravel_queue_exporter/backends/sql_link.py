@@ -9,7 +9,7 @@ from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
 from laravel_queue_exporter.backends.failure_text import failure_text
 from laravel_queue_exporter.backends.load_budget import LoadBudget
-from laravel_queue_exporter.backends.sql_engines import DIALECTS
+from laravel_queue_exporter.backends.sql_engines import DIALECTS, ServerState
 from laravel_queue_exporter.backends.tls_files import unreadable_tls_file
 from laravel_queue_exporter.model.addresses import SqlAddress
 from laravel_queue_exporter.model.errors import MissingTableError, SourceError
@@ -26,10 +26,10 @@ def named_table(name: str, *columns: str) -> TableClause:
 class Reads:
     """A group of reads, with bounds on when they ran by the database's clock."""
 
-    def __init__(self, connection: Connection, begin: Callable[[], float]) -> None:
+    def __init__(self, connection: Connection, begin: Callable[[], ServerState]) -> None:
         self._connection = connection
         self._asked_at = time.monotonic()
-        self.started = begin()
+        self.started, self.on_replica = begin()
         self._round_trip = time.monotonic() - self._asked_at
 
     @property
@@ -53,13 +53,24 @@ class Reads:
 
 
 class SqlLink:
-    """Reads one table, and says in plain words why when it cannot."""
+    """Reads one table, and says in plain words why when it cannot.
 
-    def __init__(self, address: SqlAddress, table_name: str, deadline: int) -> None:
+    With `replica_refusal`, which gives the error, it reads only a primary.
+    """
+
+    def __init__(
+        self,
+        address: SqlAddress,
+        table_name: str,
+        deadline: int,
+        replica_refusal: Callable[[Reads], SourceError] | None = None,
+    ) -> None:
         self.dialect = DIALECTS[address.dialect]
         self._address = address
         self._table_name = table_name
         self._deadline = deadline
+        self._replica_refusal = replica_refusal
+        self._was_primary = False
         self._engine = self.dialect.engine(address, deadline)
 
     def read(self, reader: Callable[[Reads], T]) -> T:
@@ -86,6 +97,14 @@ class SqlLink:
 
     def _read(self, reader: Callable[[Reads], T]) -> T:
         with self._engine.connect() as connection:
-            return reader(
-                Reads(connection, lambda: self.dialect.begin(connection, self._address, self._deadline))
-            )
+            reads = Reads(connection, lambda: self.dialect.begin(connection, self._address, self._deadline))
+            was_primary, self._was_primary = self._was_primary, not reads.on_replica
+            if not (reads.on_replica and self._replica_refusal):
+                return reader(reads)
+            try:
+                if not was_primary:
+                    raise self._replica_refusal(reads)
+            finally:
+                # A managed service fails over by moving a DNS name, and may leave old connections open.
+                connection.invalidate()
+        return self._read(reader)  # The name may lead to the new primary already.

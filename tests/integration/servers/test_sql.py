@@ -1,12 +1,14 @@
-"""SQL servers over TLS, sockets, schemas and a pooler."""
+"""SQL servers over TLS, sockets, schemas and a pooler, and as replicas."""
 
 import contextlib
 
 import pytest
 from sqlalchemy import text
 
+from laravel_queue_exporter.backends import database_queues
 from laravel_queue_exporter.backends.sql_link import SqlLink
 from laravel_queue_exporter.model.errors import SourceError
+from laravel_queue_exporter.model.readings import Look, QueueKey
 from laravel_queue_exporter.settings.addresses import parse_database_url
 from tests.support.cli import grant
 from tests.support.database import PASSWORD, USERNAME
@@ -20,6 +22,7 @@ CIPHER = {
     "mysql": "SHOW SESSION STATUS LIKE 'Ssl_cipher'",
     "pgsql": "SELECT cipher FROM pg_stat_ssl WHERE pid = pg_backend_pid()",
 }
+REPLICA = "is a replica (it is read-only), whose lag makes finished jobs look held"
 SETTINGS = "SELECT name, setting FROM pg_settings WHERE name <> 'application_name'"
 
 
@@ -85,3 +88,58 @@ def test_behind_a_pooler_a_schema_is_read_and_no_setting_reaches_the_app(
     assert pooled.execute("SELECT name FROM pg_prepared_statements") == []
     database.execute('DELETE FROM "My Shop".jobs')
     daemon.wait_for_value("backlog_jobs", 0)
+
+
+def errors_by_source(daemon):
+    return {source["source"]: source["error"] for source in daemon.status()["sources"]}
+
+
+def test_jobs_are_not_read_while_the_server_is_a_replica(private_database, start_daemon):
+    DatabaseQueues(private_database).reserved()
+    daemon = start_daemon("--database-url", private_database.url, "--interval", 0.5)
+    daemon.wait_for_value("jobs", 1, state="reserved")
+
+    with private_database.server.as_replica():
+        daemon.wait_for(lambda: REPLICA in (errors_by_source(daemon)["queues"] or ""))
+        assert not daemon.wait_for_value("source_up", 0, source="queues").find("jobs")
+        daemon.wait_for_value("source_up", 1, source="failed_jobs")
+
+    daemon.wait_for_value("jobs", 1, state="reserved")
+
+
+def test_a_mysql_replica_is_an_outage_only_once_its_jobs_table_is_seen_in_use(create_database, start_daemon):
+    database = create_database("mysql")
+    queues = DatabaseQueues(database)
+    queues.failed()
+
+    with database.server.as_replica():
+        daemon = start_daemon("--database-url", database.url, "--interval", 0.5)
+        daemon.wait_for_value("failed_jobs", 1)
+        daemon.wait_for(lambda: any(REPLICA in unseen["why"] for unseen in daemon.status()["unseen"]))
+        assert "queues" not in errors_by_source(daemon)
+
+        queues.ready()
+        daemon.wait_for_value("source_up", 0, source="queues")
+
+
+def test_a_name_that_moves_to_another_mysql_primary_is_followed(create_database, cleanup):
+    old, new = create_database("mysql", private=True), create_database("mysql", private=True)
+    DatabaseQueues(new).reserved()
+    for database in (old, new):
+        grant("--database-url", database.url)
+    name = old.server.folder / "primary.sock"
+    name.symlink_to(old.server.folder / "mysql.sock")
+    address = parse_database_url(f"mysql://{MONITOR_LOGIN}/{old.name}?unix_socket={name}")
+    store = cleanup.enter_context(contextlib.closing(database_queues.DatabaseQueues(address, "jobs")))
+    look = Look(rows={QueueKey("", "default"): frozenset({1})})
+
+    def leases_seen():
+        readings = store.search().leases, store.look(look)
+        listed = [sum(len(listing.leases) for _, listing in each.listings) for each in readings]
+        return [*listed, sum(count.reserved for count in store.count(()).queues.values())]
+
+    assert leases_seen() == [0, 0, 0]
+    name.unlink()
+    name.symlink_to(new.server.folder / "mysql.sock")
+    with old.server.as_replica():
+        assert leases_seen() == [1, 1, 1]

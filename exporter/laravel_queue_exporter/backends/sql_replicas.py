@@ -1,0 +1,24 @@
+"""Why a table is not read on a replica."""
+
+from sqlalchemy import select
+
+from laravel_queue_exporter.backends.sql_link import Reads, named_table
+from laravel_queue_exporter.model.errors import MissingTableError, SourceError
+
+
+class JobsOnReplica:
+    """Most apps have an empty `jobs` table that they never use, so that one counts as missing."""
+
+    def __init__(self, table: str) -> None:
+        self._table = table
+        self._any_row = select(named_table(table, "id")).limit(1)
+        self._in_use = False
+
+    def refusal(self, reads: Reads) -> SourceError:
+        self._in_use = self._in_use or bool(reads.rows(self._any_row))
+        why = replica_text("finished jobs look held")
+        return SourceError(why) if self._in_use else MissingTableError(f"{self._table} is empty, and {why}")
+
+
+def replica_text(harm: str) -> str:
+    return f"the server is a replica (it is read-only), whose lag makes {harm}; only a primary is read"
