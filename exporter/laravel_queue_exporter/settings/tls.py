@@ -71,6 +71,9 @@ def refuses_tls(url: Url) -> bool:
 def sql_tls(url: Url, folder: Path | None) -> Tls | None:
     """None when the URL does not insist on TLS."""
     level = _choice(url, _LEVELS, *_MODE)
+    # TLS is tried in these modes too, and a client certificate is of no use without it.
+    if level == "optional" and url.option(*_CERT) and not refuses_tls(url):
+        level = "encrypted"
     switch = _choice(url, _BOOLEANS, "ssl")
     certificate = _choice(url, _BOOLEANS, "ssl_verify_cert")
     hostname = _choice(url, _BOOLEANS, *_IDENTITY)

@@ -98,6 +98,84 @@ def test_each_clients_way_to_write_an_address(redis, expected, config_of):
     assert store.address.value == RedisAddress(**expected)
 
 
+CA = "['cafile' => '/ca']"
+TRUSTING = Tls(ca_file="/ca")
+CLUSTER = "'clusters' => ['default' => [['host' => 'h']]]"
+
+
+@pytest.mark.parametrize(
+    ("laravel", "redis", "tls"),
+    [
+        (8, f"'options' => ['context' => {CA}], {CLUSTER}", TRUSTING),
+        (13, f"'options' => ['context' => ['ssl' => {CA}]], {CLUSTER}", TRUSTING),
+        (8, f"'options' => ['context' => []], {CLUSTER}", Tls()),
+        (8, f"'options' => ['context' => null], {CLUSTER}", None),
+        (8, f"'client' => 'predis', 'options' => ['context' => {CA}], {CLUSTER}", None),
+        (8, f"'clusters' => ['default' => [['host' => 'h', 'context' => {CA}]]]", None),
+        (8, f"'default' => ['host' => 'h', 'context' => ['stream' => {CA}]]", TRUSTING),
+        (8, f"'default' => ['url' => 'redis://h', 'context' => ['stream' => {CA}]]", None),
+        (12, "'default' => ['host' => 'h', 'context' => ['auth' => ['u', 'p']]]", None),
+        (12, f"'default' => ['host' => 'h', 'context' => {CA}]", None),
+        (13, f"'default' => ['host' => 'h', 'context' => {CA}]", TRUSTING),
+    ],
+)
+def test_with_no_scheme_a_context_that_reaches_phpredis_means_tls(laravel, redis, tls, config_of):
+    store = connection(config_of(laravel, database=f"['redis' => [{redis}]]"), "redis").store
+    assert store.address.value.tls == tls
+
+
+def test_with_no_scheme_an_unknown_context_is_not_taken_for_none(config_of):
+    database = f"['redis' => ['options' => ['context' => Vendor::context()], {CLUSTER}]]"
+    assert isinstance(connection(config_of(database=database), "redis").store.address, Unknown)
+
+
+@pytest.mark.parametrize(
+    ("redis", "of_sentinel", "of_master"),
+    [
+        (f"'default' => ['sentinel_host' => 'a', 'sentinel_ssl' => {CA}]", TRUSTING, None),
+        (
+            f"'options' => ['context' => ['stream' => {CA}]], 'default' => ['sentinel_host' => 'a']",
+            None,
+            TRUSTING,
+        ),
+        (
+            f"""'client' => 'predis', 'default' => [['host' => 'a']],
+            'options' => ['replication' => 'sentinel', 'parameters' => ['scheme' => 'tls', 'ssl' => {CA}]]""",
+            TRUSTING,
+            TRUSTING,
+        ),
+        (
+            f"""'client' => 'predis', 'default' => ['tcp://a'],
+            'options' => ['replication' => 'sentinel', 'parameters' => ['scheme' => 'tls', 'ssl' => {CA}]]""",
+            None,
+            TRUSTING,
+        ),
+    ],
+)
+def test_tls_to_sentinels_and_to_their_master(redis, of_sentinel, of_master, config_of):
+    store = connection(config_of(database=f"['redis' => [{redis}]]"), "redis").store
+    assert (store.sentinel.nodes[0].tls, store.address.value.tls) == (of_sentinel, of_master)
+
+
+@pytest.mark.parametrize(
+    ("written", "tls"),
+    [
+        ("'sslmode' => 'prefer', 'sslcert' => '/c'", Tls(verify=False, check_hostname=False, cert_file="/c")),
+        (
+            "'url' => 'pgsql://h?sslcert=/c&sslkey=/k&sslrootcert=/ca'",
+            Tls(check_hostname=False, ca_file="/ca", cert_file="/c", key_file="/k"),
+        ),
+        ("'sslmode' => 'prefer', 'sslcert' => null, 'sslrootcert' => '/ca'", None),
+        ("'sslmode' => 'disable', 'sslcert' => '/c'", None),
+    ],
+)
+def test_postgres_shows_a_client_certificate_in_any_mode_with_tls(written, tls, config_of):
+    config = config_of(
+        database=f"['default' => 'd', 'connections' => ['d' => ['driver' => 'pgsql', {written}]]]"
+    )
+    assert connection(config, "database").store.address.value.tls == tls
+
+
 @pytest.mark.parametrize(
     ("laravel", "own", "prefix"),
     [

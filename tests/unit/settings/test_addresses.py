@@ -69,6 +69,11 @@ def test_redis_url(url, parts):
             "pgsql",
             {"tls": Tls(check_hostname=False, ca_file="/ca.pem")},
         ),
+        (
+            "pgsql://db/shop?sslmode=prefer&sslcert=/c&sslkey=/k",
+            "pgsql",
+            {"tls": Tls(verify=False, check_hostname=False, cert_file="/c", key_file="/k")},
+        ),
         ("postgresql:///shop?host=/run/pg", "pgsql", {"host": "", "socket": "/run/pg"}),
         ("pgsql://:5433/shop?host=/run/pg", "pgsql", {"host": "", "socket": "/run/pg", "port": 5433}),
         ("pgsql:///shop?unix_socket=/pg/.s.PGSQL.5433", "pgsql", {"host": "", "socket": "/pg", "port": 5433}),
@@ -144,6 +149,10 @@ def test_wrong_redis_url(url, cause):
         ),
         (
             "pgsql://db/shop?sslmode=prefer&sslrootcert=ca",
+            "has TLS options but does not require TLS; use sslmode=verify-full",
+        ),
+        (
+            "pgsql://db/shop?sslmode=disable&sslcert=c",
             "has TLS options but does not require TLS; use sslmode=verify-full",
         ),
         ("sqlite://db.sqlite", "must be sqlite:///relative/path or sqlite:////absolute/path"),

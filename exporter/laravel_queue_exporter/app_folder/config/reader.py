@@ -86,7 +86,10 @@ def _assemble(
         Section(repository(name)) for name in ("app", "cache", "database", "queue")
     )
     redis = RedisStores(
-        database["redis"], files.folder, old_phpredis=bool(packages.before(_LARAVEL, (9, 12, 0)))
+        database["redis"],
+        files.folder,
+        old_phpredis=bool(packages.before(_LARAVEL, (9, 12, 0))),
+        wraps_context=packages.before(_LARAVEL, (13, 5, 0)) is False,
     )
     sql = SqlTables(database, files.folder)
     environment = app["env"].text("production")

@@ -10,6 +10,7 @@ from laravel_queue_exporter.app_folder.config.servers import (
     optional_text,
     with_url,
 )
+from laravel_queue_exporter.app_folder.php import PhpArray
 from laravel_queue_exporter.app_folder.php.values import UndecidableError
 from laravel_queue_exporter.model.addresses import RedisAddress, Sentinel, Tls
 from laravel_queue_exporter.model.app_config import RedisStore
@@ -26,6 +27,8 @@ class RedisStores:
     folder: Path
     # Before Laravel 9.12, phpredis let the shared prefix beat a connection's own.
     old_phpredis: bool
+    # From Laravel 13.5, a server's `context` need not have its TLS options under `stream`.
+    wraps_context: bool
 
     def store(self, name: Fact[str], prefix_option: Fact[str] | None = None) -> RedisStore:
         """`prefix_option` replaces the connection's `options.prefix`, as Horizon does."""
@@ -58,31 +61,38 @@ class RedisStores:
         nodes = [with_url(node) for key, node in sure(config.entries()).items() if key.isdigit()]
         places = (config["host"] | config).places
         if nodes and sure(options["replication"].text()) == "sentinel":
-            sentinels = tuple(self._address(node, _SENTINEL_PORT) for node in nodes)
+            sentinels = tuple(self._predis_sentinel(node, parameters) for node in nodes)
             return self._under_sentinel(store, sentinels, options["service"], parameters)
         if config["sentinel_host"].is_set or config["sentinel_hosts"].is_set:
+            master = self._layered(config, options, parameters)
             return self._under_sentinel(
-                store, self._named_sentinels(config), config["sentinel_service"], config
+                store, self._named_sentinels(config), config["sentinel_service"], master
             )
         if nodes and is_cluster:
-            seeds = tuple(self._address(self._layered(node, options, parameters)) for node in nodes)
+            layered = (self._layered(node, options, parameters) for node in nodes)
+            seeds = tuple(self._address(node, stream=options["context"]) for node in layered)
             return replace(store, address=Known(seeds[0], places), cluster_seeds=seeds)
         if nodes or is_cluster:
             raise UndecidableError(Unknown("the Redis connection is not one server or a cluster", places))
-        return replace(
-            store, address=Known(self._address(self._layered(config, options, parameters)), places)
-        )
+        return replace(store, address=Known(self._server(self._layered(config, options, parameters)), places))
 
     def _layered(self, config: Section, options: Section, parameters: Section) -> Section:
         """Predis takes its defaults from `parameters`, while phpredis lets the options win."""
         return parameters.under(config) if self._is_predis else config.under(options)
 
+    def _predis_sentinel(self, node: Section, parameters: Section) -> RedisAddress:
+        """It shares the master's TLS settings, but not its login."""
+        shared = _picked(scheme=parameters["scheme"], ssl=parameters["ssl"])
+        return self._address(shared.under(node), _SENTINEL_PORT)
+
     def _named_sentinels(self, config: Section) -> tuple[RedisAddress, ...]:
         """In the keys of the phpredis Sentinel package."""
         shared = {key: config[f"sentinel_{key}"] for key in ("host", "port", "username", "password")}
         base = section_of({key: optional_text(item) for key, item in shared.items()}, config.places)
-        listed = sure(config["sentinel_hosts"].entries()).values()
-        return tuple(self._address(node, _SENTINEL_PORT) for node in [*map(base.under, listed)] or [base])
+        ssl = config["sentinel_ssl"]
+        base = base.under(_picked(ssl=ssl))
+        nodes = [*map(base.under, sure(config["sentinel_hosts"].entries()).values())] or [base]
+        return tuple(self._address(node, _SENTINEL_PORT, stream=ssl) for node in nodes)
 
     def _under_sentinel(
         self, store: RedisStore, sentinels: tuple[RedisAddress, ...], service: Section, master: Section
@@ -90,11 +100,20 @@ class RedisStores:
         first = section_of({"host": sentinels[0].host, "port": sentinels[0].port}, service.places)
         return replace(
             store,
-            address=Known(self._address(master.under(first)), service.places),
+            address=Known(self._server(master.under(first)), service.places),
             sentinel=Sentinel(nodes=sentinels, service=sure(service.text("mymaster"))),
         )
 
-    def _address(self, config: Section, default_port: int = _REDIS_PORT) -> RedisAddress:
+    def _server(self, config: Section) -> RedisAddress:
+        context = config["context"]
+        return self._address(
+            config, stream=context["stream"] | context if self.wraps_context else context["stream"]
+        )
+
+    def _address(
+        self, config: Section, default_port: int = _REDIS_PORT, *, stream: Section | None = None
+    ) -> RedisAddress:
+        """`stream` is what phpredis is given as TLS options. With no scheme, any array there turns TLS on."""
         in_host, _, spelled = sure(config["host"].text("127.0.0.1")).rpartition("://")
         from_url = sure(config["driver"].text()).lower()
         scheme = (
@@ -113,7 +132,8 @@ class RedisStores:
                 address, socket=(on_path and optional_path(config["path"], self.folder)) or spelled
             )
         host, port = host_and_port(config["host"], config["port"], default_port, spelled)
-        tls = self._tls(config) if scheme in {"tls", "ssl", "rediss"} else None
+        implied = not (scheme or self._is_predis) and stream is not None and _is_array(stream)
+        tls = self._tls(config) if implied or scheme in {"tls", "ssl", "rediss"} else None
         return replace(address, host=host, port=port, tls=tls)
 
     def _tls(self, config: Section) -> Tls:
@@ -132,3 +152,13 @@ class RedisStores:
             )
 
         return value_of(attempt(read)) or Tls()
+
+
+def _picked(**settings: Section) -> Section:
+    return Section(Known(PhpArray({key: each.value for key, each in settings.items() if each.value})))
+
+
+def _is_array(setting: Section) -> bool:
+    if isinstance(setting.value, Unknown):
+        raise UndecidableError(setting.value)
+    return setting.array is not None

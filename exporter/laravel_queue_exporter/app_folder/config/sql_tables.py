@@ -15,7 +15,7 @@ from laravel_queue_exporter.app_folder.php.constants import MYSQL_OPTIONS
 from laravel_queue_exporter.app_folder.php.values import UndecidableError
 from laravel_queue_exporter.model.addresses import Dialect, SqlAddress, Tls
 from laravel_queue_exporter.model.app_config import SqlTable
-from laravel_queue_exporter.model.facts import Fact, Known, Unknown
+from laravel_queue_exporter.model.facts import Fact, Known, Unknown, value_of
 
 _DIALECTS: dict[str, Dialect] = {"mysql": "mysql", "mariadb": "mysql", "pgsql": "pgsql", "sqlite": "sqlite"}
 _PORTS = {"mysql": 3306, "pgsql": 5432}
@@ -97,6 +97,9 @@ class SqlTables:
 
     def _pgsql_tls(self, config: Section) -> Tls | None:
         mode = sure(config["sslmode"].text())
+        # libpq tries TLS in these modes too, and a client certificate is of no use without it.
+        if mode in {"", "allow", "prefer"} and value_of(config["sslcert"].flag()):
+            mode = "require"
         if mode not in {"require", "verify-ca", "verify-full"}:
             return None
         authority = optional_text(config["sslrootcert"])
