@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tests.support.programs import CHECKOUT, run_program
 
+# Selected by name: outside test_sql.py, a test of SQL says "a_database", and "mysql" if it runs there.
 _REDIS_TESTS = ("servers", "test_redis_queues.py", "test_redis_server.py"), "not (test_sql or a_database)"
 _MYSQL_TESTS = ("servers", "test_database_queues.py"), "mysql or the_server_itself"
 # Each server's package, its program and its tests.

@@ -10,6 +10,7 @@ import sqlalchemy
 
 from tests.support.certificates import create_certificates
 from tests.support.database import PASSWORD, USERNAME, Database
+from tests.support.least_privilege import MONITOR_USER
 from tests.support.programs import find_program, run_program
 from tests.support.server import Server
 from tests.support.sql_guards import MySqlGuard, PostgresGuard
@@ -73,6 +74,10 @@ class MariaDbServer(SqlServer):
         finally:
             self.admin.execute("SET GLOBAL read_only = OFF")
 
+    def demand_client_certificates(self):
+        """Of the monitoring user, over TCP."""
+        self.admin.execute(f"ALTER USER '{MONITOR_USER}'@'%' REQUIRE X509")
+
     def _options(self):
         return [
             "--no-defaults",
@@ -133,6 +138,16 @@ class PostgresServer(SqlServer):
             yield
         finally:
             self.admin.execute("SELECT pg_promote()")
+
+    def demand_client_certificates(self):
+        """Of every user but the administrator, over TCP."""
+        self.admin.execute(f"ALTER SYSTEM SET ssl_ca_file = '{self.certificates.ca_file}'")
+        (self.folder / "data/pg_hba.conf").write_text(
+            "local all all scram-sha-256\n"
+            f"host all {USERNAME} all scram-sha-256\n"
+            "hostssl all all all scram-sha-256 clientcert=verify-ca\n"
+        )
+        self.restart()
 
     def _prepare(self):
         (self.folder / "password").write_text(PASSWORD)
