@@ -10,6 +10,7 @@ from sqlalchemy import bindparam, case, func, literal_column, select
 
 from laravel_queue_exporter.backends.load_budget import LoadBudget
 from laravel_queue_exporter.backends.sql_link import Reads, SqlLink, SqlRow, named_table
+from laravel_queue_exporter.backends.sql_replicas import batches_on_replica
 from laravel_queue_exporter.model.batches import MOST_OPEN_BATCHES, BatchesReading, OpenBatch, StoredState
 from laravel_queue_exporter.model.settings import BatchesTable
 
@@ -32,7 +33,9 @@ class Batches:
     """Between scans, it follows the open batches and the new ones by id."""
 
     def __init__(self, settings: BatchesTable) -> None:
-        self._link = SqlLink(settings.address, settings.table, deadline=15)
+        self._link = SqlLink(
+            settings.address, settings.table, deadline=15, replica_refusal=batches_on_replica
+        )
         self._scan_budget, self._follow_budget = LoadBudget(_SCAN_SHARE), LoadBudget(_FOLLOW_SHARE)
         self._table: _Table | None = None
         self._scanned_at = float("-inf")

@@ -4,6 +4,7 @@ from sqlalchemy import bindparam, func, or_, select
 
 from laravel_queue_exporter.backends.load_budget import LoadBudget
 from laravel_queue_exporter.backends.sql_link import Reads, SqlLink, named_table
+from laravel_queue_exporter.backends.sql_replicas import locks_on_replica
 from laravel_queue_exporter.model.addresses import SqlAddress
 from laravel_queue_exporter.model.locks import LONGEST_KEY, MARKERS, MOST_LOCKS, HeldLock, LocksReading
 
@@ -23,7 +24,7 @@ class DatabaseLocks:
     searched = True
 
     def __init__(self, address: SqlAddress, table: str) -> None:
-        self._link = SqlLink(address, table, deadline=15)
+        self._link = SqlLink(address, table, deadline=15, replica_refusal=locks_on_replica)
         self._budget = LoadBudget(_SHARE)
         row = named_table(table, "key", "owner", "expiration").c
         self._live = (

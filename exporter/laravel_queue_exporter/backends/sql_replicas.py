@@ -16,9 +16,18 @@ class JobsOnReplica:
 
     def refusal(self, reads: Reads) -> SourceError:
         self._in_use = self._in_use or bool(reads.rows(self._any_row))
-        why = replica_text("finished jobs look held")
+        why = _why("finished jobs look held")
         return SourceError(why) if self._in_use else MissingTableError(f"{self._table} is empty, and {why}")
 
 
-def replica_text(harm: str) -> str:
+def batches_on_replica(_reads: Reads) -> SourceError:
+    """As if missing: where the table was not asked for by name, going without it is no outage."""
+    return MissingTableError(_why("finished batches look stuck"))
+
+
+def locks_on_replica(_reads: Reads) -> SourceError:
+    return SourceError(_why("released locks look orphaned"))
+
+
+def _why(harm: str) -> str:
     return f"the server is a replica (it is read-only), whose lag makes {harm}; only a primary is read"

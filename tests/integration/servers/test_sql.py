@@ -6,6 +6,7 @@ import pytest
 from sqlalchemy import text
 
 from laravel_queue_exporter.backends import database_queues
+from laravel_queue_exporter.backends.database_locks import DatabaseLocks
 from laravel_queue_exporter.backends.sql_link import SqlLink
 from laravel_queue_exporter.model.errors import SourceError
 from laravel_queue_exporter.model.readings import Look, QueueKey
@@ -98,11 +99,20 @@ def test_jobs_are_not_read_while_the_server_is_a_replica(private_database, start
     DatabaseQueues(private_database).reserved()
     daemon = start_daemon("--database-url", private_database.url, "--interval", 0.5)
     daemon.wait_for_value("jobs", 1, state="reserved")
+    daemon.wait_for_value("source_up", 1, source="batches")
 
     with private_database.server.as_replica():
         daemon.wait_for(lambda: REPLICA in (errors_by_source(daemon)["queues"] or ""))
         assert not daemon.wait_for_value("source_up", 0, source="queues").find("jobs")
         daemon.wait_for_value("source_up", 1, source="failed_jobs")
+        daemon.wait_for(lambda: "batches look stuck" in (errors_by_source(daemon)["batches"] or ""))
+        with (
+            contextlib.closing(
+                DatabaseLocks(parse_database_url(private_database.url), "cache_locks")
+            ) as locks,
+            pytest.raises(SourceError, match="locks look orphaned"),
+        ):
+            locks.read()
 
     daemon.wait_for_value("jobs", 1, state="reserved")
 
@@ -116,7 +126,7 @@ def test_a_mysql_replica_is_an_outage_only_once_its_jobs_table_is_seen_in_use(cr
         daemon = start_daemon("--database-url", database.url, "--interval", 0.5)
         daemon.wait_for_value("failed_jobs", 1)
         daemon.wait_for(lambda: any(REPLICA in unseen["why"] for unseen in daemon.status()["unseen"]))
-        assert "queues" not in errors_by_source(daemon)
+        daemon.wait_for(lambda: errors_by_source(daemon) == {"failed_jobs": None})
 
         queues.ready()
         daemon.wait_for_value("source_up", 0, source="queues")
