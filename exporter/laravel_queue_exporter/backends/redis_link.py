@@ -1,5 +1,6 @@
 """One way in to Redis, used by one thread: a server, the master that Sentinels name, or a cluster."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
@@ -37,6 +38,19 @@ def seconds(time_reply: Sequence[bytes]) -> float:
     return int(time_reply[0]) + int(time_reply[1]) / 1e6
 
 
+def _next_trip(waiting: deque[tuple[Command, int]], payloads: int) -> list[Command]:
+    trip: list[Command] = []
+    total = 0
+    while waiting:
+        command, size = waiting[0]
+        if size and trip and (total + size > _BYTES_A_TRIP or payloads <= 0):
+            break
+        trip.append(command)
+        total, payloads = total + size, payloads - bool(size)
+        waiting.popleft()
+    return trip
+
+
 def _bytes_in(reply: object) -> int:
     if isinstance(reply, list):
         return sum(map(_bytes_in, reply))
@@ -57,6 +71,7 @@ class RedisLink:
         else:
             self._route = Cluster(address) if address.cluster_seeds else Primary(address)
         self._used = False
+        self._window = 1  # Payloads a trip. It widens while they prove small.
 
     @property
     def clustered(self) -> bool:
@@ -84,19 +99,13 @@ class RedisLink:
         Unless they were `weighed`, the bytes are a guess. A command of 0 bytes goes with the one before it.
         """
         widest = max(_PAYLOADS_A_TRIP, sum(bool(size) for _, size in commands) // _FEWEST_TRIPS)
-        window = len(commands) if weighed else _PAYLOADS_A_TRIP
-        batch: list[Command] = []
-        total = payloads = 0
-        for command, size in commands:
-            if size and batch and (total + size > _BYTES_A_TRIP or payloads >= window):
-                yield from (replies := self.run(batch))
-                if not weighed:
-                    window = 1 if _bytes_in(replies) > _BYTES_A_TRIP else min(2 * window, widest)
-                batch, total, payloads = [], 0, 0
-            batch.append(command)
-            total += size
-            payloads += bool(size)
-        yield from self.run(batch)
+        self._window = min(self._window, _PAYLOADS_A_TRIP)
+        waiting = deque(commands)
+        while waiting:
+            replies = self.run(_next_trip(waiting, len(commands) if weighed else self._window))
+            if not weighed:
+                self._window = 1 if _bytes_in(replies) > _BYTES_A_TRIP else min(2 * self._window, widest)
+            yield from replies
 
     def now(self) -> float:
         return seconds(self.require(self.run([("TIME",)])[0]))
