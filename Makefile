@@ -50,7 +50,7 @@ lint: $(VENV)/dev.stamp ## Check style, types and import order
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test-compatibility: test-packages $(VENV)/dev.stamp ## Test against Valkey, Redis 8 and MySQL; needs micromamba
+test-compatibility: test-packages $(VENV)/dev.stamp ## Test against Valkey, Redis 6 and 8 and MySQL; needs micromamba
 	$(BIN)/python -m tests.compatibility $(VENV)/servers $(ARGS)
 
 test-deployment: test-packages $(VENV)/dev.stamp ## Check deploy/ and build the image; needs root and micromamba

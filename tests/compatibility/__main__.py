@@ -1,6 +1,7 @@
 """Runs the tests of the stores against servers that Debian lacks, from conda-forge. It needs micromamba.
 
-Usage: python -m tests.compatibility FOLDER [valkey] [redis] [mysql]. The servers are installed in FOLDER.
+Usage: python -m tests.compatibility FOLDER [valkey] [redis] [redis6] [mysql]
+The servers are installed in FOLDER.
 """
 
 import subprocess
@@ -11,11 +12,14 @@ from tests.support.programs import CHECKOUT, run_program
 
 # Selected by name: outside test_sql.py, a test of SQL says "a_database", and "mysql" if it runs there.
 _REDIS_TESTS = ("servers", "test_redis_queues.py", "test_redis_server.py"), "not (test_sql or a_database)"
+# The tests' clusters need options that came with Redis 7.
+_REDIS_6_TESTS = _REDIS_TESTS[0], f"{_REDIS_TESTS[1]} and not cluster"
 _MYSQL_TESTS = ("servers", "test_database_queues.py"), "mysql or the_server_itself"
 # Each server's package, its program and its tests.
 _SERVERS = {
     "valkey": ("valkey-server", "valkey-server", _REDIS_TESTS),
     "redis": ("redis-server>=8", "redis-server", _REDIS_TESTS),
+    "redis6": ("redis-server<7", "redis-server", _REDIS_6_TESTS),
     "mysql": ("mysql-server", "mysqld", _MYSQL_TESTS),
 }
 
@@ -27,7 +31,16 @@ def passes(name, folder):
         create = ("create", "--yes", "--prefix", folder / name, "--channel", "conda-forge", package)
         run_program("micromamba", *create, timeout=900)
     sys.stderr.write(run_program(server, "--version"))
-    pytest = [sys.executable, "-m", "pytest", "-q", "-p", "tests.compatibility.servers", f"--server={server}"]
+    pytest = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "--numprocesses=3",
+        "-p",
+        "tests.compatibility.servers",
+        f"--server={server}",
+    ]
     paths = [f"tests/integration/{file}" for file in files]
     return subprocess.run([*pytest, "-k", selection, *paths], cwd=CHECKOUT, check=False).returncode == 0
 

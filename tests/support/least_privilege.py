@@ -48,6 +48,9 @@ class Guard(ABC):
     def answers_to(self, kind, server):  # noqa: ARG002 - for subclasses
         return server in self.names
 
+    def statements_of(self, printed):
+        return statements_in(printed)
+
     def grant(self, database, statements, in_use):
         old = self._granted.get(database, [])
         if statements != old:
@@ -87,7 +90,7 @@ def apply_grants(text, in_use=lambda: False):
         title = _TITLE.fullmatch(part.partition("\n")[0])
         for guard in _guards if title else ():
             if guard.answers_to(title["kind"], title["server"]):
-                wanted[guard, title["database"]] += statements_in(part)
+                wanted[guard, title["database"]] += guard.statements_of(part)
     with _granting:
         for (guard, database), statements in wanted.items():
             guard.grant(database, statements, in_use)

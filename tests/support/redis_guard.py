@@ -17,6 +17,7 @@ class RedisGuard(Guard):
         self.names.add(str(server.socket_path))
         self.foreign_keys = None
         self._is_sentinel = is_sentinel
+        self._is_redis_6 = False
         self._rules = []
         self._refusals = set()
 
@@ -28,6 +29,10 @@ class RedisGuard(Guard):
 
     def answers_to(self, kind, server):
         return ("Sentinels" in kind) == self._is_sentinel and server in self.names
+
+    def statements_of(self, printed):
+        older = re.findall("On Redis 6, use this instead: (.*)", printed) if self._is_redis_6 else []
+        return older or super().statements_of(printed)
 
     def note_refusals(self):
         """The log does not outlast the process."""
@@ -45,9 +50,10 @@ class RedisGuard(Guard):
         if reason == "key":
             return self.foreign_keys is not None and re.match(self.foreign_keys, name)
         # Only a refusal shows that CONFIG was not granted.
-        return reason == "auth" or name == "config|get"
+        return reason == "auth" or name in {"config|get", "config"}
 
     def _create_user(self, user, password):
+        self._is_redis_6 = self.server.client.info("server")["redis_version"].startswith("6.")
         self.server.client.execute_command("ACL SETUSER", user, "on", f">{password}")
 
     def _replace(self, _database, _old, new):

@@ -153,7 +153,7 @@ def test_a_user_who_was_saved_as_the_comments_say_outlasts_a_restart(start_redis
     server = start_redis(guarded=False, password="admin-password")
     text = grants("--redis-url", server.url)
     password = re.search("password with: (.*)PASSWORD", text)[1] + MONITOR_PASSWORD
-    for command in (*statements_in(text), password, re.search("loses it: (.*?),", text)[1]):
+    for command in (re.search("instead: (.*)", text)[1], password, re.search("loses it: (.*?),", text)[1]):
         server.client.execute_command(*command.split())
 
     server.restart()

@@ -35,6 +35,7 @@ def test_a_server_that_becomes_a_replica_is_no_longer_read(redis_server, open_li
 def test_a_server_without_hello_is_asked_for_it_once(start_redis, open_link):
     server = start_redis("--rename-command", "HELLO", "")
     link = open_link(server.url)
+    server.client.config_resetstat()
 
     assert link.now() <= link.now()
     assert server.client.info("errorstats") == {"errorstat_ERR": {"count": 1}}
