@@ -10,6 +10,18 @@ from tests.support.receivers import PagerDuty
 from tests.support.stored_queues import DatabaseQueues, RedisQueues
 
 RELOADED = "The settings were reloaded"
+# Run by Python as it starts. It picks the moment that a `systemctl reload` could only hit by chance.
+EDIT_AND_HANG_UP = """
+import os, signal, sys
+
+def on_import(event, arguments):
+    if event == "import" and arguments[0] == {module!r} and os.path.exists({edited!r}):
+        os.replace({edited!r}, {file!r})
+        os.kill(os.getpid(), signal.SIGHUP)
+
+if "serve" in sys.orig_argv:
+    sys.addaudithook(on_import)
+"""
 
 
 def hang_up(daemon, outcome=RELOADED):
@@ -83,6 +95,19 @@ def test_counts_clocks_and_incidents_outlast_sighup(
     daemon.wait_for_metrics(lambda metrics: metrics.total("failures_total") == 2)
     redis_server.client.delete(jobs.key("mail"))
     pagerduty.wait_for(lambda: pagerduty.actions == ["trigger", "trigger", "resolve"])
+
+
+@pytest.mark.parametrize("module", ["click", "aiohttp"], ids=["before the settings are read", "after"])
+def test_sighup_during_the_start_is_neither_fatal_nor_lost(module, tmp_path, redis_server, start_daemon):
+    file = write_config(tmp_path / "queues.yaml", redis=redis_server, retry_after=90)
+    edited = write_config(tmp_path / "edited.yaml", redis=redis_server, retry_after=120)
+    hook = EDIT_AND_HANG_UP.format(module=module, edited=str(edited), file=str(file))
+    (tmp_path / "sitecustomize.py").write_text(hook)
+
+    daemon = start_daemon("--config", file, env={"PYTHONPATH": tmp_path})
+
+    daemon.wait_for(lambda: f"{RELOADED} on SIGHUP" in daemon.log)
+    daemon.wait_for_value("retry_after_seconds", 120)
 
 
 def test_an_outbox_outlasts_sighup(tmp_path, redis_server, pagerduty, start_daemon):

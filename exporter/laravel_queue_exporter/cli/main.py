@@ -1,48 +1,19 @@
 """The `laravel-queue-exporter` command."""
 
-from importlib import import_module
-
-import click
-
-from laravel_queue_exporter import __version__
-from laravel_queue_exporter.cli.logs import start_logging, tell_mistake
-from laravel_queue_exporter.model.errors import UserError
+import signal
+import sys
 
 _BAD_INPUT = 2
-# Each is the function of that name in the module of that name.
-_COMMANDS = (
-    "serve",
-    "status",
-    "demo",
-    "audit",
-    "plan",
-    "rules",
-    "dashboards",
-    "check-config",
-    "test-alert",
-    "grants",
-)
-
-
-class _Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:  # noqa: ARG002 - click's signature
-        return list(_COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:  # noqa: ARG002
-        if cmd_name not in _COMMANDS:
-            return None
-        name = cmd_name.replace("-", "_")
-        command: click.Command = getattr(import_module(f"{__package__}.{name}"), name)
-        return command
-
-
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(__version__, prog_name="laravel-queue-exporter")
-def commands() -> None:
-    """Watch Laravel queues from outside the app, and catch jobs that outlive retry_after."""
 
 
 def main() -> None:
+    if sys.argv[1:2] == ["serve"]:
+        # Before any import that takes time. A reload that comes early waits until the daemon can do it.
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
+    from laravel_queue_exporter.cli.group import commands
+    from laravel_queue_exporter.cli.logs import start_logging, tell_mistake
+    from laravel_queue_exporter.model.errors import UserError
+
     start_logging()
     try:
         commands()

@@ -30,9 +30,6 @@ async def _serve(settings: Settings, reload: Callable[[], Settings] | None) -> N
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, stop.set)
     monitor: Monitor | None = None
-    reloader: Reloader | None = None
-    if reload:  # The demo has nothing to reload, and should end with its terminal.
-        loop.add_signal_handler(signal.SIGHUP, lambda: reloader.ask() if reloader else None)
     async with serving(
         settings.listen,
         lambda: monitor.current() if monitor else None,
@@ -45,6 +42,9 @@ async def _serve(settings: Settings, reload: Callable[[], Settings] | None) -> N
         reloads = Scheduler([reloader.task])
         monitor.start()
         reloads.start()
+        if reload:  # The demo has nothing to reload, and should end with its terminal.
+            loop.add_signal_handler(signal.SIGHUP, reloader.ask)
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGHUP])  # Blocked since `main` began.
         try:
             log.info("Listening on %s", url)
             await stop.wait()
