@@ -38,6 +38,7 @@ class Ownership:
         self._seekers: dict[str, list[Claim]] = {}
         self._taken_names = taken_names
         self.discovered: dict[str, str] = {}
+        self.left_out: list[str] = []  # Some of the prefixes that were found past the limit.
         for claim in claims:
             prefix = claim.connection.prefix if claim.connection.driver == "redis" else ""
             if prefix is None:
@@ -100,7 +101,9 @@ class Ownership:
     def discover(self, prefixes: Iterable[str]) -> None:
         """Gives new prefixes to the connections that have none. A name, once given, stays."""
         new = sorted(set(prefixes) - self._owners.keys()) if self._seekers else []
-        for prefix in new[: MOST_DISCOVERED_PREFIXES - len(self.discovered)]:
+        room = max(MOST_DISCOVERED_PREFIXES - len(self.discovered), 0)
+        self.left_out = new[room:]
+        for prefix in new[:room]:
             free = {claim.application.name for claim in self.still_seeking if claim.application.named}
             own_name = application_of_prefix(prefix)
             name = next((name for name in sorted(free) if _letters(name) == _letters(own_name)), None)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from laravel_queue_exporter.analysis.ownership import Owner
+from laravel_queue_exporter.analysis.ownership import MOST_DISCOVERED_PREFIXES, Owner
 from laravel_queue_exporter.analysis.queue_history import QueueHistory
 from laravel_queue_exporter.analysis.store_watch import MOST_QUEUES, StoreWatch
 from laravel_queue_exporter.model.snapshot import ConnectionView, QueueView, Report, Unseen
@@ -57,6 +57,12 @@ def _store_blind_spots(watch: StoreWatch) -> Iterator[Unseen]:
         yield Unseen(
             f"The queues of {application.name}/{connection.name}",
             f"its prefix is not known, as {why}; give --redis-prefix, or `prefix` in the config file",
+        )
+    if left_out := watch.ownership.left_out:
+        yield Unseen(
+            f"The queues under further prefixes, such as '{left_out[0]}'",
+            f"at most {MOST_DISCOVERED_PREFIXES} are discovered in one Redis database; "
+            "give the others as `prefix` in the config file",
         )
     if watch.full:
         yield Unseen("Further queues", f"at most {MOST_QUEUES:,} are followed in one store")
