@@ -15,6 +15,7 @@ _UUID = re.compile(r"[\w-]{1,64}", re.ASCII)
 _LONGEST_CLASS = 200
 _OBJECT_HANDLER = "CallQueuedHandler@call"
 _NAME_FIELD = r'"{}":("(?:[^"\\]|\\.)*")'
+_STRING_OR_BRACE = re.compile(r'"(?:[^"\\]|\\.)*"?|[{}]')
 
 
 class _Data(msgspec.Struct, rename="camel"):
@@ -72,7 +73,9 @@ def read_job_start(start: str, limit: int) -> Job | None:
 def read_class(fragments: str) -> str | None:
     """The class in pieces of a payload that hold its `displayName` and `commandName`, and perhaps `job`."""
     matches = [
-        re.search(_NAME_FIELD.format(name), fragments) for name in ("displayName", "commandName", "job")
+        _outermost("displayName", fragments),
+        re.search(_NAME_FIELD.format("commandName"), fragments),
+        _outermost("job", fragments),
     ]
     try:
         display_name, command_name, job = (
@@ -105,6 +108,22 @@ def job_class(display_name: str, command_name: str | None) -> str:
 
 def digest(payload: bytes) -> str:
     return hashlib.sha256(payload).hexdigest()[:24]
+
+
+def _outermost(name: str, fragments: str) -> re.Match[str] | None:
+    """The first field of this name, less those that their piece shows to be within the job's data."""
+    matches = re.finditer(_NAME_FIELD.format(name), fragments)
+    return next((m for m in matches if not _is_nested(fragments[m.end() :].partition("\n")[0])), None)
+
+
+def _is_nested(rest: str) -> bool:
+    """Whether the text goes on after the end of the object in which it begins."""
+    depth = 0
+    for token in _STRING_OR_BRACE.finditer(rest):
+        depth += {"{": 1, "}": -1}.get(token[0], 0)
+        if depth < 0:
+            return bool(rest[token.end() :].strip())
+    return False
 
 
 def _is_namespaced(name: str) -> bool:

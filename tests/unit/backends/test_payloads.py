@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from laravel_queue_exporter.backends.failure_reasons import failure_reason
 from laravel_queue_exporter.backends.payloads import read_class, read_job, read_job_start
 from tests.support.captures import CAPTURES, capture_names
-from tests.support.payloads import JOB_CLASS, encode, payload
+from tests.support.payloads import JOB_CLASS, JOB_SECRET, encode, payload
 
 JSON_VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(),
@@ -114,3 +114,80 @@ def test_no_field_of_any_type_raises_or_reaches_the_class_name(fields):
     job = read_job(json.dumps(payload() | fields))
 
     assert job is None or all(part.isidentifier() or part.isalnum() for part in job.job_class.split("\\"))
+
+
+# It has the form of a class name and of a uuid, so that only its place keeps it from being taken for one.
+SECRET = "PrivateJobData"
+OWN_TEXT = st.sampled_from([SECRET, f"{SECRET}@example.com", f'{SECRET} }} owes "{{', payload()["job"]])
+PAYLOAD_KEYS = ("uuid", "displayName", "commandName", "command", "job", "data")
+seeded = settings(derandomize=True, deadline=None, max_examples=150)
+
+
+@st.composite
+def stored_payloads(draw, own_keys=PAYLOAD_KEYS):
+    """An object job, or a job pushed by name with data of its own. Redis reorders the keys."""
+    keys = st.sampled_from(own_keys)
+    data = draw(st.dictionaries(keys, OWN_TEXT | st.dictionaries(keys, OWN_TEXT, max_size=2), max_size=3))
+    if draw(st.booleans()):
+        fields = payload(
+            displayName=draw(st.sampled_from([JOB_CLASS, SECRET, f"Invoice for {SECRET}"])),
+            data={"commandName": JOB_CLASS, "command": encode(data) + JOB_SECRET},
+        )
+    else:
+        name = draw(st.sampled_from([JOB_CLASS, "Import"]))
+        fields = payload(displayName=name, job=f"{name}@handle", data=data)
+    items = list((fields | {"uuid": "0" * 32}).items())
+    return encode(dict(draw(st.just(items) | st.permutations(items))))
+
+
+@st.composite
+def damaged_payloads(draw):
+    """Its data has other keys than a payload's, since damage can move one to where the real one was."""
+    stored = draw(stored_payloads(("note", "user", "command", "data"))).encode()
+    for _ in range(draw(st.integers(0, 3))):
+        at = draw(st.integers(0, len(stored)))
+        noise = draw(st.binary(max_size=3) | st.sampled_from([b'"', b"\\", b"}", b"{", b",", b"\\ud800"]))
+        stored = stored[:at] + noise + stored[at + draw(st.integers(0, 3)) :]
+    return stored[: draw(st.none() | st.integers(0, len(stored)))]
+
+
+def pieces_of(text):
+    """As they are read from `failed_jobs`."""
+    starts = (text.find(f'"{name}":') for name in ("displayName", "commandName"))
+    return "\n".join(text[start : start + 512] if start >= 0 else "" for start in starts)
+
+
+def read_every_way(stored, limit):
+    text = stored.decode(errors="replace")
+    jobs = [read_job(stored), read_job(text), read_job_start(text[:limit], limit)]
+    return [*jobs, read_class(text), read_class(pieces_of(text))]
+
+
+def test_a_display_name_within_a_jobs_data_is_not_its_class():
+    text = encode({"data": {"displayName": "CORP\\ann"}, "displayName": JOB_CLASS, "job": f"{JOB_CLASS}@run"})
+
+    assert read_class(pieces_of(text)) == JOB_CLASS
+
+
+@seeded
+@given(st.binary() | (st.text() | JSON_VALUES.map(json.dumps)).map(str.encode), st.integers(1, 50))
+def test_no_bytes_raise_or_pass_for_a_job(stored, limit):
+    assert not any(read_every_way(stored, limit))
+
+
+@seeded
+@given(stored_payloads().map(str.encode) | damaged_payloads(), st.integers(1, 600))
+def test_no_imitation_damage_or_cut_raises_or_lets_a_jobs_data_out(stored, limit):
+    read = repr(read_every_way(stored, limit))
+
+    assert SECRET not in read
+    assert JOB_SECRET not in read
+
+
+@seeded
+@given(stored_payloads(), st.integers(1, 600))
+def test_the_start_of_a_payload_gives_its_own_class_or_none(text, limit):
+    whole, start = read_job(text), read_job_start(text[:limit], limit)
+
+    assert whole.job_class in {JOB_CLASS, "Import"}
+    assert start is None or start.job_class == whole.job_class
