@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from laravel_queue_exporter.analysis.lease_looks import next_beat
 from laravel_queue_exporter.analysis.ownership import Claim
@@ -26,6 +27,7 @@ START = 1_800_000_000
 QUEUE = QueueKey("", "default")
 DRIVERS = ("redis", "database")
 _READ_SECONDS = 0.002
+_SETTLE_SECONDS = 2
 
 
 def new_watch(driver, memory=None, *, limits=None, workers=(), **timers):
@@ -55,11 +57,31 @@ class Run:
     job_class: str = "App\\Jobs\\Transcode"
 
 
+class Outage(NamedTuple):
+    """Reads wait from `start` until `end`."""
+
+    start: float
+    end: float
+
+
+class Step(NamedTuple):
+    """The store's clock jumps. The workers' clock is in each run's `skew`."""
+
+    at: float
+    seconds: float
+
+
+def offset_at(steps, at):
+    return sum(step.seconds for step in steps if step.at <= at)
+
+
 class SimulatedStore:
     """Answers the watch as the daemon's tasks would. `lease` is the workers' real retry_after."""
 
-    def __init__(self, driver, runs, *, lease, at=-2.3, memory=None, **options):
+    def __init__(self, driver, runs, *, lease, at=-2.3, memory=None, outages=(), steps=(), **options):
         self.driver, self.runs, self.lease = driver, runs, lease
+        self._outages, self._steps = sorted(outages), steps
+        self._offset = 0  # Of the store's clock, as last read.
         self.watch = new_watch(driver, memory, **options)
         self.breaches = []
         self.now = START + at
@@ -90,6 +112,22 @@ class SimulatedStore:
     def disagreement(self):
         return report_store(self.watch, watched=True).connections[0].timers_disagree
 
+    @property
+    def _store_time(self):
+        return self.now + self._offset
+
+    def _reach_store(self):
+        """Waits out an outage, and tells the watch what happened before it is given a reading."""
+        asked_at = self.now
+        for outage in self._outages:
+            if outage.start <= self.now - START < outage.end:
+                self.now = START + outage.end
+        if step := offset_at(self._steps, self.now - START) - self._offset:
+            self._offset += step
+            self.watch.note_clock_step(step)
+        if self.now > asked_at:
+            self.watch.note_interruption(self._store_time + _SETTLE_SECONDS)
+
     def _held(self):
         held = (self._lease_of(run) for run in self.runs if run.start <= self.now - START < run.end)
         return tuple(sorted(held, key=lambda lease: lease.stamp))
@@ -108,8 +146,8 @@ class SimulatedStore:
 
     def _reading(self, *listings, whole_store=False):
         return LeaseReading(
-            started=self.now,
-            ended=self.now + _READ_SECONDS,
+            started=self._store_time,
+            ended=self._store_time + _READ_SECONDS,
             listings=tuple((QUEUE, listing) for listing in listings),
             whole_store=whole_store,
         )
@@ -118,24 +156,27 @@ class SimulatedStore:
         self.breaches += [each.breach for each in found]
 
     def _search(self):
+        self._reach_store()
         leases = self._reading(Listing(self._held()), whole_store=True) if self.driver == "database" else None
-        self._record(self.watch.observe_findings(Findings(at=self.now, leases=leases)))
-        self._next["look"] = min(self._next["look"], self.watch.next_look_at(self.now))
-        return next_beat(self.now)
+        self._record(self.watch.observe_findings(Findings(at=self._store_time, leases=leases)))
+        self._next["look"] = min(self._next["look"], self.watch.next_look_at(self._store_time) - self._offset)
+        return next_beat(self._store_time) - self._offset
 
     def _count(self):
+        self._reach_store()
         held = self._held()
         on_redis = self.driver == "redis"
-        expired = sum(lease.stamp <= self.now for lease in held) if on_redis else None
+        expired = sum(lease.stamp <= self._store_time for lease in held) if on_redis else None
         counts = {QUEUE: QueueCount(reserved=len(held), expired=expired)}
         leases = self._reading(Listing(held)) if on_redis else None
-        self._record(self.watch.observe_census(Census(at=self.now, queues=counts, leases=leases)))
+        self._record(self.watch.observe_census(Census(at=self._store_time, queues=counts, leases=leases)))
         return self.now + min(5, max(self.watch.pace.shortest_lease / 2, 1))
 
     def _look(self):
-        if look := self.watch.plan_look(self.now):
+        if look := self.watch.plan_look(self._store_time):
+            self._reach_store()
             self._record(self.watch.observe_look(look, self._reading(*self._answer(look))))
-        return self.watch.next_look_at(self.now + _READ_SECONDS)
+        return self.watch.next_look_at(self._store_time + _READ_SECONDS) - self._offset
 
     def _answer(self, look):
         held = self._held()

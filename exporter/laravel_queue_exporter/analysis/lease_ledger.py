@@ -22,6 +22,8 @@ _VERDICT_DELAYS = (0.5, 1.5)
 _LONGEST_READ = 30
 _MOST_SKIPPED_ATTEMPTS = 10
 _MOST_ABSENCES = 64
+# For this long after a step of the clock, stamps are trusted only once one has been checked closely.
+_WARY_SECONDS = 60
 
 
 class LeaseLedger:
@@ -49,6 +51,7 @@ class LeaseLedger:
         self.connection_doubted = False
         self._watching_since = watching_since
         self._known = known
+        self._wary_until: float | None = -math.inf  # None from a step until the next reading.
         self._unsettled_until = -math.inf
         # (stamp, time), both rising: at that time no lease with a later stamp was held unknown to us.
         self._absences: list[tuple[float, float]] = []
@@ -74,6 +77,8 @@ class LeaseLedger:
 
     def note_clock_step(self, seconds: float) -> None:
         """PHP's clock may not have stepped with the store's, so only the time watched can be trusted."""
+        self._wary_until = None
+        self.check.note_clock_step()
         self._absences.clear()
         self._closed_at.clear()
         self.listed_at = -math.inf
@@ -88,6 +93,8 @@ class LeaseLedger:
     def observe(self, listing: Listing, reading: LeaseReading) -> tuple[list[Lease], list[Breach]]:
         """Takes in a listing. Returns the leases that are new, and the breaches."""
         self.ended_in_time = []
+        if self._wary_until is None:
+            self._wary_until = reading.ended + _WARY_SECONDS
         open_ended = listing.through == math.inf and listing.row_ids is None
         if open_ended and listing.after == -math.inf:
             self.listed_at = reading.started
@@ -182,16 +189,18 @@ class LeaseLedger:
         if not births:
             return []
         fits = self.check.weigh([(lease.stamp, absent) for lease, absent in births], reading.ended)
+        wary = self._wary_until is None or reading.ended < self._wary_until
         for (lease, absent_at), fit in zip(births, fits, strict=True):
             deadline = self._deadline(lease)
             found_expired = absent_at is None and deadline is not None and deadline <= reading.ended
             retaken = lease.job is not None and lease.job.uuid in self.counted.jobs
+            unchecked = wary and (absent_at is None or not self.check.tested)
             self.tracked[lease.key] = Tracked(
                 lease=lease,
                 deadline=deadline,
                 first_seen=reading.ended,
                 last_seen=reading.started,
-                suspect=not fit or (found_expired and not self._known),
+                suspect=not fit or unchecked or (found_expired and not self._known),
                 inherited=found_expired and (deadline or 0) < self._watching_since,
                 found_expired=found_expired,
                 retaken=retaken and lease.key not in self.counted.leases,

@@ -77,6 +77,10 @@ class TimerCheck:
         self._outlived_by = (now, seconds)
         self._retaken_after = None
 
+    def note_clock_step(self) -> None:
+        """How stamps fitted the old clock says nothing of the new one."""
+        self._votes.clear()
+
     def forget_old_evidence(self, now: float) -> None:
         while self._votes and self._votes[0][0] < now - _VOTE_SECONDS:
             self._votes.popleft()
