@@ -7,16 +7,18 @@ It also sleeps between tries, and fetches COMMAND whenever it connects.
 import time
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import redis
 from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
-from redis.exceptions import AskError, MovedError
+from redis.exceptions import AskError, ClusterDownError, MovedError
 
-from laravel_queue_exporter.backends.redis_node import Command, Informants, Node
+from laravel_queue_exporter.backends.redis_node import Command, Informants, Node, explain
+from laravel_queue_exporter.backends.redis_roster import Roster
 from laravel_queue_exporter.model.addresses import RedisAddress
 from laravel_queue_exporter.model.errors import SourceError
 
@@ -24,6 +26,16 @@ _KEYLESS = {"TIME", "SCAN"}
 _MOST_REDIRECTIONS = 4
 # A key that has moved says so at once. This is for a new primary that holds no key we know of.
 _LAYOUT_SECONDS = 10
+# Below what is taken for a stall of the whole store, after which leases prove nothing for a while.
+_SWEEP_TIMEOUT = 1.0
+_MOST_NAMED = 3
+
+
+class PassedOver(NamedTuple):
+    """A primary whose keys a sweep has left out."""
+
+    primary: str
+    why: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,21 +59,30 @@ class Layout:
 
 
 class Cluster:
-    """A command has one key, as its first argument, or is TIME or SCAN."""
+    """A command has one key, as its first argument, or is TIME or SCAN.
 
-    def __init__(self, address: RedisAddress) -> None:
+    Given a `roster`, SCAN goes on past a primary that fails, and says so by a `PassedOver` after the keys.
+    """
+
+    def __init__(self, address: RedisAddress, roster: Roster | None = None) -> None:
+        self._roster = roster or Roster()
+        self._passes_over = roster is not None
         self._address = replace(address, cluster_seeds=(), socket=None)
         self._seeds = address.cluster_seeds or (address,)
         self._informants = Informants(self._seeds)
         self._nodes: dict[str, Node] = {}
+        self._sweepers: dict[str, Node] = {}
         self._layout: Layout | None = None
         self._layout_at = 0.0
 
     def run(self, commands: Sequence[Command]) -> list[Any]:
         replies: list[Any] = []
+        clock_key = self._roster.clock_key or next((_key(c) for c in commands if c[0] not in _KEYLESS), None)
         for keyless, group in groupby(commands, lambda command: command[0] in _KEYLESS):
-            batch = list(group)
-            replies += map(self._run_keyless, batch) if keyless else self._run_keyed(batch)
+            if keyless:
+                replies += (self._scan(c) if c[0] == "SCAN" else self._time(clock_key) for c in group)
+            else:
+                replies += self._run_keyed(list(group))
         return replies
 
     def run_on(self, primary: str, commands: Sequence[Command]) -> list[Any]:
@@ -69,53 +90,84 @@ class Cluster:
             self.read_layout()
         if primary not in self._nodes:
             raise redis.ConnectionError(f"{primary} is no longer a primary")
-        return self._nodes[primary].run(commands)
+        if why := self._informants.silent.pop(primary, None):
+            # Waiting for it a second time would make the whole poll look hung.
+            raise SourceError(f"node {primary}: {why}")
+        return self._ask(self._nodes[primary], commands)
 
     def read_layout(self) -> Layout:
         if self._address.database:
             raise SourceError("a cluster has only database 0")
-        asked, ranges = self._informants.ask(("CLUSTER", "SLOTS"), "no node names the cluster's primaries")
+        asked, ranges = self._ask_any(("CLUSTER", "SLOTS"), "no node names the cluster's primaries")
         members = {
             start: [self._address_of(host and host.decode(), port, asked) for host, port, *_ in nodes]
             for start, _, *nodes in sorted(ranges, key=lambda slots: slots[0])
         }
-        # Any member can be asked from now on, so the seeds may all go away.
-        self._informants.replace([*(node for nodes in members.values() for node in nodes), *self._seeds])
+        self._roster.note_members(node for nodes in members.values() for node in nodes)
         primaries = tuple(self._node(nodes[0]).address.server for nodes in members.values())
-        for gone in self._nodes.keys() - primaries:
-            self._nodes.pop(gone).close()
+        for nodes in (self._nodes, self._sweepers):
+            for gone in nodes.keys() - primaries:
+                nodes.pop(gone).close()
         self._layout, self._layout_at = Layout(tuple(members), primaries), time.monotonic()
         return self._layout
 
     def close(self) -> None:
         self._layout = None
         self._informants.close()
-        for node in self._nodes.values():
+        for node in (*self._nodes.values(), *self._sweepers.values()):
             node.close()
 
-    def _run_keyless(self, command: Command) -> object:
-        if command[0] == "SCAN":
-            return self._scan(int(command[1]), command[2:])
-        # Always the same node, so that times compare.
-        return self.run_on((self._layout or self.read_layout()).primaries[0], [command])[0]
+    def _ask_any(self, command: Command, failure: str) -> tuple[RedisAddress, Any]:
+        # Any member can be asked, so the seeds may all go away.
+        self._informants.replace([*self._roster.members, *self._seeds])
+        self._informants.prefer(self._roster.timekeeper, self._roster.failing)
+        return self._informants.ask(command, failure)
 
-    def _scan(self, cursor: int, options: Command) -> object:
+    def _time(self, clock_key: str | bytes | None) -> object:
+        """Keeps to one node, so that times compare."""
+        layout = self._layout or self.read_layout()
+        if clock_key is None:
+            return self._ask_any(("TIME",), "no node tells the time")[1]
+        primary = self._roster.timekeeper = layout.primary_of(clock_key)
+        return self._ask(self._nodes[primary], [("TIME",)])[0]
+
+    def _scan(self, command: Command) -> object:
         """The cursor joins a primary's own with its first slot, and so walks each of them in turn."""
-        layout = self._layout
+        cursor, layout = int(command[1]), self._layout
         if layout is None or (not cursor and time.monotonic() > self._layout_at + _LAYOUT_SECONDS):
             layout = self.read_layout()
         own_cursor, slot = divmod(cursor, REDIS_CLUSTER_HASH_SLOTS)
-        reply = self.run_on(layout.holder(slot), [("SCAN", own_cursor, *options)])[0]
+        primary, step = layout.holder(slot), ("SCAN", own_cursor, *command[2:])
+        reply = self._sweep(primary, step) if self._passes_over else self.run_on(primary, [step])[0]
+        if isinstance(reply, PassedOver):
+            return [b"%d" % layout.next_primary_at(slot), [], reply]
         if isinstance(reply, Exception):
             return reply
         own_cursor = int(reply[0])
         cursor = own_cursor * REDIS_CLUSTER_HASH_SLOTS + slot if own_cursor else layout.next_primary_at(slot)
         return [b"%d" % cursor, reply[1]]
 
+    def _sweep(self, primary: str, step: Command) -> Any:  # noqa: ANN401 - replies are untyped
+        """Waits for a primary only once. After that it is passed over until a probe gets an answer."""
+        address = self._nodes[primary].address
+        if why := self._roster.failing.get(primary):
+            self._roster.probe(address)
+            return PassedOver(primary, why)
+        if primary not in self._sweepers:
+            self._sweepers[primary] = Node(address, _SWEEP_TIMEOUT)
+        node = self._sweepers[primary]
+        try:
+            with suppress(redis.ConnectionError):  # It may only have closed an idle connection.
+                return node.run([step])[0]
+            return node.run([step])[0]
+        except (redis.RedisError, OSError) as error:
+            node.close()
+            why = self._roster.failing[primary] = explain(error, address, node.timeout)
+            return PassedOver(primary, why)
+
     def _run_keyed(self, commands: Sequence[Command]) -> list[Any]:
         layout = self._layout or self.read_layout()
-        keys = (key if isinstance(key, bytes) else str(key) for _, key, *_ in commands)
-        targets = {index: self._nodes[layout.primary_of(key)] for index, key in enumerate(keys)}
+        targets = {index: self._nodes[layout.primary_of(_key(each))] for index, each in enumerate(commands)}
         replies: list[Any] = [None] * len(commands)
         for _ in range(_MOST_REDIRECTIONS):
             self._exchange(commands, targets, replies)
@@ -131,8 +183,7 @@ class Cluster:
             }
         raise redis.ConnectionError("the cluster's nodes disagree on which holds a key")
 
-    @staticmethod
-    def _exchange(commands: Sequence[Command], targets: Mapping[int, Node], replies: list[Any]) -> None:
+    def _exchange(self, commands: Sequence[Command], targets: Mapping[int, Node], replies: list[Any]) -> None:
         """Sends to every node before it waits for any."""
         batches: dict[Node, list[tuple[int, Command]]] = defaultdict(list)
         for index, node in targets.items():
@@ -140,10 +191,39 @@ class Cluster:
                 batches[node].append((index, ("ASKING",)))
             batches[node].append((index, commands[index]))
         for node, batch in batches.items():
-            node.send([command for _, command in batch])
+            with self._naming(node):
+                node.send([command for _, command in batch])
         for node, batch in batches.items():
-            for (index, _), reply in zip(batch, node.receive(len(batch)), strict=True):
+            for (index, _), reply in zip(batch, self._receive(node, len(batch)), strict=True):
                 replies[index] = reply
+
+    def _ask(self, node: Node, commands: Sequence[Command]) -> list[Any]:
+        with self._naming(node):
+            node.send(commands)
+        return self._receive(node, len(commands))
+
+    def _receive(self, node: Node, count: int) -> list[Any]:
+        with self._naming(node):
+            replies = node.receive(count)
+        self._roster.failing.pop(node.address.server, None)
+        return replies
+
+    @contextmanager
+    def _naming(self, node: Node) -> Iterator[None]:
+        """Says in an error which node failed. The source goes by its first seed, which may be well."""
+        server = node.address.server
+        try:
+            yield
+        except ClusterDownError as error:
+            # The node that says so is not the cause.
+            causes = [f"node {name}: {why}" for name, why in sorted(self._roster.failing.copy().items())]
+            said = explain(error, node.address)
+            raise SourceError(f"{said} ({'; '.join(causes[:_MOST_NAMED])})" if causes else said) from None
+        except (redis.RedisError, OSError) as error:
+            why = self._roster.failing[server] = explain(error, node.address)
+            # The link tries again after a ConnectionError.
+            kind = redis.ConnectionError if isinstance(error, redis.ConnectionError) else SourceError
+            raise kind(f"node {server}: {why}") from None
 
     def _node(self, address: RedisAddress) -> Node:
         if address.server not in self._nodes:
@@ -153,3 +233,7 @@ class Cluster:
     def _address_of(self, host: str | None, port: int, told_by: RedisAddress) -> RedisAddress:
         # No host means the one by which the teller was reached.
         return replace(self._address, host=host if host and host != "?" else told_by.host, port=port)
+
+
+def _key(command: Command) -> str | bytes:
+    return command[1] if isinstance(command[1], bytes) else str(command[1])

@@ -43,6 +43,9 @@ class Discovery:
         self._last_sweep_started: float | None = None
         self._swept_once = False
         self._denied = False
+        # Why each of a cluster's primaries was left out, by this sweep and by the last.
+        self._passed_over: dict[str, str] = {}
+        self._last_passed_over: dict[str, str] = {}
 
     def period(self, pace: Pace) -> float:
         if self._denied:
@@ -74,14 +77,17 @@ class Discovery:
                 return Findings(at=now, unseen=(Unseen("Queues that no setting names", why),))
             if self._cursor == b"0":
                 self._sweep_started = now
-            queues |= self._take_in(reply[1])
-            other_keys.update(key.decode(errors="replace") for key in reply[1] if _is_of_use(key))
-            self._cursor, self._steps, self._allowance = reply[0], self._steps + 1, self._allowance - 1
+            cursor, keys, *passed_over = reply
+            self._passed_over.update(passed_over)
+            queues |= self._take_in(keys)
+            other_keys.update(key.decode(errors="replace") for key in keys if _is_of_use(key))
+            self._cursor, self._steps, self._allowance = cursor, self._steps + 1, self._allowance - 1
             if self._cursor == b"0":
                 self._end_sweep()
                 break
             spent = self._allowance < 1 if self._swept_once else time.monotonic() > slice_end
-            if spent:
+            # Waits for several primaries in one search would add up to a stall.
+            if spent or any(primary not in self._last_passed_over for primary, _ in passed_over):
                 break
         return Findings(
             at=now,
@@ -91,7 +97,11 @@ class Discovery:
             used_prefixes=frozenset(self._used),
             unused_prefixes=self._unused,
             other_keys=frozenset(other_keys),
-            sweep_ended=self._cursor == b"0",
+            sweep_ended=self._cursor == b"0" and not self._passed_over,
+            unseen=tuple(
+                Unseen(f"Any further queues on the primary {primary}", why)
+                for primary, why in sorted((self._last_passed_over | self._passed_over).items())
+            ),
         )
 
     @property
@@ -106,14 +116,17 @@ class Discovery:
         return max(pace, _BRISK_STEPS if brisk else 1)
 
     def _begin_sweep(self) -> None:
-        self._steps = 0
+        self._steps, self._passed_over = 0, {}
         self._unfiltered = self._prefix_in_doubt
 
     def _end_sweep(self) -> None:
         self._keys.note_sweep_ended()
-        self._last_sweep_started, self._last_steps = self._sweep_started, self._steps
-        if self._unfiltered:
-            self._unused = frozenset(self._given) - self._used
+        self._last_steps, self._last_passed_over = self._steps, self._passed_over
+        # Only a sweep of every primary shows that something is not there.
+        if not self._passed_over:
+            self._last_sweep_started = self._sweep_started
+            if self._unfiltered:
+                self._unused = frozenset(self._given) - self._used
         self._swept_once = self._swept_once or self._unfiltered or not self._prefix_in_doubt
 
     @property

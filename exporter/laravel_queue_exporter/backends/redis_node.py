@@ -1,7 +1,7 @@
 """One connection to one Redis process, and the choice among several that can give the same answer."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import Any
 
 import redis
@@ -27,6 +27,7 @@ class Node:
 
     def __init__(self, address: RedisAddress, timeout: float = TIMEOUT) -> None:
         self.address = address
+        self.timeout = timeout
         self._connection = _connection(address, timeout)
 
     def run(self, commands: Sequence[Command]) -> list[Any]:
@@ -57,6 +58,7 @@ class Informants:
     def __init__(self, addresses: Iterable[RedisAddress]) -> None:
         self._nodes: list[Node] = []
         self._answered = False
+        self.silent: dict[str, str] = {}  # Those that left the last question unanswered, and for how long.
         self.replace(addresses)
 
     def replace(self, addresses: Iterable[RedisAddress]) -> None:
@@ -69,11 +71,16 @@ class Informants:
                 node.close()
         self._nodes = kept + [Node(address, _INFORMANT_TIMEOUT) for address in wanted.values()]
 
+    def prefer(self, first: str | None, last: Container[str]) -> None:
+        """Orders them by `server` name. Those that are not named keep their order."""
+        self._nodes.sort(key=lambda node: (node.address.server in last, node.address.server != first))
+
     def ask(self, command: Command, failure: str) -> tuple[RedisAddress, Any]:
         """Who answered, and a reply that is not empty. `failure` begins the error if there is none."""
         give_up_at, reasons = time.monotonic() + TIMEOUT - _INFORMANT_TIMEOUT, {}
         # The last to answer may only have closed an idle connection, so it gets a second turn.
         turns, self._answered = len(self._nodes) + self._answered, False
+        self.silent = {}
         for _ in range(turns):
             node = self._nodes[0]
             try:
@@ -85,6 +92,8 @@ class Informants:
                 return node.address, reply
             why = explain(reply, node.address, _INFORMANT_TIMEOUT) if reply else "it knows of none"
             reasons[node.address.server] = f"{node.address.server}: {why}"
+            if isinstance(reply, redis.TimeoutError):
+                self.silent[node.address.server] = why
             node.close()
             self._nodes.append(self._nodes.pop(0))
             if time.monotonic() > give_up_at:
