@@ -9,6 +9,7 @@ import redis
 from laravel_queue_exporter.backends.redis_cluster import Cluster, Layout
 from laravel_queue_exporter.backends.redis_node import Command, explain
 from laravel_queue_exporter.backends.redis_primary import ClusterNodeError, Primary, SentinelPrimary
+from laravel_queue_exporter.backends.redis_roster import Roster
 from laravel_queue_exporter.model.addresses import RedisAddress
 from laravel_queue_exporter.model.errors import SourceError
 from laravel_queue_exporter.model.readings import QueueKey
@@ -63,13 +64,14 @@ class RedisLink:
     So that it works on a cluster, a command has one key, as its first argument, or is TIME or SCAN.
     """
 
-    def __init__(self, address: RedisAddress) -> None:
+    def __init__(self, address: RedisAddress, roster: Roster | None = None) -> None:
         self._address = address
+        self._roster = roster
         self._route: Primary | SentinelPrimary | Cluster
         if address.sentinel:
             self._route = SentinelPrimary(address, address.sentinel)
         else:
-            self._route = Cluster(address) if address.cluster_seeds else Primary(address)
+            self._route = Cluster(address, roster) if address.cluster_seeds else Primary(address)
         self._used = False
         self._window = 1  # Payloads a trip. It widens while they prove small.
 
@@ -122,12 +124,17 @@ class RedisLink:
         self._used = False
         self._route.close()
 
+    def _take_as_cluster(self) -> None:
+        self.close()
+        self._route = Cluster(self._address, self._roster)
+
     def _attempt(self, exchange: Callable[[], T]) -> T:
+        if self._roster and self._roster.members and not self.clustered:
+            self._take_as_cluster()  # Another link found it one. The node in the URL may be gone by now.
         try:
             result = exchange()
         except ClusterNodeError:
-            self.close()
-            self._route = Cluster(self._address)
+            self._take_as_cluster()
             return self._attempt(exchange)
         except SourceError:
             self.close()

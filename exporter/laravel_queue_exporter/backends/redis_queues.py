@@ -9,6 +9,7 @@ from laravel_queue_exporter.backends.redis_discovery import Discovery
 from laravel_queue_exporter.backends.redis_leases import ReservedSets
 from laravel_queue_exporter.backends.redis_link import Command, RedisLink, queue_key
 from laravel_queue_exporter.backends.redis_lists import ListState, ReadyLists
+from laravel_queue_exporter.backends.redis_roster import Roster
 from laravel_queue_exporter.backends.redis_spellings import Spellings
 from laravel_queue_exporter.model.addresses import RedisAddress
 from laravel_queue_exporter.model.readings import (
@@ -38,9 +39,10 @@ class RedisQueues:
     """Each of the three reads has a connection of its own, so that none waits for another."""
 
     def __init__(self, address: RedisAddress, prefixes: Iterable[str]) -> None:
-        self._search_link = RedisLink(address)
-        self._count_link = RedisLink(address)
-        self._look_link = RedisLink(address)
+        self._roster = Roster()
+        self._search_link = RedisLink(address, self._roster)
+        self._count_link = RedisLink(address, self._roster)
+        self._look_link = RedisLink(address, self._roster)
         self._discovery = Discovery(self._search_link, prefixes)
         self._reserved = ReservedSets()
         self._lists = ReadyLists()
@@ -63,6 +65,8 @@ class RedisQueues:
             return self._census(queues)
         self._spellings.note_asked(queues)
         stored = self._spellings.stored(set(queues))
+        # The first is the one that has been watched for longest, so the clock stays the same.
+        self._roster.clock_key = next((queue_key(stored[q]) for q in queues if q in stored), None)
         census = self._census(stored.values())
         return replace(
             census,
