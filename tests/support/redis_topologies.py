@@ -1,4 +1,4 @@
-"""A private Sentinel set and a private cluster. Neither fails over unless it is told to."""
+"""A private Sentinel set and a private cluster. Neither notices a failure until a test lets it."""
 
 import contextlib
 
@@ -12,6 +12,9 @@ from tests.support.stored_queues import RedisQueues
 from tests.support.waiting import wait_for
 
 SERVICE = "mymaster"
+_NEVER_MS, _SOON_MS = 600_000, 2000
+# On a busy machine an election can fail and be held again, or a Sentinel distrust its clock for 30 s.
+_ELECTION_SECONDS = 90
 _REPLICATION = ("--repl-diskless-sync-delay", "0")
 
 
@@ -25,7 +28,7 @@ class _Sentinel(RedisServer):
         with (self.folder / "redis.conf").open("a") as config:
             config.write(f"sentinel monitor {SERVICE} {self._master.host} {self._master.port} 1\n")
             config.write(f"sentinel auth-pass {SERVICE} {self._master.password}\n")
-            config.write(f"sentinel down-after-milliseconds {SERVICE} 600000\n")
+            config.write(f"sentinel down-after-milliseconds {SERVICE} {_NEVER_MS}\n")
 
 
 class SentinelSet(contextlib.ExitStack):
@@ -59,7 +62,19 @@ class SentinelSet(contextlib.ExitStack):
                 return client.execute_command("SENTINEL FAILOVER", SERVICE)
 
         wait_for(accepted)
-        wait_for(lambda: client.sentinel_get_master_addr_by_name(SERVICE, True)[1] == self.replica.port)  # noqa: FBT003
+        return self._wait_for_promotion()
+
+    def wait_for_failover(self):
+        """Lets the Sentinel notice that the master is gone. Returns that master, once it has a successor."""
+        command = self.sentinel.client.execute_command
+        command("SENTINEL SET", SERVICE, "down-after-milliseconds", _SOON_MS, "failover-timeout", 5000)
+        deposed = self._wait_for_promotion()
+        command("SENTINEL SET", SERVICE, "down-after-milliseconds", _NEVER_MS)
+        return deposed
+
+    def _wait_for_promotion(self):
+        named = self.sentinel.client.sentinel_get_master_addr_by_name
+        wait_for(lambda: named(SERVICE, True)[1] == self.replica.port, timeout=_ELECTION_SECONDS)  # noqa: FBT003
         self.master, self.replica = self.replica, self.master
         return self.replica
 
@@ -97,10 +112,20 @@ class RedisCluster(contextlib.ExitStack):
             wait_for(lambda node=node: "slave" in _cluster(node, "NODES"))
         return replica
 
-    def fail_over(self, primary, replica):
-        _cluster(replica, "FAILOVER", "TAKEOVER")
+    def configure(self, name, value):
+        for node in self.nodes:
+            if node.process.running and not node.process.frozen:
+                node.client.config_set(name, value)
+
+    def wait_for_failover(self, primary, replica):
+        """Lets the nodes notice that a primary is gone, and waits until they have elected its replica."""
         self.primaries[self.primaries.index(primary)] = replica
         self._holders = [replica if holder is primary else holder for holder in self._holders]
+        self.configure("cluster-replica-validity-factor", 0)
+        self.configure("cluster-node-timeout", _SOON_MS)
+        wait_for(lambda: replica.client.info("replication")["role"] == "master", timeout=_ELECTION_SECONDS)
+        wait_for(lambda: all("cluster_state:ok" in _cluster(node, "INFO") for node in self.primaries))
+        self.configure("cluster-node-timeout", _NEVER_MS)
 
     @contextlib.contextmanager
     def moving_slot_of(self, key, target):
@@ -121,7 +146,7 @@ class RedisCluster(contextlib.ExitStack):
 
     def _start_node(self):
         bus = self.enter_context(contextlib.closing(ReservedPort())).number
-        options = ("--cluster-enabled", "yes", "--cluster-port", bus, "--cluster-node-timeout", 600_000)
+        options = ("--cluster-enabled", "yes", "--cluster-port", bus, "--cluster-node-timeout", _NEVER_MS)
         self.nodes.append(node := self.enter_context(RedisServer(*options, *_REPLICATION, guarded=True)))
         # The rule is for every node, whichever is the seed.
         self._addresses.add(node.address)

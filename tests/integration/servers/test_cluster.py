@@ -1,5 +1,6 @@
 """Redis Cluster."""
 
+from tests.support.fired_alerts import pages
 from tests.support.fresh_scrape import fresh_scrape
 from tests.support.stored_queues import REDIS_PREFIX
 from tests.support.waiting import wait_for
@@ -100,24 +101,26 @@ def test_scan_and_keys_are_followed_through_resharding(cluster, open_link):
 def test_a_failover_is_followed_when_the_only_seed_dies(cluster, watch):
     old = cluster.holder("{default}")
     fill(cluster, "{default}", 20)
-    finished = cluster.queues("{default}").reserved(queue="{default}")
+    finished = cluster.queues("{default}", retry_after=600).reserved(queue="{default}")
     new = cluster.add_replica(old)
     daemon = watch(old.url)
     assert fresh_scrape(daemon, polls=3).value("jobs", state="reserved") == 1
 
     old.kill()
-    cluster.fail_over(old, new)
+    cluster.wait_for_failover(old, new)
     cluster.queues("{default}").delete(finished, queue="{default}")
 
     daemon.wait_for_metrics(lambda metrics: servers(metrics) == {node.address for node in cluster.primaries})
     metrics = fresh_scrape(daemon, polls=3)
     assert (metrics.value("backlog_jobs"), metrics.value("jobs", state="reserved")) == (20, 0)
     assert (metrics.total("redis_recent_data_loss"), daemon.logged_breaches()) == (0, [])
+    assert pages(daemon) == []
 
     new.client.flushall()
 
     lost = daemon.wait_for_value("redis_recent_data_loss", 1, server=new.address)
     assert lost.total("redis_recent_data_loss") == 1
+    assert daemon.wait_for(lambda: pages(daemon)) == ["critical LaravelQueueRedisDataLost"]
 
 
 def test_tls_and_the_password_are_used_on_the_nodes_that_a_seed_names(start_redis, closed_port, open_link):

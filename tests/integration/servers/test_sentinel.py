@@ -5,6 +5,7 @@ import redis
 
 from laravel_queue_exporter.model.errors import SourceError
 from tests.support.cli import grant
+from tests.support.fired_alerts import pages
 from tests.support.fresh_scrape import fresh_scrape
 from tests.support.least_privilege import MONITOR_PASSWORD
 from tests.support.redis_topologies import SERVICE
@@ -32,6 +33,26 @@ def test_a_deposed_master_that_still_calls_itself_one_gives_no_breach(sentinels,
     assert metrics.value("redis_recent_data_loss", server=sentinels.server) == 0
     assert metrics.value("source_up", server=sentinels.server) == 1
     assert "cannot be read" not in daemon.log
+    # These two are the overrun's.
+    assert set(pages(daemon)) <= {"warning LaravelQueueLeaseNearExpiry", "critical LaravelQueueLeaseBreached"}
+
+
+def test_a_frozen_master_is_replaced_and_comes_back_without_an_alert(sentinels, watch):
+    for _ in range(20):
+        RedisQueues(sentinels.master.client).ready()
+    finished = RedisQueues(sentinels.master.client, retry_after=600).reserved()
+    sentinels.wait_until_replicated()
+    daemon = watch(sentinels.url)
+    assert fresh_scrape(daemon, polls=3).value("jobs", state="reserved") == 1
+
+    with sentinels.master.frozen():
+        sentinels.wait_for_failover()
+        RedisQueues(sentinels.master.client).delete(finished)
+        daemon.wait_for_value("jobs", 0, state="reserved")
+
+    metrics = fresh_scrape(daemon, polls=3)
+    assert (metrics.value("backlog_jobs"), metrics.value("jobs", state="reserved")) == (20, 0)
+    assert (pages(daemon), daemon.logged_breaches()) == ([], [])
 
 
 def test_the_past_of_a_new_master_is_no_news(sentinels, watch):
@@ -50,6 +71,7 @@ def test_the_past_of_a_new_master_is_no_news(sentinels, watch):
     metrics = daemon.wait_for_value("redis_info", 1, maxmemory_policy="volatile-lru")
     assert (metrics.value("redis_refusing_writes"), metrics.value("redis_recent_data_loss")) == (0, 0)
     assert fresh_scrape(daemon).value("backlog_jobs") == 1
+    assert pages(daemon) == []
 
 
 def test_mistakes_are_named(sentinels, open_link):
