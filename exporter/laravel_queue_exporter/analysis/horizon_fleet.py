@@ -28,10 +28,15 @@ class Fleet:
         self.alive_at = memory.alive_at
         self.working_at = memory.working_at
         self.forgotten = False
+        self.read_at = memory.seen_at
+        self.unreadable = memory.unreadable
         self._seen_at = dict.fromkeys(memory.pools, memory.working_at or 0)
 
     def observe(self, processes: Processes, *, work_stranded: bool) -> None:
         self.processes, self.state, now = processes, _state(processes), processes.at
+        if self.unreadable and self.read_at is not None:
+            self._leave_out(max(now - self.read_at, 0))
+        self.read_at, self.unreadable = now, False
         ages = (m.heartbeat_age_seconds for m in processes.masters if m.heartbeat_age_seconds is not None)
         if self.has_master:
             self.alive_at = now
@@ -99,6 +104,12 @@ class Fleet:
             queue: (total([now for now, _ in each]), total([most for _, most in each]) if each else None)
             for queue, each in shares.items()
         }
+
+    def _leave_out(self, seconds: float) -> None:
+        """Horizon cannot beat while its Redis is down, so that time is not held against it."""
+        self.alive_at = self.alive_at and self.alive_at + seconds
+        self.working_at = self.working_at and self.working_at + seconds
+        self._seen_at = {pool: at + seconds for pool, at in self._seen_at.items()}
 
     def _queues_of(self, state: SupervisorState) -> set[tuple[str, str]]:
         pools = (pool for each in self._live if each.state == state for pool in each.pools)

@@ -82,6 +82,8 @@ class HorizonWatch:
             prefix=self.prefix,
             alive_at=self.fleet.alive_at,
             working_at=self.fleet.working_at,
+            seen_at=self.fleet.read_at,
+            unreadable=self.fleet.unreadable,
             pools=self.fleet.known_pools,
             proofs=self.proofs.latest(self.fleet.processes.at if self.fleet.processes else 0),
         )

@@ -79,6 +79,10 @@ class HorizonReader:
             self._read_failures(processes.at)
             self._seek_proofs(processes.at)
 
+    def note_outage(self) -> None:
+        with self._lock:
+            self._watch.fleet.unreadable = True
+
     def notes(self, *, fresh: bool) -> WorkerNotes:
         with self._lock:
             return WorkerNotes() if self.forgotten else self._watch.notes(fresh=fresh)

@@ -135,6 +135,8 @@ class HorizonSource:
         notes = {name: reader.notes(fresh=bool(read)) for name, reader in self._readers.items()}
         self._around.board.post_notes(f"horizon {self._key}", notes)
         if not read:
+            for reader in self._readers.values():
+                reader.note_outage()
             return self.health.retry_in(interval)
         self.health.note_polled(started)
         if self._shown:

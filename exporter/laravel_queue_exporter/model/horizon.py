@@ -116,6 +116,8 @@ class HorizonMemory:
     prefix: str = ""
     alive_at: float | None = None  # When it last had a master,
     working_at: float | None = None  # and a supervisor too.
+    seen_at: float | None = None
+    unreadable: bool = False  # Its Redis, since then.
     pools: tuple[WorkerGroup, ...] = ()
     proofs: tuple[Proof, ...] = ()
 

@@ -1,5 +1,7 @@
 """What takes minutes or a day to show of Horizon, on a stepped clock."""
 
+import pytest
+
 from laravel_queue_exporter.analysis.horizon_counters import Rates
 from laravel_queue_exporter.analysis.horizon_fleet import FORGET_SECONDS, Fleet
 from laravel_queue_exporter.model.horizon import Completions, HorizonMemory, MasterView, SupervisorView
@@ -54,3 +56,17 @@ def test_throughput_is_that_of_the_last_minute():
         Throughput(queue="default", per_second=2, job_seconds=1.5),
         Throughput(queue="idle", per_second=0, job_seconds=None),
     )
+
+
+@pytest.mark.parametrize("down_before", [0, 400])
+def test_an_outage_of_redis_neither_lengthens_nor_ends_one_of_horizon(down_before):
+    fleet = Fleet(HorizonMemory())
+    observe(fleet, 0, "default")
+    if down_before:
+        observe(fleet, down_before)
+
+    fleet.unreadable = True
+    observe(fleet, 2 * FORGET_SECONDS)
+    observe(fleet, 2 * FORGET_SECONDS + 5)
+
+    assert (fleet.down_seconds, fleet.forgotten) == (down_before + 5, False)
