@@ -1,7 +1,7 @@
 """The worker sum of one queue, from how its jobs move between counts."""
 
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from laravel_queue_exporter.analysis.capacity import busy_workers
 from laravel_queue_exporter.model.readings import QueueCount
@@ -37,15 +37,19 @@ class Flow:
         self._backlogs: deque[tuple[float, int]] = deque()
         self._growing_since: float | None = None
 
-    def observe(self, count: QueueCount, now: float) -> None:
+    def observe(self, count: QueueCount, now: float, seconds_down: float = 0) -> None:
+        """`seconds_down`: for how much of the time since the last count the store could not be read."""
+        if seconds_down:
+            self.shift(seconds_down)
         if self._last and now > self._last[0]:
             at, before = self._last
+            growth = count.ready + count.reserved - before.ready - before.reserved
             self._steps.append(
                 _Step(
                     ended=now,
                     seconds=now - at,
-                    completed=_completed(before, count),
-                    growth=count.ready + count.reserved - before.ready - before.reserved,
+                    completed=None if seconds_down else _completed(before, count),
+                    growth=0 if seconds_down else growth,
                     reserved=(_working(before) + _working(count)) / 2,
                     drained=not count.ready,
                 )
@@ -54,6 +58,15 @@ class Flow:
             self._steps.popleft()
         self._last = (now, count)
         self._follow_backlog(count.ready, now)
+
+    def shift(self, seconds: float) -> None:
+        """Leaves these seconds out, as if they had not passed."""
+        self._steps = deque(replace(step, ended=step.ended + seconds) for step in self._steps)
+        self._backlogs = deque((at + seconds, ready) for at, ready in self._backlogs)
+        if self._last:
+            self._last = (self._last[0] + seconds, self._last[1])
+        if self._growing_since is not None:
+            self._growing_since += seconds
 
     def view(self, horizon: Throughput | None) -> FlowView:
         seconds = sum(step.seconds for step in self._steps)

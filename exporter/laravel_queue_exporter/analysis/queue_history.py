@@ -9,6 +9,7 @@ from laravel_queue_exporter.analysis.flow import Flow
 from laravel_queue_exporter.analysis.job_classes import JobClasses
 from laravel_queue_exporter.analysis.lease_ledger import LeaseLedger
 from laravel_queue_exporter.analysis.lease_risk import finished_runs, lease_views
+from laravel_queue_exporter.analysis.outages import Outages
 from laravel_queue_exporter.analysis.ownership import Owner
 from laravel_queue_exporter.analysis.tally import LabelCap, Tally
 from laravel_queue_exporter.analysis.trend import Trend
@@ -88,8 +89,9 @@ class QueueHistory:
         return self._record(breaches)
 
     def observe_count(
-        self, count: QueueCount, now: float, leases_since: float, *, served_elsewhere: bool
+        self, count: QueueCount, now: float, leases_since: float, outages: Outages, *, served_elsewhere: bool
     ) -> list[Breach]:
+        seconds_down = outages.seconds_down(self._counted_at, now)
         self.count, self._counted_at, self._served_elsewhere = count, now, served_elsewhere
         if count.size:
             self.active_at = now
@@ -101,8 +103,10 @@ class QueueHistory:
         self._leases_changed = True
         self.refresh_leases(leases_since)
         head = self._waiting.head
-        self._waiting.observe(count, now, busy=self._excused, last_taken_at=self.ledger.last_taken_at)
-        self._flow.observe(count, now)
+        self._waiting.observe(
+            count, now, outages, busy=self._excused, last_taken_at=self.ledger.last_taken_at
+        )
+        self._flow.observe(count, now, seconds_down)
         self._trend.observe(count.ready + (self._expired(count) or 0), now)
         if count.waiting or not count.ready:
             self._next_job = count.next_job
@@ -123,7 +127,8 @@ class QueueHistory:
         )
         self.found_at += seconds
         self.active_at += seconds
-        self._flow = Flow()
+        self._counted_at += seconds
+        self._flow.shift(seconds)
 
     def refresh_leases(self, since: float) -> None:
         if not self._leases_changed:

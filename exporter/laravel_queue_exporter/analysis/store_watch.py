@@ -3,10 +3,11 @@
 import heapq
 import math
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from laravel_queue_exporter.analysis.lease_ledger import LeaseLedger
 from laravel_queue_exporter.analysis.lease_looks import AtDeadlines, EverySecond, Ledgers, LookPlanner
+from laravel_queue_exporter.analysis.outages import Outages
 from laravel_queue_exporter.analysis.ownership import Claim, Owner, Ownership
 from laravel_queue_exporter.analysis.passing_queues import SetAside, to_set_aside
 from laravel_queue_exporter.analysis.queue_history import QueueHistory
@@ -83,6 +84,9 @@ class StoreWatch:
         self._standing: frozenset[QueueKey] = frozenset()
         self._set_aside = SetAside(memory.set_aside)
         self._tidied_at = -math.inf
+        self._outages = Outages()
+        self._counted_at = memory.down_since or memory.seen_at
+        self._inherited_outage = memory.down_since is not None
 
     @property
     def pace(self) -> Pace:
@@ -121,6 +125,9 @@ class StoreWatch:
 
     def observe_census(self, census: Census) -> list[QueueBreach]:
         self._advance(census.at)
+        if self._inherited_outage:
+            self.note_outage(-math.inf, census.at)
+        self._counted_at, self._inherited_outage = census.at, False
         self.census_unseen = census.unseen
         self.full &= all(
             count and count.size
@@ -141,7 +148,9 @@ class StoreWatch:
                 continue
             history.ledger.forget_old(census.at)
             elsewhere = any((queue.prefix, name) in served for name in history.workers.other_queues)
-            expiries = history.observe_count(count, census.at, self._leases_since, served_elsewhere=elsewhere)
+            expiries = history.observe_count(
+                count, census.at, self._leases_since, self._outages, served_elsewhere=elsewhere
+            )
             breaches += [QueueBreach(history.owner, queue.name, breach) for breach in expiries]
             if count.size:
                 self.used_prefixes.add(queue.prefix)
@@ -164,8 +173,16 @@ class StoreWatch:
         for history in self.queues.values():
             history.ledger.note_interruption(until)
 
+    def note_outage(self, began: float, ended: float) -> None:
+        """One that was found at the start `began` at minus infinity: it may date from the last run."""
+        if began == -math.inf:
+            began = min(self._remembered.down_since or self._remembered.seen_at or began, ended)
+        self._outages.note(began, ended)
+
     def note_clock_step(self, seconds: float) -> None:
         self.now += seconds
+        self._counted_at = self._counted_at and self._counted_at + seconds
+        self._outages.shift(seconds)
         self._leases_since += seconds
         self._unsettled_until += seconds
         self._all_listed_at = None
@@ -194,11 +211,13 @@ class StoreWatch:
         for history in self.queues.values():
             history.refresh_leases(self._leases_since)
 
-    def memory(self) -> StoreMemory:
+    def memory(self, *, down: bool = False) -> StoreMemory:
+        down_since = self._counted_at if down or self._inherited_outage else None
         if self._watching_since is None:
-            return self._remembered
+            return replace(self._remembered, down_since=down_since)
         return StoreMemory(
             seen_at=self.now,
+            down_since=down_since,
             queues=[history.memory() for history in self.queues.values()],
             set_aside=self._set_aside.memory(),
             prefixes=dict(self.ownership.discovered),

@@ -3,6 +3,7 @@
 import math
 from collections import deque
 
+from laravel_queue_exporter.analysis.outages import RECOVERY_SECONDS, Outages
 from laravel_queue_exporter.model.memory import WaitMemory
 from laravel_queue_exporter.model.readings import QueueCount, ReadyList, ReadyRows, ReadyTotal
 
@@ -55,16 +56,21 @@ class Waiting:
         self._ready = 0
         self._counted_at = -math.inf
         self._stalled_since = memory.stalled_since
+        # For a whole stall, so that a store that keeps failing cannot hide it.
+        self._recovery_left: float = RECOVERY_SECONDS
         self._list = ListWait(memory.waiting_since if isinstance(memory.head, str) else None)
         self._due_since = memory.waiting_since if memory.head is None else None
 
-    def observe(self, count: QueueCount, now: float, *, busy: bool, last_taken_at: float) -> None:
+    def observe(
+        self, count: QueueCount, now: float, outages: Outages, *, busy: bool, last_taken_at: float
+    ) -> None:
         """Takes in a count. `busy`: something other than a stall explains a wait."""
         moved = (
             last_taken_at > self._counted_at
             or count.ready < self._ready
             or bool(count.started or count.completed)
         )
+        self._excuse(outages, now)
         self._ready, self._counted_at = count.ready, now
         match count.waiting:
             case ReadyRows() as rows:
@@ -84,7 +90,7 @@ class Waiting:
         if busy or not count.ready:
             self._stalled_since = None
         elif moved or self._stalled_since is None:
-            self._stalled_since = now
+            self._stalled_since, self._recovery_left = now, RECOVERY_SECONDS
         self.stalled_seconds = 0 if self._stalled_since is None else max(now - self._stalled_since, 0)
 
     def note_clock_step(self, seconds: float) -> None:
@@ -96,6 +102,14 @@ class Waiting:
     def memory(self) -> WaitMemory:
         since = self._due_since if self.head is None else self._list.since
         return WaitMemory(head=self.head, waiting_since=since, stalled_since=self._stalled_since)
+
+    def _excuse(self, outages: Outages, now: float) -> None:
+        """The stall clock stands still while no worker could have taken a job. It never runs back."""
+        if self._stalled_since is not None:
+            start = max(self._stalled_since, self._counted_at)
+            recovering = min(outages.seconds_recovering(start, now), self._recovery_left)
+            self._recovery_left -= recovering
+            self._stalled_since += outages.seconds_down(start, now) + recovering
 
     def _observe_list(self, ready: ReadyList, now: float) -> bool:
         same_head = ready.head == self.head

@@ -60,6 +60,7 @@ class QueueSource:
         self._lock = threading.Lock()
         self._clock = StoreClock()
         self._resumed_at = -math.inf
+        self._outage: tuple[float, float] | None = None
         self._report: Report | None = None
         self._noted: tuple[int, int] | None = None
         self._search_task = Task(f"search {name}", self._search)
@@ -102,8 +103,9 @@ class QueueSource:
         )
 
     def remember(self, memory: Memory) -> None:
+        down = self.health.answered and self.health.error is not None
         with self._lock:
-            memory.stores[self._key] = self._watch.memory()
+            memory.stores[self._key] = self._watch.memory(down=down)
 
     def close(self) -> None:
         self._store.close()
@@ -124,12 +126,19 @@ class QueueSource:
 
     def _note_time(self, store_time: float, asked_at: float) -> None:
         """Tells the watch what happened to the store before it is given a reading."""
+        last_run_at = self._watch.now or store_time
+        if not self._clock.known and store_time - last_run_at > time.monotonic():
+            # The machine has booted since the last run. A store or workers on it were down as well.
+            self._watch.note_outage(-math.inf, store_time)
         if step := self._clock.observe(store_time, asked_at, time.monotonic()):
             log.warning("The clock of %s stepped by %+.0fs", self._server, step)
             self._watch.note_clock_step(step)
         if self.health.resumed_at > self._resumed_at:
             self._resumed_at = self.health.resumed_at
             self._watch.note_interruption(self._clock.at(self._resumed_at) + _SETTLE_SECONDS)
+        if (outage := self.health.outage) and outage != self._outage:
+            self._outage = outage
+            self._watch.note_outage(*map(self._clock.at, outage))
 
     def _search(self) -> float:
         started, was_failing = time.monotonic(), self.health.failing(_SEARCH)

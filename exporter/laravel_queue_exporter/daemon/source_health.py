@@ -41,11 +41,15 @@ class SourceHealth:
         self._last_success_at: float | None = None
         self._failures = 0
         self.resumed_at = -math.inf  # When the backend last answered after failing or stalling.
+        # The latest span in which reads failed or hung. It has no beginning if none had worked yet.
+        self.outage: tuple[float, float] | None = None
+        self._answered_at = -math.inf
         self._reported_down = False
 
     def attempt(self, kind: str, read: Callable[[], T]) -> T | None:
         """The result of `read`, or None if it failed."""
         started = self._running[kind] = time.monotonic()
+        answered_at = self._answered_at
         try:
             result = read()
         except Exception as error:
@@ -58,6 +62,10 @@ class SourceHealth:
         took = time.monotonic() - started
         if self._errors or took > max(_STALL_SECONDS, _PATIENCE_FACTOR * self._took.get(kind, took)):
             self.resumed_at = started + took
+        with self._lock:
+            if self._errors or took > self._patience(kind):
+                self._note_outage(answered_at, started + took)
+            self._answered_at = started + took
         self._took[kind] = took
         self._errors.pop(kind, None)
         return result
@@ -101,7 +109,7 @@ class SourceHealth:
     def error(self) -> str | None:
         now = time.monotonic()
         for kind, started in self._running.copy().items():
-            if now - started > max(_PATIENCE_SECONDS, _PATIENCE_FACTOR * self._took.get(kind, 0)):
+            if now - started > self._patience(kind):
                 return str(self._last_error) if self._errors else f"no answer for {now - started:.0f} s"
         return str(self._last_error) if self._errors or self._polled_at < self._failed_at else None
 
@@ -122,6 +130,14 @@ class SourceHealth:
             last_success_at=self._last_success_at,
             poll_seconds=None if error else self._took.get(POLL),
         )
+
+    def _patience(self, kind: str) -> float:
+        return max(_PATIENCE_SECONDS, _PATIENCE_FACTOR * self._took.get(kind, 0))
+
+    def _note_outage(self, began: float, ended: float) -> None:
+        if self.outage and began <= self.outage[1]:
+            began, ended = min(began, self.outage[0]), max(ended, self.outage[1])
+        self.outage = (began, ended)
 
     def _fail(self, kind: str, error: SourceError) -> None:
         with self._lock:

@@ -79,6 +79,7 @@ class StoreMemory:
     """One store of queues."""
 
     seen_at: float | None = None
+    down_since: float | None = None  # Its last count, if it could not be read since.
     queues: list[QueueMemory] = field(default_factory=list)
     set_aside: list[PassingMemory] = field(default_factory=list)
     prefixes: dict[str, str] = field(default_factory=dict)  # Discovered ones, with their application.

@@ -61,6 +61,12 @@ def test_a_job_that_is_pushed_after_a_commit_or_missed_by_one_count_clears_its_l
     assert states[-1] == "unconfirmed"
 
 
+def test_an_outage_of_the_queues_makes_no_orphan_of_a_lock_whose_job_is_in_them():
+    states = Watched(UNIQUE_KEY).run(3600, lambda now: None if 10 < now < 3000 else [{"ready": 1}])
+
+    assert set(states) == {"unconfirmed"}
+
+
 def test_a_settled_orphan_outlasts_a_backlog_an_outage_and_a_restart():
     lock = Watched(UNIQUE_KEY)
     lock.run(700, lambda _: [{}])

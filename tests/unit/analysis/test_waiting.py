@@ -1,5 +1,7 @@
 """Wait and stall clocks, on a stepped clock."""
 
+import math
+
 import pytest
 
 from laravel_queue_exporter.model.readings import (
@@ -147,3 +149,56 @@ def test_a_queue_is_forgotten_after_35_idle_days_but_default_never(redis):
     assert set(redis.queues) == {HIGH, QUEUE}
     redis.observe_census(Census(at=START + 36 * 86400, queues=idle))
     assert set(redis.queues) == {QUEUE}
+
+
+def stalls(watch, *times):
+    return [observe(watch, at, listed(3)).stalled_seconds for at in times]
+
+
+def test_the_stall_clock_stands_through_an_outage_and_while_workers_come_back(redis):
+    stalls(redis, 0, 5)
+    redis.note_outage(START + 5, START + 1000)
+
+    assert stalls(redis, 1000, 1015, 1030, 1330) == [5, 5, 5, 305]
+
+
+def test_a_count_that_began_before_the_store_hung_does_not_use_up_the_excuse(redis):
+    stalls(redis, 0)
+    redis.note_outage(START + 5, START + 1000)
+
+    assert stalls(redis, 5, 1005) == [5, 5]
+
+
+def test_a_store_that_keeps_failing_does_not_hide_a_stall(redis):
+    stalls(redis, 0)
+    for at in range(0, 1600, 80):
+        redis.note_outage(START + at, START + at + 60)
+        *_, stalled = stalls(redis, at + 60, at + 80)
+
+    assert stalled == 20 * 20 - 30
+
+
+@pytest.mark.parametrize("down_at", ["the stop", "the start", "a start in between"])
+def test_a_restart_during_an_outage_neither_lengthens_a_stall_nor_ends_it(redis, down_at):
+    stalls(redis, 0, 400)
+    memory = redis.memory(down=down_at == "the stop")
+    if down_at == "a start in between":
+        memory = new_watch("redis", memory, retry_after=90).memory(down=True)
+    restarted = new_watch("redis", memory, retry_after=90)
+    if down_at == "the start":
+        restarted.note_outage(-math.inf, START + 2000)
+
+    assert stalls(restarted, 2000, 2030, 2040) == [400, 400, 410]
+    assert restarted.memory().down_since is None
+
+
+@pytest.mark.parametrize("grown_for", [100, 1000])
+def test_an_outage_neither_lengthens_nor_ends_the_growth_of_a_backlog(redis, grown_for):
+    last = 300 + grown_for
+    for at in range(0, last + 1, 5):
+        before = observe(redis, at, listed(at + 1, str(at), taken=1))
+    redis.note_outage(START + last, START + 5000)
+
+    after = observe(redis, 5000, listed(last + 1, str(last)))
+
+    assert before.flow.growing_seconds == after.flow.growing_seconds == grown_for
