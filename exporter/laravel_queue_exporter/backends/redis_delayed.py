@@ -1,11 +1,11 @@
-"""Finds the second of the next hour in which the most delayed jobs fall due.
+"""When delayed jobs fall due: how many not for a while, and the second of the next hour with the most.
 
 A worker moves all that are due in one script, and Redis serves nobody else meanwhile.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
-from laravel_queue_exporter.backends.redis_link import RedisLink, queue_key
+from laravel_queue_exporter.backends.redis_link import Command, RedisLink, queue_key
 from laravel_queue_exporter.model.readings import QueueKey
 from laravel_queue_exporter.model.snapshot import Burst
 
@@ -14,6 +14,8 @@ _FEWEST_JOBS = 5000
 _QUEUES_A_POLL = 2
 _REST_SECONDS = 60
 _STEPS = 60
+# To the next count, and past a restart.
+_SPANS = (30, 900)
 
 
 class DelayedBursts:
@@ -31,6 +33,16 @@ class DelayedBursts:
                 minute = _fullest(link, queue, int(now) + 1, _STEPS)
                 self._found[queue] = (now, _fullest(link, queue, minute.at, 1))
         return {queue: burst for queue, (_, burst) in self._found.items() if burst.at > now}
+
+
+def not_due(link: RedisLink, queues: Collection[QueueKey], now: float) -> dict[QueueKey, dict[int, int]]:
+    """For each queue and span of seconds, the jobs that no worker will move within it."""
+    keys = [queue_key(queue, ":delayed") for queue in queues]
+    commands: list[Command] = [
+        ("ZCOUNT", key, f"({int(now) + span}", "+inf") for key in keys for span in _SPANS
+    ]
+    counts = map(link.require, link.run(commands) if commands else ())
+    return {queue: {span: next(counts) for span in _SPANS} for queue in queues}
 
 
 def _fullest(link: RedisLink, queue: QueueKey, start: int, width: int) -> Burst:

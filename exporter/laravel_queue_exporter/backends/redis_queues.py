@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from laravel_queue_exporter.backends.redis_delayed import DelayedBursts
+from laravel_queue_exporter.backends.redis_delayed import DelayedBursts, not_due
 from laravel_queue_exporter.backends.redis_discovery import Discovery
 from laravel_queue_exporter.backends.redis_leases import ReservedSets
 from laravel_queue_exporter.backends.redis_link import Command, RedisLink, queue_key
@@ -108,6 +108,8 @@ class RedisQueues:
             queue: self._count(queue, size, lists.get(queue), bursts.get(queue))
             for queue, size in sizes.items()
         }
+        for queue, jobs in not_due(link, [queue for queue in counts if counts[queue].delayed], now).items():
+            counts[queue] = replace(counts[queue], not_due_within=jobs)
         self._due, self._counted_at = {queue: size.due for queue, size in sizes.items() if size.due}, now
         return Census(at=now, queues=dict.fromkeys(queues) | counts, leases=leases, unseen=tuple(broken))
 
