@@ -1,5 +1,8 @@
 """A Redis server's settings and mishaps."""
 
+import contextlib
+import threading
+
 import pytest
 import redis
 
@@ -16,6 +19,30 @@ def watch(start_daemon):
 def fill(server, jobs=20):
     for _ in range(jobs):
         RedisQueues(server.client).ready()
+
+
+@contextlib.contextmanager
+def repeating(command):
+    """Another client of the server, which sits out a restart."""
+    ended = threading.Event()
+
+    def repeat():
+        while not ended.wait(0.01):
+            with contextlib.suppress(redis.ConnectionError):
+                command()
+
+    thread = threading.Thread(target=repeat)
+    thread.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        thread.join()
+
+
+def ending_jobs(server):
+    client = server.connect()
+    return repeating(lambda: client.zrem(RedisQueues(client).key("busy", ":reserved"), "job"))
 
 
 def at_risk(metrics):
@@ -107,3 +134,30 @@ def test_clearing_the_cache_while_workers_drain_the_queue_is_not_data_loss(redis
     daemon.wait_for_metrics(lambda metrics: cache.flushdb() and metrics.value("backlog_jobs") == 0)
 
     assert fresh_scrape(daemon, polls=4).value("redis_recent_data_loss") == 0
+
+
+@pytest.mark.parametrize("mishap", ["flushdb", "restart"])
+def test_delayed_jobs_that_vanish_from_a_busy_server_are_data_loss(redis_server, watch, mishap):
+    for _ in range(5):
+        RedisQueues(redis_server.client).delayed()
+    daemon = watch(redis_server)
+
+    with ending_jobs(redis_server):
+        assert fresh_scrape(daemon, polls=3).value("redis_recent_data_loss") == 0
+        (redis_server.restart if mishap == "restart" else redis_server.client.flushdb)()
+
+        daemon.wait_for_value("redis_recent_data_loss", 1)
+
+
+def test_queue_clear_while_the_cache_is_cleared_is_not_data_loss(redis_server, watch, create_app):
+    app = create_app(redis=redis_server)
+    fill(redis_server)
+    RedisQueues(redis_server.client).delayed()
+    daemon = watch(redis_server)
+    assert fresh_scrape(daemon, polls=3).total("jobs") == 21
+
+    with repeating(redis_server.connect(1).flushdb):
+        app.artisan("queue:clear", "--force")
+        metrics = fresh_scrape(daemon, polls=4)
+
+    assert (metrics.total("jobs"), metrics.value("redis_recent_data_loss")) == (0, 0)

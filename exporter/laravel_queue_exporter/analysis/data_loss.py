@@ -1,41 +1,59 @@
-"""Tells jobs that vanished from Redis from jobs that were done.
+"""Tells jobs that vanished from Redis from jobs that were done, or cleared on purpose.
 
 A worker ends every job with one ZREM. So when a flush, an eviction or a restart comes with more
-jobs gone than the whole server ran ZREMs, the rest were never consumed.
+jobs gone than the whole server ran ZREMs, the rest were never consumed. On a busy server that
+proves little, so jobs that no worker can have taken are counted apart.
 """
 
+import math
 from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from laravel_queue_exporter.model.readings import QueueCount, QueueKey, RedisInfo
+from laravel_queue_exporter.model.readings import QueueCount, QueueKey, ReadyList, RedisInfo
 
 _SAMPLES = 8
 # A verdict compares this many counts in a row.
 _COUNTS_COMPARED = 3
+# For a worker whose clock is a little ahead.
+_DUE_MARGIN_SECONDS = 5
+_KEYS_OF_A_QUEUE = 4
+# Fewer keys than this may all expire, or all be made again, within one poll.
+_TELLING_KEYS = 20
+_SURVIVING_SHARE = 0.9
+# After this long without one, a DEL is hardly there by chance.
+_NO_DELETES_SECONDS = 600
 
 
 @dataclass(frozen=True, slots=True)
 class _Sizes:
     started: float
     ended: float
+    database: int
     counts: Mapping[QueueKey, QueueCount]
+
+
+class _Info(NamedTuple):
+    at: float
+    info: RedisInfo
+    deleted_at: float  # When the count of DELs was last seen to move.
 
 
 class LossDetector:
     """Compares the queue sizes on one server with its counters. Times are on any one clock."""
 
     def __init__(self) -> None:
-        self._infos: deque[tuple[float, RedisInfo]] = deque(maxlen=_SAMPLES)
+        self._infos: deque[_Info] = deque(maxlen=_SAMPLES)
         self._sizes: dict[str, deque[_Sizes]] = {}
         self._judged_through: dict[str, float] = {}
 
     def note_sizes(
-        self, store: str, started: float, ended: float, counts: Mapping[QueueKey, QueueCount]
+        self, store: str, database: int, started: float, ended: float, counts: Mapping[QueueKey, QueueCount]
     ) -> None:
-        self._sizes.setdefault(store, deque(maxlen=4 * _SAMPLES)).append(_Sizes(started, ended, counts))
+        sizes = self._sizes.setdefault(store, deque(maxlen=4 * _SAMPLES))
+        sizes.append(_Sizes(started, ended, database, counts))
         # Only the sizes around the last few INFOs can still be judged.
-        sizes = self._sizes[store]
         while len(sizes) > _COUNTS_COMPARED and sizes[2].ended <= self._judged_through.get(store, 0):
             sizes.popleft()
 
@@ -48,34 +66,150 @@ class LossDetector:
                 before, after = sizes[index - 1], sizes[index]
                 if self._judged_through.get(store, 0) < after.ended <= started:
                     self._judged_through[store] = after.ended
-                    lost += self._lost(sizes[max(index - 2, 0)], before, after, info)
-        self._infos.append((ended, info))
+                    if previous := [each for each in self._infos if each.at <= before.started][-2:]:
+                        older, (at, old, deleted_at) = previous[0].info, previous[-1]
+                        counts = _Counts(sizes[max(index - 2, 0)], before, after)
+                        lost += _lost(counts, _Counters(older, old, info, ended - at, at - deleted_at))
+        last = self._infos[-1] if self._infos else _Info(ended, info, -math.inf)
+        self._infos.append(
+            _Info(ended, info, last.deleted_at if info.deletes == last.info.deletes else ended)
+        )
         return lost
 
-    def _lost(self, earlier: _Sizes, before: _Sizes, after: _Sizes, info: RedisInfo) -> int:
-        previous = [known for at, known in self._infos if at <= before.started]
-        if not previous or info.zrem_calls is None or (old := previous[-1]).zrem_calls is None:
-            return 0
-        present = {queue: count.size for queue, count in after.counts.items() if queue in before.counts}
-        if info.run_id != old.run_id:
-            # The ZREMs just before the restart were never read. So count only jobs that were staying
-            # put, and allow for a burst of work.
-            older = previous[-2] if len(previous) > 1 else old
-            usual = max(old.zrem_calls - (older.zrem_calls or 0), 0)
-            staying = {q: min(_unreserved(earlier, q), _unreserved(before, q)) for q in present}
-            gone = sum(max(staying[queue] - size, 0) for queue, size in present.items())
-            return max(gone - 3 * usual - info.zrem_calls, 0)
-        can_evict_jobs = "volatile" not in (info.maxmemory_policy or "")
-        evicted = can_evict_jobs and (info.evicted_keys or 0) > (old.evicted_keys or 0)
-        flushed = (info.flushes or 0) > (old.flushes or 0)
-        if not (evicted or flushed) or info.zrem_calls < old.zrem_calls:
-            return 0
-        drops = ((before.counts[queue].size - size, size) for queue, size in present.items())
+
+class _Counts:
+    """Three counts in a row of one store. The last two are judged."""
+
+    def __init__(self, earlier: _Sizes, before: _Sizes, after: _Sizes) -> None:
+        self.database = before.database
+        self._seconds = after.ended - before.started
+        self._queues = [
+            (earlier.counts.get(queue, QueueCount()), before.counts[queue], count)
+            for queue, count in after.counts.items()
+            if queue in before.counts and before.counts[queue].size
+        ]
+        self._has_earlier = earlier is not before
+
+    @property
+    def most_keys(self) -> int:
+        return _KEYS_OF_A_QUEUE * len(self._queues)
+
+    @property
+    def gone(self) -> int:
+        drops = ((before.size - after.size, after.size) for _, before, after in self._queues)
         # A job that moves between two of a queue's keys while they are counted is off by one.
-        gone = sum(drop for drop, size in drops if drop > (1 if size else 0))
-        return max(gone - (info.zrem_calls - old.zrem_calls), 0)
+        return sum(drop for drop, size in drops if drop > (1 if size else 0))
+
+    @property
+    def gone_after_staying(self) -> int:
+        return sum(
+            max(min(_unreserved(earlier), _unreserved(before)) - after.size, 0)
+            for earlier, before, after in self._queues
+        )
+
+    @property
+    def emptied_queues(self) -> int:
+        """Those that had stood still or held delayed jobs, and so did not just drain."""
+        return sum(
+            bool(before.delayed or self._unserved(earlier, before)) and after.size <= before.size / 2
+            for earlier, before, after in self._queues
+        )
+
+    def gone_before_due(self, *, whole_keys: bool = False, however_long: bool = False) -> int:
+        """With `whole_keys`, a set that only shrank does not count: jobs were cancelled, or moved early."""
+        seconds, gone = 0 if however_long else self._seconds + _DUE_MARGIN_SECONDS, 0
+        for _, before, after in self._queues:
+            not_due = max((n for span, n in before.not_due_within.items() if span >= seconds), default=0)
+            left = after.delayed + (after.waiting.due if isinstance(after.waiting, ReadyList) else 0)
+            if left <= (not_due / 2 if whole_keys else not_due):
+                gone += not_due - left
+        return gone
+
+    @property
+    def gone_unserved(self) -> int:
+        """Ready jobs from queues that no worker was taking from."""
+        return sum(
+            max(min(earlier.ready, before.ready) - after.ready - after.reserved, 0)
+            for earlier, before, after in self._queues
+            if self._unserved(earlier, before)
+        )
+
+    def _unserved(self, earlier: QueueCount, before: QueueCount) -> bool:
+        head = _head(before)
+        return self._has_earlier and head is not None and head == _head(earlier) and not before.reserved
 
 
-def _unreserved(sizes: _Sizes, queue: QueueKey) -> int:
-    count = sizes.counts.get(queue, QueueCount())
+@dataclass(frozen=True, slots=True)
+class _Counters:
+    """`old` and `new`, `seconds` apart, enclose two counts. `older` shows what is usual."""
+
+    older: RedisInfo
+    old: RedisInfo
+    new: RedisInfo
+    seconds: float
+    seconds_without_deletes: float  # Up to `old`.
+
+    @property
+    def started_empty(self) -> bool:
+        # Only a snapshot's keys are counted as loaded. One that has been up for longer is a promoted replica.
+        new, just_started = self.new, (self.new.uptime_seconds or 0) <= self.seconds + 1
+        return just_started and new.keys_loaded == 0 and new.appendonly is False
+
+    @property
+    def deletes(self) -> int:
+        return self.new.deletes - self.old.deletes
+
+    def wiped(self, counts: _Counts) -> bool:
+        """Whether a flush is shown to have been of the queues' own database."""
+        had, has = self._other_keys(counts)
+        vanished = had >= _TELLING_KEYS and had - has > max(had / 2, self.deletes)
+        return vanished or self.new.full_flushes > self.old.full_flushes
+
+    def cleared_on_purpose(self, counts: _Counts, *, evicted: bool) -> bool:
+        """`queue:clear` empties one queue with one DEL. So does much else, on most servers."""
+        if self.deletes < max(counts.emptied_queues, 1):
+            return False
+        if self.seconds_without_deletes > _NO_DELETES_SECONDS:
+            return True
+        had, has = self._other_keys(counts)
+        survived = had >= _TELLING_KEYS and has >= _SURVIVING_SHARE * had
+        another_flushed = any(
+            database != counts.database and self.new.keys.get(database, 0) <= keys / 2
+            for database, keys in self.old.keys.items()
+        )
+        return not evicted and (survived or another_flushed)
+
+    def _other_keys(self, counts: _Counts) -> tuple[int, int]:
+        """At least how many keys the database had beside those of the queues, and how many it has."""
+        return self.old.keys.get(counts.database, 0) - counts.most_keys, self.new.keys.get(counts.database, 0)
+
+
+def _lost(counts: _Counts, counters: _Counters) -> int:
+    old, new = counters.old, counters.new
+    if old.zrem_calls is None or new.zrem_calls is None:
+        return 0
+    if new.run_id != old.run_id:
+        # The ZREMs just before the restart were never read. So count only jobs that were staying
+        # put, and allow for a burst of work.
+        usual = max(old.zrem_calls - (counters.older.zrem_calls or 0), 0)
+        empty = counters.started_empty
+        untaken = counts.gone_before_due(however_long=empty) + (counts.gone_unserved if empty else 0)
+        return max(counts.gone_after_staying - 3 * usual - new.zrem_calls, untaken)
+    can_evict_jobs = "volatile" not in (new.maxmemory_policy or "")
+    evicted = can_evict_jobs and (new.evicted_keys or 0) > (old.evicted_keys or 0)
+    flushed = (new.flushes or 0) > (old.flushes or 0)
+    if not (evicted or flushed) or new.zrem_calls < old.zrem_calls:
+        return 0
+    wiped = flushed and counters.wiped(counts)
+    if not wiped and counters.cleared_on_purpose(counts, evicted=evicted):
+        return 0
+    untaken = counts.gone_before_due(whole_keys=not wiped) + (counts.gone_unserved if wiped else 0)
+    return max(counts.gone - (new.zrem_calls - old.zrem_calls), untaken)
+
+
+def _unreserved(count: QueueCount) -> int:
     return count.ready + count.delayed
+
+
+def _head(count: QueueCount) -> str | None:
+    return count.waiting.head if isinstance(count.waiting, ReadyList) else None

@@ -1,5 +1,6 @@
 """The INFO of each primary, and the few settings that only CONFIG gives."""
 
+import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from laravel_queue_exporter.model.readings import QueueKey, RedisInfo
 
 _SETTINGS = ("appendfsync", "save", "stop-writes-on-bgsave-error")
 _CONFIG_SECONDS = 60
+_DATABASE = re.compile(r"db[0-9]+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,6 +115,11 @@ def _info(info: Mapping[str, str], calls: Mapping[str, str], config: Mapping[str
         },
         flushes=flushes if calls else None,
         zrem_calls=_first_count(calls, "cmdstat_zrem") if calls else None,
+        full_flushes=_first_count(calls, "cmdstat_flushall"),
+        deletes=_first_count(calls, "cmdstat_del"),
+        keys={int(name[2:]): _first_count(info, name) for name in info if _DATABASE.fullmatch(name)},
+        keys_loaded=_integer(info, "rdb_last_load_keys_loaded"),
+        uptime_seconds=_integer(info, "uptime_in_seconds"),
     )
 
 

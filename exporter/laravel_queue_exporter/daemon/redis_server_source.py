@@ -35,14 +35,14 @@ class RedisServerSource:
         self.tasks = [Task(name, self._poll)]
 
     def note_sizes(
-        self, store: str, started: float, ended: float, counts: Mapping[QueueKey, QueueCount]
+        self, store: str, database: int, started: float, ended: float, counts: Mapping[QueueKey, QueueCount]
     ) -> None:
         shares: dict[str, dict[QueueKey, QueueCount]] = defaultdict(dict)
         for queue, count in counts.items():
             shares[self._backend.primary_of(queue)][queue] = count
         with self._lock:
             for server, history in self._histories.items():
-                history.losses.note_sizes(store, started, ended, shares[server])
+                history.losses.note_sizes(store, database, started, ended, shares[server])
 
     def look_once(self) -> None:
         self._poll()

@@ -76,9 +76,10 @@ def _queue_plans(key: str, claims: list[Claim], settings: Settings, running: Run
         by_user[readers.setdefault(claim.connection.prefix, user)].append(claim)
 
     def note_sizes(store: str, started: float, ended: float, counts: Mapping[QueueKey, QueueCount]) -> None:
-        for server in running.get(_INFO + claims[0].connection.address.server_identity, ()):
-            if isinstance(server, RedisServerSource):
-                server.note_sizes(store, started, ended, counts)
+        address = claims[0].connection.address
+        for server in running.get(_INFO + address.server_identity, ()):
+            if isinstance(server, RedisServerSource) and isinstance(address, RedisAddress):
+                server.note_sizes(store, address.database, started, ended, counts)
 
     on_redis = claims[0].connection.driver == "redis"
     # A discovered prefix must not take the name of any application.

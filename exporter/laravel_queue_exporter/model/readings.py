@@ -213,4 +213,9 @@ class RedisInfo:
     snapshot_failure_stops_writes: bool = False
     refusals: Mapping[str, int] = field(default_factory=dict)  # By error code, such as OOM.
     flushes: int | None = None
+    full_flushes: int = 0  # Those of them that were FLUSHALL.
     zrem_calls: int | None = None
+    deletes: int = 0  # Calls of DEL.
+    keys: Mapping[int, int] = field(default_factory=dict)  # By database, where it has any.
+    keys_loaded: int | None = None  # From the last snapshot that it read.
+    uptime_seconds: int | None = None

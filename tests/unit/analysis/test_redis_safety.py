@@ -7,6 +7,7 @@ import pytest
 from laravel_queue_exporter.analysis.data_loss import LossDetector
 from laravel_queue_exporter.analysis.redis_safety import RedisHistory, eviction_risks
 from laravel_queue_exporter.model.readings import QueueCount, QueueKey, RedisInfo
+from tests.support.stepped_counts import listed
 
 INFO = RedisInfo(
     run_id="a", maxmemory_policy="allkeys-lru", maxmemory=0, evicted_keys=0, flushes=0, zrem_calls=100
@@ -48,15 +49,20 @@ def test_a_server_that_does_not_say_is_unknown_not_safe():
     assert (view.eviction_risks, view.persistence_unsafe, view.recently_lost_jobs) == (None, None, None)
 
 
-def lost_jobs(sizes, **changes):
-    """The jobs reported lost when the last of `sizes` comes with these changes to INFO."""
-    detector, lost = LossDetector(), 0
-    for poll, size in enumerate([*sizes, sizes[-1]]):
-        info = replace(INFO, **changes) if poll >= len(sizes) - 1 else INFO
-        lost += detector.lost_jobs(info, 5 * poll + 1, 5 * poll + 1.1)
-        detector.note_sizes(
-            "store", 5 * poll + 2, 5 * poll + 2.1, {QueueKey("", "default"): QueueCount(ready=size)}
-        )
+def lost_jobs(counts, *, usual=None, gap=5, base=INFO, **changes):
+    """The jobs reported lost when the last of `counts` comes after `gap` seconds, with `changes` to INFO.
+
+    A number stands for that many ready jobs. `usual` says by how much counters rise at each poll.
+    """
+    detector, lost, at, info = LossDetector(), 0, 0, base
+    for poll, count in enumerate([*counts, counts[-1]]):
+        info = replace(info, **{name: getattr(info, name) + rise for name, rise in (usual or {}).items()})
+        if changed := poll == len(counts) - 1:
+            info = replace(info, **changes)
+        at += gap if changed else 5
+        lost += detector.lost_jobs(info, at + 1, at + 1.1)
+        counted = QueueCount(ready=count) if isinstance(count, int) else count
+        detector.note_sizes("store", 0, at + 2, at + 2.1, {QueueKey("", "default"): counted})
     return lost
 
 
@@ -78,3 +84,68 @@ def lost_jobs(sizes, **changes):
 )
 def test_loss_needs_both_a_cause_and_jobs_that_no_worker_ended(sizes, changes, lost):
     assert lost_jobs(sizes, **changes) == lost
+
+
+def delayed(jobs, due_in=3600):
+    return QueueCount(delayed=jobs, not_due_within={span: jobs * (due_in > span) for span in (30, 900)})
+
+
+BUSY = {"zrem_calls": 250, "deletes": 10}
+FLUSHDB, FLUSHALL = {"flushes": 1}, {"flushes": 1, "full_flushes": 1}
+RESTART = {"run_id": "b", "zrem_calls": 250, "deletes": 0, "uptime_seconds": 3}
+EMPTY_RESTART = RESTART | {"keys_loaded": 0, "appendonly": False}
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "changes", "lost"),
+    [
+        pytest.param(delayed(200), 0, FLUSHALL, 200, id="not due, all flushed"),
+        pytest.param(delayed(200), delayed(3), FLUSHDB, 197, id="not due, flushed and filling again"),
+        pytest.param(delayed(200), 0, {"evicted_keys": 1}, 200, id="not due, evicted"),
+        pytest.param(delayed(200), delayed(150), RESTART, 50, id="not due, an old snapshot loaded"),
+        pytest.param(delayed(200), 0, RESTART | {"gap": 600}, 200, id="not due, a long restart"),
+        pytest.param(delayed(200, 60), 0, EMPTY_RESTART | {"gap": 7200}, 200, id="back empty after hours"),
+        pytest.param(listed(200), 0, FLUSHALL, 200, id="unserved, all flushed"),
+        pytest.param(listed(200), 0, EMPTY_RESTART, 200, id="unserved, back empty"),
+        pytest.param(delayed(200), 0, {}, 0, id="no cause"),
+        pytest.param(delayed(200, 3), 0, FLUSHDB, 0, id="fell due and done"),
+        pytest.param(delayed(200, 60), 0, RESTART | {"gap": 600}, 0, id="fell due during a restart"),
+        pytest.param(delayed(200), delayed(190), FLUSHDB, 0, id="a few cancelled"),
+        pytest.param(listed(200), 0, FLUSHDB, 0, id="drained by a new worker as the cache is cleared"),
+        pytest.param(listed(200), 0, EMPTY_RESTART | {"uptime_seconds": 900}, 0, id="drained at a failover"),
+    ],
+)
+def test_on_a_busy_server_only_jobs_that_no_worker_can_have_taken_are_lost(before, after, changes, lost):
+    assert lost_jobs([before, before, before, after], usual=BUSY, **changes) == lost
+
+
+@pytest.mark.parametrize(
+    ("usual", "keys", "changes", "lost"),
+    [
+        pytest.param({}, {0: 1}, {"keys": {}, "deletes": 1}, 0, id="the only DEL"),
+        pytest.param({}, {0: 1}, {"keys": {}, "deletes": 1, "evicted_keys": 9}, 0, id="amid evictions"),
+        pytest.param(BUSY, {0: 1, 1: 50}, {"keys": {1: 2}}, 0, id="another database emptied"),
+        pytest.param(BUSY, {0: 500}, {"keys": {0: 499}}, 0, id="the other keys are still there"),
+        pytest.param({}, {0: 205}, {"keys": {0: 4}, "deletes": 201}, 0, id="horizon:clear"),
+        pytest.param({}, {0: 1, 1: 50}, {"keys": {}}, 200, id="both flushed, and no DEL"),
+        pytest.param(BUSY, {0: 1, 1: 50}, {"keys": {1: 50}}, 200, id="the cache is untouched"),
+        pytest.param(BUSY, {0: 500, 1: 50}, {"keys": {0: 9}}, 200, id="the other keys went too"),
+        pytest.param({}, {0: 1}, {"keys": {}, "deletes": 1, "full_flushes": 1}, 200, id="FLUSHALL"),
+    ],
+)
+def test_queue_clear_beside_a_flush_is_told_from_a_flush_of_the_queues(usual, keys, changes, lost):
+    counts = [*[delayed(200)] * 3, 0]
+
+    assert lost_jobs(counts, usual=usual, base=replace(INFO, keys=keys), **FLUSHDB | changes) == lost
+
+
+def test_a_del_on_a_server_that_runs_one_now_and_then_does_not_explain_a_loss():
+    detector = LossDetector()
+    for poll in range(60):
+        flushed = poll >= 58
+        info = replace(INFO, deletes=(poll >= 5) + flushed, flushes=int(flushed))
+        lost = detector.lost_jobs(info, 5 * poll, 5 * poll)
+        counts = {QueueKey("", "default"): QueueCount() if flushed else delayed(200)}
+        detector.note_sizes("store", 0, 5 * poll + 1, 5 * poll + 1, counts)
+
+    assert lost == 200
