@@ -37,7 +37,9 @@ class DatabaseCounts:
 
         self._jobs = jobs_table(table)
         row = self._jobs.c
-        ready = row.reserved_at.is_(None) & (row.available_at <= bindparam("now"))
+        # A job with no delay is ready whatever the database's clock says.
+        due = (row.available_at <= bindparam("now")) | (row.available_at <= row.created_at)
+        ready = row.reserved_at.is_(None) & due
         # A job delayed until a time that has passed was not ready before it was dispatched.
         ready_at = case((row.available_at > row.created_at, row.available_at), else_=row.created_at)
         capped = case((row.attempts < _MOST_ATTEMPTS, row.attempts), else_=_MOST_ATTEMPTS)
@@ -65,11 +67,11 @@ class DatabaseCounts:
             .with_hint(self._jobs, "USE INDEX ()", "mysql")
         )
 
-    def read(self) -> Census:
-        return self.link.read(self._read)
+    def read(self, seconds_ahead: float = 0) -> Census:
+        return self.link.read(lambda reads: self._read(reads, reads.started - seconds_ahead))
 
-    def _read(self, reads: Reads) -> Census:
-        rows = reads.rows(self._counts, self.budget, now=int(reads.started), newest_id=self._newest_id)
+    def _read(self, reads: Reads, due_by: float) -> Census:
+        rows = reads.rows(self._counts, self.budget, now=int(due_by), newest_id=self._newest_id)
         head_ids = {row.head_id for row in rows if row.ready}
         known = {head_id: job for head_id, job in self._heads.items() if head_id in head_ids}
         self._heads = known | dict(self._payloads.read(reads, head_ids - known.keys()))

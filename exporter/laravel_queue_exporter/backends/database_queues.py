@@ -42,6 +42,7 @@ class DatabaseQueues:
         self._look_link = SqlLink(address, table, deadline=5, replica_refusal=refusal)
         self._search_budget = LoadBudget(_SEARCH_SHARE)
         self._leases: dict[str, Lease] = {}
+        self.seconds_ahead = 0.0
 
         row = jobs_table(table).c
         reserved = select(row.id, row.queue, row.attempts, row.reserved_at).where(
@@ -61,7 +62,7 @@ class DatabaseQueues:
 
     def count(self, _queues: Collection[QueueKey]) -> Census:
         """The table names its own queues."""
-        return self._counts.read()
+        return self._counts.read(self.seconds_ahead)
 
     def count_period(self, pace: Pace) -> float:
         return max(pace.interval, min(self._counts.budget.spacing, _LONGEST_PERIOD))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from importlib import import_module
 from importlib.util import find_spec
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from laravel_queue_exporter.model.errors import SettingsError
 from laravel_queue_exporter.model.readings import Census, Findings, LeaseReading, Look, Pace, QueueKey
@@ -26,6 +26,13 @@ class QueueStore(Protocol):
         """Answers the lease watch. It has half a second."""
 
     def close(self) -> None: ...
+
+
+@runtime_checkable
+class StampedByWorkers(Protocol):
+    """A store in which the workers' clock, not its own, says when a job is due."""
+
+    seconds_ahead: float  # Of that clock.
 
 
 class _Row(NamedTuple):

@@ -50,6 +50,7 @@ class RedisQueues:
         self._spellings = Spellings()
         self._due: dict[QueueKey, int] = {}
         self._counted_at = 0.0
+        self.seconds_ahead = 0.0
 
     def search(self) -> Findings:
         found = self._discovery.search()
@@ -93,7 +94,8 @@ class RedisQueues:
     def _census(self, queues: Collection[QueueKey]) -> Census:
         link = self._count_link
         now = link.now()
-        sizes, broken = self._read_sizes(queues, now)
+        due_by = now - self.seconds_ahead
+        sizes, broken = self._read_sizes(queues, now, due_by)
         listings = self._reserved.list_all(
             link,
             {queue: size.reserved for queue, size in sizes.items()},
@@ -108,15 +110,17 @@ class RedisQueues:
             queue: self._count(queue, size, lists.get(queue), bursts.get(queue))
             for queue, size in sizes.items()
         }
-        for queue, jobs in not_due(link, [queue for queue in counts if counts[queue].delayed], now).items():
+        for queue, jobs in not_due(
+            link, [queue for queue in counts if counts[queue].delayed], due_by
+        ).items():
             counts[queue] = replace(counts[queue], not_due_within=jobs)
-        self._due, self._counted_at = {queue: size.due for queue, size in sizes.items() if size.due}, now
+        self._due, self._counted_at = {queue: size.due for queue, size in sizes.items() if size.due}, due_by
         return Census(at=now, queues=dict.fromkeys(queues) | counts, leases=leases, unseen=tuple(broken))
 
     def _read_sizes(
-        self, queues: Collection[QueueKey], now: float
+        self, queues: Collection[QueueKey], now: float, due_by: float
     ) -> tuple[dict[QueueKey, _Sizes], list[Unseen]]:
-        asked = {queue: self._size_commands(queue, now) for queue in queues}
+        asked = {queue: self._size_commands(queue, now, due_by) for queue in queues}
         replies = iter(self._count_link.run([c for commands in asked.values() for c in commands if c]))
         sizes, broken = {}, []
         for queue, commands in asked.items():
@@ -132,12 +136,12 @@ class RedisQueues:
                 raise self._count_link.error(refusal)
         return sizes, broken
 
-    def _size_commands(self, queue: QueueKey, now: float) -> tuple[Command | None, ...]:
+    def _size_commands(self, queue: QueueKey, now: float, due_by: float) -> tuple[Command | None, ...]:
         delayed, reserved = queue_key(queue, ":delayed"), queue_key(queue, ":reserved")
         return (
             ("LLEN", queue_key(queue)),
             ("ZCARD", delayed),
-            ("ZCOUNT", delayed, "-inf", int(now)),
+            ("ZCOUNT", delayed, "-inf", int(due_by)),
             ("ZCARD", reserved),
             ("ZCOUNT", reserved, "-inf", int(now)),
             ("ZCOUNT", delayed, "-inf", int(self._counted_at)) if queue in self._due else None,
