@@ -70,6 +70,14 @@ class QueueHistory:
             workers.timers if lease_seconds is None else replace(workers.timers, retry_after=lease_seconds)
         )
 
+    def note_skew(self, seconds_ahead: float) -> None:
+        self._waiting.seconds_ahead = seconds_ahead
+
+    def fits_clock_at(self, time: float) -> bool:
+        """A lease that was new then bears the store's time. On Redis only a given `retry_after` can tell."""
+        testable = not self.ledger.stamps_deadline or self.ledger.timers.retry_after is not None
+        return testable and self.ledger.check.last_fit_at == time
+
     @property
     def served(self) -> bool:
         """A worker was on this queue at the last count, or took a job since the one before."""
@@ -157,6 +165,7 @@ class QueueHistory:
         pauses = [each for each in (count.paused, self.workers.paused) if each is not None]
         class_views, margins = self._job_classes.views(self.ledger.check.lease_length.exact, timers)
         created_at = self._next_job and self._next_job.created_at
+        workers_time = self._counted_at - self._waiting.seconds_ahead
         wait_known = watched or not isinstance(count.waiting, ReadyList)
         stalled = max(self._waiting.stalled_seconds - self.workers.rest_seconds, 0)
         return QueueView(
@@ -171,7 +180,7 @@ class QueueHistory:
             backlog=count.ready + (expired or 0),
             expired_leases=expired,
             wait_seconds=self._waiting.wait_seconds if wait_known else None,
-            next_job_age_seconds=max(self._counted_at - created_at, 0) if created_at else None,
+            next_job_age_seconds=max(workers_time - created_at, 0) if created_at else None,
             stalled_seconds=stalled if watched or not count.ready else None,
             unattended=bool(count.ready) and not self._excused,
             paused=any(pauses) if pauses else None,

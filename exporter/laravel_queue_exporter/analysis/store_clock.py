@@ -2,9 +2,13 @@
 
 import math
 
+from laravel_queue_exporter.model.memory import SkewMemory
+
 # More than any drift between two readings, and less than would matter to a lease.
 _STEP_SECONDS = 1.0
 _DRIFT = 0.001
+# Clocks this close are taken to agree.
+_AGREEING_SECONDS = 2.0
 
 
 class StoreClock:
@@ -30,3 +34,35 @@ class StoreClock:
             least, most = max(least, known_least), min(most, known_most)
         self._least, self._most, self._read_at, self.known = least, most, answered_at, True
         return step
+
+
+class Skew:
+    """How far steps have taken a store's clock from the workers', which stamps the jobs.
+
+    The workers are taken not to have stepped, unless a new lease or the monitor's own clock fits the store's.
+    """
+
+    def __init__(self, memory: SkewMemory) -> None:
+        self.memory = memory
+
+    @property
+    def seconds_ahead(self) -> float:
+        return self.memory.seconds_ahead
+
+    def note_step(self, seconds: float, time_before: float) -> None:
+        ahead = self.seconds_ahead + seconds
+        reached = time_before - self.seconds_ahead
+        self.memory = SkewMemory(ahead, reached) if abs(ahead) > _AGREEING_SECONDS else SkewMemory()
+
+    def note_monitors_time(self, store_time: float, monitors_time: float) -> None:
+        if abs(store_time - monitors_time) <= _AGREEING_SECONDS:
+            self.note_agreement()
+
+    def note_agreement(self) -> None:
+        self.memory = SkewMemory()
+
+    def for_due_jobs(self, now: float, *, confirmed: bool) -> float:
+        """Until leases confirm the skew, a job is due only by both clocks, or if it was before the step."""
+        if confirmed:
+            return self.seconds_ahead
+        return max(self.seconds_ahead, min(now - self.memory.reached, 0))

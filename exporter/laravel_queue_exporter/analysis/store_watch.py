@@ -11,6 +11,7 @@ from laravel_queue_exporter.analysis.outages import Outages
 from laravel_queue_exporter.analysis.ownership import Claim, Owner, Ownership
 from laravel_queue_exporter.analysis.passing_queues import SetAside, to_set_aside
 from laravel_queue_exporter.analysis.queue_history import QueueHistory
+from laravel_queue_exporter.analysis.store_clock import Skew
 from laravel_queue_exporter.analysis.tally import LabelCaps
 from laravel_queue_exporter.analysis.worker_notes import means, workers_of
 from laravel_queue_exporter.model.memory import PassingMemory, QueueMemory, StoreMemory
@@ -72,6 +73,7 @@ class StoreWatch:
         self.census_unseen: tuple[Unseen, ...] = ()
         self.full = False
         self.now = memory.seen_at or 0.0
+        self.skew = Skew(memory.skew)
         self._interval = settings.interval
         self._caps = caps
         self._notes: dict[str, Sequence[WorkerNotes]] = {}
@@ -93,6 +95,12 @@ class StoreWatch:
         lengths = [owner.connection.timers.retry_after or math.inf for owner in self.ownership.owners]
         lengths += [history.ledger.check.lease_length.most for history in self.queues.values()]
         return Pace(interval=self._interval, shortest_lease=min(lengths, default=math.inf))
+
+    @property
+    def seconds_ahead(self) -> float:
+        """What to take off the store's time, to tell which jobs are due."""
+        confirmed = any(history.ledger.check.stamps_misfit for history in self.queues.values())
+        return self.skew.for_due_jobs(self.now, confirmed=confirmed)
 
     def hint(self, application: str, connection: str, name: str) -> None:
         """Names a queue that exists, though it may be empty and so have no trace in the store."""
@@ -147,6 +155,7 @@ class StoreWatch:
                 history.count = None
                 continue
             history.ledger.forget_old(census.at)
+            history.note_skew(self.skew.seconds_ahead)
             elsewhere = any((queue.prefix, name) in served for name in history.workers.other_queues)
             expiries = history.observe_count(
                 count, census.at, self._leases_since, self._outages, served_elsewhere=elsewhere
@@ -180,6 +189,7 @@ class StoreWatch:
         self._outages.note(began, ended)
 
     def note_clock_step(self, seconds: float) -> None:
+        self.skew.note_step(seconds, self.now)
         self.now += seconds
         self._counted_at = self._counted_at and self._counted_at + seconds
         self._outages.shift(seconds)
@@ -218,6 +228,7 @@ class StoreWatch:
         return StoreMemory(
             seen_at=self.now,
             down_since=down_since,
+            skew=self.skew.memory,
             queues=[history.memory() for history in self.queues.values()],
             set_aside=self._set_aside.memory(),
             prefixes=dict(self.ownership.discovered),
@@ -317,12 +328,15 @@ class StoreWatch:
             if reading.started >= self._unsettled_until:
                 self._all_listed_at = reading.started
         self._share_doubts()
-        return [
+        breaches = [
             QueueBreach(history.owner, queue.name, breach)
             for queue, listing in listings
             if (history := self.queues.get(queue))
             for breach in history.observe_leases(listing, reading)
         ]
+        if self.skew.seconds_ahead and any(h.fits_clock_at(reading.ended) for h in self.queues.values()):
+            self.skew.note_agreement()
+        return breaches
 
     def _share_doubts(self) -> None:
         doubted = {h.owner.prefix for h in self.queues.values() if h.ledger.check.stamps_misfit}

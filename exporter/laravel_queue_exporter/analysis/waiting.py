@@ -53,6 +53,9 @@ class Waiting:
         self.stalled_seconds = 0.0
         self.moved = False
         self.head = memory.head
+        self.seconds_ahead = 0.0  # The store's clock, of that which stamps the jobs.
+        self._rows: ReadyRows | None = None
+        self._rows_since = 0.0
         self._ready = 0
         self._counted_at = -math.inf
         self._stalled_since = memory.stalled_since
@@ -76,7 +79,7 @@ class Waiting:
             case ReadyRows() as rows:
                 # A lower id is a delayed job that fell due, not a sign of a worker.
                 moved |= isinstance(self.head, int) and rows.head_id > self.head
-                self.head, self.wait_seconds = rows.head_id, max(now - rows.since, 0)
+                self._observe_rows(rows, now)
             case ReadyList() as ready:
                 moved |= self._observe_list(ready, now)
             case ReadyTotal():
@@ -97,6 +100,7 @@ class Waiting:
         self._counted_at += seconds
         self._stalled_since = self._stalled_since and self._stalled_since + seconds
         self._due_since = self._due_since and self._due_since + seconds
+        self._rows_since += seconds
         self._list.shift(seconds)
 
     def memory(self) -> WaitMemory:
@@ -110,6 +114,12 @@ class Waiting:
             recovering = min(outages.seconds_recovering(start, now), self._recovery_left)
             self._recovery_left -= recovering
             self._stalled_since += outages.seconds_down(start, now) + recovering
+
+    def _observe_rows(self, rows: ReadyRows, now: float) -> None:
+        # A stamp is read once, so that no later step of a clock moves it.
+        if rows != self._rows:
+            self._rows, self._rows_since = rows, min(rows.since + self.seconds_ahead, now)
+        self.head, self.wait_seconds = rows.head_id, max(now - self._rows_since, 0)
 
     def _observe_list(self, ready: ReadyList, now: float) -> bool:
         same_head = ready.head == self.head

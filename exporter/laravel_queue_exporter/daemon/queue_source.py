@@ -12,7 +12,7 @@ from laravel_queue_exporter.analysis.ownership import Claim
 from laravel_queue_exporter.analysis.store_clock import StoreClock
 from laravel_queue_exporter.analysis.store_report import report_store
 from laravel_queue_exporter.analysis.store_watch import QueueBreach, StoreWatch
-from laravel_queue_exporter.backends.queue_stores import open_store
+from laravel_queue_exporter.backends.queue_stores import StampedByWorkers, open_store
 from laravel_queue_exporter.daemon.breach_log import log_breach
 from laravel_queue_exporter.daemon.noticeboard import StoreNotice
 from laravel_queue_exporter.daemon.scheduler import Task
@@ -59,6 +59,8 @@ class QueueSource:
         # Held for analysis only, never across I/O.
         self._lock = threading.Lock()
         self._clock = StoreClock()
+        self._clock_steps = 0
+        self._recounting = False  # Only once, or a clock that keeps stepping would stop the counts.
         self._resumed_at = -math.inf
         self._outage: tuple[float, float] | None = None
         self._report: Report | None = None
@@ -133,6 +135,9 @@ class QueueSource:
         if step := self._clock.observe(store_time, asked_at, time.monotonic()):
             log.warning("The clock of %s stepped by %+.0fs", self._server, step)
             self._watch.note_clock_step(step)
+            self._clock_steps += 1
+        if self._watch.skew.seconds_ahead:
+            self._watch.skew.note_monitors_time(self._store_time(), time.time())
         if self.health.resumed_at > self._resumed_at:
             self._resumed_at = self.health.resumed_at
             self._watch.note_interruption(self._clock.at(self._resumed_at) + _SETTLE_SECONDS)
@@ -177,13 +182,19 @@ class QueueSource:
         started = time.monotonic()
         with self._lock:
             self._take_notes()
-            queues = self._watch.queues_to_count()
+            queues, clock_steps = self._watch.queues_to_count(), self._clock_steps
+            if isinstance(self._store, StampedByWorkers):
+                self._store.seconds_ahead = self._watch.seconds_ahead
         census = self.health.attempt(POLL, lambda: self._store.count(queues))
         with self._lock:
             period = self._store.count_period(self._watch.pace)
             if census is None:
                 return period if period > interval else self.health.retry_in(interval)
             self._note_time(census.at, started)
+            if self._clock_steps != clock_steps and not self._recounting:
+                self._recounting = True
+                return 0  # It told due jobs from delayed ones by the wrong time.
+            self._recounting = False
             self._announce(self._watch.observe_census(census))
             self._report = None
         if self._note_sizes:

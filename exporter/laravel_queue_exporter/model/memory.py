@@ -74,12 +74,20 @@ class PassingMemory(NamedTuple):
     active_at: float
 
 
+class SkewMemory(NamedTuple):
+    """What steps of a store's clock have left between it and the workers'."""
+
+    seconds_ahead: float = 0
+    reached: float = 0  # The workers' time at the last step.
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class StoreMemory:
     """One store of queues."""
 
     seen_at: float | None = None
     down_since: float | None = None  # Its last count, if it could not be read since.
+    skew: SkewMemory = field(default_factory=SkewMemory)
     queues: list[QueueMemory] = field(default_factory=list)
     set_aside: list[PassingMemory] = field(default_factory=list)
     prefixes: dict[str, str] = field(default_factory=dict)  # Discovered ones, with their application.

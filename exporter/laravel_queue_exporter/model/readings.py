@@ -84,7 +84,7 @@ class ReadyRows:
     """The ready jobs of a queue whose jobs have rising ids."""
 
     head_id: int
-    since: float
+    since: float  # By PHP's clock.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
