@@ -71,9 +71,14 @@ class LeaseLedger:
 
     def note_interruption(self, until: float) -> None:
         """Workers were kept waiting too. Until their deletes and pops have landed, leases prove nothing."""
-        self._unsettled_until = until
         for tracked in self.tracked.values():
-            tracked.interrupted = True
+            tracked.interrupted, tracked.seen_before_interruption = True, self.seen_running_at(tracked)
+        self._unsettled_until = until
+
+    def seen_running_at(self, tracked: Tracked) -> float:
+        """When it was last seen held, other than while its delete may have been waiting for the store."""
+        settled = tracked.last_seen >= self._unsettled_until
+        return tracked.last_seen if settled else tracked.seen_before_interruption
 
     def note_clock_step(self, seconds: float) -> None:
         """PHP's clock may not have stepped with the store's, so only the time watched can be trusted."""
@@ -87,6 +92,7 @@ class LeaseLedger:
         for tracked in self.tracked.values():
             tracked.first_seen += seconds
             tracked.last_seen += seconds
+            tracked.seen_before_interruption += seconds
             tracked.suspect = tracked.interrupted = True
             tracked.found_expired &= tracked.inherited
 

@@ -1,5 +1,6 @@
 """What a ledger keeps of leases: those that are held, and those that were counted as breaches."""
 
+import math
 from collections.abc import Container
 from dataclasses import dataclass, field
 
@@ -22,6 +23,7 @@ class Tracked:
     retaken: bool  # The same job breached before.
     found_expired: bool
     interrupted: bool = False  # The store stopped answering, or its clock stepped, while it was held.
+    seen_before_interruption: float = -math.inf
     held_at_deadline: bool = False
     passed_over_by: set[str] = field(default_factory=set)
 

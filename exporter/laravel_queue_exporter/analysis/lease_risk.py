@@ -1,5 +1,6 @@
 """How close each running job is to being handed out again."""
 
+import math
 from collections.abc import Iterator
 
 from laravel_queue_exporter.analysis.ladder import LeaseLength, timeout_of
@@ -49,7 +50,8 @@ def _view(ledger: LeaseLedger, tracked: Tracked, length: LeaseLength, *, doubted
     timeout = timeout_of(lease.job, ledger.timers)
     safety = ledger.safety_of(lease.job, length)
     risk: Risk | None = "unsafe_timeout" if safety == "unsafe" else None
-    if safety != "safe" and remaining is not None and remaining <= (1 - NEAR_EXPIRY_RATIO) * length.least:
+    near_from = math.inf if deadline is None else deadline - (1 - NEAR_EXPIRY_RATIO) * length.least
+    if safety != "safe" and ledger.seen_running_at(tracked) >= near_from:
         risk = "near_expiry"
     return LeaseView(
         uuid=lease.job.uuid if lease.job else None,

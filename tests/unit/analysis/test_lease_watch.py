@@ -350,3 +350,13 @@ def test_a_slow_scan_does_not_bring_back_a_lease_that_a_look_saw_end():
     read(46, 47, Listing((lease,)))
 
     assert watch_.queues[QUEUE].ledger.tracked == {}
+
+
+@pytest.mark.parametrize("driver", DRIVERS)
+@pytest.mark.parametrize(("hung_at", "near_expiry"), [(20, 0), (80, 1)])
+def test_a_hang_of_the_store_neither_starts_nor_ends_the_warning_on_a_lease(driver, hung_at, near_expiry):
+    store = SimulatedStore(driver, [Run(0.4, 200)], lease=90, retry_after=90).run_until(hung_at)
+    store.sleep_until(100).watch.note_interruption(START + 102)
+
+    assert store.run_until(101).queue.near_expiry == near_expiry
+    assert store.run_until(110).queue.near_expiry == 1
