@@ -52,14 +52,18 @@ class Database:
             with self.engine.begin() as connection:
                 connection.execute(target.insert(), rows)
 
-    def create_tables(self, laravel=None):
-        """Replace the queue and cache tables with those that Laravel's migrations make."""
+    def schema(self, laravel=None):
+        """The statements that make the queue and cache tables as Laravel's migrations do."""
         folder = CHECKOUT / "tests/captures" / (laravel or _NEWEST_SCHEMA[self.dialect]) / self.dialect
         # MariaDB's dump carries the captured table's next id.
         schema = re.sub(r" AUTO_INCREMENT=\d+", "", (folder / "schema.sql").read_text())
+        return list(filter(str.strip, schema.split(";")))
+
+    def create_tables(self, laravel=None):
+        """Replace the queue and cache tables with those that Laravel's migrations make."""
         self.drop_tables()
         with self.engine.begin() as connection:
-            for statement in filter(str.strip, schema.split(";")):
+            for statement in self.schema(laravel):
                 connection.exec_driver_sql(statement)
 
     def drop_tables(self):

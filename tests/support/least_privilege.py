@@ -61,6 +61,9 @@ class Guard(ABC):
         self._granted[database] = statements
         self._runs.setdefault(database, []).append(in_use)
 
+    def granted(self, database):
+        return self._granted.get(database, [])
+
     @abstractmethod
     def offences(self):
         """What the server has recorded against the user since this was last asked."""
