@@ -1,12 +1,19 @@
 """The fault table of docs/faults.md. Sentinel and Cluster failovers are tested with those topologies."""
 
-import contextlib
+import os
+import re
+import shlex
 import time
 
 import pytest
 import yaml
 
+from laravel_queue_exporter.backends.redis_queues import RedisQueues as RedisBackend
+from laravel_queue_exporter.model.readings import QueueKey
+from laravel_queue_exporter.settings.addresses import parse_redis_url
+from tests.support.cli import EXECUTABLE, grant
 from tests.support.clock_offset import SteppableClock
+from tests.support.faults import dropped, killed, locked_by_a_migration
 from tests.support.fresh_scrape import fresh_scrape
 from tests.support.payloads import payload
 from tests.support.sql_servers import MariaDbServer
@@ -17,19 +24,30 @@ INTERVAL = 1
 
 @pytest.fixture
 def watch(start_daemon, tmp_path):
-    def start(*, redis=None, database=None, retry_after=90, flags=(), **options):
+    def start(
+        *,
+        redis=None,
+        database=None,
+        retry_after=90,
+        flags=(),
+        overrides=(),
+        up=True,
+        failed_jobs=True,
+        **options,
+    ):
         if redis:
             connection = {"driver": "redis", "url": redis.url, "prefix": REDIS_PREFIX}
         else:
             connection = {"driver": "database", "url": database.url}
         application = {"connections": {"queues": connection | {"retry_after": retry_after}}}
-        application |= {"failed_jobs": {"url": database.url}} if database else {}
+        application |= {"failed_jobs": {"url": database.url}} if database and failed_jobs else {}
         # The daemon logs each alert that fires. This one would otherwise take two minutes.
-        alerts = {"overrides": [{"alert": "LaravelQueueSourceDown", "for": "0s"}]}
+        alerts = {"overrides": [{"alert": "LaravelQueueSourceDown", "for": "0s"}, *overrides]}
         config = {"interval": INTERVAL, "applications": {"shop": application}, "alerts": alerts}
         (tmp_path / "config.yml").write_text(yaml.safe_dump(config))
         daemon = start_daemon("--config", tmp_path / "config.yml", *flags, **options)
-        daemon.wait_until_up()
+        if up:
+            daemon.wait_until_up()
         return daemon
 
     return start
@@ -53,20 +71,9 @@ def wait_past(daemon, moment):
     daemon.wait_for(lambda: daemon.get("/metrics").status == 200 and time.time() > moment, interval=0.3)
 
 
-@contextlib.contextmanager
-def locked_by_a_migration(database):
-    with database.engine.connect() as connection:
-        lock = (
-            "LOCK TABLES jobs WRITE"
-            if database.dialect == "mysql"
-            else "LOCK TABLE jobs IN ACCESS EXCLUSIVE MODE"
-        )
-        connection.exec_driver_sql(lock)
-        yield
-        connection.invalidate()
-
-
-@pytest.mark.parametrize("fault", ["redis frozen", "mysql frozen", "mysql locked", "pgsql locked"])
+@pytest.mark.parametrize(
+    "fault", ["redis frozen", "mysql frozen", "pgsql frozen", "mysql locked", "pgsql locked"]
+)
 def test_a_job_that_ends_while_its_store_hangs_past_its_deadline_is_no_breach(
     fault, start_redis, create_database, create_app, watch
 ):
@@ -77,7 +84,8 @@ def test_a_job_that_ends_while_its_store_hangs_past_its_deadline_is_no_breach(
         else {"database": create_database(store, private=kind == "frozen")}
     )
     app = create_app(**stores, retry_after=7)
-    daemon = watch(**stores, retry_after=7)
+    # With no hold time, failed_jobs would warn whenever it hung a moment longer than the queues.
+    daemon = watch(**stores, retry_after=7, failed_jobs=False)
     app.start_worker()
     app.dispatch(past_deadline=-2)
     [lease] = app.wait_for_events("reserved")
@@ -89,12 +97,7 @@ def test_a_job_that_ends_while_its_store_hangs_past_its_deadline_is_no_breach(
         wait_past(daemon, lease.deadline + 1)
 
     app.wait_for_events("lease_ended")
-    metrics = fresh_scrape(daemon, polls=4)
-    assert metrics.total("lease_breaches_total") == metrics.total("timers_disagree") == 0
-    assert pages(daemon).count("critical LaravelQueueSourceDown") == 1
-    assert [page for page in pages(daemon) if page.startswith("critical")] == [
-        "critical LaravelQueueSourceDown"
-    ]
+    assert_recovered(daemon, "critical LaravelQueueSourceDown")
 
 
 def test_a_hiccup_of_the_database_is_not_taken_for_a_step_of_its_clock(create_database, watch):
@@ -122,6 +125,37 @@ def test_redis_killed_and_back_with_its_data(start_redis, watch):
     server.start()
 
     assert assert_recovered(daemon, "critical LaravelQueueSourceDown").total("jobs") == 2
+
+
+@pytest.mark.parametrize("exporter", ["running", "restarted meanwhile"])
+def test_an_outage_makes_no_stall_of_waiting_work_and_ends_none(exporter, start_redis, watch, tmp_path):
+    server = start_redis("--appendonly", "yes", "--appendfsync", "always")
+    queues, threshold = RedisQueues(server.client), 8
+    overrides = [
+        {"alert": "LaravelQueueStalled", "match": {"queue": "unserved"}, "threshold": 0.5},
+        {"alert": "LaravelQueueStalled", "threshold": threshold},
+    ]
+    options = {"redis": server, "overrides": overrides, "flags": ["--state-dir", tmp_path / "state"]}
+    queues.ready(queue="unserved")
+    first = daemon = watch(**options)
+    daemon.wait_for(lambda: pages(daemon))
+    queues.ready()
+    daemon.wait_for_value("backlog_jobs", 1, queue="default")
+
+    with killed(server):
+        past_the_threshold = time.time() + threshold
+        daemon.wait_for(lambda: "critical LaravelQueueSourceDown" in pages(daemon))
+        if exporter != "running":
+            daemon.terminate()
+            daemon = watch(**options, up=False)
+        wait_past(daemon, past_the_threshold)
+
+    assert daemon.wait_until_up().value("backlog_jobs", queue="default") == 1
+    server.client.lpop(queues.key())
+    daemon.wait_for(lambda: "Alert resolved: LaravelQueueSourceDown" in daemon.log)
+    assert pages(first) == ["critical LaravelQueueStalled", "critical LaravelQueueSourceDown"]
+    assert daemon is first or pages(daemon) == []
+    assert "Alert resolved: LaravelQueueStalled" not in first.log + daemon.log
 
 
 @pytest.mark.parametrize("fault", ["restarted empty", "flushed", "full"])
@@ -164,13 +198,11 @@ def test_the_table_dropped_and_made_again(database, watch):
     DatabaseQueues(database).reserved()
     daemon = watch(database=database)
 
-    database.execute("ALTER TABLE jobs RENAME TO old_jobs")
-    assert (
-        daemon.wait_for_value("source_up", 0, source="queues").value("source_up", source="failed_jobs") == 1
-    )
-    database.execute("DELETE FROM old_jobs")
-    database.execute("ALTER TABLE old_jobs RENAME TO jobs")
+    with dropped(database):
+        down = daemon.wait_for_value("source_up", 0, source="queues")
+        daemon.wait_for(lambda: pages(daemon))
 
+    assert down.value("source_up", source="failed_jobs") == 1
     assert assert_recovered(daemon, "critical LaravelQueueSourceDown").total("jobs") == 0
 
 
@@ -201,37 +233,77 @@ def test_the_monitors_clock_stepped(step, redis_server, watch, tmp_path):
     assert assert_recovered(daemon).value("stalled_seconds", queue="unserved") < 300
 
 
-def test_the_stores_clock_stepped_forward(cleanup, watch, tmp_path):
+@pytest.mark.parametrize("step", [-3600, 3600])
+def test_the_stores_clock_stepped(step, cleanup, watch, tmp_path):
     clock = SteppableClock(tmp_path / "clock")
     server = MariaDbServer(guarded=True)
     server.env = clock.env
     database = cleanup.enter_context(server).create_database()
     cleanup.callback(database.close)
-    DatabaseQueues(database).reserved()
-    DatabaseQueues(database).ready(queue="unserved")
-    daemon = watch(database=database)
+    queues = DatabaseQueues(database)
+    queues.reserved()
+    queues.ready(queue="unserved", waited=100)
+    queues.delayed(queue="later", due_in=1800)
+    daemon = watch(database=database, overrides=[{"alert": "LaravelQueueTimersDisagree", "for": "0s"}])
 
-    clock.step_to(3600)
-    daemon.wait_for(lambda: "stepped by +3600s" in daemon.log)
+    clock.step_to(step)
+    daemon.wait_for(lambda: re.search(r"stepped by [+-]3(599|60\d)s", daemon.log))
+    queues.ready(queue="new")
 
     metrics = assert_recovered(daemon)
+    backlogs = {queue: metrics.value("backlog_jobs", queue=queue) for queue in ("unserved", "new", "later")}
+    assert backlogs == {"unserved": 1, "new": 1, "later": 0}
     assert metrics.total("expired_leases") == 0
-    assert metrics.value("stalled_seconds", queue="unserved") < 300
+    assert 100 < metrics.value("wait_seconds", queue="unserved") < 900
+    assert 0 < metrics.value("stalled_seconds", queue="unserved") < 300
+
+    # One lease is enough, unless the looks around it were far apart.
+    daemon.wait_for(lambda: queues.reserved(queue="new") and pages(daemon), interval=1)
+    assert pages(daemon) == ["warning LaravelQueueTimersDisagree"]
 
 
-@pytest.mark.parametrize("fault", ["cannot be made", "full"])
-def test_the_state_folder_is_of_no_use(fault, sqlite_database, watch, tmp_path):
+@pytest.mark.parametrize(("seconds_ahead", "ready"), [(3600, 0), (0, 1), (-3600, 2)])
+def test_jobs_on_redis_fall_due_by_the_workers_clock(seconds_ahead, ready, cleanup, redis_server):
+    """Redis does not start under libfaketime, so its clock cannot be stepped."""
+    for due_in in (-1800, 1800):
+        RedisQueues(redis_server.client).delayed(due_in=due_in)
+    grant("--redis-url", redis_server.url, "--redis-prefix", REDIS_PREFIX)
+    backend, queue = (
+        RedisBackend(parse_redis_url(redis_server.url), [REDIS_PREFIX]),
+        QueueKey(REDIS_PREFIX, "default"),
+    )
+    cleanup.callback(backend.close)
+
+    backend.seconds_ahead = seconds_ahead
+
+    assert backend.count([queue]).queues[queue].ready == ready
+
+
+def bound_by_permissions(folder):
+    """The command. For root it lacks the capability that overrides a file's mode."""
+    if os.geteuid():
+        return EXECUTABLE
+    script = folder / "exporter"
+    flags = "--bounding-set=-dac_override --inh-caps=-dac_override"
+    script.write_text(f'#!/bin/sh\nexec setpriv {flags} {shlex.quote(str(EXECUTABLE))} "$@"\n')
+    script.chmod(0o755)
+    return script
+
+
+@pytest.mark.parametrize(
+    ("fault", "why"), [("read-only", "Permission denied"), ("full", "No space left on device")]
+)
+def test_the_state_folder_is_of_no_use(fault, why, sqlite_database, watch, tmp_path):
     folder = tmp_path / "state"
-    if fault == "full":
-        folder.mkdir()
-        for name in ("state.tmp", "alerts.tmp"):
-            (folder / name).symlink_to("/dev/full")
-    else:
-        folder.touch()
-    daemon = watch(database=sqlite_database, retry_after=3, flags=["--state-dir", folder])
+    folder.mkdir(mode=0o555 if fault == "read-only" else 0o755)
+    for name in ("state.tmp", "alerts.tmp") if fault == "full" else ():
+        (folder / name).symlink_to("/dev/full")
+    options = {"flags": ["--state-dir", folder], "executable": bound_by_permissions(tmp_path)}
+    daemon = watch(database=sqlite_database, retry_after=3, **options)
 
     DatabaseQueues(sqlite_database).reserved(payload(timeout=2))
 
-    daemon.wait_for(lambda: "warning LaravelQueueJobAbandoned" in pages(daemon))
-    assert "State cannot be kept" in daemon.log
+    daemon.wait_for(lambda: pages(daemon))
     assert daemon.terminate() == 0
+    assert pages(daemon) == ["warning LaravelQueueJobAbandoned"]
+    assert daemon.log.count(f"State cannot be kept in {folder}: {why}") == 2
