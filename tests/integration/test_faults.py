@@ -14,6 +14,7 @@ from laravel_queue_exporter.settings.addresses import parse_redis_url
 from tests.support.cli import EXECUTABLE, grant
 from tests.support.clock_offset import SteppableClock
 from tests.support.faults import dropped, killed, locked_by_a_migration
+from tests.support.fired_alerts import pages
 from tests.support.fresh_scrape import fresh_scrape
 from tests.support.payloads import payload
 from tests.support.sql_servers import MariaDbServer
@@ -51,12 +52,6 @@ def watch(start_daemon, tmp_path):
         return daemon
 
     return start
-
-
-def pages(daemon):
-    """The alerts above info that have ever fired."""
-    lines = (line.partition("Alert firing: ")[2].split() for line in daemon.log.splitlines())
-    return [f"{words[0]} {words[1].rstrip(':')}" for words in lines if words and words[0] != "info"]
 
 
 def assert_recovered(daemon, *alerts):

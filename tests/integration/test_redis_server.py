@@ -90,7 +90,7 @@ def test_a_full_server_is_refusing_writes_and_can_still_be_read(redis_server, wa
 
 @pytest.mark.parametrize("with_config", [True, False])
 def test_a_failed_snapshot_that_stops_writes_is_reported(start_redis, watch, with_config):
-    server = start_redis("--save", "3600 1")
+    server = start_redis("--save", 3600, 1)
     daemon = watch(server, with_config=with_config)
     daemon.wait_for_value("redis_refusing_writes", 0)
 
@@ -115,9 +115,8 @@ def test_jobs_that_vanish_are_data_loss(redis_server, watch, mishap):
     elif mishap == "restart":
         redis_server.restart()
     else:
-        redis_server.client.execute_command(
-            "CONFIG", "SET", "maxmemory-policy", "allkeys-lru", "maxmemory", "1"
-        )
+        redis_server.client.config_set("maxmemory-policy", "allkeys-lru")
+        redis_server.client.config_set("maxmemory", 1)
 
     metrics = daemon.wait_for_value("redis_recent_data_loss", 1)
     assert (metrics.value("redis_recent_evictions") > 0) == (mishap == "eviction")

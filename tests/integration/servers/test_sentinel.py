@@ -57,10 +57,12 @@ def test_a_frozen_master_is_replaced_and_comes_back_without_an_alert(sentinels, 
 
 def test_the_past_of_a_new_master_is_no_news(sentinels, watch):
     replica = sentinels.replica.client
-    replica.execute_command("CONFIG SET replica-ignore-maxmemory no replica-read-only no maxmemory 1")
+    for setting in ("replica-ignore-maxmemory no", "replica-read-only no", "maxmemory 1"):
+        replica.config_set(*setting.split())
     with pytest.raises(redis.OutOfMemoryError, match="maxmemory"):
         replica.set("key", 1)
-    replica.execute_command("CONFIG SET maxmemory 0 maxmemory-policy volatile-lru")
+    replica.config_set("maxmemory", 0)
+    replica.config_set("maxmemory-policy", "volatile-lru")
     RedisQueues(sentinels.master.client).ready()
     sentinels.wait_until_replicated()
     daemon = watch(sentinels.url)
