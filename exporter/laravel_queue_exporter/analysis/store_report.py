@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from laravel_queue_exporter.analysis.followed_queues import MOST_QUEUES
 from laravel_queue_exporter.analysis.ownership import MOST_DISCOVERED_PREFIXES, Owner
 from laravel_queue_exporter.analysis.queue_history import QueueHistory
-from laravel_queue_exporter.analysis.store_watch import MOST_QUEUES, StoreWatch
+from laravel_queue_exporter.analysis.store_watch import StoreWatch
 from laravel_queue_exporter.model.snapshot import ConnectionView, QueueView, Report, Unseen
 
 
@@ -64,7 +65,7 @@ def _store_blind_spots(watch: StoreWatch) -> Iterator[Unseen]:
             f"at most {MOST_DISCOVERED_PREFIXES} are discovered in one Redis database; "
             "give the others as `prefix` in the config file",
         )
-    if watch.full:
+    if watch.followed.full:
         yield Unseen("Further queues", f"at most {MOST_QUEUES:,} are followed in one store")
 
 

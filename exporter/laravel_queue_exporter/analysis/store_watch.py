@@ -1,15 +1,14 @@
 """The state machine of one store: it is given readings, and says what to look at next."""
 
-import heapq
 import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
+from laravel_queue_exporter.analysis.followed_queues import MOST_QUEUES, FollowedQueues
 from laravel_queue_exporter.analysis.lease_ledger import LeaseLedger
 from laravel_queue_exporter.analysis.lease_looks import AtDeadlines, EverySecond, Ledgers, LookPlanner
 from laravel_queue_exporter.analysis.outages import Outages
 from laravel_queue_exporter.analysis.ownership import Claim, Owner, Ownership
-from laravel_queue_exporter.analysis.passing_queues import SetAside, to_set_aside
 from laravel_queue_exporter.analysis.queue_history import QueueHistory
 from laravel_queue_exporter.analysis.store_clock import Skew
 from laravel_queue_exporter.analysis.tally import LabelCaps
@@ -29,14 +28,10 @@ from laravel_queue_exporter.model.settings import Settings
 from laravel_queue_exporter.model.snapshot import Breach, Unseen
 from laravel_queue_exporter.model.workers import WorkerNotes
 
-MOST_QUEUES = 10_000
 # They are kept only to name a prefix that may be the right one.
 _MOST_UNOWNED = 100
-# Long enough for a monthly job.
-_KNOWN_QUEUE_SECONDS = 35 * 24 * 3600
 # A queue idle for longer is left to the counts, which still see a lease long before its deadline.
 _ACTIVE_QUEUE_SECONDS = 3600
-_TIDY_SECONDS = 30
 _NO_LEASES = Listing()
 
 
@@ -66,12 +61,12 @@ class StoreWatch:
         self.planner: LookPlanner = EverySecond() if self.stamps_deadline else AtDeadlines(settings.interval)
         # Each SQS call is paid for, and an account holds other systems' queues too.
         self._named_only = claims[0].connection.driver == "sqs"
-        self.queues: dict[QueueKey, QueueHistory] = {}
+        self.followed = FollowedQueues(caps, memory.set_aside)
+        self.queues = self.followed.histories
         self.used_prefixes = set(memory.used_prefixes)
         self.findings: Findings | None = None
         self.unowned: set[QueueKey] = set()
         self.census_unseen: tuple[Unseen, ...] = ()
-        self.full = False
         self.now = memory.seen_at or 0.0
         self.skew = Skew(memory.skew)
         self._interval = settings.interval
@@ -83,9 +78,6 @@ class StoreWatch:
         self._all_listed_at: float | None = None
         self._leases_since = self._unsettled_until = -math.inf
         self._hints: set[tuple[str, str, str]] = set()
-        self._standing: frozenset[QueueKey] = frozenset()
-        self._set_aside = SetAside(memory.set_aside)
-        self._tidied_at = -math.inf
         self._outages = Outages()
         self._counted_at = memory.down_since or memory.seen_at
         self._inherited_outage = memory.down_since is not None
@@ -129,7 +121,7 @@ class StoreWatch:
 
     def queues_to_count(self) -> list[QueueKey]:
         """Only on Redis does a count miss the queues that it is not asked about."""
-        return [*self.queues, *(self._set_aside.next_to_count() if self.stamps_deadline else ())]
+        return [*self.queues, *(self.followed.set_aside.next_to_count() if self.stamps_deadline else ())]
 
     def observe_census(self, census: Census) -> list[QueueBreach]:
         self._advance(census.at)
@@ -137,14 +129,8 @@ class StoreWatch:
             self.note_outage(-math.inf, census.at)
         self._counted_at, self._inherited_outage = census.at, False
         self.census_unseen = census.unseen
-        self.full &= all(
-            count and count.size
-            for queue, count in census.queues.items()
-            if queue not in self._standing and queue not in self._set_aside
-        )
-        for queue in census.queues.keys() - self.queues.keys():
-            if queue not in self._set_aside or (census.queues[queue] or QueueCount()).size:
-                self._add(queue, self._all_listed_at)
+        for queue in self.followed.take_census(census):
+            self._add(queue, self._all_listed_at)
         breaches = self._observe_leases(census.leases) if census.leases else []
         if census.leases:
             self._leases_since = census.leases.started
@@ -163,8 +149,7 @@ class StoreWatch:
             breaches += [QueueBreach(history.owner, queue.name, breach) for breach in expiries]
             if count.size:
                 self.used_prefixes.add(queue.prefix)
-        if abs(census.at - self._tidied_at) >= _TIDY_SECONDS:
-            self._tidy(census.at)
+        self.followed.tidy(census.at)
         return breaches
 
     def note_workers(self, notes_on: Callable[[str], Sequence[WorkerNotes]]) -> None:
@@ -230,7 +215,7 @@ class StoreWatch:
             down_since=down_since,
             skew=self.skew.memory,
             queues=[history.memory() for history in self.queues.values()],
-            set_aside=self._set_aside.memory(),
+            set_aside=self.followed.set_aside.memory(),
             prefixes=dict(self.ownership.discovered),
             used_prefixes=sorted(self.used_prefixes),
         )
@@ -246,14 +231,14 @@ class StoreWatch:
 
     def _add_hinted_queues(self) -> None:
         for hint in self._hints:
-            if (queue := self.ownership.queue_of(*hint)) and queue not in self._set_aside:
+            if (queue := self.ownership.queue_of(*hint)) and queue not in self.followed.set_aside:
                 self._add(queue, self._all_listed_at)
         if not self.ownership.still_seeking:
             self._hints.clear()
 
     def _add_standing_queues(self, absent_at: float | None) -> None:
         standing = self.ownership.standing_queues()
-        self._standing = frozenset(standing)
+        self.followed.standing = frozenset(standing)
         for queue in standing:
             self._add(queue, absent_at)
 
@@ -263,9 +248,9 @@ class StoreWatch:
             return True
         if (owner := self.ownership.owner(queue)) is None:
             return False
-        if len(self.queues) >= MOST_QUEUES and not self._make_room():
+        if not self.followed.make_room():
             return True
-        seen = self._set_aside.take_back(queue) or PassingMemory(*queue, self.now, self.now)
+        seen = self.followed.set_aside.take_back(queue) or PassingMemory(*queue, self.now, self.now)
         stored = memory or QueueMemory(**seen._asdict())
         ledger = LeaseLedger(
             owner.connection.timers,
@@ -287,36 +272,6 @@ class StoreWatch:
         history.note_workers(
             workers_of(history.owner, history.name, self._notes.get(history.owner.application, ()))
         )
-
-    def _tidy(self, now: float) -> None:
-        self._tidied_at, long_ago = now, now - _KNOWN_QUEUE_SECONDS
-        discovered = {queue: history for queue, history in self.queues.items() if queue not in self._standing}
-        for queue in [
-            q for q, history in discovered.items() if history.count and history.active_at < long_ago
-        ]:
-            del discovered[queue]
-            self._drop(queue)
-        for queue in to_set_aside(discovered, now):
-            self._set_aside.add(queue, discovered[queue])
-            self._drop(queue)
-        self._set_aside.forget_old(long_ago)
-
-    def _make_room(self) -> bool:
-        """Forgets the queues that have been empty for longest, so that one with jobs is never left out."""
-        if not self.full:
-            empty = [
-                q for q, h in self.queues.items() if h.count and not h.count.size and q not in self._standing
-            ]
-            for queue in heapq.nsmallest(
-                MOST_QUEUES // 10, empty, key=lambda queue: self.queues[queue].active_at
-            ):
-                self._drop(queue)
-        self.full = len(self.queues) >= MOST_QUEUES
-        return not self.full
-
-    def _drop(self, queue: QueueKey) -> None:
-        owner = self.queues.pop(queue).owner
-        self._caps.queues(owner.application).release((owner.connection.name, queue.name))
 
     def _observe_leases(self, reading: LeaseReading) -> list[QueueBreach]:
         listings = list(reading.listings)
@@ -348,5 +303,5 @@ class StoreWatch:
         return {
             queue: history.ledger
             for queue, history in self.queues.items()
-            if history.active_at > active_since or queue in self._standing
+            if history.active_at > active_since or queue in self.followed.standing
         }
