@@ -13,7 +13,7 @@ from laravel_queue_exporter.model.snapshot import Unseen
 # which keeps the load a twentieth of what a sweep at each 15 s scrape would be, whatever the size.
 _BRISK_STEPS = 4
 _SMALL_KEYSPACE_STEPS = 55
-_LONG_SWEEP_SECONDS = 280
+_LONG_SWEEP_SECONDS = 290
 _MOST_STEPS = 50
 _FIRST_SWEEP_SLICE = 0.5
 _DENIED_REST = 60.0

@@ -8,7 +8,7 @@ import math
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from laravel_queue_exporter.backends.redis_link import UNKNOWN_PAYLOAD_BYTES, Command, RedisLink, queue_key
+from laravel_queue_exporter.backends.redis_link import UNKNOWN_PAYLOAD_BYTES, RedisLink, queue_key
 from laravel_queue_exporter.model.readings import QueueKey
 
 # Keeps any one command to about a millisecond of the server's time.
@@ -20,6 +20,16 @@ class Portion(NamedTuple):
 
     members: int
     size: int
+
+
+class _Place(NamedTuple):
+    """How many members of a set come before those that are wanted, and how many it holds."""
+
+    skipped: int
+    held: int
+
+
+_Places = Mapping[QueueKey, _Place]
 
 
 def reserved_key(queue: QueueKey) -> str:
@@ -49,10 +59,11 @@ class SetSizes:
         self, link: RedisLink, budget: int, reserved: Mapping[QueueKey, int]
     ) -> dict[QueueKey, Portion]:
         """The cheapest sets whole, and at least one member of each."""
-        wanted = self._weigh(link, reserved, {})
+        places = {queue: _Place(0, held) for queue, held in reserved.items()}
+        wanted = self._weigh(link, reserved, places)
         whole = {q: each.size for q, each in wanted.items() if 1 < each.members == reserved[q]}
         self._set_bytes = {q: size for q, size in self._set_bytes.items() if q not in wanted} | whole
-        return self._fit(link, budget, wanted, {})
+        return self._fit(link, budget, wanted, places)
 
     def due(
         self, link: RedisLink, budget: int, due: Mapping[QueueKey, int], after: float
@@ -65,16 +76,13 @@ class SetSizes:
         set_bytes = self._set_bytes
         if sum(set_bytes.get(queue, math.inf) for queue in several) <= budget:
             return {q: Portion(n, set_bytes[q]) if n > 1 else self.one(q) for q, n in due.items()}
-        earlier = link.run([("ZCOUNT", reserved_key(queue), "-inf", after) for queue in several])
-        skipped = dict(zip(several, map(link.require, earlier), strict=True))
-        return self._fit(link, budget, self._weigh(link, due, skipped), skipped)
+        ranges = [("ZCOUNT", reserved_key(q), "-inf", last) for q in several for last in (after, "+inf")]
+        counts = map(link.require, link.run(ranges))
+        places = {queue: _Place(next(counts), next(counts)) for queue in several}
+        return self._fit(link, budget, self._weigh(link, due, places), places)
 
     def _fit(
-        self,
-        link: RedisLink,
-        budget: int,
-        wanted: Mapping[QueueKey, Portion],
-        skipped: Mapping[QueueKey, int],
+        self, link: RedisLink, budget: int, wanted: Mapping[QueueKey, Portion], places: _Places
     ) -> dict[QueueKey, Portion]:
         portions = {}
         for queue, whole in sorted(wanted.items(), key=lambda pair: pair[1].size):
@@ -82,45 +90,42 @@ class SetSizes:
             # The large members may be the first ones, so a part is weighed again.
             while portion.members > 1 and portion.size > budget:
                 members = max(min(portion.members * budget // portion.size, most), 1)
-                portion, most = self._weigh(link, {queue: members}, skipped)[queue], members // 2
+                portion, most = self._weigh(link, {queue: members}, places)[queue], members // 2
             portions[queue] = portion
             budget -= portion.size
         return portions
 
     def _weigh(
-        self, link: RedisLink, members: Mapping[QueueKey, int], skipped: Mapping[QueueKey, int]
+        self, link: RedisLink, members: Mapping[QueueKey, int], places: _Places
     ) -> dict[QueueKey, Portion]:
         several = {queue: min(count, _MOST_MEMBERS) for queue, count in members.items() if count > 1}
         portions = {queue: self.one(queue) for queue in members.keys() - several.keys()}
-        spans = {q: (skipped.get(q, 0), skipped.get(q, 0) + count) for q, count in several.items()}
-        sizes = {} if self._refused else self._measure(link, spans)
-        if self._refused:
+        sizes = None if self._refused else _measure(link, several, places)
+        if sizes is None:
+            self._refused = True  # As by some managed services.
             self._sample(link, several.keys() - self._payload_bytes.copy().keys())
             sizes = {queue: count * self.one(queue).size for queue, count in several.items()}
         return portions | {queue: Portion(count, max(sizes[queue], 1)) for queue, count in several.items()}
-
-    def _measure(self, link: RedisLink, spans: Mapping[QueueKey, tuple[int, int]]) -> dict[QueueKey, int]:
-        commands: list[Command] = []
-        for queue, span in spans.items():
-            commands.append(("ZCARD", key := reserved_key(queue)))
-            commands += [("MEMORY USAGE", key, "SAMPLES", end) for end in span if end]
-        replies = iter(link.run(commands))
-        sizes = {}
-        for queue, span in spans.items():
-            held = link.require(next(replies))
-            usages = [next(replies) if end else 0 for end in span]
-            if any(isinstance(usage, Exception) for usage in usages):
-                self._refused = True  # As by some managed services.
-                break
-            # Each is the mean of the members sampled, times all that are held.
-            before, through = (
-                (usage or 0) * min(end, held) // max(held, 1) for usage, end in zip(usages, span, strict=True)
-            )
-            sizes[queue] = through - before
-        return sizes
 
     def _sample(self, link: RedisLink, queues: Collection[QueueKey]) -> None:
         commands = [(("ZRANGE", reserved_key(queue), 0, 0), UNKNOWN_PAYLOAD_BYTES) for queue in queues]
         for queue, reply in zip(queues, link.fetch(commands), strict=True):
             for payload in link.require(reply):
                 self.note_payload(queue, len(payload))
+
+
+def _measure(link: RedisLink, members: Mapping[QueueKey, int], places: _Places) -> dict[QueueKey, int] | None:
+    """None if the server refuses."""
+    spans = {
+        queue: (places[queue].skipped, places[queue].skipped + count) for queue, count in members.items()
+    }
+    asked = [(queue, end) for queue, span in spans.items() for end in span if end]
+    replies = link.run([("MEMORY USAGE", reserved_key(queue), "SAMPLES", end) for queue, end in asked])
+    if any(isinstance(reply, Exception) for reply in replies):
+        return None
+    # Each reply is the mean of the members sampled, times all that are held.
+    up_to = {
+        (queue, end): (usage or 0) * end // max(places[queue].held, end)
+        for (queue, end), usage in zip(asked, replies, strict=True)
+    }
+    return {queue: up_to[queue, end] - up_to.get((queue, start), 0) for queue, (start, end) in spans.items()}
