@@ -42,10 +42,10 @@ class ReservedSets:
     ) -> dict[QueueKey, Listing]:
         """Every lease that the budget allows, and at least the oldest of each queue."""
         self._last = {queue: last for queue, last in self._last.items() if reserved.get(queue)}
-        self._sizes.keep_to(reserved)
         changed = [q for q, count in reserved.items() if count and not self._holds(q, count, probes.get(q))]
         unread = [q for q, last in self._last.items() if last.listing.through < math.inf and q not in changed]
-        portions = self._sizes.oldest(link, _BYTES_A_POLL, {q: reserved[q] for q in (*changed, *unread)})
+        self._sizes.weigh(link, reserved, changed)
+        portions = self._sizes.share_out(link, _BYTES_A_POLL, {q: reserved[q] for q in (*changed, *unread)})
         for queue in unread:
             if portions[queue].members < reserved[queue]:
                 del portions[queue]
@@ -109,7 +109,7 @@ class ReservedSets:
     def _read_due(
         self, link: RedisLink, look: Look, due: Mapping[QueueKey, int]
     ) -> Iterator[tuple[QueueKey, Listing]]:
-        portions = self._sizes.due(link, _BYTES_A_LOOK, due, look.due_after)
+        portions = self._sizes.share_out(link, _BYTES_A_LOOK, due)
         limits = {queue: portion.members for queue, portion in portions.items()}
         scores = (f"({look.due_after}", look.due_through)
         commands = {
@@ -125,21 +125,19 @@ class ReservedSets:
 
     def _read_newest(self, link: RedisLink, queues: Sequence[QueueKey]) -> Iterator[tuple[QueueKey, Listing]]:
         commands = {queue: ("ZRANGE", reserved_key(queue), -1, -1, "WITHSCORES") for queue in queues}
-        for queue, leases in self._fetch(link, commands, {queue: self._sizes.one(queue) for queue in queues}):
+        for queue, leases in self._fetch(link, commands, self._sizes.newest(link, queues)):
             yield queue, Listing(leases, after=leases[0].stamp if leases else -math.inf)
 
     def _fetch(
         self, link: RedisLink, commands: Mapping[QueueKey, Command], portions: Mapping[QueueKey, Portion]
     ) -> Iterator[tuple[QueueKey, tuple[Lease, ...]]]:
-        for weighed in (True, False):
-            queues = [queue for queue in commands if (portions[queue].members > 1) == weighed]
-            replies = link.fetch([(commands[q], portions[q].size) for q in queues], weighed=weighed)
-            for queue, reply in zip(queues, replies, strict=True):
-                yield queue, self._leases_in(queue, link.require(reply))
+        replies = link.fetch([(command, portions[q].size) for q, command in commands.items()], weighed=True)
+        for queue, reply in zip(commands, replies, strict=True):
+            yield queue, self._leases_in(queue, link.require(reply))
 
     def _leases_in(self, queue: QueueKey, members: list[Any]) -> tuple[Lease, ...]:
         if members:
-            self._sizes.note_payload(queue, max(map(len, members[::2])))
+            self._sizes.note_payloads(queue, list(map(len, members[::2])))
         last = self._last.get(queue)
         known = {lease.key: lease for lease in last.listing.leases} if last else {}
         return tuple(_lease(*member, known) for member in zip(members[::2], members[1::2], strict=True))

@@ -14,7 +14,15 @@ from laravel_queue_exporter.model.addresses import RedisAddress
 from laravel_queue_exporter.model.errors import SourceError
 from laravel_queue_exporter.model.readings import QueueKey
 
-__all__ = ["UNKNOWN_PAYLOAD_BYTES", "Command", "RedisLink", "queue_key", "scan_step", "seconds"]
+__all__ = [
+    "PAYLOADS_A_TRIP",
+    "UNKNOWN_PAYLOAD_BYTES",
+    "Command",
+    "RedisLink",
+    "queue_key",
+    "scan_step",
+    "seconds",
+]
 
 T = TypeVar("T")
 
@@ -22,7 +30,7 @@ T = TypeVar("T")
 _BYTES_A_TRIP = 4_000_000
 UNKNOWN_PAYLOAD_BYTES = 500_000
 # A payload's size is a guess until it has come, so a trip asks for few, or for a small share of many.
-_PAYLOADS_A_TRIP, _FEWEST_TRIPS = 4, 16
+PAYLOADS_A_TRIP, _FEWEST_TRIPS = 4, 8
 # Larger SCAN steps cost the same in all, and only pause the server for longer.
 _KEYS_A_STEP = 1000
 
@@ -100,8 +108,8 @@ class RedisLink:
 
         Unless they were `weighed`, the bytes are a guess. A command of 0 bytes goes with the one before it.
         """
-        widest = max(_PAYLOADS_A_TRIP, sum(bool(size) for _, size in commands) // _FEWEST_TRIPS)
-        self._window = min(self._window, _PAYLOADS_A_TRIP)
+        widest = max(PAYLOADS_A_TRIP, sum(bool(size) for _, size in commands) // _FEWEST_TRIPS)
+        self._window = min(self._window, PAYLOADS_A_TRIP)
         waiting = deque(commands)
         while waiting:
             replies = self.run(_next_trip(waiting, len(commands) if weighed else self._window))

@@ -1,35 +1,43 @@
 """Decides how many members of a `:reserved` set may be read.
 
 Redis builds a reply whole, in the memory that `maxmemory` limits, so a large one can evict the jobs.
-One member's size says nothing of the next. `MEMORY USAGE` weighs as many as it is asked, from the first.
+One member's size says nothing of the next, so the whole set is weighed first, with `MEMORY USAGE`.
 """
 
-import math
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from laravel_queue_exporter.backends.redis_link import UNKNOWN_PAYLOAD_BYTES, RedisLink, queue_key
+from laravel_queue_exporter.backends.redis_link import (
+    PAYLOADS_A_TRIP,
+    UNKNOWN_PAYLOAD_BYTES,
+    RedisLink,
+    queue_key,
+)
 from laravel_queue_exporter.model.readings import QueueKey
 
-# Keeps any one command to about a millisecond of the server's time.
-_MOST_MEMBERS = 5000
+# Each keeps any one command to about a millisecond of the server's time.
+_MOST_MEMBERS, _MOST_WEIGHED = 5000, 50_000
+# What a set may hold beyond what the members seen account for. It could all be in the next few.
+_MOST_UNEXPLAINED = 16_000_000
+# For the allocator's rounding, and the set's own index.
+_ROUNDING, _INDEX_BYTES = 1.5, 150
 
 
 class Portion(NamedTuple):
-    """What to read of one set."""
+    """What to read of one set, and the most bytes that it is likely to be."""
 
     members: int
     size: int
 
 
-class _Place(NamedTuple):
-    """How many members of a set come before those that are wanted, and how many it holds."""
-
-    skipped: int
-    held: int
+class _Weight(NamedTuple):
+    members: int
+    size: int
 
 
-_Places = Mapping[QueueKey, _Place]
+class _Seen(NamedTuple):
+    smallest: int = 0
+    largest: int = 0
 
 
 def reserved_key(queue: QueueKey) -> str:
@@ -37,95 +45,77 @@ def reserved_key(queue: QueueKey) -> str:
 
 
 class SetSizes:
-    """Shared by a store's threads. Only the one that counts removes entries."""
+    """Shared by a store's threads. Only the one that counts stores weights and removes entries."""
 
     def __init__(self) -> None:
-        self._payload_bytes: dict[QueueKey, int] = {}
-        self._set_bytes: dict[QueueKey, int] = {}
+        self._seen: dict[QueueKey, _Seen] = {}
+        self._weights: dict[QueueKey, _Weight] = {}
         self._refused = False
 
-    def note_payload(self, queue: QueueKey, size: int) -> None:
-        self._payload_bytes[queue] = max(size, self._payload_bytes.get(queue, 0) // 2, 1)
+    def note_payloads(self, queue: QueueKey, sizes: Collection[int]) -> None:
+        self._seen[queue] = _Seen(min(sizes), max(*sizes, self._seen.get(queue, _Seen()).largest // 2, 1))
 
-    def keep_to(self, reserved: Mapping[QueueKey, int]) -> None:
-        for queue in self._payload_bytes.copy().keys() - reserved.keys():
-            del self._payload_bytes[queue]
-        self._set_bytes = {q: size for q, size in self._set_bytes.items() if reserved.get(q, 0) > 1}
+    def weigh(self, link: RedisLink, reserved: Mapping[QueueKey, int], changed: Collection[QueueKey]) -> None:
+        for queue in self._seen.copy().keys() - reserved.keys():
+            del self._seen[queue]
+        kept = {queue: weight for queue, weight in self._weights.items() if reserved.get(queue)}
+        self._weights = kept | self._weigh(link, {queue: reserved[queue] for queue in changed})
 
-    def one(self, queue: QueueKey) -> Portion:
-        return Portion(1, self._payload_bytes.get(queue, UNKNOWN_PAYLOAD_BYTES))
-
-    def oldest(
-        self, link: RedisLink, budget: int, reserved: Mapping[QueueKey, int]
+    def share_out(
+        self, link: RedisLink, budget: int, wanted: Mapping[QueueKey, int]
     ) -> dict[QueueKey, Portion]:
-        """The cheapest sets whole, and at least one member of each."""
-        places = {queue: _Place(0, held) for queue, held in reserved.items()}
-        wanted = self._weigh(link, reserved, places)
-        whole = {q: each.size for q, each in wanted.items() if 1 < each.members == reserved[q]}
-        self._set_bytes = {q: size for q, size in self._set_bytes.items() if q not in wanted} | whole
-        return self._fit(link, budget, wanted, places)
+        """The cheapest sets whole, and at least one member of each.
 
-    def due(
-        self, link: RedisLink, budget: int, due: Mapping[QueueKey, int], after: float
-    ) -> dict[QueueKey, Portion]:
-        """The same for the members whose scores follow `after`.
-
-        A lease that is due was there at the last count, so a set that was small then costs no time now.
+        A lease that is due was there at the last count, so a look seldom waits for a weighing.
         """
-        several = [queue for queue, count in due.items() if count > 1]
-        set_bytes = self._set_bytes
-        if sum(set_bytes.get(queue, math.inf) for queue in several) <= budget:
-            return {q: Portion(n, set_bytes[q]) if n > 1 else self.one(q) for q, n in due.items()}
-        ranges = [("ZCOUNT", reserved_key(q), "-inf", last) for q in several for last in (after, "+inf")]
-        counts = map(link.require, link.run(ranges))
-        places = {queue: _Place(next(counts), next(counts)) for queue in several}
-        return self._fit(link, budget, self._weigh(link, due, places), places)
-
-    def _fit(
-        self, link: RedisLink, budget: int, wanted: Mapping[QueueKey, Portion], places: _Places
-    ) -> dict[QueueKey, Portion]:
+        weights = self._weights
+        grown = {q: n for q, n in wanted.items() if q not in weights or n > weights[q].members}
+        weights = weights | self._weigh(link, grown)
+        each = {queue: self._member_bytes(queue, weights[queue]) for queue in wanted}
         portions = {}
-        for queue, whole in sorted(wanted.items(), key=lambda pair: pair[1].size):
-            portion, most = whole, whole.members
-            # The large members may be the first ones, so a part is weighed again.
-            while portion.members > 1 and portion.size > budget:
-                members = max(min(portion.members * budget // portion.size, most), 1)
-                portion, most = self._weigh(link, {queue: members}, places)[queue], members // 2
-            portions[queue] = portion
-            budget -= portion.size
+        for queue in sorted(wanted, key=lambda queue: min(weights[queue].size, wanted[queue] * each[queue])):
+            weight, members = weights[queue], min(wanted[queue], _MOST_MEMBERS)
+            if weight.size > budget:
+                members = max(min(members, budget // each[queue]), 1)
+            if self._unexplained(queue, weight) > _MOST_UNEXPLAINED:
+                members = min(members, PAYLOADS_A_TRIP)
+            portions[queue] = self._portion(queue, weight, members)
+            budget -= min(weight.size, members * each[queue])
         return portions
 
-    def _weigh(
-        self, link: RedisLink, members: Mapping[QueueKey, int], places: _Places
-    ) -> dict[QueueKey, Portion]:
-        several = {queue: min(count, _MOST_MEMBERS) for queue, count in members.items() if count > 1}
-        portions = {queue: self.one(queue) for queue in members.keys() - several.keys()}
-        sizes = None if self._refused else _measure(link, several, places)
-        if sizes is None:
-            self._refused = True  # As by some managed services.
-            self._sample(link, several.keys() - self._payload_bytes.copy().keys())
-            sizes = {queue: count * self.one(queue).size for queue, count in several.items()}
-        return portions | {queue: Portion(count, max(sizes[queue], 1)) for queue, count in several.items()}
+    def newest(self, link: RedisLink, queues: Collection[QueueKey]) -> dict[QueueKey, Portion]:
+        """One member of each set, which may have come since it was weighed."""
+        if len(queues) <= PAYLOADS_A_TRIP or self._refused:
+            return {queue: Portion(1, self._guess(queue)) for queue in queues}
+        known = self._weights
+        weights = self._weigh(
+            link, {queue: known[queue].members if queue in known else 1 for queue in queues}
+        )
+        return {queue: self._portion(queue, weight, 1) for queue, weight in weights.items()}
 
-    def _sample(self, link: RedisLink, queues: Collection[QueueKey]) -> None:
-        commands = [(("ZRANGE", reserved_key(queue), 0, 0), UNKNOWN_PAYLOAD_BYTES) for queue in queues]
-        for queue, reply in zip(queues, link.fetch(commands), strict=True):
-            for payload in link.require(reply):
-                self.note_payload(queue, len(payload))
+    def _portion(self, queue: QueueKey, weight: _Weight, members: int) -> Portion:
+        most = members * self._member_bytes(queue, weight) + self._unexplained(queue, weight)
+        return Portion(members, min(most, weight.size))
 
+    def _member_bytes(self, queue: QueueKey, weight: _Weight) -> int:
+        return max(weight.size // weight.members, self._seen.get(queue, _Seen()).largest, 1)
 
-def _measure(link: RedisLink, members: Mapping[QueueKey, int], places: _Places) -> dict[QueueKey, int] | None:
-    """None if the server refuses."""
-    spans = {
-        queue: (places[queue].skipped, places[queue].skipped + count) for queue, count in members.items()
-    }
-    asked = [(queue, end) for queue, span in spans.items() for end in span if end]
-    replies = link.run([("MEMORY USAGE", reserved_key(queue), "SAMPLES", end) for queue, end in asked])
-    if any(isinstance(reply, Exception) for reply in replies):
-        return None
-    # Each reply is the mean of the members sampled, times all that are held.
-    up_to = {
-        (queue, end): (usage or 0) * end // max(places[queue].held, end)
-        for (queue, end), usage in zip(asked, replies, strict=True)
-    }
-    return {queue: up_to[queue, end] - up_to.get((queue, start), 0) for queue, (start, end) in spans.items()}
+    def _unexplained(self, queue: QueueKey, weight: _Weight) -> int:
+        usual = _ROUNDING * self._seen.get(queue, _Seen()).smallest + _INDEX_BYTES
+        return 0 if self._refused else max(weight.size - int(weight.members * usual), 0)
+
+    def _guess(self, queue: QueueKey) -> int:
+        return self._seen.get(queue, _Seen()).largest or UNKNOWN_PAYLOAD_BYTES
+
+    def _weigh(self, link: RedisLink, members: Mapping[QueueKey, int]) -> dict[QueueKey, _Weight]:
+        if not self._refused:
+            sizes = link.run([("MEMORY USAGE", reserved_key(q), "SAMPLES", _MOST_WEIGHED) for q in members])
+            if not any(isinstance(size, Exception) for size in sizes):
+                return {q: _Weight(members[q], size or 1) for q, size in zip(members, sizes, strict=True)}
+            self._refused = True  # As by some managed services. Then one member has to speak for all.
+        unseen = [queue for queue, count in members.items() if count > 1 and queue not in self._seen]
+        firsts = link.fetch([(("ZRANGE", reserved_key(q), 0, 0), UNKNOWN_PAYLOAD_BYTES) for q in unseen])
+        for queue, reply in zip(unseen, firsts, strict=True):
+            if link.require(reply):
+                self.note_payloads(queue, [len(reply[0])])
+        return {queue: _Weight(count, count * self._guess(queue)) for queue, count in members.items()}

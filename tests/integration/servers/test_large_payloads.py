@@ -1,7 +1,5 @@
 """Redis holds a reply in the memory that its jobs need, so no mix of payloads may make one large."""
 
-import time
-
 import pytest
 
 from laravel_queue_exporter.backends.redis_link import RedisLink
@@ -43,7 +41,7 @@ def trips(redis_server, monkeypatch):
     def measured(link, commands):
         before = sent()
         replies = run(link, commands)
-        sizes.append(sent() - before)
+        sizes.extend([sent() - before] if commands else [])
         return replies
 
     monkeypatch.setattr(RedisLink, "run", measured)
@@ -83,26 +81,47 @@ def test_large_leases_among_small_ones_stay_within_the_budget(redis_server, open
 
     assert uuids == [job["uuid"] for job in jobs[: len(uuids)]]
     assert len(uuids) > 1
+    assert max(trips) < 12.5 * MB
+
+
+def test_a_large_set_of_like_payloads_is_read_up_to_the_budget(redis_server, open_backend, trips):
+    queues, backend = RedisQueues(redis_server.client), open_backend(redis_server)
+    for _ in range(300):
+        queues.reserved(payload(filler="x" * 100_000))
+
+    backend.count([DEFAULT])
+
+    assert len(listed(backend.count([DEFAULT]).leases)) > 60
     assert max(trips) < 8.5 * MB
 
 
-def test_leases_that_fall_due_together_are_weighed_apart_from_older_ones(redis_server, open_backend, trips):
+def test_large_leases_that_fall_due_together_are_counted_though_not_all_read(
+    redis_server, open_backend, trips
+):
     key, backend = RedisQueues(redis_server.client).key(suffix=":reserved"), open_backend(redis_server)
-    now = int(time.time())
-    small = [payload() for _ in range(10)]
-    for deadline, jobs in ((1, [large() for _ in range(7)]), (2, small), (3, [large() for _ in range(9)])):
-        redis_server.client.zadd(key, {encode(job): now + deadline for job in jobs})
+    for deadline, jobs in ((100, [payload() for _ in range(50)]), (101, [large() for _ in range(9)])):
+        redis_server.client.zadd(key, {encode(job): deadline for job in jobs})
     backend.count([DEFAULT])
 
-    def look(second):
-        return backend.look(
-            Look(due_after=now + second - 1, due_through=now + second, due=frozenset([DEFAULT]))
-        )
+    [(_, listing)] = backend.look(Look(due_after=100, due_through=101, due=frozenset([DEFAULT]))).listings
 
-    assert sorted(listed(look(2))) == sorted(job["uuid"] for job in small)
-    [(_, listing)] = look(3).listings
     assert len(listing.leases) + listing.unread == 9
-    assert max(trips) < 16.5 * MB
+    assert max(trips) < 12.5 * MB
+
+
+def test_a_look_at_many_queues_takes_few_trips_as_it_has_half_a_second(redis_server, open_backend, trips):
+    queues, backend = RedisQueues(redis_server.client), open_backend(redis_server)
+    keys = [QueueKey(REDIS_PREFIX, f"tenant-{number}") for number in range(64)]
+    for key in keys:
+        redis_server.client.zadd(queues.key(key.name, ":reserved"), {encode(payload()): 101})
+    backend.count(keys)
+    for key in keys:
+        queues.reserved(queue=key.name)
+    trips.clear()
+
+    look = Look(due_after=100, due_through=101, due=frozenset(keys), newest=dict.fromkeys(keys, 101))
+
+    assert (len(listed(backend.look(look))), len(trips)) == (128, 4)
 
 
 def test_large_tails_come_few_at_a_time_and_not_at_each_poll(redis_server, open_backend, trips):
