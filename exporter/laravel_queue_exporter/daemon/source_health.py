@@ -19,6 +19,8 @@ POLL = "poll"
 _PATIENCE_SECONDS = 5
 _PATIENCE_FACTOR = 4
 _STALL_SECONDS = 1.5
+# A shorter silence is an outage only if all is well after it. One kind of read may be failing on its own.
+_SURE_OUTAGE_SECONDS = 60
 
 
 class SourceHealth:
@@ -41,31 +43,32 @@ class SourceHealth:
         self._last_success_at: float | None = None
         self._failures = 0
         self.resumed_at = -math.inf  # When the backend last answered after failing or stalling.
-        # The latest span in which reads failed or hung. It has no beginning if none had worked yet.
+        # The latest span in which reads failed or hung, and none was answered.
+        # It has no beginning if none had worked yet.
         self.outage: tuple[float, float] | None = None
+        self._silence: tuple[float, float] | None = None
         self._answered_at = -math.inf
         self._reported_down = False
 
     def attempt(self, kind: str, read: Callable[[], T]) -> T | None:
         """The result of `read`, or None if it failed."""
         started = self._running[kind] = time.monotonic()
-        answered_at = self._answered_at
         try:
             result = read()
         except Exception as error:
             if not isinstance(error, SourceError) and kind not in self._errors:
                 log.exception("%s gave an answer that was not understood", self._name)
             self._fail(kind, error if isinstance(error, SourceError) else SourceError(type(error).__name__))
+            with self._lock:
+                if self._silence and started > self._silence[1]:
+                    self._silence = None
             return None
         finally:
             self._running.pop(kind)
         took = time.monotonic() - started
         if self._errors or took > max(_STALL_SECONDS, _PATIENCE_FACTOR * self._took.get(kind, took)):
             self.resumed_at = started + took
-        with self._lock:
-            if self._errors or took > self._patience(kind):
-                self._note_outage(answered_at, started + took)
-            self._answered_at = started + took
+        self._note_answer(kind, started + took, hung=took > self._patience(kind))
         self._took[kind] = took
         self._errors.pop(kind, None)
         return result
@@ -134,10 +137,13 @@ class SourceHealth:
     def _patience(self, kind: str) -> float:
         return max(_PATIENCE_SECONDS, _PATIENCE_FACTOR * self._took.get(kind, 0))
 
-    def _note_outage(self, began: float, ended: float) -> None:
-        if self.outage and began <= self.outage[1]:
-            began, ended = min(began, self.outage[0]), max(ended, self.outage[1])
-        self.outage = (began, ended)
+    def _note_answer(self, kind: str, now: float, *, hung: bool) -> None:
+        with self._lock:
+            if hung or (self._errors and self._failed_at > self._answered_at):
+                self._silence = (self._silence[0] if self._silence else self._answered_at, now)
+            self._answered_at = now
+            if self._silence and (kind == POLL or self._silence[1] - self._silence[0] > _SURE_OUTAGE_SECONDS):
+                self.outage, self._silence = self._silence, None
 
     def _fail(self, kind: str, error: SourceError) -> None:
         with self._lock:
