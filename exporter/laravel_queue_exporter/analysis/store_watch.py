@@ -230,11 +230,10 @@ class StoreWatch:
             self._add_standing_queues(None)
 
     def _add_hinted_queues(self) -> None:
-        for hint in self._hints:
-            if (queue := self.ownership.queue_of(*hint)) and queue not in self.followed.set_aside:
-                self._add(queue, self._all_listed_at)
-        if not self.ownership.still_seeking:
-            self._hints.clear()
+        queues = {hint: self.ownership.queue_of(*hint) for hint in self._hints}
+        for queue in filter(None, queues.values()):
+            self._add(queue, self._all_listed_at)
+        self._hints = {hint for hint, queue in queues.items() if not queue and self.ownership.still_seeking}
 
     def _add_standing_queues(self, absent_at: float | None) -> None:
         standing = self.ownership.standing_queues()

@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from laravel_queue_exporter.metrics.catalogue import METRICS
 from laravel_queue_exporter.metrics.metric import Samples
+from laravel_queue_exporter.model.names import OTHER
 from laravel_queue_exporter.model.snapshot import Snapshot
 
 _COUNTERS = [metric for metric in METRICS if metric.is_counter]
@@ -22,11 +23,20 @@ class CarriedTotals:
                 totals[labels] = totals.get(labels, 0) + value
 
     def add_to(self, samples: Samples, snapshot: Snapshot) -> None:
-        """A series that nothing has counted in since goes on too, while its application can be read."""
+        """A series that nothing has counted in since goes on too, while its application can be read.
+
+        It ends with its queue, or each reload would add those of queues that were used once.
+        """
         down = {source.application for source in snapshot.sources if not source.up}
         readable = {source.application for source in snapshot.sources} - down
+        followed = {OTHER, *(queue.queue for queue in snapshot.queues)}
         for metric in _COUNTERS:
-            series = samples[metric.name]
-            for labels, value in self._totals[metric.name].items():
-                if labels in series or (metric.labels[0] == "application" and labels[0] in readable):
+            series, totals = samples[metric.name], self._totals[metric.name]
+            for labels, value in list(totals.items()):
+                named = dict(zip(metric.labels, labels, strict=True))
+                if labels not in series and named.get("application") not in readable:
+                    continue
+                if labels in series or named.get("queue", OTHER) in followed:
                     series[labels] = series.get(labels, 0) + value
+                else:
+                    del totals[labels]

@@ -5,7 +5,10 @@ import pytest
 from laravel_queue_exporter.analysis.failures import FailureHistory
 from laravel_queue_exporter.analysis.store_report import report_store
 from laravel_queue_exporter.analysis.tally import LabelCaps
+from laravel_queue_exporter.daemon.carried_totals import CarriedTotals
+from laravel_queue_exporter.daemon.source_health import SourceHealth
 from laravel_queue_exporter.daemon.state_file import StateFile
+from laravel_queue_exporter.metrics.catalogue import samples_of
 from laravel_queue_exporter.model.memory import FORMAT_VERSION, Memory
 from laravel_queue_exporter.model.readings import (
     Census,
@@ -19,6 +22,7 @@ from laravel_queue_exporter.model.readings import (
     QueueKey,
 )
 from laravel_queue_exporter.model.settings import Limits
+from laravel_queue_exporter.model.snapshot import FailedJobsView, FailureCount, Snapshot
 from tests.support.simulated_store import DRIVERS, START, new_watch
 from tests.support.stepped_counts import lease, listed
 
@@ -136,16 +140,52 @@ def test_a_queue_stays_for_the_hour_after_its_breach():
     assert "breached" not in store.views
 
 
-def test_an_old_failure_does_not_bring_its_queue_back():
+def test_a_failure_brings_its_queue_back_for_a_moment_so_that_its_label_is_given_up_again():
     store = Store()
     store.poll(once=listed(1))
     store.churn(100)
 
     store.watch.hint("shop", "redis", "once")
-    store.watch.hint("shop", "redis", "new")
-    store.poll()
+    store.watch.observe_findings(Findings(at=START + store.at))
+    assert QueueKey("", "once") in store.watch.queues
+    store.poll(60)
 
-    assert ("once" in store.views, "new" in store.views) == (False, True)
+    assert "once" not in store.views
+
+
+def test_a_counter_carried_through_a_reload_ends_with_its_queue():
+    up = SourceHealth("redis", print).view("shop", "redis", "redis:6379", "queues", error=None)
+
+    def snapshot(store, failures=()):
+        failed = FailedJobsView(application="shop", stored=2, unreadable_payloads=0, failures=failures)
+        queues = tuple(store.views.values())
+        return Snapshot(
+            version="1",
+            generated_at=0,
+            watched_seconds=1,
+            sources=(up,),
+            queues=queues,
+            failed_jobs=(failed,),
+        )
+
+    def queues_with_failures():
+        samples = samples_of(snapshot(store))
+        totals.add_to(samples, snapshot(store))
+        return {labels[2] for labels in samples["laravel_queue_failures_total"]}
+
+    store, totals = Store(), CarriedTotals()
+    store.poll(once=listed(1))
+    counts = (
+        FailureCount(
+            connection="redis", queue=name, job_class="Import", reason="exception", total=1, recent=0
+        )
+        for name in ("default", "once")
+    )
+    totals.carry(snapshot(store, tuple(counts)))
+
+    assert queues_with_failures() == {"default", "once"}
+    store.churn(100)
+    assert queues_with_failures() == {"default"}
 
 
 def test_the_names_set_aside_are_limited_in_number_and_age():
