@@ -9,6 +9,7 @@ import ssl
 import pytest
 
 from tests.support.certificates import create_certificates
+from tests.support.cli import grant
 from tests.support.metrics import Metrics
 from tests.support.process import Process
 from tests.support.programs import CHECKOUT, find_program, run_program
@@ -79,6 +80,7 @@ def test_it_has_the_extras_and_no_pip(container):
 
 def test_it_serves_and_keeps_state_as_its_own_user(container, serve, closed_port, redis_server, create_app):
     create_app(redis=redis_server).dispatch()
+    grant("--redis-url", redis_server.url)
     url = f"http://127.0.0.1:{closed_port}"
     options = (f"--env=LQE_LISTEN=127.0.0.1:{closed_port}", f"--env=LQE_REDIS_URL={redis_server.url}")
     with pytest.raises(RuntimeError, match="Connection refused"):
@@ -98,6 +100,7 @@ def test_its_health_check_passes_behind_tls_and_a_login(
     container, serve, closed_port, redis_server, new_folder
 ):
     folder = new_folder("config")
+    grant("--redis-url", redis_server.url)
     create_certificates(folder).key_file.chmod(0o644)
     tls = {"cert_file": "localhost.crt", "key_file": "localhost.key", "client_ca_file": "ca.crt"}
     config = {

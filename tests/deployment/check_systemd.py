@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.deployment.files import SYSTEMD
-from tests.support.cli import EXECUTABLE, cli_env
+from tests.support.cli import EXECUTABLE, cli_env, grant
 from tests.support.process import Process
 from tests.support.programs import find_program, run_program
 
@@ -47,6 +47,7 @@ def test_the_unit_is_valid_and_its_exposure_is_low(tmp_path, drop_ins):
 def test_the_daemon_does_nothing_that_the_sandbox_forbids(cleanup, tmp_path, redis_server, database):
     trace = tmp_path / "trace"
     flags = ("--redis-url", redis_server.url, "--database-url", database.url, "--listen", "127.0.0.1:0")
+    grant(*flags)
     command = [find_program("strace"), "--follow-forks", "--output", trace, EXECUTABLE, "serve", *flags]
     state = tmp_path / "state"
     env = cli_env({"STATE_DIRECTORY": state, "PYTHONDONTWRITEBYTECODE": 1})
