@@ -137,7 +137,7 @@ def test_clearing_the_cache_while_workers_drain_the_queue_is_not_data_loss(redis
 
 @pytest.mark.parametrize("mishap", ["flushdb", "restart"])
 def test_delayed_jobs_that_vanish_from_a_busy_server_are_data_loss(redis_server, watch, mishap):
-    for _ in range(5):
+    for _ in range(20):
         RedisQueues(redis_server.client).delayed()
     daemon = watch(redis_server)
 

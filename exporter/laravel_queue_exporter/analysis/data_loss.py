@@ -18,6 +18,10 @@ _SAMPLES = 8
 _COUNTS_COMPARED = 3
 # For a worker whose clock is a little ahead.
 _DUE_MARGIN_SECONDS = 5
+# Where workers did take delayed jobs, their clock may be far ahead.
+_SKEW_MARGIN_SECONDS = 240
+# An app may cancel a few delayed jobs at any moment.
+_TELLING_JOBS = 10
 _KEYS_OF_A_QUEUE = 4
 # Fewer keys than this may all expire, or all be made again, within one poll.
 _TELLING_KEYS = 20
@@ -70,7 +74,7 @@ class LossDetector:
                         older, (at, old, deleted_at) = previous[0].info, previous[-1]
                         counts = _Counts(sizes[max(index - 2, 0)], before, after)
                         lost += _lost(counts, _Counters(older, old, info, ended - at, at - deleted_at))
-        last = self._infos[-1] if self._infos else _Info(ended, info, -math.inf)
+        last = self._infos[-1] if self._infos else _Info(ended, info, ended if info.deletes else -math.inf)
         self._infos.append(
             _Info(ended, info, last.deleted_at if info.deletes == last.info.deletes else ended)
         )
@@ -115,9 +119,12 @@ class _Counts:
             for earlier, before, after in self._queues
         )
 
-    def gone_before_due(self, *, whole_keys: bool = False, however_long: bool = False) -> int:
-        """With `whole_keys`, a set that only shrank does not count: jobs were cancelled, or moved early."""
-        seconds, gone = 0 if however_long else self._seconds + _DUE_MARGIN_SECONDS, 0
+    def gone_before_due(self, margin: float | None, *, whole_keys: bool = False) -> int:
+        """With no `margin`, the time that has passed does not matter.
+
+        With `whole_keys`, a set that only shrank does not count: jobs were cancelled, or moved early.
+        """
+        seconds, gone = 0 if margin is None else self._seconds + margin, 0
         for _, before, after in self._queues:
             not_due = max((n for span, n in before.not_due_within.items() if span >= seconds), default=0)
             left = after.delayed + (after.waiting.due if isinstance(after.waiting, ReadyList) else 0)
@@ -159,25 +166,31 @@ class _Counters:
     def deletes(self) -> int:
         return self.new.deletes - self.old.deletes
 
+    @property
+    def due_margin(self) -> float:
+        before = self.old.migrations if self.new.run_id == self.old.run_id else 0
+        return _SKEW_MARGIN_SECONDS if self.new.migrations > before else _DUE_MARGIN_SECONDS
+
     def wiped(self, counts: _Counts) -> bool:
         """Whether a flush is shown to have been of the queues' own database."""
         had, has = self._other_keys(counts)
         vanished = had >= _TELLING_KEYS and had - has > max(had / 2, self.deletes)
         return vanished or self.new.full_flushes > self.old.full_flushes
 
-    def cleared_on_purpose(self, counts: _Counts, *, evicted: bool) -> bool:
-        """`queue:clear` empties one queue with one DEL. So does much else, on most servers."""
-        if self.deletes < max(counts.emptied_queues, 1):
-            return False
-        if self.seconds_without_deletes > _NO_DELETES_SECONDS:
-            return True
+    def spared(self, counts: _Counts) -> bool:
+        """Whether a flush is shown to have been of another database."""
         had, has = self._other_keys(counts)
-        survived = had >= _TELLING_KEYS and has >= _SURVIVING_SHARE * had
-        another_flushed = any(
-            database != counts.database and self.new.keys.get(database, 0) <= keys / 2
+        emptied = sum(
+            keys - self.new.keys.get(database, 0) > max(keys / 2, self.deletes)
             for database, keys in self.old.keys.items()
+            if database != counts.database
         )
-        return not evicted and (survived or another_flushed)
+        survived = had >= _TELLING_KEYS and has >= _SURVIVING_SHARE * had
+        return survived or emptied >= (self.new.flushes or 0) - (self.old.flushes or 0)
+
+    def may_have_cleared(self, counts: _Counts) -> bool:
+        """`queue:clear` empties one queue with a script of one DEL. So does much else, on most servers."""
+        return min(self.deletes, self.new.scripts - self.old.scripts) >= max(counts.emptied_queues, 1)
 
     def _other_keys(self, counts: _Counts) -> tuple[int, int]:
         """At least how many keys the database had beside those of the queues, and how many it has."""
@@ -192,19 +205,31 @@ def _lost(counts: _Counts, counters: _Counters) -> int:
         # The ZREMs just before the restart were never read. So count only jobs that were staying
         # put, and allow for a burst of work.
         usual = max(old.zrem_calls - (counters.older.zrem_calls or 0), 0)
-        empty = counters.started_empty
-        untaken = counts.gone_before_due(however_long=empty) + (counts.gone_unserved if empty else 0)
+        untaken = (
+            counts.gone_before_due(None) + counts.gone_unserved
+            if counters.started_empty
+            else _if_telling(counts.gone_before_due(counters.due_margin))
+        )
         return max(counts.gone_after_staying - 3 * usual - new.zrem_calls, untaken)
     can_evict_jobs = "volatile" not in (new.maxmemory_policy or "")
     evicted = can_evict_jobs and (new.evicted_keys or 0) > (old.evicted_keys or 0)
     flushed = (new.flushes or 0) > (old.flushes or 0)
     if not (evicted or flushed) or new.zrem_calls < old.zrem_calls:
         return 0
-    wiped = flushed and counters.wiped(counts)
-    if not wiped and counters.cleared_on_purpose(counts, evicted=evicted):
+    unexplained = max(counts.gone - (new.zrem_calls - old.zrem_calls), 0)
+    if flushed and counters.wiped(counts):
+        return max(unexplained, counts.gone_before_due(_DUE_MARGIN_SECONDS) + counts.gone_unserved)
+    spared = not evicted and counters.spared(counts)
+    if counters.may_have_cleared(counts) and (
+        spared or counters.seconds_without_deletes > _NO_DELETES_SECONDS
+    ):
         return 0
-    untaken = counts.gone_before_due(whole_keys=not wiped) + (counts.gone_unserved if wiped else 0)
-    return max(counts.gone - (new.zrem_calls - old.zrem_calls), untaken)
+    untaken = 0 if spared else counts.gone_before_due(counters.due_margin, whole_keys=True)
+    return max(unexplained, _if_telling(untaken))
+
+
+def _if_telling(jobs: int) -> int:
+    return jobs if jobs >= _TELLING_JOBS else 0
 
 
 def _unreserved(count: QueueCount) -> int:

@@ -117,6 +117,8 @@ def _info(info: Mapping[str, str], calls: Mapping[str, str], config: Mapping[str
         zrem_calls=_first_count(calls, "cmdstat_zrem") if calls else None,
         full_flushes=_first_count(calls, "cmdstat_flushall"),
         deletes=_first_count(calls, "cmdstat_del"),
+        scripts=_first_count(calls, "cmdstat_eval"),
+        migrations=_first_count(calls, "cmdstat_zremrangebyrank"),
         keys={int(name[2:]): _first_count(info, name) for name in info if _DATABASE.fullmatch(name)},
         keys_loaded=_integer(info, "rdb_last_load_keys_loaded"),
         uptime_seconds=_integer(info, "uptime_in_seconds"),

@@ -216,6 +216,8 @@ class RedisInfo:
     full_flushes: int = 0  # Those of them that were FLUSHALL.
     zrem_calls: int | None = None
     deletes: int = 0  # Calls of DEL.
+    scripts: int = 0  # Calls of EVAL.
+    migrations: int = 0  # Calls of ZREMRANGEBYRANK, with which a worker takes the jobs that are due.
     keys: Mapping[int, int] = field(default_factory=dict)  # By database, where it has any.
     keys_loaded: int | None = None  # From the last snapshot that it read.
     uptime_seconds: int | None = None

@@ -90,9 +90,10 @@ def delayed(jobs, due_in=3600):
     return QueueCount(delayed=jobs, not_due_within={span: jobs * (due_in > span) for span in (30, 900)})
 
 
-BUSY = {"zrem_calls": 250, "deletes": 10}
+BUSY = {"zrem_calls": 250, "deletes": 10, "scripts": 300}
 FLUSHDB, FLUSHALL = {"flushes": 1}, {"flushes": 1, "full_flushes": 1}
 RESTART = {"run_id": "b", "zrem_calls": 250, "deletes": 0, "uptime_seconds": 3}
+CLEARED = {"deletes": 1, "scripts": 1}
 EMPTY_RESTART = RESTART | {"keys_loaded": 0, "appendonly": False}
 
 
@@ -111,6 +112,9 @@ EMPTY_RESTART = RESTART | {"keys_loaded": 0, "appendonly": False}
         pytest.param(delayed(200, 3), 0, FLUSHDB, 0, id="fell due and done"),
         pytest.param(delayed(200, 60), 0, RESTART | {"gap": 600}, 0, id="fell due during a restart"),
         pytest.param(delayed(200), delayed(190), FLUSHDB, 0, id="a few cancelled"),
+        pytest.param(delayed(1), 0, FLUSHDB, 0, id="the only one cancelled"),
+        pytest.param(delayed(200, 60), 0, FLUSHDB | {"migrations": 1}, 0, id="taken by workers far ahead"),
+        pytest.param(delayed(200), 0, FLUSHDB | {"migrations": 1}, 200, id="not due for them either"),
         pytest.param(listed(200), 0, FLUSHDB, 0, id="drained by a new worker as the cache is cleared"),
         pytest.param(listed(200), 0, EMPTY_RESTART | {"uptime_seconds": 900}, 0, id="drained at a failover"),
     ],
@@ -122,15 +126,17 @@ def test_on_a_busy_server_only_jobs_that_no_worker_can_have_taken_are_lost(befor
 @pytest.mark.parametrize(
     ("usual", "keys", "changes", "lost"),
     [
-        pytest.param({}, {0: 1}, {"keys": {}, "deletes": 1}, 0, id="the only DEL"),
-        pytest.param({}, {0: 1}, {"keys": {}, "deletes": 1, "evicted_keys": 9}, 0, id="amid evictions"),
+        pytest.param({}, {0: 1}, {"keys": {}} | CLEARED, 0, id="the only DEL"),
+        pytest.param({}, {0: 1}, {"keys": {}, "deletes": 1}, 200, id="a DEL that is in no script"),
+        pytest.param(BUSY, {0: 1, 1: 1}, {"keys": {}}, 200, id="another database's one lock released"),
+        pytest.param({}, {0: 1}, {"keys": {}, "evicted_keys": 9} | CLEARED, 0, id="amid evictions"),
         pytest.param(BUSY, {0: 1, 1: 50}, {"keys": {1: 2}}, 0, id="another database emptied"),
         pytest.param(BUSY, {0: 500}, {"keys": {0: 499}}, 0, id="the other keys are still there"),
-        pytest.param({}, {0: 205}, {"keys": {0: 4}, "deletes": 201}, 0, id="horizon:clear"),
+        pytest.param({}, {0: 205}, {"keys": {0: 4}, "deletes": 201, "scripts": 2}, 0, id="horizon:clear"),
         pytest.param({}, {0: 1, 1: 50}, {"keys": {}}, 200, id="both flushed, and no DEL"),
         pytest.param(BUSY, {0: 1, 1: 50}, {"keys": {1: 50}}, 200, id="the cache is untouched"),
         pytest.param(BUSY, {0: 500, 1: 50}, {"keys": {0: 9}}, 200, id="the other keys went too"),
-        pytest.param({}, {0: 1}, {"keys": {}, "deletes": 1, "full_flushes": 1}, 200, id="FLUSHALL"),
+        pytest.param({}, {0: 1}, {"keys": {}, "full_flushes": 1} | CLEARED, 200, id="FLUSHALL"),
     ],
 )
 def test_queue_clear_beside_a_flush_is_told_from_a_flush_of_the_queues(usual, keys, changes, lost):
@@ -139,11 +145,12 @@ def test_queue_clear_beside_a_flush_is_told_from_a_flush_of_the_queues(usual, ke
     assert lost_jobs(counts, usual=usual, base=replace(INFO, keys=keys), **FLUSHDB | changes) == lost
 
 
-def test_a_del_on_a_server_that_runs_one_now_and_then_does_not_explain_a_loss():
+@pytest.mark.parametrize("first_at", [0, 5], ids=["before the start", "since"])
+def test_a_del_on_a_server_that_runs_one_now_and_then_does_not_explain_a_loss(first_at):
     detector = LossDetector()
     for poll in range(60):
         flushed = poll >= 58
-        info = replace(INFO, deletes=(poll >= 5) + flushed, flushes=int(flushed))
+        info = replace(INFO, deletes=(poll >= first_at) + flushed, scripts=poll, flushes=int(flushed))
         lost = detector.lost_jobs(info, 5 * poll, 5 * poll)
         counts = {QueueKey("", "default"): QueueCount() if flushed else delayed(200)}
         detector.note_sizes("store", 0, 5 * poll + 1, 5 * poll + 1, counts)
