@@ -231,6 +231,28 @@ def test_a_queue_that_was_gone_for_a_while_is_found_again(redis_server, queues, 
     assert found() == {"import"}
 
 
+def test_jobs_that_are_not_due_are_counted_again_only_when_the_last_count_may_be_wrong(
+    redis_server, queues, cleanup
+):
+    grant("--redis-url", redis_server.url)
+    backend, key = (
+        RedisBackend(parse_redis_url(redis_server.url), [REDIS_PREFIX]),
+        QueueKey(REDIS_PREFIX, "default"),
+    )
+    cleanup.callback(backend.close)
+
+    def not_due():
+        return backend.count([key]).queues[key].not_due_within
+
+    for due_in in (600, 3600, 3600):
+        queues.delayed(due_in=due_in)
+    assert not_due() == {30: 3, 900: 2}
+    queues.delayed()
+    assert not_due() == {30: 3, 900: 2}
+    queues.client.zpopmax(queues.key(suffix=":delayed"), 2)
+    assert not_due() == {30: 2, 900: 1}
+
+
 def test_queues_past_the_limit_are_folded_and_counted(redis_server, queues, start_daemon, tmp_path):
     redis = {"driver": "redis", "url": redis_server.url, "prefix": REDIS_PREFIX}
     config = {"limits": {"queues": 3}, "applications": {"shop": {"connections": {"redis": redis}}}}

@@ -3,7 +3,8 @@
 A worker moves all that are due in one script, and Redis serves nobody else meanwhile.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
+from typing import NamedTuple
 
 from laravel_queue_exporter.backends.redis_link import Command, RedisLink, queue_key
 from laravel_queue_exporter.model.readings import QueueKey
@@ -16,6 +17,7 @@ _REST_SECONDS = 60
 _STEPS = 60
 # To the next count, and past a restart.
 _SPANS = (30, 900)
+_REUSED_SECONDS = 30
 
 
 class DelayedBursts:
@@ -35,14 +37,39 @@ class DelayedBursts:
         return {queue: burst for queue, (_, burst) in self._found.items() if burst.at > now}
 
 
-def not_due(link: RedisLink, queues: Collection[QueueKey], now: float) -> dict[QueueKey, dict[int, int]]:
-    """For each queue and span of seconds, the jobs that no worker will move within it."""
-    keys = [queue_key(queue, ":delayed") for queue in queues]
-    commands: list[Command] = [
-        ("ZCOUNT", key, f"({int(now) + span}", "+inf") for key in keys for span in _SPANS
-    ]
-    counts = map(link.require, link.run(commands) if commands else ())
-    return {queue: {span: next(counts) for span in _SPANS} for queue in queues}
+class _Counted(NamedTuple):
+    at: float
+    delayed: int
+    not_due: tuple[int, ...]
+
+
+class NotDue:
+    """Counts a little past each span, so that the answer stays true for several polls."""
+
+    def __init__(self) -> None:
+        self._counted: dict[QueueKey, _Counted] = {}
+
+    def read(
+        self, link: RedisLink, delayed: Mapping[QueueKey, int], now: float
+    ) -> dict[QueueKey, dict[int, int]]:
+        """For each queue and span of seconds, at least how many jobs no worker will move within it."""
+        counted = {
+            queue: old
+            for queue, old in self._counted.items()
+            if 0 <= now - old.at < _REUSED_SECONDS
+            and max(old.not_due) <= delayed.get(queue, -1) <= 2 * old.delayed
+        }
+        stale = [queue for queue, count in delayed.items() if count and queue not in counted]
+        commands: list[Command] = [
+            ("ZCOUNT", queue_key(queue, ":delayed"), f"({int(now) + _REUSED_SECONDS + span}", "+inf")
+            for queue in stale
+            for span in _SPANS
+        ]
+        counts = map(link.require, link.run(commands))
+        self._counted = counted | {
+            q: _Counted(now, delayed[q], tuple(next(counts) for _ in _SPANS)) for q in stale
+        }
+        return {queue: dict(zip(_SPANS, each.not_due, strict=True)) for queue, each in self._counted.items()}
 
 
 def _fullest(link: RedisLink, queue: QueueKey, start: int, width: int) -> Burst:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from laravel_queue_exporter.backends.redis_delayed import DelayedBursts, not_due
+from laravel_queue_exporter.backends.redis_delayed import DelayedBursts, NotDue
 from laravel_queue_exporter.backends.redis_discovery import Discovery
 from laravel_queue_exporter.backends.redis_leases import ReservedSets
 from laravel_queue_exporter.backends.redis_link import Command, RedisLink, queue_key
@@ -47,6 +47,7 @@ class RedisQueues:
         self._reserved = ReservedSets()
         self._lists = ReadyLists()
         self._bursts = DelayedBursts()
+        self._not_due = NotDue()
         self._spellings = Spellings()
         self._due: dict[QueueKey, int] = {}
         self._counted_at = 0.0
@@ -103,17 +104,12 @@ class RedisQueues:
         )
         leases = LeaseReading(started=now, ended=link.now(), listings=tuple(listings.items()))
         lists = self._lists.read(link, {queue: size.listed for queue, size in sizes.items()})
-        bursts = self._bursts.read(
-            link, {queue: size.delayed - size.due for queue, size in sizes.items()}, now
-        )
+        delayed = {queue: size.delayed - size.due for queue, size in sizes.items()}
+        bursts, not_due = self._bursts.read(link, delayed, now), self._not_due.read(link, delayed, due_by)
         counts = {
-            queue: self._count(queue, size, lists.get(queue), bursts.get(queue))
+            queue: self._count(queue, size, lists.get(queue), bursts.get(queue), not_due.get(queue, {}))
             for queue, size in sizes.items()
         }
-        for queue, jobs in not_due(
-            link, [queue for queue in counts if counts[queue].delayed], due_by
-        ).items():
-            counts[queue] = replace(counts[queue], not_due_within=jobs)
         self._due, self._counted_at = {queue: size.due for queue, size in sizes.items() if size.due}, due_by
         return Census(at=now, queues=dict.fromkeys(queues) | counts, leases=leases, unseen=tuple(broken))
 
@@ -149,7 +145,12 @@ class RedisQueues:
         )
 
     def _count(
-        self, queue: QueueKey, sizes: _Sizes, state: ListState | None, burst: Burst | None
+        self,
+        queue: QueueKey,
+        sizes: _Sizes,
+        state: ListState | None,
+        burst: Burst | None,
+        not_due: Mapping[int, int],
     ) -> QueueCount:
         due = min(sizes.due, sizes.delayed)
         if not sizes.listed:
@@ -168,6 +169,7 @@ class RedisQueues:
             waiting=waiting,
             started=state.taken if state and state.outlasted else None,
             delayed_burst=burst,
+            not_due_within=not_due,
             next_job=state.job if state else None,
             next_job_unreadable=bool(state and state.head and not state.job),
         )

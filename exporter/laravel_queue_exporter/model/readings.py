@@ -128,7 +128,7 @@ class QueueCount:
     completed: int | None = None
     most_attempts: MostAttempts | None = None
     delayed_burst: Burst | None = None
-    # On Redis, for a few spans of seconds, the delayed jobs that do not fall due within it.
+    # On Redis, for a few spans of seconds, at least how many delayed jobs do not fall due within it.
     not_due_within: Mapping[int, int] = field(default_factory=dict)
     # From a store that enforces leases itself.
     lease_seconds: int | None = None
