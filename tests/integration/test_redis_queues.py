@@ -6,7 +6,7 @@ import time
 import pytest
 import yaml
 
-from laravel_queue_exporter.backends import redis_keys
+from laravel_queue_exporter.backends import redis_discovery, redis_keys
 from laravel_queue_exporter.backends.redis_queues import RedisQueues as RedisBackend
 from laravel_queue_exporter.model.readings import QueueKey
 from laravel_queue_exporter.settings.addresses import parse_redis_url
@@ -229,6 +229,19 @@ def test_a_queue_that_was_gone_for_a_while_is_found_again(redis_server, queues, 
     assert found() == set()
     queues.ready(queue="import")
     assert found() == {"import"}
+
+
+def test_a_large_keyspace_is_swept_for_horizon_only_now_and_then(redis_server, cleanup, monkeypatch):
+    monkeypatch.setattr(redis_discovery, "_SMALL_KEYSPACE_STEPS", 0)
+    redis_server.client.mset({"hz:masters": 1, "illuminate:queue:restart": 1})
+    grant("--redis-url", redis_server.url)
+    backend = RedisBackend(parse_redis_url(redis_server.url), [REDIS_PREFIX])
+    cleanup.callback(backend.close)
+
+    assert backend.search().other_keys == {"hz:masters", "illuminate:queue:restart"}
+    assert backend.search().other_keys == {"illuminate:queue:restart"}
+    monkeypatch.setattr(redis_discovery, "_NARROW_SECONDS", 0)
+    assert "hz:masters" in backend.search().other_keys
 
 
 def test_jobs_that_are_not_due_are_counted_again_only_when_the_last_count_may_be_wrong(

@@ -21,6 +21,9 @@ _DENIED_REST = 60.0
 _LONG_LEASE = 30
 # One sweep serves all. `que` is also in the names of locks and pauses, and `mas` in Horizon's `masters`.
 _MATCH = "*[qm][ua][es]*"
+# This is a tenth cheaper to match. It misses only a Horizon that has a prefix of its own and is new.
+_NARROW_MATCH = "*que*"
+_NARROW_SECONDS = 1800
 # Steps cost the server less in a burst than one by one, with its caches gone cold in between.
 _BURST_SECONDS = 5
 
@@ -39,6 +42,7 @@ class Discovery:
         self._steps = self._last_steps = 0
         self._allowance = 0.0
         self._unfiltered = False
+        self._match, self._wide_at = _MATCH, -math.inf
         self._sweep_started = 0.0
         self._last_sweep_started: float | None = None
         self._swept_once = False
@@ -68,8 +72,7 @@ class Discovery:
         while True:
             if self._cursor == b"0":
                 self._begin_sweep()
-            match = "*" if self._unfiltered else _MATCH
-            clock, reply = self._link.run([("TIME",), scan_step(self._cursor, match)])
+            clock, reply = self._link.run([("TIME",), scan_step(self._cursor, self._match)])
             now = seconds(self._link.require(clock))
             self._denied = isinstance(reply, Exception)
             if self._denied:
@@ -118,6 +121,11 @@ class Discovery:
     def _begin_sweep(self) -> None:
         self._steps, self._passed_over = 0, {}
         self._unfiltered = self._prefix_in_doubt
+        large = self._last_steps > _SMALL_KEYSPACE_STEPS
+        if large and not self._unfiltered and time.monotonic() < self._wide_at + _NARROW_SECONDS:
+            self._match = _NARROW_MATCH
+        else:
+            self._match, self._wide_at = "*" if self._unfiltered else _MATCH, time.monotonic()
 
     def _end_sweep(self) -> None:
         self._keys.note_sweep_ended()
