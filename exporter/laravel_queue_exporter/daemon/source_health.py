@@ -58,10 +58,8 @@ class SourceHealth:
         except Exception as error:
             if not isinstance(error, SourceError) and kind not in self._errors:
                 log.exception("%s gave an answer that was not understood", self._name)
-            self._fail(kind, error if isinstance(error, SourceError) else SourceError(type(error).__name__))
-            with self._lock:
-                if self._silence and started > self._silence[1]:
-                    self._silence = None
+            why = error if isinstance(error, SourceError) else SourceError(type(error).__name__)
+            self._fail(kind, why, started)
             return None
         finally:
             self._running.pop(kind)
@@ -145,8 +143,10 @@ class SourceHealth:
             if self._silence and (kind == POLL or self._silence[1] - self._silence[0] > _SURE_OUTAGE_SECONDS):
                 self.outage, self._silence = self._silence, None
 
-    def _fail(self, kind: str, error: SourceError) -> None:
+    def _fail(self, kind: str, error: SourceError, started: float) -> None:
         with self._lock:
+            if self._silence and started > self._silence[1]:
+                self._silence = None
             self._errors[kind] = self._last_error = error
             self._failed_at = time.monotonic()
             self._failures += 1
