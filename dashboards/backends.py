@@ -12,12 +12,11 @@ from dashboards.job_tables import batch_panels, failed_jobs_panels
 from dashboards.panels import chart, headline, timeline
 from dashboards.shared_figures import SOURCES_DOWN
 from dashboards.tables import figures_table
-from laravel_queue_exporter.alerting import (
-    monitor_alerts,
-    redis_alerts,
-)
 from laravel_queue_exporter.alerting.prometheus import promql
-from laravel_queue_exporter.metrics import monitor_metrics, redis_metrics
+from laravel_queue_exporter.alerting.rules import monitor as monitor_alerts
+from laravel_queue_exporter.alerting.rules import redis as redis_alerts
+from laravel_queue_exporter.metrics import monitor as monitor_metrics
+from laravel_queue_exporter.metrics import redis as redis_metrics
 
 _SOURCE_LEGEND = "{{application}} {{connection}} {{source}} on {{server}}"
 
@@ -57,8 +56,8 @@ _PREFIX = of_alert(
 )
 _LATE_LOOKS = Figure(
     "Late looks",
-    f"{monitor_metrics.LATE_LOOKS.help} Over the time range.",
-    queries.growth(monitor_metrics.LATE_LOOKS),
+    f"{monitor_metrics.LATE_CHECKS.help} Over the time range.",
+    queries.growth(monitor_metrics.LATE_CHECKS),
     steps=bad_from(1, "warning"),
 )
 _RELOAD_FAILED = Figure(

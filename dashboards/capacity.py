@@ -11,14 +11,14 @@ from dashboards.frame import Panels, frame, uid_of
 from dashboards.panels import QUEUE_LEGEND, beside, chart, headline, timeline, with_limit
 from dashboards.shared_figures import BACKLOG, PAUSED
 from dashboards.tables import CLASS_LABELS, figures_table, linking_queues
-from laravel_queue_exporter.alerting import (
-    backlog_alerts,
-    driver_alerts,
-    hazard_alerts,
-)
 from laravel_queue_exporter.alerting.alert import Alert
 from laravel_queue_exporter.alerting.prometheus.promql import over_replicas
-from laravel_queue_exporter.metrics import capacity_metrics, driver_metrics, queue_metrics
+from laravel_queue_exporter.alerting.rules import backlog as backlog_alerts
+from laravel_queue_exporter.alerting.rules import drivers as driver_alerts
+from laravel_queue_exporter.alerting.rules import hazards as hazard_alerts
+from laravel_queue_exporter.metrics import capacity as capacity_metrics
+from laravel_queue_exporter.metrics import drivers as driver_metrics
+from laravel_queue_exporter.metrics import queues as queue_metrics
 
 _NEEDED = of_metric(capacity_metrics.WORKERS_NEEDED, "Workers needed")
 _BUSY = of_metric(capacity_metrics.BUSY_WORKERS, "Busy")

@@ -9,8 +9,8 @@ from grafana_foundation_sdk.models import dashboard as model
 from dashboards import queries
 from dashboards.panels import CLASS_LEGEND, DATASOURCE
 from laravel_queue_exporter.alerting.prometheus.promql import selector
-from laravel_queue_exporter.metrics.monitor_metrics import BUILD_INFO, SOURCE_UP
-from laravel_queue_exporter.metrics.queue_metrics import BACKLOG
+from laravel_queue_exporter.metrics.monitor import BUILD_INFO, SOURCE_UP
+from laravel_queue_exporter.metrics.queues import BACKLOG
 
 Panels = Sequence[Builder[model.Panel]]
 

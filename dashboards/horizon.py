@@ -10,8 +10,8 @@ from dashboards.frame import Panels
 from dashboards.panels import APP_LEGEND, QUEUE_LEGEND, chart, with_limit
 from dashboards.queries import named
 from dashboards.tables import CLASS_LABELS, figures_table
-from laravel_queue_exporter.alerting import horizon_alerts
-from laravel_queue_exporter.metrics import horizon_metrics
+from laravel_queue_exporter.alerting.rules import horizon as horizon_alerts
+from laravel_queue_exporter.metrics import horizon as horizon_metrics
 
 _NO_HORIZON = "No Horizon"
 _APP_CLASS_LEGEND = "{{job_class}} in " + APP_LEGEND

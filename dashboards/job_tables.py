@@ -9,9 +9,10 @@ from dashboards.figure import of_alert, of_metric
 from dashboards.frame import Panels
 from dashboards.panels import APP_LEGEND, chart
 from dashboards.tables import figures_table
-from laravel_queue_exporter.alerting.batches_alerts import BATCH_STUCK
-from laravel_queue_exporter.alerting.failure_alerts import FAILED_TABLE_LARGE
-from laravel_queue_exporter.metrics import batches_metrics, failure_metrics
+from laravel_queue_exporter.alerting.rules.batches import BATCH_STUCK
+from laravel_queue_exporter.alerting.rules.failures import FAILED_TABLE_LARGE
+from laravel_queue_exporter.metrics import batches as batches_metrics
+from laravel_queue_exporter.metrics import failures as failure_metrics
 
 
 def failed_jobs_panels() -> Panels:

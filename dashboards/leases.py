@@ -11,12 +11,11 @@ from dashboards.frame import Panels, frame, uid_of
 from dashboards.panels import CLASS_LEGEND, QUEUE_LEGEND, chart, headline, with_limit
 from dashboards.shared_figures import ALL_BREACHES, BREACHES, LEASE_USED
 from dashboards.tables import CLASS_LABELS, figures_table, linking_queues
-from laravel_queue_exporter.alerting import (
-    hazard_alerts,
-    lease_alerts,
-    locks_alerts,
-)
-from laravel_queue_exporter.metrics import locks_metrics, queue_metrics
+from laravel_queue_exporter.alerting.rules import hazards as hazard_alerts
+from laravel_queue_exporter.alerting.rules import leases as lease_alerts
+from laravel_queue_exporter.alerting.rules import locks as locks_alerts
+from laravel_queue_exporter.metrics import locks as locks_metrics
+from laravel_queue_exporter.metrics import queues as queue_metrics
 
 _ABANDONED = of_alert(
     lease_alerts.JOB_ABANDONED,

@@ -11,11 +11,10 @@ from dashboards.frame import frame, uid_of
 from dashboards.panels import CLASS_LEGEND, chart, headline
 from dashboards.shared_figures import ALL_BREACHES, BACKLOG, BREACHES, LEASE_USED, PAUSED, SOURCES_DOWN
 from dashboards.tables import alerts_table, figures_table, linking_queues
-from laravel_queue_exporter.alerting import (
-    backlog_alerts,
-    failure_alerts,
-)
-from laravel_queue_exporter.metrics import failure_metrics, queue_metrics
+from laravel_queue_exporter.alerting.rules import backlog as backlog_alerts
+from laravel_queue_exporter.alerting.rules import failures as failure_alerts
+from laravel_queue_exporter.metrics import failures as failure_metrics
+from laravel_queue_exporter.metrics import queues as queue_metrics
 
 _STALLED = of_alert(
     backlog_alerts.STALLED, "Stalled", "How long ready work has waited with nothing being taken."

@@ -4,8 +4,8 @@ from laravel_queue_exporter.alerting.alert import Alert
 from laravel_queue_exporter.alerting.prometheus import promql
 from laravel_queue_exporter.metrics.catalogue import METRICS
 from laravel_queue_exporter.metrics.metric import PREFIX, Metric
-from laravel_queue_exporter.metrics.monitor_metrics import SOURCE_UP
-from laravel_queue_exporter.metrics.queue_metrics import BACKLOG, BREACHES, QUEUE_LABELS
+from laravel_queue_exporter.metrics.monitor import SOURCE_UP
+from laravel_queue_exporter.metrics.queues import BACKLOG, BREACHES, QUEUE_LABELS
 
 TARGET_LABELS = ("job", "instance")
 

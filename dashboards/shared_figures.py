@@ -6,11 +6,10 @@ from grafana_foundation_sdk.models import units
 
 from dashboards import queries
 from dashboards.figure import NEUTRAL, SEVERITY_COLOURS, Figure, bad_from, of_alert, of_metric
-from laravel_queue_exporter.alerting import (
-    lease_alerts,
-)
-from laravel_queue_exporter.analysis.lease_risk import NEAR_EXPIRY_RATIO
-from laravel_queue_exporter.metrics import monitor_metrics, queue_metrics
+from laravel_queue_exporter.alerting.rules import leases as lease_alerts
+from laravel_queue_exporter.collectors.queues.leases.risk import NEAR_EXPIRY_RATIO
+from laravel_queue_exporter.metrics import monitor as monitor_metrics
+from laravel_queue_exporter.metrics import queues as queue_metrics
 
 BREACHES = of_alert(
     lease_alerts.LEASE_BREACHED,

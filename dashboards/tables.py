@@ -11,7 +11,7 @@ from grafana_foundation_sdk.models.prometheus import PromQueryFormat
 from dashboards import queries
 from dashboards.figure import SEVERITY_COLOURS, Figure
 from dashboards.panels import DATASOURCE, decimals, mappings, properties, query, thresholds
-from laravel_queue_exporter.metrics.queue_metrics import QUEUE_LABELS
+from laravel_queue_exporter.metrics.queues import QUEUE_LABELS
 
 CLASS_LABELS = ("job_class", *QUEUE_LABELS)
 _HEADINGS = {"alertname": "Alert", "job": "Scrape job", "maxmemory_policy": "Eviction policy"}

@@ -1,6 +1,6 @@
 """Fixtures. Every server is real, private to the test run, and on loopback.
 
-Each is guarded, so that the product has exactly what `grants` prints: see support/least_privilege.py.
+Each is guarded, so that the product has exactly what `grants` prints: see support/servers/least_privilege.py.
 """
 
 import contextlib
@@ -9,13 +9,13 @@ import itertools
 
 import pytest
 
-from tests.support.daemon import Daemon
-from tests.support.database import DIALECTS
-from tests.support.laravel_app import LaravelApp
-from tests.support.ports import ReservedPort
-from tests.support.prometheus_server import PrometheusServer
-from tests.support.redis_server import RedisServer
-from tests.support.sql_servers import SQL_SERVERS, create_sqlite_database
+from tests.support.laravel.app import LaravelApp
+from tests.support.product.daemon import Daemon
+from tests.support.servers.database import DIALECTS
+from tests.support.servers.prometheus import PrometheusServer
+from tests.support.servers.redis import RedisServer
+from tests.support.servers.sql import SQL_SERVERS, create_sqlite_database
+from tests.support.system.ports import ReservedPort
 
 
 @pytest.fixture

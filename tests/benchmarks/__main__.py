@@ -14,7 +14,7 @@ from tests.benchmarks.cost.parts import PARTS, measure
 from tests.benchmarks.cost.rows import HEADER
 from tests.benchmarks.cost.run import Run
 from tests.benchmarks.cost.stages import announce
-from tests.support.programs import CHECKOUT
+from tests.support.system.programs import CHECKOUT
 
 # The benchmarks of single features are the programs beside this one. Each prints its own results.
 FEATURES = tuple(

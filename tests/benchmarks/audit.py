@@ -7,9 +7,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.support.app_folders import make_app
-from tests.support.audited_apps import connections, horizon, job, overlapping, redis, supervisor
-from tests.support.cli import run_cli
+from tests.support.laravel.app_folders import make_app
+from tests.support.laravel.audited_apps import connections, horizon, job, overlapping, redis, supervisor
+from tests.support.product.cli import run_cli
 
 PHP_FILES = 5000
 JOBS = 500

@@ -5,7 +5,7 @@ import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from tests.support.truth import Lease
+from tests.support.laravel.truth import Lease
 
 # A lease that ends this long before its deadline must not count. One that ends later, yet in time, may.
 CLEAR_SECONDS = 1

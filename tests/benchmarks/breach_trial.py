@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 
 from tests.benchmarks import store_probe
-from tests.support.truth import Lease
+from tests.support.laravel.truth import Lease
 
 GAUGE_SECONDS = 15
 # Samples in each gauge period. Each one stands for a scraper that started at another moment.

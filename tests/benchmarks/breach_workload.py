@@ -3,7 +3,7 @@
 import itertools
 import random
 
-from tests.support.laravel_app import Job
+from tests.support.laravel.app import Job
 
 QUEUES = ("default", "transcode")
 _NEVER_ENDS = 3600

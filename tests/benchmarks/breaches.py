@@ -11,11 +11,11 @@ import click
 from tests.benchmarks.breach_score import score_trial
 from tests.benchmarks.breach_trial import GAUGE_SECONDS, run_trial
 from tests.benchmarks.breach_workload import mixed_jobs
-from tests.support.daemon import Daemon
-from tests.support.database import DIALECTS
-from tests.support.laravel_app import LaravelApp
-from tests.support.redis_server import RedisServer
-from tests.support.sql_servers import SQL_SERVERS, create_sqlite_database
+from tests.support.laravel.app import LaravelApp
+from tests.support.product.daemon import Daemon
+from tests.support.servers.database import DIALECTS
+from tests.support.servers.redis import RedisServer
+from tests.support.servers.sql import SQL_SERVERS, create_sqlite_database
 
 STORES = ("redis", *DIALECTS)
 MIN_RECALL = 0.99

@@ -8,12 +8,12 @@ import time
 from pathlib import Path
 
 from tests.benchmarks.cost.meters import Rate, cpu_seconds, megabytes
-from tests.support.cli import EXECUTABLE, run_cli
-from tests.support.daemon import Daemon
-from tests.support.payloads import encode, payload
-from tests.support.redis_server import RedisServer
-from tests.support.sql_servers import MariaDbServer, PostgresServer
-from tests.support.stored_queues import REDIS_PREFIX, DatabaseQueues, RedisQueues
+from tests.support.laravel.payloads import encode, payload
+from tests.support.laravel.stored_queues import REDIS_PREFIX, DatabaseQueues, RedisQueues
+from tests.support.product.cli import EXECUTABLE, run_cli
+from tests.support.product.daemon import Daemon
+from tests.support.servers.redis import RedisServer
+from tests.support.servers.sql import MariaDbServer, PostgresServer
 
 RETRY_AFTER = 3600
 STEADY_SECONDS = 30

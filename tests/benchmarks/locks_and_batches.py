@@ -8,14 +8,14 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from laravel_queue_exporter.backends.batches import Batches
+from laravel_queue_exporter.collectors.batches.readers import Batches
 from laravel_queue_exporter.model.addresses import SqlAddress
 from laravel_queue_exporter.model.settings import BatchesTable
-from tests.support.daemon import Daemon
-from tests.support.database import DIALECTS, PASSWORD, USERNAME
-from tests.support.redis_server import RedisServer
-from tests.support.sql_servers import SQL_SERVERS, create_sqlite_database
-from tests.support.stored_queues import REDIS_PREFIX
+from tests.support.laravel.stored_queues import REDIS_PREFIX
+from tests.support.product.daemon import Daemon
+from tests.support.servers.database import DIALECTS, PASSWORD, USERNAME
+from tests.support.servers.redis import RedisServer
+from tests.support.servers.sql import SQL_SERVERS, create_sqlite_database
 
 KEYS, BATCHES, OPEN_BATCHES = 1_000_000, 100_000, 100
 INTERVAL = 5

@@ -9,7 +9,7 @@ from functools import partial
 from laravel_queue_exporter.web.answers import Answers
 from laravel_queue_exporter.web.page.selection import Selection
 from laravel_queue_exporter.web.page.status_page import status_page
-from tests.support.busy_snapshot import busy_snapshot
+from tests.support.product.busy_snapshot import busy_snapshot
 
 RUNS = 21
 TARGET_MS = 100

@@ -10,13 +10,13 @@ from pathlib import Path
 
 import click
 
-from tests.support.alert_config import write_config
-from tests.support.daemon import Daemon
-from tests.support.database import DIALECTS
-from tests.support.laravel_app import Job, LaravelApp
-from tests.support.receivers import PagerDuty
-from tests.support.redis_server import RedisServer
-from tests.support.sql_servers import SQL_SERVERS, create_sqlite_database
+from tests.support.alerts.config import write_config
+from tests.support.alerts.receivers import PagerDuty
+from tests.support.laravel.app import Job, LaravelApp
+from tests.support.product.daemon import Daemon
+from tests.support.servers.database import DIALECTS
+from tests.support.servers.redis import RedisServer
+from tests.support.servers.sql import SQL_SERVERS, create_sqlite_database
 
 STORES = ("redis", *DIALECTS)
 RETRY_AFTER = 6

@@ -7,14 +7,14 @@ import time
 from pathlib import Path
 
 from tests.benchmarks.cost.meters import timed
-from tests.support.daemon import Daemon
-from tests.support.faults import dropped, full, killed, locked_by_a_migration
-from tests.support.redis_server import RedisServer
-from tests.support.sql_servers import MariaDbServer, PostgresServer
-from tests.support.stored_queues import REDIS_PREFIX
+from tests.support.laravel.stored_queues import REDIS_PREFIX
+from tests.support.product.daemon import Daemon
+from tests.support.servers.faults import dropped, full, killed, locked_by_a_migration
+from tests.support.servers.redis import RedisServer
+from tests.support.servers.sql import MariaDbServer, PostgresServer
 
 INTERVAL = 5
-MOST_EXIT_SECONDS = 3
+MAX_EXIT_SECONDS = 3
 # Past every read's deadline, so that the daemon has given up its connections.
 OUTAGE_SECONDS = 21
 SERVERS = {"Redis": RedisServer, "MariaDB": MariaDbServer, "PostgreSQL": PostgresServer}
@@ -57,7 +57,7 @@ def main():
         recoveries, exit_seconds = _measure(kind)
         cells = [f"{recoveries[fault]:.1f} s" if fault in recoveries else "" for fault in FAULTS]
         print(f"| {name} | {' | '.join(cells)} | {exit_seconds:.1f} s |", flush=True)
-        missed |= max(recoveries.values()) > 2 * INTERVAL or exit_seconds > MOST_EXIT_SECONDS
+        missed |= max(recoveries.values()) > 2 * INTERVAL or exit_seconds > MAX_EXIT_SECONDS
     sys.exit(missed)
 
 

@@ -11,15 +11,15 @@ from pathlib import Path
 import click
 
 from tests.benchmarks.cost.meters import megabytes, threads
-from tests.support.daemon import Daemon
-from tests.support.laravel_app import Job, LaravelApp
-from tests.support.redis_server import RedisServer
-from tests.support.sql_servers import MariaDbServer
-from tests.support.stored_queues import REDIS_PREFIX
+from tests.support.laravel.app import Job, LaravelApp
+from tests.support.laravel.stored_queues import REDIS_PREFIX
+from tests.support.product.daemon import Daemon
+from tests.support.servers.redis import RedisServer
+from tests.support.servers.sql import MariaDbServer
 
 RETRY_AFTER, TIMEOUT = 90, 60
 ROUND_SECONDS = 10
-MOST_GROWTH = 0.02
+MAX_GROWTH = 0.02
 
 
 def _jobs(chance, passing):
@@ -97,9 +97,7 @@ def main(minutes, names):
         sep="\n",
     )
     sys.exit(
-        bool(
-            alerts or metrics.total("lease_breaches_total") or quarters[-1] > quarters[1] * (1 + MOST_GROWTH)
-        )
+        bool(alerts or metrics.total("lease_breaches_total") or quarters[-1] > quarters[1] * (1 + MAX_GROWTH))
     )
 
 

@@ -3,7 +3,7 @@
 import json
 import time
 
-from tests.support.stored_queues import RedisQueues
+from tests.support.laravel.stored_queues import RedisQueues
 
 
 def stored_jobs(app, queues):

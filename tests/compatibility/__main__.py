@@ -8,13 +8,16 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.support.programs import CHECKOUT, run_program
+from tests.support.system.programs import CHECKOUT, run_program
 
 # Selected by name: outside test_sql.py, a test of SQL says "a_database", and "mysql" if it runs there.
-_REDIS_TESTS = ("servers", "test_redis_queues.py", "test_redis_server.py"), "not (test_sql or a_database)"
+_REDIS_TESTS = (
+    ("clients", "collectors/queues/drivers/test_redis.py", "collectors/redis_server"),
+    "not (test_sql or a_database)",
+)
 # The tests' clusters need options that came with Redis 7.
 _REDIS_6_TESTS = _REDIS_TESTS[0], f"{_REDIS_TESTS[1]} and not cluster"
-_MYSQL_TESTS = ("servers", "test_database_queues.py"), "mysql or the_server_itself"
+_MYSQL_TESTS = ("clients", "collectors/queues/drivers/test_database.py"), "mysql or the_server_itself"
 # Each server's package, its program and its tests.
 _SERVERS = {
     "valkey": ("valkey-server", "valkey-server", _REDIS_TESTS),

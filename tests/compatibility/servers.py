@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from tests.support.database import PASSWORD, USERNAME
-from tests.support.programs import run_program
-from tests.support.redis_server import RedisServer
-from tests.support.sql_servers import SQL_SERVERS, MariaDbServer
+from tests.support.servers.database import PASSWORD, USERNAME
+from tests.support.servers.redis import RedisServer
+from tests.support.servers.sql import SQL_SERVERS, MariaDbServer
+from tests.support.system.programs import run_program
 
 
 class MySqlServer(MariaDbServer):

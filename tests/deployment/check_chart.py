@@ -7,11 +7,11 @@ import pytest
 import yaml
 
 from tests.deployment.files import CHART, EXAMPLE_VALUES, read_yaml
-from tests.support.cli import run_cli
 from tests.support.generated_files import DASHBOARDS, RULE_FILE
-from tests.support.ports import ReservedPort
-from tests.support.programs import run_program
-from tests.support.waiting import wait_for
+from tests.support.product.cli import run_cli
+from tests.support.system.ports import ReservedPort
+from tests.support.system.programs import run_program
+from tests.support.system.waiting import wait_for
 
 CONFIG = read_yaml(EXAMPLE_VALUES)["config"]
 SECRET = {"REDIS_PASSWORD": "a", "DB_PASSWORD": "b", "PAGERDUTY_KEY": "c" * 32}

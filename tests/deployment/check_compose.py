@@ -8,10 +8,10 @@ import pytest
 import yaml
 
 from tests.deployment.files import COMPOSE, read_yaml, with_secret_files
-from tests.support.alertmanager_server import AlertmanagerServer
-from tests.support.programs import run_program
-from tests.support.prometheus_server import PrometheusServer
-from tests.support.receivers import PagerDuty, Slack
+from tests.support.alerts.receivers import PagerDuty, Slack
+from tests.support.servers.alertmanager import AlertmanagerServer
+from tests.support.servers.prometheus import PrometheusServer
+from tests.support.system.programs import run_program
 
 
 def resolve(**variables):

@@ -8,12 +8,12 @@ import ssl
 
 import pytest
 
-from tests.support.certificates import create_certificates
-from tests.support.cli import grant
-from tests.support.metrics import Metrics
-from tests.support.process import Process
-from tests.support.programs import CHECKOUT, find_program, run_program
-from tests.support.web import get
+from tests.support.product.cli import grant
+from tests.support.product.metrics import Metrics
+from tests.support.product.web import get
+from tests.support.servers.certificates import create_certificates
+from tests.support.system.process import Process
+from tests.support.system.programs import CHECKOUT, find_program, run_program
 
 CA_BUNDLE = "etc/ssl/certs/ca-certificates.crt"
 

@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from tests.deployment.files import SYSTEMD
-from tests.support.cli import EXECUTABLE, cli_env, grant
-from tests.support.process import Process
-from tests.support.programs import find_program, run_program
+from tests.support.product.cli import EXECUTABLE, cli_env, grant
+from tests.support.system.process import Process
+from tests.support.system.programs import find_program, run_program
 
 UNIT = SYSTEMD / "laravel-queue-exporter.service"
 

@@ -2,7 +2,7 @@
 
 import yaml
 
-from tests.support.programs import CHECKOUT
+from tests.support.system.programs import CHECKOUT
 
 SYSTEMD = CHECKOUT / "deploy/systemd"
 COMPOSE = CHECKOUT / "deploy/compose"

@@ -2,8 +2,8 @@
 
 from dashboards.boards import dashboard_files
 from laravel_queue_exporter.alerting.prometheus.rule_file import RuleFile
-from tests.support.programs import CHECKOUT
-from tests.support.rule_cases import catalogue_cases
+from tests.support.alerts.rule_cases import catalogue_cases
+from tests.support.system.programs import CHECKOUT
 
 RULE_FILE = CHECKOUT / "alerts/laravel-queue.rules.yml"
 RULE_TESTS = CHECKOUT / "alerts/tests"

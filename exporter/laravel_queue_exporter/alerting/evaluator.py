@@ -8,7 +8,7 @@ from laravel_queue_exporter.alerting.alert import Alert
 from laravel_queue_exporter.alerting.catalogue import ALERTS
 from laravel_queue_exporter.alerting.conditions import Conditions
 from laravel_queue_exporter.metrics.metric import Samples
-from laravel_queue_exporter.metrics.monitor_metrics import SOURCE_UP
+from laravel_queue_exporter.metrics.monitor import SOURCE_UP
 from laravel_queue_exporter.model.alert_rules import AlertRules, Silence
 from laravel_queue_exporter.model.snapshot import AlertState
 

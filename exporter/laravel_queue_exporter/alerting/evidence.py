@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Mapping
 from functools import cached_property
 
-from laravel_queue_exporter.metrics.queue_metrics import QUEUE_LABELS, queue_labels
+from laravel_queue_exporter.metrics.queues import QUEUE_LABELS, queue_labels
 from laravel_queue_exporter.model.snapshot import ConnectionView, QueueView, Snapshot
 
 Labels = Mapping[str, str]
 
 # How many names a notice lists.
-MOST_NAMED = 3
+MAX_NAMED = 3
 
 
 class Evidence:

@@ -5,12 +5,12 @@ from dataclasses import replace
 from typing import get_args
 
 from laravel_queue_exporter.alerting.alert import Alert
-from laravel_queue_exporter.alerting.backlog_alerts import STALLED
-from laravel_queue_exporter.alerting.breach_text import timeout_fix, timers_text
 from laravel_queue_exporter.alerting.conditions import Conditions
 from laravel_queue_exporter.alerting.evaluator import ActiveAlert, Evaluator
 from laravel_queue_exporter.alerting.evidence import Evidence
-from laravel_queue_exporter.alerting.lease_alerts import JOB_ABANDONED, LEASE_BREACHED
+from laravel_queue_exporter.alerting.rules.backlog import STALLED
+from laravel_queue_exporter.alerting.rules.breach_text import timeout_fix, timers_text
+from laravel_queue_exporter.alerting.rules.leases import JOB_ABANDONED, LEASE_BREACHED
 from laravel_queue_exporter.metrics.metric import Samples
 from laravel_queue_exporter.model.alert_rules import Silence
 from laravel_queue_exporter.model.settings import Settings
@@ -47,7 +47,7 @@ def worst_first(problems: Iterable[Problem]) -> tuple[Problem, ...]:
     return tuple(sorted(problems, key=lambda each: (each.state == "silenced", order.index(each.severity))))
 
 
-def problems_of_one_look(snapshot: Snapshot, samples: Samples, settings: Settings) -> tuple[Problem, ...]:
+def problems_of_single_run(snapshot: Snapshot, samples: Samples, settings: Settings) -> tuple[Problem, ...]:
     """Every condition that holds. One with a hold time is pending, as nothing shows how long it has held."""
     now, evidence, conditions = snapshot.generated_at, Evidence(snapshot), Conditions(settings.alert_rules)
     problems = [

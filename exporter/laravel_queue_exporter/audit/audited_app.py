@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from laravel_queue_exporter.analysis.app_usage import AppUsage, Consumer, StoredQueue, store_of
-from laravel_queue_exporter.audit.sighting import place_of
+from laravel_queue_exporter.audit.violation import place_of
+from laravel_queue_exporter.laravel.app_usage import AppUsage, Consumer, StoredQueue, store_of
 from laravel_queue_exporter.model.app_config import CacheStore, QueueConnection
 from laravel_queue_exporter.model.app_facts import AppFacts
 from laravel_queue_exporter.model.app_jobs import QueuedClass, Route
@@ -16,7 +16,7 @@ from laravel_queue_exporter.model.findings import Gap, Location
 
 DRIVERS_WITH_RETRY_AFTER = frozenset({"redis", "database", "beanstalkd"})
 # Every app has these, so that one is defined says nothing of its use.
-_STOCK_CONNECTIONS = frozenset({"database", "beanstalkd", "sqs", "redis"})
+_DEFAULT_CONNECTIONS = frozenset({"database", "beanstalkd", "sqs", "redis"})
 
 
 def lease_of(connection: QueueConnection) -> int | None:
@@ -156,7 +156,7 @@ class AuditedApp:
         return [
             connection
             for name, connection in self.usage.defined.items()
-            if name not in _STOCK_CONNECTIONS and value_of(connection.driver) in DRIVERS_WITH_RETRY_AFTER
+            if name not in _DEFAULT_CONNECTIONS and value_of(connection.driver) in DRIVERS_WITH_RETRY_AFTER
         ]
 
 

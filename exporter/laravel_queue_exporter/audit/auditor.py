@@ -8,7 +8,7 @@ from laravel_queue_exporter.audit.audited_app import AuditedApp
 from laravel_queue_exporter.audit.blind_spots import blind_spots
 from laravel_queue_exporter.audit.catalogue import CHECKS, Check
 from laravel_queue_exporter.audit.ladders import summarise_connections
-from laravel_queue_exporter.audit.sighting import Sighting
+from laravel_queue_exporter.audit.violation import Violation
 from laravel_queue_exporter.audit.waivers import BaselineEntry, Ignore
 from laravel_queue_exporter.model.app_facts import AppFacts
 from laravel_queue_exporter.model.facts import value_of
@@ -26,15 +26,15 @@ def audit_app(
     for check in CHECKS:
         seen = list(check.run(app))
         gaps += (one for one in seen if isinstance(one, Gap))
-        by_cause: dict[str, list[Sighting]] = {}
-        for sighting in _worst_first(one for one in seen if isinstance(one, Sighting)):
-            if ignore := next((i for i in ignores if i.check == check.id and i.covers(sighting.at)), None):
+        by_cause: dict[str, list[Violation]] = {}
+        for violation in _worst_first(one for one in seen if isinstance(one, Violation)):
+            if ignore := next((i for i in ignores if i.check == check.id and i.covers(violation.at)), None):
                 uses[ignore] += 1
-            elif BaselineEntry(check.id, sighting.cause, sighting.at.subject) in baseline:
+            elif BaselineEntry(check.id, violation.cause, violation.at.subject) in baseline:
                 baselined += 1
             else:
-                by_cause.setdefault(sighting.cause, []).append(sighting)
-        findings += (_finding(check, sightings) for sightings in by_cause.values())
+                by_cause.setdefault(violation.cause, []).append(violation)
+        findings += (_finding(check, violations) for violations in by_cause.values())
 
     ignored = uses.total()
     unknown = _merged(_with_reasons(gaps, ignores, uses))
@@ -49,16 +49,16 @@ def audit_app(
     )
 
 
-def _worst_first(sightings: Iterable[Sighting]) -> Iterable[Sighting]:
+def _worst_first(violations: Iterable[Violation]) -> Iterable[Violation]:
     """A class that reaches one cause by several routes or workers is listed once."""
-    worst: dict[object, Sighting] = {}
-    for sighting in sorted(sightings, key=lambda one: (one.numbers.get("margin", 0), one.at)):
-        worst.setdefault((sighting.cause, sighting.at.place, sighting.at.subject), sighting)
+    worst: dict[object, Violation] = {}
+    for violation in sorted(violations, key=lambda one: (one.numbers.get("margin", 0), one.at)):
+        worst.setdefault((violation.cause, violation.at.place, violation.at.subject), violation)
     return worst.values()
 
 
-def _finding(check: Check, sightings: Sequence[Sighting]) -> Finding:
-    worst = sightings[0]
+def _finding(check: Check, violations: Sequence[Violation]) -> Finding:
+    worst = violations[0]
     return Finding(
         check=check.id,
         severity=check.severity,
@@ -66,7 +66,7 @@ def _finding(check: Check, sightings: Sequence[Sighting]) -> Finding:
         message=worst.message,
         fix=worst.fix,
         numbers=worst.numbers,
-        locations=tuple(sighting.at for sighting in sightings),
+        locations=tuple(violation.at for violation in violations),
     )
 
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from laravel_queue_exporter.audit.audited_app import DRIVERS_WITH_RETRY_AFTER, AuditedApp, lease_of
 from laravel_queue_exporter.audit.checks.timeouts import is_unsafe
-from laravel_queue_exporter.audit.sighting import place_of
+from laravel_queue_exporter.audit.violation import place_of
 from laravel_queue_exporter.model.app_config import QueueConnection
 from laravel_queue_exporter.model.facts import Fact, Place, Unknown, value_of
 from laravel_queue_exporter.model.findings import Gap, Location
 
-_STOCK_WORKER_TIMEOUT = 60
+_DEFAULT_WORKER_TIMEOUT = 60
 
 
 def blind_spots(app: AuditedApp) -> Iterator[Gap]:
@@ -74,10 +74,12 @@ def _workers(app: AuditedApp) -> Iterator[Gap]:
         short = [
             one.name
             for one in app.usage.connections
-            if (lease := lease_of(one)) and is_unsafe(_STOCK_WORKER_TIMEOUT, lease)
+            if (lease := lease_of(one)) and is_unsafe(_DEFAULT_WORKER_TIMEOUT, lease)
         ]
         if short:
-            why += f". The default timeout of {_STOCK_WORKER_TIMEOUT}s would be unsafe on {', '.join(short)}"
+            why += (
+                f". The default timeout of {_DEFAULT_WORKER_TIMEOUT}s would be unsafe on {', '.join(short)}"
+            )
         yield Gap("the workers", why)
     for worker in app.facts.workers:
         flags = {

@@ -22,7 +22,7 @@ from laravel_queue_exporter.audit.checks import (
     timeouts,
     unconsumed,
 )
-from laravel_queue_exporter.audit.sighting import Seen
+from laravel_queue_exporter.audit.violation import Seen
 from laravel_queue_exporter.model.findings import Level
 
 

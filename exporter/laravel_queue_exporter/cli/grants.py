@@ -33,9 +33,9 @@ def grants(context: click.Context, /, user: str, *, with_config: bool, **_: obje
 
     That is a Redis ACL, SQL grants and an IAM policy. No server is contacted.
     """
-    from laravel_queue_exporter.analysis.redis_grants import redis_grants
-    from laravel_queue_exporter.analysis.sql_grants import sql_grants
-    from laravel_queue_exporter.analysis.sqs_grants import sqs_grants
+    from laravel_queue_exporter.grants.redis import redis_grants
+    from laravel_queue_exporter.grants.sql import sql_grants
+    from laravel_queue_exporter.grants.sqs import sqs_grants
 
     if not re.fullmatch(r"[A-Za-z0-9_.-]{1,32}", user) or user == "default":
         raise click.BadParameter(
@@ -57,7 +57,7 @@ def _sqs_queues(settings: "Settings") -> Iterator[tuple[str, str | None]]:
 
     for connection in (each for application in settings.applications for each in application.connections):
         if isinstance(address := connection.address, SqsAddress):
-            from laravel_queue_exporter.backends.sqs_queues import queue_url
+            from laravel_queue_exporter.collectors.queues.drivers.sqs import queue_url
 
             served = (name for group in connection.workers for name in group.queues)
             for name in (DEFAULT_QUEUE, *connection.queues, *served):

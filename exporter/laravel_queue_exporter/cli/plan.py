@@ -10,12 +10,12 @@ from laravel_queue_exporter.cli.options import format_option, option, origin_of
 from laravel_queue_exporter.model.errors import SettingsError
 
 if TYPE_CHECKING:
-    from laravel_queue_exporter.analysis.capacity import Workload
+    from laravel_queue_exporter.laravel.capacity import Workload
 
 Number = TypeVar("Number", int, float)
 
-_MOST_JOBS_PER_HOUR = 1_000_000_000
-_MOST_WORKERS = 100_000
+_MAX_JOBS_PER_HOUR = 1_000_000_000
+_MAX_WORKERS = 100_000
 _SHORTEST_JOB = 0.001
 _LONGEST_JOB = 7 * 24 * 3600
 
@@ -32,7 +32,7 @@ def plan(context: click.Context, /, form: str, **_: object) -> None:
 
     Give --job-seconds with --jobs-per-hour or --workers for the worker sum, and --longest-job for the timers.
     """
-    from laravel_queue_exporter.analysis.capacity import make_plan
+    from laravel_queue_exporter.laravel.capacity import make_plan
     from laravel_queue_exporter.terminal.plan_report import plan_json, plan_text
 
     workload = _workload(context)
@@ -41,12 +41,12 @@ def plan(context: click.Context, /, form: str, **_: object) -> None:
 
 
 def _workload(context: click.Context) -> "Workload":
-    from laravel_queue_exporter.analysis.capacity import Workload
+    from laravel_queue_exporter.laravel.capacity import Workload
 
     given = Workload(
-        jobs_per_hour=_read(context, "jobs_per_hour", lambda text: _count(text, _MOST_JOBS_PER_HOUR)),
+        jobs_per_hour=_read(context, "jobs_per_hour", lambda text: _count(text, _MAX_JOBS_PER_HOUR)),
         job_seconds=_read(context, "job_seconds", _seconds),
-        workers=_read(context, "workers", lambda text: _count(text, _MOST_WORKERS)),
+        workers=_read(context, "workers", lambda text: _count(text, _MAX_WORKERS)),
         longest_job=_read(context, "longest_job", _seconds),
     )
     counts_given = given.jobs_per_hour or given.workers

@@ -43,7 +43,7 @@ def status(context: click.Context, /, form: str, *, watch: bool, **_: object) ->
         with nullcontext(ask_daemon) if ask_daemon else status_feeds.of_sources(_settings(context)) as feed:
             keep_showing(feed, as_json=form == "json")
         return
-    snapshot = ask_daemon() if ask_daemon else status_feeds.look_once(_settings(context))
+    snapshot = ask_daemon() if ask_daemon else status_feeds.run_once(_settings(context))
     show(snapshot, as_json=form == "json")
     _exit_on_trouble(context, snapshot)
 

@@ -21,10 +21,10 @@ _ADVICE: dict[int, str] = {
 }
 
 
-def look_once(settings: Settings) -> Snapshot:
-    from laravel_queue_exporter.daemon import single_look
+def run_once(settings: Settings) -> Snapshot:
+    from laravel_queue_exporter.daemon import single_run
 
-    return single_look.look_once(settings)
+    return single_run.run_once(settings)
 
 
 class DaemonClient:

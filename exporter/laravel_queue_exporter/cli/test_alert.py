@@ -7,7 +7,7 @@ import click
 from laravel_queue_exporter.cli.options import alert_settings_of, option
 
 if TYPE_CHECKING:
-    from laravel_queue_exporter.alerting.delivery.trial import Trial
+    from laravel_queue_exporter.alerting.delivery.test_alert import Trial
 
 
 @click.command("test-alert")
@@ -30,7 +30,7 @@ def test_alert(context: click.Context, /, config: str, name: str | None, resolve
     from concurrent.futures import ThreadPoolExecutor
     from contextlib import suppress
 
-    from laravel_queue_exporter.alerting.delivery.trial import Trial
+    from laravel_queue_exporter.alerting.delivery.test_alert import Trial
     from laravel_queue_exporter.alerting.links import base_url_of
     from laravel_queue_exporter.model.errors import SettingsError
 

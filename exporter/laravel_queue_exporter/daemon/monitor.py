@@ -5,23 +5,23 @@ import threading
 import time
 from dataclasses import replace
 
-from laravel_queue_exporter.analysis.tally import LabelCaps
-from laravel_queue_exporter.daemon.alerts import Alerts
+from laravel_queue_exporter.collectors.base.collector import CollectorContext
+from laravel_queue_exporter.collectors.base.counters import LabelCaps
+from laravel_queue_exporter.daemon.alerts.alerter import Alerts
 from laravel_queue_exporter.daemon.app_reports import app_reports
-from laravel_queue_exporter.daemon.carried_totals import CarriedTotals
+from laravel_queue_exporter.daemon.collector_set import SourceSet
 from laravel_queue_exporter.daemon.heap import tune_heap
 from laravel_queue_exporter.daemon.publisher import GATHER_SECONDS, Publisher
+from laravel_queue_exporter.daemon.reload.carried_totals import CarriedTotals
 from laravel_queue_exporter.daemon.scheduler import Scheduler
 from laravel_queue_exporter.daemon.snapshots import join_reports, take_snapshot
-from laravel_queue_exporter.daemon.source import Surroundings
-from laravel_queue_exporter.daemon.source_set import SourceSet
-from laravel_queue_exporter.daemon.state_keeper import StateKeeper
+from laravel_queue_exporter.daemon.state.saver import StateKeeper
 from laravel_queue_exporter.metrics.catalogue import samples_of
 from laravel_queue_exporter.metrics.exposition import Renderer
-from laravel_queue_exporter.metrics.reload_metrics import reload_samples
-from laravel_queue_exporter.model.memory import Memory
-from laravel_queue_exporter.model.notices import AlertMemory
+from laravel_queue_exporter.metrics.reload import reload_samples
+from laravel_queue_exporter.model.notifications import SavedAlerts
 from laravel_queue_exporter.model.publication import Publication
+from laravel_queue_exporter.model.saved_state import SavedState
 from laravel_queue_exporter.model.settings import Settings
 from laravel_queue_exporter.model.snapshot import Report, Unseen
 
@@ -39,7 +39,7 @@ class Monitor:
         self._publisher = Publisher(self._compose, settings.interval)
         self._state = StateKeeper(settings.state_dir, self._memories)
         self._sources = SourceSet(
-            Surroundings(
+            CollectorContext(
                 settings=settings,
                 caps=LabelCaps(settings.limits),
                 memory=self._state.sources_file.load(),
@@ -55,7 +55,7 @@ class Monitor:
 
     @property
     def settings(self) -> Settings:
-        return self._sources.surroundings.settings
+        return self._sources.context.settings
 
     def start(self) -> None:
         tune_heap()
@@ -87,7 +87,7 @@ class Monitor:
         self._publisher.soon(urgent=True)
 
     def _swap(self, settings: Settings, base_url: str) -> None:
-        old = self._sources.surroundings
+        old = self._sources.context
         caps = old.caps if settings.limits == old.settings.limits else LabelCaps(settings.limits)
         try:
             ended = self._sources.swap(replace(old, settings=settings, caps=caps))
@@ -114,7 +114,7 @@ class Monitor:
         """A task that was running carries on, and each one then takes its next step at once."""
         tasks = [*self._sources.tasks, self._publisher.task, self._state.task, *self._alerts.tasks]
         if self._base_url and self.settings.heartbeat:
-            from laravel_queue_exporter.daemon.alert_heartbeat import heartbeat_task
+            from laravel_queue_exporter.daemon.alerts.heartbeat import heartbeat_task
 
             tasks.append(heartbeat_task(self.settings.heartbeat, lambda: self.current() is not None))
         if self._scheduler:
@@ -122,7 +122,7 @@ class Monitor:
         self._scheduler = Scheduler(tasks)
         self._scheduler.start()
 
-    def _memories(self) -> tuple[AlertMemory, Memory]:
+    def _memories(self) -> tuple[SavedAlerts, SavedState]:
         return self._alerts.memory(), self._sources.memory()
 
     def _urgent(self) -> None:
@@ -136,7 +136,7 @@ class Monitor:
             refusal = self._refusal
             stale = Report(unseen=(Unseen("The latest settings", refusal),) if refusal else ())
             reports = [stale, *self._app_reports, *self._sources.reports()]
-            snapshot = take_snapshot(reports, self._sources.surroundings, time.monotonic() - self._started_at)
+            snapshot = take_snapshot(reports, self._sources.context, time.monotonic() - self._started_at)
             snapshot = replace(snapshot, deliveries=self._alerts.deliveries())
             samples = {**samples_of(snapshot), **reload_samples(self._loaded_at, succeeded=refusal is None)}
             self._totals.add_to(samples, snapshot)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from laravel_queue_exporter.alerting.links import base_url_of
 from laravel_queue_exporter.daemon.monitor import Monitor
-from laravel_queue_exporter.daemon.reloader import Reloader
+from laravel_queue_exporter.daemon.reload.reloader import Reloader
 from laravel_queue_exporter.daemon.scheduler import Scheduler
 from laravel_queue_exporter.model.settings import Settings
 from laravel_queue_exporter.web.notes import notes

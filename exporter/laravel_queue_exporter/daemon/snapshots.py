@@ -7,7 +7,7 @@ from itertools import chain
 from typing import Any
 
 from laravel_queue_exporter import __version__
-from laravel_queue_exporter.daemon.source import Surroundings
+from laravel_queue_exporter.collectors.base.collector import CollectorContext
 from laravel_queue_exporter.model.snapshot import Report, Snapshot, Unseen
 
 
@@ -20,7 +20,7 @@ def join_reports(reports: Sequence[Report]) -> Snapshot:
 
 
 def take_snapshot(
-    reports: Sequence[Report], surroundings: Surroundings, watched_seconds: float | None
+    reports: Sequence[Report], context: CollectorContext, watched_seconds: float | None
 ) -> Snapshot:
     joined = join_reports(reports)
     return replace(
@@ -28,19 +28,19 @@ def take_snapshot(
         watched_seconds=watched_seconds,
         # One cluster can be reached through several seeds.
         redis_servers=tuple({view.server: view for view in joined.redis_servers}.values()),
-        overflows=surroundings.caps.overflows(),
-        settings=surroundings.settings.origins,
-        unseen=(*_blind_spots(surroundings, joined), *joined.unseen),
+        overflows=context.caps.overflows(),
+        settings=context.settings.origins,
+        unseen=(*_blind_spots(context, joined), *joined.unseen),
     )
 
 
-def _blind_spots(surroundings: Surroundings, joined: Report) -> Iterator[Unseen]:
-    if not surroundings.watched:
+def _blind_spots(context: CollectorContext, joined: Report) -> Iterator[Unseen]:
+    if not context.watched:
         yield Unseen(
             "Breaches, stalls, recent failures, and the wait on Redis",
             "they need history, and this is one look; use --watch, or --url to ask a running daemon",
         )
-    applications = surroundings.settings.applications
+    applications = context.settings.applications
     recorded = {view.application for view in joined.failed_jobs}  # Without a table, by Horizon.
     # An app's folder has a better reason to give.
     without = [app for app in applications if app.failed_jobs is None and app.folder is None]

@@ -10,7 +10,7 @@ from laravel_queue_exporter.demo.database import Database
 from laravel_queue_exporter.demo.failed_jobs import FailedJobs
 from laravel_queue_exporter.demo.simulation import simulation
 from laravel_queue_exporter.demo.sqlite_store import SqliteStore
-from laravel_queue_exporter.demo.store import QueueStore
+from laravel_queue_exporter.demo.store import QueueDriver
 from laravel_queue_exporter.model.addresses import SqlAddress
 from laravel_queue_exporter.model.settings import Application, Connection, FailedJobsTable, Origin, Settings
 
@@ -25,7 +25,7 @@ def simulated_app(*, on_redis: bool) -> Iterator[Settings]:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="laravel-queue-demo-")))
         database = stack.enter_context(closing(Database(folder / "database.sqlite")))
         file = SqlAddress(dialect="sqlite", database=str(database.path))
-        store: QueueStore
+        store: QueueDriver
         if on_redis:
             store, connection = stack.enter_context(_redis_queue(folder))
         else:
@@ -36,7 +36,7 @@ def simulated_app(*, on_redis: bool) -> Iterator[Settings]:
 
 
 @contextmanager
-def _redis_queue(folder: Path) -> Iterator[tuple[QueueStore, Connection]]:
+def _redis_queue(folder: Path) -> Iterator[tuple[QueueDriver, Connection]]:
     from laravel_queue_exporter.demo.redis_server import private_redis
     from laravel_queue_exporter.demo.redis_store import RedisStore
 

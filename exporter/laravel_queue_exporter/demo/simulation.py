@@ -11,7 +11,7 @@ from laravel_queue_exporter.demo import story
 from laravel_queue_exporter.demo.failed_jobs import FailedJobs
 from laravel_queue_exporter.demo.job_class import JobClass
 from laravel_queue_exporter.demo.job_runner import JobRunner
-from laravel_queue_exporter.demo.store import QueueStore
+from laravel_queue_exporter.demo.store import QueueDriver
 from laravel_queue_exporter.demo.worker import Worker
 
 # Keeps the queue that nobody consumes from growing for ever.
@@ -25,7 +25,7 @@ _log = logging.getLogger(__name__)
 
 
 @contextmanager
-def simulation(store: QueueStore, failed_jobs: FailedJobs) -> Iterator[None]:
+def simulation(store: QueueDriver, failed_jobs: FailedJobs) -> Iterator[None]:
     stopping = threading.Event()
     worker = Worker(store, failed_jobs, JobRunner(story.SCHEDULE, spend=stopping.wait))
 
@@ -52,7 +52,7 @@ def simulation(store: QueueStore, failed_jobs: FailedJobs) -> Iterator[None]:
             thread.join(deadline - time.monotonic())
 
 
-def dispatch(store: QueueStore, job_class: JobClass) -> None:
+def dispatch(store: QueueDriver, job_class: JobClass) -> None:
     if store.size(job_class.queue) < MAX_QUEUE_SIZE:
         store.push(job_class.queue, job_class.new_payload(time.time()), job_class.delay)
 

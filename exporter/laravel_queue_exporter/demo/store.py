@@ -15,7 +15,7 @@ class Reservation:
     receipt: int | str  # How the store finds the reservation again: a row id or a set member.
 
 
-class QueueStore(Protocol):
+class QueueDriver(Protocol):
     """One of Laravel's queue drivers. Safe to share between threads."""
 
     def push(self, queue: str, payload: Mapping[str, object], delay: int | None = None) -> None: ...

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from laravel_queue_exporter.demo.failed_jobs import FailedJobs, attempted_too_many_times
 from laravel_queue_exporter.demo.job_runner import JobRunner
-from laravel_queue_exporter.demo.store import QueueStore, Reservation
+from laravel_queue_exporter.demo.store import QueueDriver, Reservation
 
 # The default of --tries, for a job that has none of its own.
 WORKER_TRIES = 1
@@ -18,7 +18,7 @@ _log = logging.getLogger(__name__)
 class Worker:
     """It has no alarm for timeouts, because no job in the demo runs as long as its timeout."""
 
-    store: QueueStore
+    store: QueueDriver
     failed_jobs: FailedJobs
     runner: JobRunner
 

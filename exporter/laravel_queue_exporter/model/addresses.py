@@ -1,10 +1,16 @@
-"""Where a store is, and how to log in to it."""
+"""Where a store is, and how to log in to it.
+
+A `store_identity` is equal for two ways of writing one store. It is a key in the state file, so it must not
+change from one release to the next.
+"""
 
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import ClassVar, Literal
 from urllib.parse import urlsplit
+
+from laravel_queue_exporter.model.drivers import Driver
 
 Dialect = Literal["mysql", "pgsql", "sqlite"]
 
@@ -76,6 +82,7 @@ class RedisAddress(_Address):
     Host and port are then those of the first seed or Sentinel. The rest is for the servers with the data.
     """
 
+    driver: ClassVar[Driver] = "redis"
     database: int = 0
     sentinel: Sentinel | None = None
     cluster_seeds: tuple["RedisAddress", ...] = ()
@@ -91,6 +98,9 @@ class RedisAddress(_Address):
             return f"{min(node.server_identity for node in self.sentinel.nodes)}/{self.sentinel.service}"
         seeds = (seed.server_identity for seed in self.cluster_seeds)
         return min(seeds, default=super(RedisAddress, self).server_identity)
+
+    def store_identity(self, _table: str = "") -> str:
+        return f"redis {self.server_identity} {self.database}"
 
     def describe(self) -> str:
         """A URL rebuilt from its parts, so that no secret and nothing else in the user's text can show."""
@@ -112,6 +122,7 @@ class RedisAddress(_Address):
 class SqlAddress(_Address):
     """One SQL database. For SQLite, `database` is the file's absolute path."""
 
+    driver: ClassVar[Driver] = "database"
     dialect: Dialect
     database: str
     search_path: tuple[str, ...] = ()  # PostgreSQL's schemas. Empty: the user's own.
@@ -122,6 +133,10 @@ class SqlAddress(_Address):
         if self.dialect == "sqlite":
             return Path(self.database).name
         return super(SqlAddress, self).server
+
+    def store_identity(self, table: str = "") -> str:
+        schemas = "" if self.search_path in {(), ("public",)} else f"{','.join(self.search_path)}."
+        return f"{self.dialect} {self.server_identity} {self.database} {schemas}{table}"
 
     def quoted(self, name: str) -> str:
         mark = "`" if self.dialect == "mysql" else '"'
@@ -148,11 +163,17 @@ class SqlAddress(_Address):
 class BeanstalkdAddress(_Address):
     """A beanstalkd server."""
 
+    driver: ClassVar[Driver] = "beanstalkd"
+
+    def store_identity(self, _table: str = "") -> str:
+        return f"beanstalkd {self.server_identity}"
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SqsAddress:
     """A queue's URL is `prefix`, a slash, its name and `suffix`. With no key, AWS's own chain applies."""
 
+    driver: ClassVar[Driver] = "sqs"
     prefix: str
     suffix: str = ""
     region: str | None = None
@@ -172,6 +193,9 @@ class SqsAddress:
     @property
     def is_local(self) -> bool:
         return False
+
+    def store_identity(self, _table: str = "") -> str:
+        return f"sqs {self.prefix} {self.suffix}"
 
 
 QueueAddress = RedisAddress | SqlAddress | SqsAddress | BeanstalkdAddress

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from laravel_queue_exporter.model.sightings import Sighting
+from laravel_queue_exporter.model.first_seen import FirstSeen
 
 # What a row says by itself. Only the queues can tell a stuck batch from a running one.
 StoredState = Literal["running", "done_with_failures", "cancelled", "finished", "empty"]
 BatchState = Literal["stuck"] | StoredState
 
-MOST_OPEN_BATCHES = 1000
+MAX_OPEN_BATCHES = 1000
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -52,8 +52,8 @@ class BatchesView:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class BatchesMemory:
+class SavedBatches:
     """What outlives a restart. This is a stored format: add fields with defaults."""
 
-    sightings: dict[str, Sighting] = field(default_factory=dict)  # By a batch's id and its job counts.
+    sightings: dict[str, FirstSeen] = field(default_factory=dict)  # By a batch's id and its job counts.
     moved_at: dict[str, float] = field(default_factory=dict)  # By id: when it was last seen to progress.

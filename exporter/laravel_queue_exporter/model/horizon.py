@@ -108,7 +108,7 @@ class HorizonView:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class HorizonMemory:
+class SavedHorizon:
     """What outlives a restart. This is a stored format: add fields with defaults."""
 
     application: str = ""

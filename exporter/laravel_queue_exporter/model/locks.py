@@ -5,14 +5,14 @@ from typing import ClassVar, Literal, NamedTuple
 
 import msgspec
 
-from laravel_queue_exporter.model.sightings import Sighting
+from laravel_queue_exporter.model.first_seen import FirstSeen
 
 LockKind = Literal["overlap", "unique"]
 # The last two have no expiry. Unconfirmed: its job may be running, waiting or delayed.
 LockState = Literal["expiring", "unconfirmed", "orphaned"]
 
 MARKERS: dict[LockKind, str] = {"overlap": "laravel-queue-overlap:", "unique": "laravel_unique_job:"}
-MOST_LOCKS = 2000  # In one store.
+MAX_LOCKS = 2000  # In one store.
 LONGEST_KEY = 1024
 
 
@@ -99,10 +99,10 @@ class LocksView:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class LocksMemory:
+class SavedLocks:
     """What outlives a restart. This is a stored format: add fields with defaults."""
 
     applications: list[str] = field(default_factory=list)  # Those seen to keep locks in this store.
     # By a digest of the key and its random owner, from which the key cannot be worked out.
-    sightings: dict[str, Sighting] = field(default_factory=dict)
+    sightings: dict[str, FirstSeen] = field(default_factory=dict)
     job_classes: dict[str, str] = field(default_factory=dict)

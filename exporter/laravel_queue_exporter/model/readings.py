@@ -67,7 +67,7 @@ class LeaseReading:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Look:
+class LeaseCheck:
     """What the lease watch asks to see. Each store answers the part that it can."""
 
     # The leases whose deadlines are in (due_after, due_through].
@@ -143,7 +143,7 @@ class QueueCount:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Census:
+class QueueCounts:
     """The counts of every queue that was asked for or found."""
 
     at: float
@@ -154,7 +154,7 @@ class Census:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Findings:
+class DiscoveryResult:
     """What a search for new queues or leases turned up."""
 
     at: float  # As read from the store's clock, never estimated.
@@ -165,7 +165,7 @@ class Findings:
     # Given prefixes that a whole search found no key under, though other prefixes hold queues.
     unused_prefixes: frozenset[str] = frozenset()
     other_keys: frozenset[str] = frozenset()  # Passed by the sweep, and of use to other sources.
-    sweep_ended: bool = False
+    scan_ended: bool = False
     leases: LeaseReading | None = None
     unseen: tuple[Unseen, ...] = ()
 

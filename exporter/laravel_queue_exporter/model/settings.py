@@ -5,13 +5,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from laravel_queue_exporter.model.addresses import (
-    BeanstalkdAddress,
     QueueAddress,
     RedisAddress,
     SqlAddress,
-    SqsAddress,
 )
 from laravel_queue_exporter.model.alert_rules import AlertRules
+from laravel_queue_exporter.model.drivers import CAPABILITIES, Capabilities, Driver
 from laravel_queue_exporter.model.receivers import Heartbeat, Receiver
 from laravel_queue_exporter.model.web import Web
 from laravel_queue_exporter.model.workers import WorkerGroup
@@ -19,18 +18,9 @@ from laravel_queue_exporter.model.workers import WorkerGroup
 if TYPE_CHECKING:  # A run with no app folder need not load the facts.
     from laravel_queue_exporter.model.app_facts import AppFacts
 
-Driver = Literal["redis", "database", "sqs", "beanstalkd"]
 StoreKind = Literal["failed_jobs", "batches", "cache", "locks", "horizon"]
 # The parts of a config file that hold secrets. A command needs the variables of only those that it reads.
 Part = Literal["applications", "receivers", "web"]
-
-
-_DRIVERS: dict[type[QueueAddress], Driver] = {
-    RedisAddress: "redis",
-    SqlAddress: "database",
-    SqsAddress: "sqs",
-    BeanstalkdAddress: "beanstalkd",
-}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -59,7 +49,11 @@ class Connection:
 
     @property
     def driver(self) -> Driver:
-        return _DRIVERS[type(self.address)]
+        return self.address.driver
+
+    @property
+    def capabilities(self) -> Capabilities:
+        return CAPABILITIES[self.driver]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -8,10 +8,11 @@ from typing import Literal
 
 from laravel_queue_exporter.model.audit_view import AuditView
 from laravel_queue_exporter.model.batches import BatchesView
+from laravel_queue_exporter.model.drivers import Driver
 from laravel_queue_exporter.model.failed_table import FailedTableView
 from laravel_queue_exporter.model.horizon import HorizonView
 from laravel_queue_exporter.model.locks import LocksView
-from laravel_queue_exporter.model.settings import Driver, Origin
+from laravel_queue_exporter.model.settings import Origin
 from laravel_queue_exporter.model.workers import PauseCause
 
 Safety = Literal["unsafe", "unknown", "safe"]

@@ -38,7 +38,7 @@ class Throughput:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class WorkerNotes:
+class WorkerFacts:
     """What one source, such as a cache store or Horizon, knows of one application's workers."""
 
     groups: tuple[WorkerGroup, ...] = ()

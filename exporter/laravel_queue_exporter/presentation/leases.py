@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from laravel_queue_exporter.model.quantities import duration, timer
 from laravel_queue_exporter.model.snapshot import Breach, LeaseView, NextStep, QueueView
-from laravel_queue_exporter.presentation.quantities import duration, timer
 
 _WORST_FIRST = ("expired", "near expiry", "unsafe timeout", "")
 

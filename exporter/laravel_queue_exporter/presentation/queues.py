@@ -3,9 +3,9 @@
 from collections import Counter
 from typing import NamedTuple, get_args
 
-from laravel_queue_exporter.analysis.proposal import Proposal, proposal_for
+from laravel_queue_exporter.laravel.proposal import Proposal, proposal_for
+from laravel_queue_exporter.model.quantities import UNKNOWN, duration
 from laravel_queue_exporter.model.snapshot import Problem, QueueView, Severity, Snapshot
-from laravel_queue_exporter.presentation.quantities import UNKNOWN, duration
 
 _QueueKey = tuple[str, str, str]
 _SEVERITIES = get_args(Severity)

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from laravel_queue_exporter.model.quantities import counted
 from laravel_queue_exporter.model.snapshot import AtRisk, RedisServerView
-from laravel_queue_exporter.presentation.quantities import counted
 
 Tone = Literal["critical", "warning", "good", "plain"]
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from laravel_queue_exporter.model.quantities import counted, duration, timer
 from laravel_queue_exporter.model.snapshot import Snapshot, SourceView
-from laravel_queue_exporter.presentation.quantities import counted, duration, timer
 
 
 class Outage(NamedTuple):

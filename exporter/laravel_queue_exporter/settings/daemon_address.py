@@ -4,7 +4,7 @@ import base64
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from laravel_queue_exporter.backends.tls_files import unreadable_tls_file
+from laravel_queue_exporter.clients.tls_files import unreadable_tls_file
 from laravel_queue_exporter.model.addresses import Tls
 from laravel_queue_exporter.model.errors import SettingsError
 from laravel_queue_exporter.settings.flags import Flags, Given

@@ -9,7 +9,7 @@ from laravel_queue_exporter.model.workers import WorkerGroup
 from laravel_queue_exporter.settings.draft import Entry, Value
 
 DEFAULT = "default"
-_MOST_PLACES = 3
+_MAX_PLACES = 3
 
 
 def connection_origins(application: str, connection: Connection, entry: Entry) -> Iterator[Origin]:
@@ -54,8 +54,8 @@ def describe_listen(listen: Listen) -> str:
 
 def describe_places(places: Iterable[Place]) -> str:
     distinct = [str(place) for place in dict.fromkeys(places)]
-    if len(distinct) > _MOST_PLACES:
-        distinct[_MOST_PLACES:] = [f"and {len(distinct) - _MOST_PLACES} more"]
+    if len(distinct) > _MAX_PLACES:
+        distinct[_MAX_PLACES:] = [f"and {len(distinct) - _MAX_PLACES} more"]
     return ", ".join(distinct) or "Laravel's default"
 
 

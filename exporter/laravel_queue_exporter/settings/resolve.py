@@ -3,10 +3,10 @@
 import os
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TypeVar, get_args
 
-from laravel_queue_exporter.backends.queue_stores import require_extra
 from laravel_queue_exporter.model.alert_terms import Vocabulary
 from laravel_queue_exporter.model.errors import SettingsError
 from laravel_queue_exporter.model.settings import Application, Listen, Origin, Part, Settings
@@ -86,7 +86,11 @@ def _check_watchable(applications: Collection[Application]) -> None:
         )
         raise SettingsError("\n".join(("no queue can be watched", *causes)))
     for connection in connections:
-        require_extra(connection)
+        if (library := connection.capabilities.library) and find_spec(library) is None:
+            raise SettingsError(
+                f"the connection {connection.name} needs the {connection.driver} extra; "
+                f"in the project's folder run: pip install '.[{connection.driver}]'"
+            )
 
 
 def _read_source(

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from rich.console import Group, NewLine, RenderableType
 
 from laravel_queue_exporter.model.findings import AuditResult, Finding, Location
-from laravel_queue_exporter.presentation.quantities import counted
+from laravel_queue_exporter.model.quantities import counted
 from laravel_queue_exporter.terminal.audit_ladders import LEVEL_STYLES, connection_section
 from laravel_queue_exporter.terminal.layout import Paragraph, heading, listed, phrase, words
 

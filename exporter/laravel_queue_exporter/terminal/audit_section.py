@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from rich.console import RenderableType
 
+from laravel_queue_exporter.model.quantities import counted
 from laravel_queue_exporter.model.snapshot import Snapshot
-from laravel_queue_exporter.presentation.quantities import counted
 from laravel_queue_exporter.terminal.layout import Paragraph, heading, listed, phrase, remark, words
 
 _STYLES = {"error": "bold red", "warning": "yellow"}

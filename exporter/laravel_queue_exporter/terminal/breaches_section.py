@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from rich.console import RenderableType
 
+from laravel_queue_exporter.model.quantities import timer, utc
 from laravel_queue_exporter.model.snapshot import Snapshot
 from laravel_queue_exporter.presentation.leases import latest_breaches, outcome, recent_breaches
-from laravel_queue_exporter.presentation.quantities import timer, utc
 from laravel_queue_exporter.presentation.queue_names import QueueNames
 from laravel_queue_exporter.terminal.job_details import job_title, timeout, uuid
 from laravel_queue_exporter.terminal.layout import Paragraph, heading, phrase, remark, words

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from rich.console import RenderableType
 from rich.text import Text
 
+from laravel_queue_exporter.model.quantities import UNKNOWN
 from laravel_queue_exporter.model.snapshot import QueueView, Snapshot
-from laravel_queue_exporter.presentation.quantities import UNKNOWN
 from laravel_queue_exporter.presentation.queue_names import QueueNames
 from laravel_queue_exporter.presentation.queues import (
     drain_time,
@@ -18,8 +18,8 @@ from laravel_queue_exporter.presentation.queues import (
 from laravel_queue_exporter.terminal.layout import Paragraph, Table, heading, phrase, remark, words
 
 _HEADER = ("QUEUE", "IN/S", "OUT/S", "JOB", "BUSY", "NEEDED", "PRESENT", "DRAINS IN")
-_MOST_QUEUES = 10
-_MOST_PROPOSALS = 5
+_MAX_QUEUES = 10
+_MAX_PROPOSALS = 5
 
 
 def capacity_section(snapshot: Snapshot, names: QueueNames) -> Iterator[RenderableType]:
@@ -29,10 +29,10 @@ def capacity_section(snapshot: Snapshot, names: QueueNames) -> Iterator[Renderab
             "Capacity", f"workers over the last minute; {UNKNOWN} cannot be measured" if active else ""
         )
     if active:
-        yield Table(_HEADER, [[phrase(names.of(queue)), *_figures(queue)] for queue in active[:_MOST_QUEUES]])
-    if len(active) > _MOST_QUEUES:
-        yield remark(f"And {len(active) - _MOST_QUEUES:,} more that need fewer workers.")
-    for proposal, queue in proposed[:_MOST_PROPOSALS]:
+        yield Table(_HEADER, [[phrase(names.of(queue)), *_figures(queue)] for queue in active[:_MAX_QUEUES]])
+    if len(active) > _MAX_QUEUES:
+        yield remark(f"And {len(active) - _MAX_QUEUES:,} more that need fewer workers.")
+    for proposal, queue in proposed[:_MAX_PROPOSALS]:
         advice = proposal_text(proposal)
         yield Paragraph([phrase(f"{names.of(queue)}:"), phrase(proposal.job_class), *words(advice)], hang=2)
 

@@ -6,8 +6,8 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from laravel_queue_exporter.model.horizon import HorizonQueueView, HorizonView, MasterView, SupervisorView
+from laravel_queue_exporter.model.quantities import UNKNOWN, counted, duration
 from laravel_queue_exporter.model.snapshot import Snapshot
-from laravel_queue_exporter.presentation.quantities import UNKNOWN, counted, duration
 from laravel_queue_exporter.terminal.layout import Paragraph, Table, heading, listed, phrase, remark, words
 
 _SHOWN = 10

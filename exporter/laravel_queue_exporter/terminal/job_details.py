@@ -2,8 +2,8 @@
 
 from rich.text import Text
 
+from laravel_queue_exporter.model.quantities import timer
 from laravel_queue_exporter.model.snapshot import Breach, LeaseView
-from laravel_queue_exporter.presentation.quantities import timer
 from laravel_queue_exporter.terminal.layout import phrase
 
 

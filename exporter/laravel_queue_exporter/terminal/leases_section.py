@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from rich.console import RenderableType
 from rich.text import Text
 
+from laravel_queue_exporter.model.quantities import UNKNOWN
 from laravel_queue_exporter.model.snapshot import Snapshot
 from laravel_queue_exporter.presentation.leases import lease_risk, ranked_leases, reserved_jobs, time_used
-from laravel_queue_exporter.presentation.quantities import UNKNOWN
 from laravel_queue_exporter.presentation.queue_names import QueueNames
 from laravel_queue_exporter.terminal.job_details import job_title, timeout, uuid
 from laravel_queue_exporter.terminal.layout import Paragraph, heading, phrase, remark

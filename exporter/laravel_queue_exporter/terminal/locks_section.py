@@ -6,8 +6,8 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from laravel_queue_exporter.model.locks import LockCount, LocksView
+from laravel_queue_exporter.model.quantities import counted, duration
 from laravel_queue_exporter.model.snapshot import Snapshot
-from laravel_queue_exporter.presentation.quantities import counted, duration
 from laravel_queue_exporter.terminal.layout import Paragraph, Table, heading, phrase, remark, words
 
 _SHOWN = 10

@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from laravel_queue_exporter.analysis.capacity import TARGET_UTILISATION, Plan, ProposedLadder, Workload
-from laravel_queue_exporter.presentation.quantities import counted
+from laravel_queue_exporter.laravel.capacity import TARGET_UTILISATION, Plan, ProposedLadder, Workload
+from laravel_queue_exporter.model.quantities import counted
 
 
 def plan_json(plan: Plan) -> str:

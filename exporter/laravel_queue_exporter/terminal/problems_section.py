@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from rich.console import RenderableType
 from rich.text import Text
 
+from laravel_queue_exporter.model.quantities import utc
 from laravel_queue_exporter.model.snapshot import Problem, Snapshot
-from laravel_queue_exporter.presentation.quantities import utc
 from laravel_queue_exporter.presentation.queue_names import QueueNames
 from laravel_queue_exporter.terminal.layout import Paragraph, heading, listed, phrase, words
 from laravel_queue_exporter.terminal.severity import SEVERITY_STYLES, WORST_FIRST

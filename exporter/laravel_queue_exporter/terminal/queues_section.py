@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from rich.console import RenderableType
 from rich.text import Text
 
+from laravel_queue_exporter.model.quantities import UNKNOWN, duration
 from laravel_queue_exporter.model.snapshot import QueueView, Snapshot
-from laravel_queue_exporter.presentation.quantities import UNKNOWN, duration
 from laravel_queue_exporter.presentation.queue_names import QueueNames
 from laravel_queue_exporter.presentation.queues import may_be_stalled, ranked_queues
 from laravel_queue_exporter.terminal.layout import Paragraph, Table, heading, listed, phrase, remark, words

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from rich.console import Group, NewLine, RenderableType
 
+from laravel_queue_exporter.model.quantities import duration, utc
 from laravel_queue_exporter.model.snapshot import Snapshot
-from laravel_queue_exporter.presentation.quantities import duration, utc
 from laravel_queue_exporter.presentation.queue_names import QueueNames
 from laravel_queue_exporter.terminal.audit_section import audit_section
 from laravel_queue_exporter.terminal.batches_section import batches_section

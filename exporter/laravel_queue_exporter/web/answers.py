@@ -10,7 +10,7 @@ from laravel_queue_exporter.model.snapshot import Snapshot
 from laravel_queue_exporter.web.public_snapshot import public_snapshot
 
 # Each filter that someone types is another answer.
-_MOST_KEPT = 16
+_MAX_KEPT = 16
 
 
 class Body(NamedTuple):
@@ -34,7 +34,7 @@ class Answers:
         if snapshot is not self._snapshot:
             self._snapshot, self._kept = snapshot, {}
         if key not in self._kept:
-            if len(self._kept) >= _MOST_KEPT:
+            if len(self._kept) >= _MAX_KEPT:
                 del self._kept[next(iter(self._kept))]
             self._kept[key] = asyncio.wrap_future(self._thread.submit(self._make, snapshot, make))
         # Others may be waiting for the same answer when this client hangs up.

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 
 from laravel_queue_exporter.web.notes import notes
 
-MOST_CONNECTIONS = 64
+MAX_CONNECTIONS = 64
 FIRST_REQUEST_SECONDS = 10
 NEXT_REQUEST_SECONDS = 75  # Over the longest usual scrape interval, so that Prometheus keeps its connection.
 _DESCRIPTOR_SHARE = 4
@@ -37,7 +37,7 @@ class Connections:
         self._tls = tls
         self._loop = asyncio.get_running_loop()
         descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
-        self._most = min(MOST_CONNECTIONS, descriptors // _DESCRIPTOR_SHARE)
+        self._most = min(MAX_CONNECTIONS, descriptors // _DESCRIPTOR_SHARE)
         self._clients: dict[asyncio.Protocol, _Client] = {}  # The one that has waited longest is first.
 
     async def accept(self, listener: socket.socket, new_protocol: Callable[[], asyncio.Protocol]) -> None:

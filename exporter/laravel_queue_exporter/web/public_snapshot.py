@@ -23,7 +23,7 @@ _PATH = re.compile(f"{_START}(?:{_ABSOLUTE}|{_RELATIVE})")
 _PLACE = re.compile(rf"{_START}{_WORD}:\d+\b")
 _IN_FOLDER = re.compile(r" in .*")
 # Every Laravel app has these, and advice names them.
-_STOCK_FILES = {f"config/{name}.php" for name in ("queue", "horizon", "database", "cache")}
+_DEFAULT_FILES = {f"config/{name}.php" for name in ("queue", "horizon", "database", "cache")}
 
 
 def public_snapshot(snapshot: Snapshot) -> Snapshot:
@@ -44,7 +44,7 @@ def public_snapshot(snapshot: Snapshot) -> Snapshot:
         # Backwards, as one path may begin another.
         for number, path in reversed(list(enumerate(sockets, start=1))):
             text = text.replace(path, f"socket {number}")
-        return _hide(_PATH, _STOCK_FILES, text) if "/" in text else text
+        return _hide(_PATH, _DEFAULT_FILES, text) if "/" in text else text
 
     return replace(_rewritten(narrowed, without_paths), queues=snapshot.queues)
 

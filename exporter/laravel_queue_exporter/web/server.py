@@ -25,7 +25,7 @@ _BACKLOG = 1024
 _PIECE_BYTES = 64 * 1024
 _NEVER_WAIT = ("/metrics", "/-/healthy")
 # A page is still made after its client has left, so the limit on connections does not bound them.
-_MOST_WAITING = 32
+_MAX_WAITING = 32
 
 
 class _Protocol(web.RequestHandler):
@@ -60,7 +60,7 @@ async def serving(
         on_loopback = ipaddress.ip_address(host).is_loopback
         connections = Connections(lambda: protection().tls)
 
-        waiting = asyncio.Semaphore(_MOST_WAITING)
+        waiting = asyncio.Semaphore(_MAX_WAITING)
 
         async def answer(public: Handler, private: Handler, request: web.Request) -> web.StreamResponse:
             """A reload can add or remove authentication, so each request chooses."""

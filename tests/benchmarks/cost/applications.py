@@ -9,7 +9,7 @@ from tests.benchmarks.cost.redis_workloads import RedisWorkload, r_small
 from tests.benchmarks.cost.rows import Row
 from tests.benchmarks.cost.run import beats, repeating, rest, temporary_folder
 from tests.benchmarks.cost.scraping import faults_row, wait_for_counts
-from tests.support.redis_server import RedisServer
+from tests.support.servers.redis import RedisServer
 
 
 def measure(run):

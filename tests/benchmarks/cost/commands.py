@@ -7,7 +7,7 @@ from tests.benchmarks.cost.meters import timed
 from tests.benchmarks.cost.redis_workloads import r_large, r_small, running_redis
 from tests.benchmarks.cost.rows import Row, figure
 from tests.benchmarks.cost.scraping import wait_for_counts
-from tests.support.cli import run_cli
+from tests.support.product.cli import run_cli
 
 
 def measure(run):

@@ -6,7 +6,7 @@ from tests.benchmarks.cost.redis_workloads import Shape, running_redis
 from tests.benchmarks.cost.rows import Row, figure
 from tests.benchmarks.cost.run import rest
 from tests.benchmarks.cost.stages import watched_in_turn
-from tests.support.stored_queues import RedisQueues
+from tests.support.laravel.stored_queues import RedisQueues
 
 # They fall all over the keyspace, so the last is found after nearly a whole sweep.
 NEW_QUEUES = 50

@@ -2,7 +2,7 @@
 
 import time
 
-from tests.support.payloads import encode, payload
+from tests.support.laravel.payloads import encode, payload
 
 JOB_CLASSES = 12
 SERIAL_DIGITS = 12

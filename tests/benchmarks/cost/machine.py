@@ -6,7 +6,7 @@ import platform
 from laravel_queue_exporter import __version__
 from tests.benchmarks.cost.meters import proc_field
 from tests.benchmarks.cost.peers import REDIS_EXPORTER, SQL_EXPORTER
-from tests.support.programs import run_program
+from tests.support.system.programs import run_program
 
 _PACKAGES = (
     REDIS_EXPORTER,

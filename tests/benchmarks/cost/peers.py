@@ -3,11 +3,11 @@
 import urllib3
 import yaml
 
-from tests.support.database import PASSWORD, USERNAME
-from tests.support.metrics import Metrics
-from tests.support.programs import find_program
-from tests.support.server import Server
-from tests.support.web import get
+from tests.support.product.metrics import Metrics
+from tests.support.product.web import get
+from tests.support.servers.database import PASSWORD, USERNAME
+from tests.support.servers.server import Server
+from tests.support.system.programs import find_program
 
 REDIS_EXPORTER, SQL_EXPORTER = "prometheus-redis-exporter", "prometheus-sql-exporter"
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from tests.benchmarks.cost.jobs import SERIAL_DIGITS, templates
 from tests.benchmarks.cost.run import repeating
-from tests.support.redis_server import RedisServer
-from tests.support.stored_queues import REDIS_PREFIX, RedisQueues
+from tests.support.laravel.stored_queues import REDIS_PREFIX, RedisQueues
+from tests.support.servers.redis import RedisServer
 
 _BATCH = 50_000
 _DAY = 86_400

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.support.daemon import Daemon
+from tests.support.product.daemon import Daemon
 
 # Ends every wait, so that parts on other threads clean up at once.
 interrupted = threading.Event()

@@ -8,7 +8,7 @@ import sqlalchemy
 
 from tests.benchmarks.cost.jobs import JOB_CLASSES, SERIAL_DIGITS, templates
 from tests.benchmarks.cost.run import repeating
-from tests.support.sql_servers import MariaDbServer, PostgresServer
+from tests.support.servers.sql import MariaDbServer, PostgresServer
 
 QUEUES = 20
 _BATCH = 100_000

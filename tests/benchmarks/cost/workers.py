@@ -16,14 +16,14 @@ from tests.benchmarks.cost.rows import Row
 from tests.benchmarks.cost.run import rest, temporary_folder
 from tests.benchmarks.cost.scraping import faults_row, wait_for_counts
 from tests.benchmarks.cost.sql_workload import running_database
-from tests.support.laravel_app import LaravelApp
-from tests.support.stored_queues import RedisQueues
+from tests.support.laravel.app import LaravelApp
+from tests.support.laravel.stored_queues import RedisQueues
 
 # A queue for each worker, since on MariaDB those that share one deadlock and then sleep.
 _QUEUES = ("work0", "work1")
 _PAIRS = 10
 # Far more than one worker clears in a second.
-_MOST_ON_REDIS, _MOST_ON_SQL = 6000, 2000
+_MAX_ON_REDIS, _MAX_ON_SQL = 6000, 2000
 
 
 def on_redis(run):
@@ -31,7 +31,7 @@ def on_redis(run):
         client = workload.server.client
         key = RedisQueues(client).key()
         return _measure(
-            run, "R-large", workload, lambda: client.lpop(key), _MOST_ON_REDIS, redis=workload.server
+            run, "R-large", workload, lambda: client.lpop(key), _MAX_ON_REDIS, redis=workload.server
         )
 
 
@@ -42,7 +42,7 @@ def on_mariadb(run):
         def take_job():
             return database.execute("DELETE FROM jobs WHERE queue = 'default' RETURNING payload")[0][0]
 
-        return _measure(run, "D-large on MariaDB", workload, take_job, _MOST_ON_SQL, database=database)
+        return _measure(run, "D-large on MariaDB", workload, take_job, _MAX_ON_SQL, database=database)
 
 
 def _measure(run, name, workload, take_job, most, **storage):

@@ -4,8 +4,8 @@ import pytest
 
 from laravel_queue_exporter.app_folder.app import read_app
 from laravel_queue_exporter.audit.auditor import audit_app
-from tests.support.app_folders import make_app
-from tests.support.audited_apps import REDIS
+from tests.support.laravel.app_folders import make_app
+from tests.support.laravel.audited_apps import REDIS
 
 
 @pytest.fixture

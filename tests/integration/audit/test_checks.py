@@ -6,7 +6,15 @@ from pathlib import Path
 import pytest
 
 from laravel_queue_exporter.audit.catalogue import CHECKS
-from tests.support.audited_apps import connections, horizon, job, overlapping, redis, routed, supervisor
+from tests.support.laravel.audited_apps import (
+    connections,
+    horizon,
+    job,
+    overlapping,
+    redis,
+    routed,
+    supervisor,
+)
 
 WORK = "queue:work redis"
 UNCAST = connections(redis=redis("env('LEASE', 90)"))

@@ -8,9 +8,9 @@ import pytest
 from click.testing import CliRunner
 
 from laravel_queue_exporter.cli.audit import audit
-from tests.support.app_folders import make_app, write_files
-from tests.support.audited_apps import REDIS, connections, job, redis, supervisor
-from tests.support.cli import run_cli
+from tests.support.laravel.app_folders import make_app, write_files
+from tests.support.laravel.audited_apps import REDIS, connections, job, redis, supervisor
+from tests.support.product.cli import run_cli
 
 SLOW = job(attribute="#[Timeout(120)]")
 WORKER = supervisor("queue:work")

@@ -5,8 +5,8 @@ import pytest
 from laravel_queue_exporter.app_folder.app import read_app
 from laravel_queue_exporter.audit.auditor import audit_app
 from laravel_queue_exporter.model.facts import Place
-from tests.support.app_folders import make_app
-from tests.support.audited_apps import connections, horizon, job, redis, routed, supervisor
+from tests.support.laravel.app_folders import make_app
+from tests.support.laravel.audited_apps import connections, horizon, job, redis, routed, supervisor
 
 LONG = connections(long=redis(1800, "long"))
 BOTH_WORKERS = supervisor("queue:work redis", "queue:work long")

@@ -8,7 +8,7 @@ use Illuminate\Bus\Queueable;
 use Illuminate\Contracts\Queue\ShouldQueue;
 use Illuminate\Queue\InteractsWithQueue;
 
-/** Waits, then returns, throws, releases itself or kills its worker. Job in tests/support/laravel_app.py has the fields. */
+/** Waits, then returns, throws, releases itself or kills its worker. Job in tests/support/laravel/app.py has the fields. */
 class LabJob implements ShouldQueue
 {
     use Batchable, InteractsWithQueue, Queueable;

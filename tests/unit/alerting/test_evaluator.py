@@ -2,7 +2,7 @@
 
 from laravel_queue_exporter.alerting.evaluator import Evaluator
 from laravel_queue_exporter.model.alert_rules import AlertRules, Override, Silence
-from tests.support.alert_samples import QUEUE, SERVER, samples
+from tests.support.alerts.samples import QUEUE, SERVER, samples
 
 STALLED, WAIT_HIGH = "LaravelQueueStalled", "LaravelQueueWaitHigh"
 

@@ -8,14 +8,12 @@ import pytest
 import yaml
 from grafana_foundation_sdk.models import units
 
-from laravel_queue_exporter.alerting import (
-    backlog_alerts,
-    failure_alerts,
-    redis_alerts,
-)
-from tests.support.cli import run_cli
+from laravel_queue_exporter.alerting.rules import backlog as backlog_alerts
+from laravel_queue_exporter.alerting.rules import failures as failure_alerts
+from laravel_queue_exporter.alerting.rules import redis as redis_alerts
+from tests.support.dashboards.grafana import dashboards, interpolate, panel_queries, panels, query_variables
 from tests.support.generated_files import DASHBOARDS
-from tests.support.grafana import dashboards, interpolate, panel_queries, panels, query_variables
+from tests.support.product.cli import run_cli
 
 UNITS = {value for name, value in vars(units).items() if name[0].isupper()}
 DATASOURCE = {"type": "prometheus", "uid": "${datasource}"}

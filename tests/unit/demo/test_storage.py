@@ -16,7 +16,7 @@ from laravel_queue_exporter.demo.failed_jobs import (
 from laravel_queue_exporter.demo.job_class import JobClass, encode
 from laravel_queue_exporter.demo.simulation import MAX_QUEUE_SIZE, dispatch
 from laravel_queue_exporter.demo.store import Reservation
-from tests.support.captures import CAPTURES
+from tests.support.laravel.captures import CAPTURES
 
 # The job that was reserved on the `expired` queue of the captures.
 LAB_JOB = JobClass(name="App\\Jobs\\LabJob", queue="expired", tries=3)

@@ -11,8 +11,8 @@ from laravel_queue_exporter.demo.failed_jobs import FailedJobs
 from laravel_queue_exporter.demo.job_class import JobClass
 from laravel_queue_exporter.demo.job_runner import JobRunner
 from laravel_queue_exporter.demo.worker import Worker
-from tests.support.captures import read_timeline
-from tests.support.waiting import DEADLINE_SECONDS
+from tests.support.laravel.captures import read_timeline
+from tests.support.system.waiting import DEADLINE_SECONDS
 
 
 class Turns:

@@ -6,13 +6,13 @@ from pathlib import Path
 import pytest
 
 from laravel_queue_exporter.alerting.vocabulary import VOCABULARY
-from laravel_queue_exporter.analysis.ownership import Owner
-from laravel_queue_exporter.analysis.worker_notes import workers_of
+from laravel_queue_exporter.collectors.base.ownership import Owner
+from laravel_queue_exporter.collectors.base.worker_facts import workers_of
 from laravel_queue_exporter.model.errors import SettingsError
 from laravel_queue_exporter.model.settings import Origin, Timers
 from laravel_queue_exporter.settings.flags import Given
 from laravel_queue_exporter.settings.resolve import resolve
-from tests.support.app_folders import make_app, skeleton, write_files
+from tests.support.laravel.app_folders import make_app, skeleton, write_files
 
 ON_REDIS = {"QUEUE_CONNECTION": "redis", "CACHE_STORE": "redis", "APP_NAME": "Shop"}
 MORE_CONNECTIONS = """'connections' => [

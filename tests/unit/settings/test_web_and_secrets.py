@@ -10,8 +10,8 @@ from click.testing import CliRunner
 from laravel_queue_exporter.cli.check_config import check_config
 from laravel_queue_exporter.cli.options import alert_settings_of, settings_of
 from laravel_queue_exporter.model.errors import SettingsError
-from tests.support.certificates import create_certificates
-from tests.support.programs import run_program
+from tests.support.servers.certificates import create_certificates
+from tests.support.system.programs import run_program
 
 REDIS = ("--redis-url", "redis://cache")
 TLS = {"cert_file": "localhost.crt", "key_file": "localhost.key"}

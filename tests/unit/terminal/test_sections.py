@@ -2,8 +2,8 @@
 
 import pytest
 
+from laravel_queue_exporter.model.quantities import duration
 from laravel_queue_exporter.model.snapshot import BreachCount
-from laravel_queue_exporter.presentation.quantities import duration
 from tests.unit.terminal import snapshots as make
 from tests.unit.terminal.snapshots import NOW, TRANSCODE, UUID, section
 

@@ -5,7 +5,7 @@ import pytest
 
 from laravel_queue_exporter.model.snapshot import Unseen
 from laravel_queue_exporter.web.public_snapshot import public_snapshot
-from tests.support.busy_snapshot import busy_snapshot
+from tests.support.product.busy_snapshot import busy_snapshot
 from tests.unit.terminal.snapshots import redis_server, snapshot, source, stall
 
 

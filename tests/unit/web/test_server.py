@@ -8,7 +8,7 @@ from laravel_queue_exporter.model.publication import Publication
 from laravel_queue_exporter.model.settings import Listen, Origin
 from laravel_queue_exporter.model.web import Web
 from laravel_queue_exporter.web.server import serving
-from tests.support.busy_snapshot import busy_snapshot
+from tests.support.product.busy_snapshot import busy_snapshot
 
 
 def test_beyond_loopback_settings_are_shown_only_while_there_is_a_login(monkeypatch):

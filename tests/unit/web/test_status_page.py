@@ -15,7 +15,7 @@ from laravel_queue_exporter.web.page.ladders import ladders_of
 from laravel_queue_exporter.web.page.selection import Selection
 from laravel_queue_exporter.web.page.status_page import status_page
 from laravel_queue_exporter.web.page.verdict import verdict_of
-from tests.support.busy_snapshot import LOCK_KEY, busy_snapshot
+from tests.support.product.busy_snapshot import LOCK_KEY, busy_snapshot
 from tests.unit.terminal.snapshots import lease, queue, snapshot, source, stall
 
 DOWN = source(up=False, error="refused", server="db:3306")

@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 
 from laravel_queue_exporter.alerting.delivery import http, wording
-from laravel_queue_exporter.model.notices import Notice, TrackedAlert
+from laravel_queue_exporter.model.notifications import Notification, TrackedAlert
 from laravel_queue_exporter.model.receivers import Receiver
 
 _API_PATH = "/api/v2/alerts"
@@ -13,30 +13,30 @@ _VALID_SECONDS = 15 * 60
 _NOT_ENDED = "0001-01-01T00:00:00Z"
 
 
-def send_to_api(receiver: Receiver, notice: Notice, page_url: str) -> None:
+def send_to_api(receiver: Receiver, notification: Notification, page_url: str) -> None:
     expires = wording.iso_time(time.time() + _VALID_SECONDS)
     # A silenced alert is left to expire, as one from Prometheus would be.
-    alerts = [alert for alert in notice.alerts if alert.ended_at or alert.problem.state != "silenced"]
+    alerts = [alert for alert in notification.alerts if alert.ended_at or alert.problem.state != "silenced"]
     base, _, query = receiver.url.partition("?")
     url = base.rstrip("/").removesuffix(_API_PATH) + _API_PATH + (query and f"?{query}")
     http.request(url, [_alert(alert, page_url, expires) for alert in alerts], receiver.token)
 
 
-def send_to_webhook(receiver: Receiver, notice: Notice, page_url: str) -> None:
+def send_to_webhook(receiver: Receiver, notification: Notification, page_url: str) -> None:
     body = {
         "version": "4",
-        "groupKey": notice.key,
+        "groupKey": notification.key,
         "truncatedAlerts": 0,
-        "status": "firing" if notice.firing else "resolved",
+        "status": "firing" if notification.firing else "resolved",
         "receiver": receiver.name,
-        "groupLabels": notice.labels,
-        "commonLabels": _common([alert.labels for alert in notice.alerts]),
-        "commonAnnotations": _common([_annotations(alert) for alert in notice.alerts]),
+        "groupLabels": notification.labels,
+        "commonLabels": _common([alert.labels for alert in notification.alerts]),
+        "commonAnnotations": _common([_annotations(alert) for alert in notification.alerts]),
         "externalURL": page_url,
         "alerts": [
             _alert(alert, page_url, _NOT_ENDED)
             | {"status": "resolved" if alert.ended_at else "firing", "fingerprint": alert.fingerprint}
-            for alert in notice.alerts
+            for alert in notification.alerts
         ],
     }
     http.request(receiver.url, body, receiver.token)

@@ -4,7 +4,7 @@ import re
 
 from laravel_queue_exporter.alerting.delivery import wording
 from laravel_queue_exporter.alerting.delivery.http import DeliveryError
-from laravel_queue_exporter.model.notices import Notice
+from laravel_queue_exporter.model.notifications import Notification
 from laravel_queue_exporter.model.receivers import Receiver
 
 # Discord and Mattermost obey these even in plain text, and mail readers decode `=?` in a subject.
@@ -12,17 +12,17 @@ _ACTIVE = re.compile(r"(?<!\w)@|@(?=everyone|here)|=(?=\?)")
 _ZERO_WIDTH_SPACE = "\u200b"
 
 
-def send(receiver: Receiver, notice: Notice, page_url: str) -> None:
+def send(receiver: Receiver, notification: Notification, page_url: str) -> None:
     import apprise
 
     kinds = {"critical": apprise.NotifyType.FAILURE, "warning": apprise.NotifyType.WARNING}
-    kind = kinds.get(notice.alerts[0].problem.severity, apprise.NotifyType.INFO)
+    kind = kinds.get(notification.alerts[0].problem.severity, apprise.NotifyType.INFO)
     services = apprise.Apprise(asset=apprise.AppriseAsset(async_mode=False))
     services.add([receiver.url])  # A list, as text would be split at its commas.
     sent = services.notify(
-        title=_inert(wording.title(notice)),
-        body=_inert(wording.body(notice, page_url)),
-        notify_type=kind if notice.firing else apprise.NotifyType.SUCCESS,
+        title=_inert(wording.title(notification)),
+        body=_inert(wording.body(notification, page_url)),
+        notify_type=kind if notification.firing else apprise.NotifyType.SUCCESS,
         body_format=apprise.NotifyFormat.TEXT,
     )
     if not sent:

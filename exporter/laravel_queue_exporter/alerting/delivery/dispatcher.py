@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from laravel_queue_exporter.alerting.conditions import matches
 from laravel_queue_exporter.alerting.delivery.outbox import Outbox
-from laravel_queue_exporter.model.notices import Notice, ReceiverMemory, TrackedAlert, fingerprint
+from laravel_queue_exporter.model.notifications import Notification, SavedReceiver, TrackedAlert, fingerprint
 from laravel_queue_exporter.model.receivers import Receiver
 
 _CRITICAL_REPEAT_SECONDS = 4 * 3600
@@ -18,14 +18,16 @@ Alerts = Mapping[str, TrackedAlert]
 class Dispatcher:
     """Compares what is open with what the receiver was told, so a change that must wait is never lost."""
 
-    def __init__(self, receiver: Receiver, memory: ReceiverMemory) -> None:
+    def __init__(self, receiver: Receiver, memory: SavedReceiver) -> None:
         self.outbox = Outbox(memory.outbox)
         self._receiver = receiver
         self._told = {group.key: group for group in memory.open_groups}
 
-    def memory(self) -> ReceiverMemory:
-        return ReceiverMemory(
-            name=self._receiver.name, open_groups=list(self._told.values()), outbox=list(self.outbox.notices)
+    def memory(self) -> SavedReceiver:
+        return SavedReceiver(
+            name=self._receiver.name,
+            open_groups=list(self._told.values()),
+            outbox=list(self.outbox.notifications),
         )
 
     def dispatch(self, alerts: Alerts, now: float) -> bool:
@@ -39,8 +41,8 @@ class Dispatcher:
                 labels = self._group_labels(alert)
                 key = identity if self._receiver.group_by is None else fingerprint(labels)
                 members[key][identity] = alert
-                groups.setdefault(key, Notice(at=now, labels=labels, alerts=()))
-        waiting = {notice.key for notice in self.outbox.notices}
+                groups.setdefault(key, Notification(at=now, labels=labels, alerts=()))
+        waiting = {notification.key for notification in self.outbox.notifications}
         wrote = False
         for key, told in sorted(groups.items(), key=lambda item: not _is_critical(item[1])):
             if self.outbox.full:
@@ -48,7 +50,7 @@ class Dispatcher:
             wrote |= self._update(key, told, members[key], now, may_repeat=key not in waiting)
         return wrote
 
-    def _update(self, key: str, told: Notice, members: Alerts, now: float, *, may_repeat: bool) -> bool:
+    def _update(self, key: str, told: Notification, members: Alerts, now: float, *, may_repeat: bool) -> bool:
         known = {alert.fingerprint: alert for alert in told.alerts}
         # A silence opens nothing, and leaves what is open to be resolved when it really ends.
         still_open = {
@@ -88,11 +90,11 @@ class Dispatcher:
         names = {*self._receiver.group_by, "severity", "host"}
         return {name: text for name, text in alert.labels.items() if name in names}
 
-    def _repeat_seconds(self, group: Notice) -> float:
+    def _repeat_seconds(self, group: Notification) -> float:
         if self._receiver.repeat_interval is None:
             return _CRITICAL_REPEAT_SECONDS if _is_critical(group) else 0
         return self._receiver.repeat_interval
 
 
-def _is_critical(group: Notice) -> bool:
+def _is_critical(group: Notification) -> bool:
     return group.labels.get("severity") == "critical"

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from laravel_queue_exporter.model.notices import Notice
+from laravel_queue_exporter.model.notifications import Notification
 
 # Counted in alerts, since one notice can hold hundreds.
 CAPACITY = 1000
@@ -12,34 +12,34 @@ CAPACITY = 1000
 class Outbox:
     """The first notice may be on its way, so it is never changed."""
 
-    def __init__(self, notices: Iterable[Notice] = ()) -> None:
-        self.notices = list(notices)
+    def __init__(self, notifications: Iterable[Notification] = ()) -> None:
+        self.notifications = list(notifications)
         self.coalesced = 0
-        self._size = sum(len(notice.alerts) for notice in self.notices)
+        self._size = sum(len(notification.alerts) for notification in self.notifications)
 
     @property
     def full(self) -> bool:
         return self._size >= CAPACITY
 
-    def add(self, notice: Notice) -> None:
-        self.notices.append(notice)
-        self._size += len(notice.alerts)
+    def add(self, notification: Notification) -> None:
+        self.notifications.append(notification)
+        self._size += len(notification.alerts)
 
     def remove_first(self) -> None:
-        self._size -= len(self.notices.pop(0).alerts)
+        self._size -= len(self.notifications.pop(0).alerts)
 
     def coalesce(self) -> None:
         """Keeps each group's last notice, which takes over the resolves of those before it."""
-        latest: dict[str, Notice] = {}
-        for notice in self.notices[1:]:
-            earlier = latest.pop(notice.key, None)
-            latest[notice.key] = _merged(earlier, notice) if earlier else notice
-        kept = [*self.notices[:1], *latest.values()]
-        self.coalesced += len(self.notices) - len(kept)
-        self.notices, self._size = kept, sum(len(notice.alerts) for notice in kept)
+        latest: dict[str, Notification] = {}
+        for notification in self.notifications[1:]:
+            earlier = latest.pop(notification.key, None)
+            latest[notification.key] = _merged(earlier, notification) if earlier else notification
+        kept = [*self.notifications[:1], *latest.values()]
+        self.coalesced += len(self.notifications) - len(kept)
+        self.notifications, self._size = kept, sum(len(notification.alerts) for notification in kept)
 
 
-def _merged(earlier: Notice, later: Notice) -> Notice:
+def _merged(earlier: Notification, later: Notification) -> Notification:
     mentioned = {alert.fingerprint for alert in later.alerts}
     carried = (alert for alert in earlier.resolved if alert.fingerprint not in mentioned)
     return replace(later, alerts=(*later.alerts, *carried))

@@ -1,23 +1,23 @@
 """PagerDuty's Events API v2."""
 
 from laravel_queue_exporter.alerting.delivery import http, wording
-from laravel_queue_exporter.model.notices import Notice
+from laravel_queue_exporter.model.notifications import Notification
 from laravel_queue_exporter.model.receivers import Receiver
 
 _LONGEST_SUMMARY, _LONGEST_FIELD = 1024, 255
 
 
-def send(receiver: Receiver, notice: Notice, page_url: str) -> None:
+def send(receiver: Receiver, notification: Notification, page_url: str) -> None:
     event: dict[str, object] = {
         "routing_key": receiver.token,
-        "dedup_key": f"laravel-queue-{notice.key}",
-        "event_action": "trigger" if notice.firing else "resolve",
+        "dedup_key": f"laravel-queue-{notification.key}",
+        "event_action": "trigger" if notification.firing else "resolve",
     }
-    http.request(receiver.url, event | _incident(notice, page_url) if notice.firing else event)
+    http.request(receiver.url, event | _incident(notification, page_url) if notification.firing else event)
 
 
-def _incident(notice: Notice, page_url: str) -> dict[str, object]:
-    first, *others = notice.firing
+def _incident(notification: Notification, page_url: str) -> dict[str, object]:
+    first, *others = notification.firing
     problem, labels = first.problem, first.labels
     source = labels.get("host") or labels.get("server") or labels.get("application")
     fields = {
@@ -35,9 +35,9 @@ def _incident(notice: Notice, page_url: str) -> dict[str, object]:
         "payload": {
             "summary": wording.one_line(summary, _LONGEST_SUMMARY),
             "severity": problem.severity,
-            "timestamp": wording.iso_time(problem.since or notice.at),
+            "timestamp": wording.iso_time(problem.since or notification.at),
             **{key: wording.one_line(text, _LONGEST_FIELD) for key, text in fields.items() if text},
-            "custom_details": details | ({"alerts": wording.body(notice, page_url)} if others else {}),
+            "custom_details": details | ({"alerts": wording.body(notification, page_url)} if others else {}),
         },
         "client": "laravel-queue-exporter",
         "client_url": page_url,

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 from laravel_queue_exporter.alerting.delivery import alertmanager, chat_and_mail, pagerduty
-from laravel_queue_exporter.model.notices import Notice
+from laravel_queue_exporter.model.notifications import Notification
 from laravel_queue_exporter.model.receivers import Receiver, ReceiverType
 
-_SENDERS: dict[ReceiverType, Callable[[Receiver, Notice, str], None]] = {
+_SENDERS: dict[ReceiverType, Callable[[Receiver, Notification, str], None]] = {
     "pagerduty": pagerduty.send,
     "alertmanager": alertmanager.send_to_api,
     "webhook": alertmanager.send_to_webhook,
@@ -14,5 +14,5 @@ _SENDERS: dict[ReceiverType, Callable[[Receiver, Notice, str], None]] = {
 }
 
 
-def send(receiver: Receiver, notice: Notice, base_url: str) -> None:
-    _SENDERS[receiver.type](receiver, notice, f"{base_url}/")
+def send(receiver: Receiver, notification: Notification, base_url: str) -> None:
+    _SENDERS[receiver.type](receiver, notification, f"{base_url}/")

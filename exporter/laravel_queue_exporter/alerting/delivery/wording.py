@@ -2,11 +2,11 @@
 
 from datetime import UTC, datetime
 
-from laravel_queue_exporter.model.notices import Notice, TrackedAlert
+from laravel_queue_exporter.model.notifications import Notification, TrackedAlert
 from laravel_queue_exporter.model.text import printable
 
 # Chat services refuse long messages.
-_MOST_LISTED = 5
+_MAX_LISTED = 5
 
 
 def one_line(text: str, longest: int = 2000) -> str:
@@ -23,19 +23,19 @@ def subject(alert: TrackedAlert) -> str:
     return one_line(f"{alert.problem.name} {place}{f' on {alert.host}' if alert.host else ''}", 200)
 
 
-def title(notice: Notice) -> str:
-    first, *others = notice.firing or notice.resolved
-    state = first.problem.severity.upper() if notice.firing else "RESOLVED"
+def title(notification: Notification) -> str:
+    first, *others = notification.firing or notification.resolved
+    state = first.problem.severity.upper() if notification.firing else "RESOLVED"
     return f"[{state}] {subject(first)}{f' and {len(others)} more' if others else ''}"
 
 
-def body(notice: Notice, page_url: str) -> str:
+def body(notification: Notification, page_url: str) -> str:
     # The newest first, since they are why this notice is sent.
-    firing = sorted(notice.firing, key=lambda alert: -(alert.problem.since or 0))
-    paragraphs = [_paragraph(alert) for alert in firing[:_MOST_LISTED]]
-    resolved = [f"Resolved: {subject(alert)}" for alert in notice.resolved[:_MOST_LISTED]]
+    firing = sorted(notification.firing, key=lambda alert: -(alert.problem.since or 0))
+    paragraphs = [_paragraph(alert) for alert in firing[:_MAX_LISTED]]
+    resolved = [f"Resolved: {subject(alert)}" for alert in notification.resolved[:_MAX_LISTED]]
     paragraphs += ["\n".join(resolved)] if resolved else []
-    if unlisted := len(notice.alerts) - len(firing[:_MOST_LISTED]) - len(resolved):
+    if unlisted := len(notification.alerts) - len(firing[:_MAX_LISTED]) - len(resolved):
         paragraphs.append(f"And {unlisted} more.")
     return "\n\n".join([*paragraphs, f"Status: {page_url}"])
 

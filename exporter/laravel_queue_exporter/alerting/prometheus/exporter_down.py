@@ -6,7 +6,7 @@ from laravel_queue_exporter.alerting.alert import Alert
 from laravel_queue_exporter.alerting.prometheus import promql
 from laravel_queue_exporter.alerting.prometheus.expressions import Expressions
 from laravel_queue_exporter.alerting.prometheus.scopes import Scope, silences_of
-from laravel_queue_exporter.metrics.monitor_metrics import BUILD_INFO
+from laravel_queue_exporter.metrics.monitor import BUILD_INFO
 
 EXPORTER_DOWN = Alert(
     name="LaravelQueueExporterDown",

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from laravel_queue_exporter.alerting.alert import Alert
 from laravel_queue_exporter.alerting.prometheus import promql
 from laravel_queue_exporter.alerting.prometheus.scopes import Scope, scopes_of, silences_of
-from laravel_queue_exporter.metrics.monitor_metrics import BUILD_INFO, SOURCE_UP
+from laravel_queue_exporter.metrics.monitor import BUILD_INFO, SOURCE_UP
 from laravel_queue_exporter.model.alert_rules import AlertRules, Silence
 
 

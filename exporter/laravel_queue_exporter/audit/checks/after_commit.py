@@ -1,7 +1,7 @@
 """Jobs that can start before the transaction that dispatched them commits."""
 
 from laravel_queue_exporter.audit.audited_app import AuditedApp
-from laravel_queue_exporter.audit.sighting import Seen, Sighting, place_of
+from laravel_queue_exporter.audit.violation import Seen, Violation, place_of
 from laravel_queue_exporter.model.facts import value_of
 from laravel_queue_exporter.model.findings import Location
 
@@ -13,7 +13,7 @@ def after_commit_off(app: AuditedApp) -> Seen:
         return
     for connection in app.usage.connections:
         if value_of(connection.after_commit) is False:
-            yield Sighting(
+            yield Violation(
                 cause="after_commit",
                 at=Location(place_of(connection.after_commit, connection), connection.name),
                 message=f"Connection {connection.name} has after_commit off. A job that is dispatched inside "

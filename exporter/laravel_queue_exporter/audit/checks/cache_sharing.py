@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from laravel_queue_exporter.audit.audited_app import AuditedApp
-from laravel_queue_exporter.audit.sighting import Seen, Sighting, place_of
+from laravel_queue_exporter.audit.violation import Seen, Violation, place_of
 from laravel_queue_exporter.model.app_config import CacheStore, RedisStore
 from laravel_queue_exporter.model.facts import Unknown, value_of
 from laravel_queue_exporter.model.findings import Gap, Location
@@ -27,7 +27,7 @@ def cache_shares_queue_database(app: AuditedApp) -> Seen:
         elif shared == "database":
             address = value_of(entries.address)
             database = f"Redis database {address.database}" if address else "one Redis database"
-            yield Sighting(
+            yield Violation(
                 cause=f"cache store {store.name}",
                 at=at,
                 message=f"Cache store {store.name} and queue connection {connection} both use {database} of "
@@ -41,7 +41,7 @@ def cache_shares_queue_database(app: AuditedApp) -> Seen:
 def cache_shares_queue_server(app: AuditedApp) -> Seen:
     for store, entries, connection, shared in _neighbours(app):
         if shared == "server":
-            yield Sighting(
+            yield Violation(
                 cause=f"cache store {store.name}",
                 at=Location(place_of(entries.name, store, app.config.default_cache_store), connection),
                 message=f"Cache store {store.name} and queue connection {connection} use one Redis server. "

@@ -1,7 +1,7 @@
 """A cached config that no longer matches its sources."""
 
 from laravel_queue_exporter.audit.audited_app import AuditedApp
-from laravel_queue_exporter.audit.sighting import Seen, Sighting, place_of
+from laravel_queue_exporter.audit.violation import Seen, Violation, place_of
 from laravel_queue_exporter.model.findings import Location
 
 
@@ -12,7 +12,7 @@ def config_cache_stale(app: AuditedApp) -> Seen:
     for drift in cache.drift:
         if not any(_is_of_connection(drift.setting, name) for name in unused):
             values = f"{drift.cached} in the cache and {drift.source} in the sources"
-            yield Sighting(
+            yield Violation(
                 cause="config cache",
                 at=Location(place_of(drift, cache.place), drift.setting, values),
                 message=f"{drift.setting} is {values}. Laravel reads only {cache.place.file}, and so does "

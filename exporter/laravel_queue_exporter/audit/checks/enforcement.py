@@ -1,8 +1,8 @@
 """Workers that do not stop a job at its timeout."""
 
-from laravel_queue_exporter.analysis.app_usage import why_unenforced
 from laravel_queue_exporter.audit.audited_app import AuditedApp
-from laravel_queue_exporter.audit.sighting import Seen, Sighting, deployment_title, place_of, worker_title
+from laravel_queue_exporter.audit.violation import Seen, Violation, deployment_title, place_of, worker_title
+from laravel_queue_exporter.laravel.app_usage import why_unenforced
 from laravel_queue_exporter.model.app_workers import Worker
 from laravel_queue_exporter.model.facts import Unknown
 from laravel_queue_exporter.model.findings import Gap, Location
@@ -16,15 +16,15 @@ def timeout_not_enforced(app: AuditedApp) -> Seen:
         for doubt in (worker.once, worker.launch.has_pcntl):
             if isinstance(doubt, Unknown):
                 yield Gap(_WHAT, doubt.why, (Location(place_of(doubt, worker.place), worker.name),))
-        if sighting := not_enforced_by(worker):
-            yield sighting
+        if violation := not_enforced_by(worker):
+            yield violation
 
     kills = app.facts.kills_on_timeout
     at = Location(place_of(kills), "Worker::$killOnTimeout")
     if isinstance(kills, Unknown):
         yield Gap(_WHAT, kills.why, (at,))
     elif not kills.value and app.usage.connections:
-        yield Sighting(
+        yield Violation(
             cause="killOnTimeout",
             at=at,
             message="Worker::$killOnTimeout is false. A timeout is then an exception that the job may catch, "
@@ -33,7 +33,7 @@ def timeout_not_enforced(app: AuditedApp) -> Seen:
         )
 
 
-def not_enforced_by(worker: Worker) -> Sighting | None:
+def not_enforced_by(worker: Worker) -> Violation | None:
     reason, pcntl = why_unenforced(worker), worker.launch.has_pcntl
     if reason == "queue:listen":
         place = worker.place
@@ -51,7 +51,7 @@ def not_enforced_by(worker: Worker) -> Sighting | None:
         fix = "Install it in the image, for example with docker-php-ext-install pcntl."
     else:
         return None
-    return Sighting(
+    return Violation(
         cause=f"{reason}, {deployment_title(worker.launch.deployment)}",
         at=Location(place, worker.name),
         message=f"{worker_title(worker)} {fault}.",

@@ -1,8 +1,8 @@
 """A Horizon that starts nothing, or that sits on a driver it does not support."""
 
-from laravel_queue_exporter.analysis.app_usage import store_of
 from laravel_queue_exporter.audit.audited_app import AuditedApp
-from laravel_queue_exporter.audit.sighting import Seen, Sighting, place_of, worker_title
+from laravel_queue_exporter.audit.violation import Seen, Violation, place_of, worker_title
+from laravel_queue_exporter.laravel.app_usage import store_of
 from laravel_queue_exporter.model.app_config import QueueConnection
 from laravel_queue_exporter.model.facts import Unknown, value_of
 from laravel_queue_exporter.model.findings import Gap, Location
@@ -26,7 +26,7 @@ def horizon_environment_missing(app: AuditedApp) -> Seen:
         if any(worker.command == "horizon:supervisor" for worker in app.facts.workers):
             return
         configured = ", ".join(environment.name for environment in environments) or "none"
-        yield Sighting(
+        yield Violation(
             cause=f"environment {name}",
             at=Location(place_of(horizon.environments, *environments, horizon.environment), "horizon"),
             message=f"The environment is {name}, and Horizon's config has {configured}. "
@@ -44,7 +44,7 @@ def horizon_driver_not_redis(app: AuditedApp) -> Seen:
     for worker, connection in app.usage.consumers:
         driver = value_of(connection.driver)
         if worker.command == "horizon:supervisor" and driver in _OTHER_DRIVERS:
-            yield Sighting(
+            yield Violation(
                 cause=f"connection {connection.name}",
                 at=Location(place_of(worker.connection, worker.place), worker.name),
                 message=f"{worker_title(worker)} works connection {connection.name}, whose driver is "
@@ -52,7 +52,7 @@ def horizon_driver_not_redis(app: AuditedApp) -> Seen:
                 fix="Point the supervisor at a Redis connection, or run queue:work for this one.",
             )
     if default := default_that_horizon_misses(app):
-        yield Sighting(
+        yield Violation(
             cause=f"connection {default.name}",
             at=Location(place_of(app.config.default_connection, default), default.name),
             message=f"Jobs go to connection {default.name} by default, whose driver is "

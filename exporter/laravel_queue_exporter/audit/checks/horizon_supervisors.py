@@ -2,9 +2,9 @@
 
 from laravel_queue_exporter.audit.audited_app import AuditedApp, Taker
 from laravel_queue_exporter.audit.checks.timeouts import own_timeout
-from laravel_queue_exporter.audit.sighting import (
+from laravel_queue_exporter.audit.violation import (
     Seen,
-    Sighting,
+    Violation,
     limit,
     place_of,
     seconds,
@@ -23,7 +23,7 @@ def job_timeout_exceeds_horizon(app: AuditedApp) -> Seen:
         if worker := taker.worker:
             timeout, allowed = own_timeout(job, taker) or 0, value_of(worker.timeout) or 0
             wanted = f"above {timeout}" if timeout else "above a timeout that you give the job"
-            yield Sighting(
+            yield Violation(
                 cause=f"supervisor {worker.name}",
                 at=Location(place_of(job.timeout, job.place), job.name, timeout_text(timeout)),
                 message=f"{job.name} has {timeout_text(timeout)}, and {worker_title(worker)} has "
@@ -46,7 +46,7 @@ def horizon_tries_missing(app: AuditedApp) -> Seen:
     for worker, _ in app.usage.consumers:
         # A 0 that someone wrote has a place, and is meant.
         if worker.command == "horizon:supervisor" and worker.tries == Known(0):
-            yield Sighting(
+            yield Violation(
                 cause="config/horizon.php",
                 at=Location(worker.place, worker.name),
                 message=f"{worker_title(worker)} has no tries, which Horizon takes as 0: "

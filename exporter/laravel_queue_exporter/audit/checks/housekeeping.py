@@ -1,7 +1,7 @@
 """Things that grow for as long as nobody looks: the failed jobs table and a worker's memory."""
 
 from laravel_queue_exporter.audit.audited_app import AuditedApp
-from laravel_queue_exporter.audit.sighting import Seen, Sighting, deployment_title, place_of, worker_title
+from laravel_queue_exporter.audit.violation import Seen, Violation, deployment_title, place_of, worker_title
 from laravel_queue_exporter.model.facts import value_of
 from laravel_queue_exporter.model.findings import Location
 
@@ -9,7 +9,7 @@ from laravel_queue_exporter.model.findings import Location
 def failed_jobs_never_pruned(app: AuditedApp) -> Seen:
     driver = app.config.failed_jobs.driver
     if app.usage.connections and value_of(driver) == "database" and not app.facts.prunes_failed_jobs.value:
-        yield Sighting(
+        yield Violation(
             cause="failed_jobs",
             at=Location(place_of(driver), "failed_jobs"),
             message="Nothing in the app runs queue:prune-failed, so the failed jobs table only grows.",
@@ -22,7 +22,7 @@ def workers_never_recycled(app: AuditedApp) -> Seen:
         limits = (worker.max_jobs, worker.max_time, worker.once, worker.stop_when_empty)
         if worker.command != "queue:listen" and all(value_of(limit) == 0 for limit in limits):
             setting = "'maxTime' => 3600" if worker.command == "horizon:supervisor" else "--max-time=3600"
-            yield Sighting(
+            yield Violation(
                 cause=deployment_title(worker.launch.deployment),
                 at=Location(worker.place, worker.name),
                 message=f"{worker_title(worker)} has no limit on its jobs or its age, so leaked memory and "

@@ -1,7 +1,7 @@
 """A `retry_after` that is set on a job, where Laravel never looks."""
 
 from laravel_queue_exporter.audit.audited_app import AuditedApp
-from laravel_queue_exporter.audit.sighting import Seen, Sighting, place_of
+from laravel_queue_exporter.audit.violation import Seen, Violation, place_of
 from laravel_queue_exporter.model.findings import Location
 
 
@@ -9,7 +9,7 @@ def job_retry_after_ignored(app: AuditedApp) -> Seen:
     for job in app.stored_jobs:
         if inert := job.inert_retry_after:
             name = "$" + inert.value.removeprefix("$")
-            yield Sighting(
+            yield Violation(
                 cause="job properties",
                 at=Location(place_of(inert, job.place), job.name, name),
                 message=f"{job.name} sets {name}, which does nothing: the lease belongs to the connection.",

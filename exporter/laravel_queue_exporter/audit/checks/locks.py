@@ -2,7 +2,7 @@
 
 from laravel_queue_exporter.audit.audited_app import AuditedApp, Taker
 from laravel_queue_exporter.audit.checks.retries import tries_of
-from laravel_queue_exporter.audit.sighting import Seen, Sighting, place_of
+from laravel_queue_exporter.audit.violation import Seen, Violation, place_of
 from laravel_queue_exporter.model.app_jobs import OverlapLock, QueuedClass
 from laravel_queue_exporter.model.facts import Unknown, value_of
 from laravel_queue_exporter.model.findings import Gap, Location
@@ -23,7 +23,7 @@ def overlap_lock_never_expires(app: AuditedApp) -> Seen:
             if isinstance(lock.expires_after, Unknown):
                 yield Gap("the expiry of overlap locks", lock.expires_after.why, (at,))
             elif lock.expires_after.value == 0:
-                yield Sighting(
+                yield Violation(
                     cause="WithoutOverlapping",
                     at=at,
                     message=f"{job.name} uses WithoutOverlapping with no expiry. A job that times out or is "
@@ -36,7 +36,7 @@ def overlap_lock_single_try(app: AuditedApp) -> Seen:
     pairs, gaps = app.failing("the tries of jobs with overlap locks", _fails_when_released)
     yield from gaps
     for job, _ in pairs:
-        yield Sighting(
+        yield Violation(
             cause="WithoutOverlapping",
             at=Location(_releasing_locks(job)[0].place, job.name),
             message=f"{job.name} uses WithoutOverlapping and has 1 try. Finding the lock taken uses that try "
@@ -66,7 +66,7 @@ def lock_store_not_shared(app: AuditedApp) -> Seen:
         if isinstance(driver, Unknown):
             yield Gap("the store that holds locks", driver.why, (Location(place_of(driver), "cache"),))
         elif reach := _REACH_OF_LOCAL_DRIVERS.get(driver.value):
-            yield Sighting(
+            yield Violation(
                 cause="default cache store",
                 at=Location(places[0], job.name),
                 message=f"{job.name} takes a lock in the default cache store, whose {driver.value} driver "

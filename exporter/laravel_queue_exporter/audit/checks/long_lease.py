@@ -2,7 +2,7 @@
 
 from laravel_queue_exporter.audit.audited_app import AuditedApp, Taker, lease_of
 from laravel_queue_exporter.audit.checks.timeouts import own_timeout
-from laravel_queue_exporter.audit.sighting import Seen, Sighting, place_of, seconds, timeout_text
+from laravel_queue_exporter.audit.violation import Seen, Violation, place_of, seconds, timeout_text
 from laravel_queue_exporter.model.app_jobs import QueuedClass
 from laravel_queue_exporter.model.facts import Unknown, value_of
 from laravel_queue_exporter.model.findings import Location
@@ -16,7 +16,7 @@ def short_jobs_on_long_lease(app: AuditedApp) -> Seen:
     yield from gaps
     for job, taker in pairs:
         timeout, lease = _timeout(job, taker) or 0, lease_of(taker.connection) or 0
-        yield Sighting(
+        yield Violation(
             cause=f"connection {taker.connection.name}",
             at=Location(place_of(job.timeout, job.place), job.name, timeout_text(timeout)),
             message=f"{job.name} has {timeout_text(timeout)}, and connection {taker.connection.name} has "

@@ -1,7 +1,7 @@
 """Retries that follow a failure at once."""
 
 from laravel_queue_exporter.audit.audited_app import AuditedApp, Taker
-from laravel_queue_exporter.audit.sighting import Seen, Sighting, place_of
+from laravel_queue_exporter.audit.violation import Seen, Violation, place_of
 from laravel_queue_exporter.model.app_jobs import QueuedClass
 from laravel_queue_exporter.model.facts import Known, Unknown, value_of
 from laravel_queue_exporter.model.findings import Location
@@ -23,7 +23,7 @@ def retries_without_backoff(app: AuditedApp) -> Seen:
         # Where the tries are the worker's, so is the fix.
         worker = taker.worker if value_of(job.tries) is None else None
         place = place_of(worker.tries, worker.place) if worker else place_of(job.tries, job.place)
-        yield Sighting(
+        yield Violation(
             cause="workers" if worker else "jobs",
             at=Location(place, worker.name if worker else job.name, allowed),
             message=f"{job.name} has {allowed} and no backoff, so a short outage can use up its tries at "

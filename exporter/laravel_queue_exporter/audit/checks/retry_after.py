@@ -1,7 +1,7 @@
 """Values of `retry_after` that break the queue, now or once a variable is set."""
 
 from laravel_queue_exporter.audit.audited_app import DRIVERS_WITH_RETRY_AFTER, AuditedApp
-from laravel_queue_exporter.audit.sighting import Seen, Sighting, place_of
+from laravel_queue_exporter.audit.violation import Seen, Violation, place_of
 from laravel_queue_exporter.model.app_config import QueueConnection
 from laravel_queue_exporter.model.facts import Known, Place, value_of
 from laravel_queue_exporter.model.findings import Gap, Location, Numbers
@@ -18,12 +18,12 @@ def retry_after_invalid(app: AuditedApp) -> Seen:
         fix = "Set retry_after to a number of seconds above the longest timeout, such as 90."
         if lease.value is None:
             fault = "is null, and under Horizon the job of a worker that dies then stays reserved for ever"
-            yield _sighting(connection, place, fault, fix, {})
+            yield _violation(connection, place, fault, fix, {})
         elif lease.value <= 0:
             fault = f"is {lease.value}, so each job is handed out again as soon as a worker takes it"
             if variable := connection.retry_after.variable:
                 fix += f" An empty {variable} counts as 0."
-            yield _sighting(connection, place, fault, fix, {"retry_after": lease.value})
+            yield _violation(connection, place, fault, fix, {"retry_after": lease.value})
         elif driver == "redis" and connection.retry_after.form == "string":
             refused = _strings_are_refused(app)
             if refused:
@@ -58,16 +58,18 @@ def _strings_are_refused(app: AuditedApp) -> bool | None:
     return carbon >= _STRICT_CARBON if carbon else None
 
 
-def _cast_needed(connection: QueueConnection, fault: str, lease: int) -> Sighting:
+def _cast_needed(connection: QueueConnection, fault: str, lease: int) -> Violation:
     variable = connection.retry_after.variable
     written = f"(int) env('{variable}', {lease})" if variable else lease
     # The cast belongs in the config file, which comes after .env among the places.
     place = place_of(*reversed(connection.retry_after.seconds.places), connection)
-    return _sighting(connection, place, fault, f"Write 'retry_after' => {written}.", {"retry_after": lease})
+    return _violation(connection, place, fault, f"Write 'retry_after' => {written}.", {"retry_after": lease})
 
 
-def _sighting(connection: QueueConnection, place: Place, fault: str, fix: str, numbers: Numbers) -> Sighting:
-    return Sighting(
+def _violation(
+    connection: QueueConnection, place: Place, fault: str, fix: str, numbers: Numbers
+) -> Violation:
+    return Violation(
         cause=f"connection {connection.name}",
         at=Location(place, connection.name),
         message=f"retry_after of connection {connection.name} {fault}.",

@@ -1,8 +1,8 @@
 """One queue under two leases."""
 
-from laravel_queue_exporter.analysis.app_usage import StoredQueue, store_of
 from laravel_queue_exporter.audit.audited_app import AuditedApp, lease_of
-from laravel_queue_exporter.audit.sighting import Seen, Sighting, deployment_title, place_of, seconds
+from laravel_queue_exporter.audit.violation import Seen, Violation, deployment_title, place_of, seconds
+from laravel_queue_exporter.laravel.app_usage import StoredQueue, store_of
 from laravel_queue_exporter.model.app_config import QueueConnection
 from laravel_queue_exporter.model.app_jobs import DEFAULT_ROUTE
 from laravel_queue_exporter.model.findings import Gap, Location
@@ -21,7 +21,7 @@ def queue_lease_conflict(app: AuditedApp) -> Seen:
             leased.sort(key=lambda pair: pair[0])
             (shortest, short), (longest, long) = leased[0], leased[-1]
             for lease, (worker, connection) in leased:
-                yield Sighting(
+                yield Violation(
                     cause=f"queue {queue.name}, {deployment_title(deployment)}",
                     at=Location(
                         worker.place, worker.name, f"{connection.name}, retry_after {seconds(lease)}"

@@ -1,16 +1,16 @@
 """A process manager that kills a worker before its job can finish."""
 
-from laravel_queue_exporter.analysis.capacity import ladder_for_timeout
 from laravel_queue_exporter.audit.audited_app import AuditedApp, Taker
 from laravel_queue_exporter.audit.checks.timeouts import own_timeout
-from laravel_queue_exporter.audit.sighting import (
+from laravel_queue_exporter.audit.violation import (
     Seen,
-    Sighting,
+    Violation,
     deployment_title,
     place_of,
     seconds,
     worker_title,
 )
+from laravel_queue_exporter.laravel.capacity import ladder_for_timeout
 from laravel_queue_exporter.model.app_jobs import QueuedClass
 from laravel_queue_exporter.model.app_workers import Worker
 from laravel_queue_exporter.model.facts import Unknown, value_of
@@ -30,25 +30,25 @@ def stop_wait_too_short(app: AuditedApp) -> Seen:
             at = Location(place_of(launch.stop_wait, launch.place), worker.name)
             yield Gap("the stop wait", launch.stop_wait.why, (at,))
         elif timeout and cuts_short(worker, timeout):
-            yield _sighting(worker, timeout, "its jobs")
+            yield _violation(worker, timeout, "its jobs")
     pairs, gaps = app.failing("job timeouts against the stop wait", _job_is_cut_short)
     yield from gaps
     for job, taker in pairs:
         if taker.worker:
-            yield _sighting(taker.worker, own_timeout(job, taker) or 0, job.name)
+            yield _violation(taker.worker, own_timeout(job, taker) or 0, job.name)
 
 
 def _job_is_cut_short(job: QueuedClass, taker: Taker) -> bool:
     return cuts_short(taker.worker, own_timeout(job, taker))
 
 
-def _sighting(worker: Worker, timeout: int, owner: str) -> Sighting:
+def _violation(worker: Worker, timeout: int, owner: str) -> Violation:
     launch = worker.launch
     wait = value_of(launch.stop_wait) or 0
     setting = launch.stop_wait_setting or "the stop wait"
     unset = "" if launch.stop_wait.places else " by default"
     note = f"stop wait {seconds(wait)}, timeout {seconds(timeout)}"
-    return Sighting(
+    return Violation(
         cause=deployment_title(launch.deployment),
         at=Location(place_of(launch.stop_wait, launch.place), worker.name, note),
         message=f"{worker_title(worker)} gets {seconds(wait)} to stop{unset}, and {owner} may run for "

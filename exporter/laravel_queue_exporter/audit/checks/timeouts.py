@@ -3,12 +3,10 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from laravel_queue_exporter.analysis.capacity import ladder_for_timeout
-from laravel_queue_exporter.analysis.ladder import LeaseLength, timeout_safety
 from laravel_queue_exporter.audit.audited_app import AuditedApp, Taker, lease_of
-from laravel_queue_exporter.audit.sighting import (
+from laravel_queue_exporter.audit.violation import (
     Seen,
-    Sighting,
+    Violation,
     deployment_title,
     limit,
     place_of,
@@ -16,6 +14,8 @@ from laravel_queue_exporter.audit.sighting import (
     timeout_text,
     worker_title,
 )
+from laravel_queue_exporter.laravel.capacity import ladder_for_timeout
+from laravel_queue_exporter.laravel.timeouts import LeaseLength, timeout_safety
 from laravel_queue_exporter.model.app_config import QueueConnection
 from laravel_queue_exporter.model.app_jobs import QueuedClass
 from laravel_queue_exporter.model.facts import Place, value_of
@@ -70,7 +70,7 @@ def _judge(app: AuditedApp, what: str, fails: Callable[[int, int], bool], harm: 
     for job, taker in pairs:
         place = place_of(job.timeout, job.place)
         own = own_timeout(job, taker) or 0
-        yield _sighting(_Timeout(job.name, job.name, "jobs", place, own, taker.connection), harm)
+        yield _violation(_Timeout(job.name, job.name, "jobs", place, own, taker.connection), harm)
     for worker, connection in app.usage.consumers:
         if (written := value_of(worker.timeout)) is None:
             continue
@@ -78,12 +78,12 @@ def _judge(app: AuditedApp, what: str, fails: Callable[[int, int], bool], harm: 
         if fails_on(timeout, connection):
             group = deployment_title(worker.launch.deployment)
             place = place_of(worker.timeout, worker.place)
-            yield _sighting(
+            yield _violation(
                 _Timeout(worker_title(worker), worker.name, group, place, timeout, connection), harm
             )
 
 
-def _sighting(timeout: _Timeout, harm: str) -> Sighting:
+def _violation(timeout: _Timeout, harm: str) -> Violation:
     connection = timeout.connection
     lease = lease_of(connection) or 0
     margin = lease - limit(timeout.seconds)
@@ -97,7 +97,7 @@ def _sighting(timeout: _Timeout, harm: str) -> Sighting:
             fix += f", or lower the timeout to {lease - LEAST_MARGIN} or less"
     else:
         fix = f"Set a timeout, and keep retry_after ({lease_place}) at least {LEAST_MARGIN}s above it"
-    return Sighting(
+    return Violation(
         cause=f"connection {connection.name}, {timeout.group}",
         at=Location(timeout.place, timeout.subject, timeout_text(timeout.seconds)),
         message=f"{timeout.owner} has {timeout_text(timeout.seconds)}, and connection {connection.name} has "

@@ -1,9 +1,9 @@
 """A queue that jobs are sent to and that no worker takes from."""
 
-from laravel_queue_exporter.analysis.app_usage import store_of
 from laravel_queue_exporter.audit.audited_app import AuditedApp
 from laravel_queue_exporter.audit.checks.horizon_setup import default_that_horizon_misses
-from laravel_queue_exporter.audit.sighting import Seen, Sighting, deployment_title, place_of
+from laravel_queue_exporter.audit.violation import Seen, Violation, deployment_title, place_of
+from laravel_queue_exporter.laravel.app_usage import store_of
 from laravel_queue_exporter.model.app_config import QueueConnection
 from laravel_queue_exporter.model.app_workers import Worker
 from laravel_queue_exporter.model.facts import Unknown, value_of
@@ -30,7 +30,7 @@ def queue_without_worker(app: AuditedApp) -> Seen:
             queues = served[connection.name]
             if queues is not None and queue not in queues:
                 others = f"only from {', '.join(sorted(queues))}" if queues else "or from any other there"
-                yield Sighting(
+                yield Violation(
                     cause=f"queue {queue}, connection {connection.name}, {deployment_title(deployment)}",
                     at=at,
                     message=f"{at.subject} is sent to queue {queue} on connection {connection.name}. No "

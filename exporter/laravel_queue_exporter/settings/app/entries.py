@@ -15,9 +15,10 @@ from laravel_queue_exporter.model.app_config import (
     SqlTable,
     SqsQueue,
 )
+from laravel_queue_exporter.model.drivers import Driver
 from laravel_queue_exporter.model.errors import SettingsError
 from laravel_queue_exporter.model.facts import Fact, Known, Unknown, value_of
-from laravel_queue_exporter.model.settings import Driver, StoreKind
+from laravel_queue_exporter.model.settings import StoreKind
 from laravel_queue_exporter.settings.app.guesses import Guesses
 from laravel_queue_exporter.settings.draft import Entry, Value
 from laravel_queue_exporter.settings.origins import describe_places

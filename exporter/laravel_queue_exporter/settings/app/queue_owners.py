@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from laravel_queue_exporter.analysis.app_usage import AppUsage, StoredQueue, store_of
+from laravel_queue_exporter.laravel.app_usage import AppUsage, StoredQueue, store_of
 from laravel_queue_exporter.model.app_config import QueueConnection
 from laravel_queue_exporter.model.app_facts import AppFacts
 from laravel_queue_exporter.model.facts import Fact, Known, Place, Unknown, value_of

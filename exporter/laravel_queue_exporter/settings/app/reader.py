@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from laravel_queue_exporter.analysis.app_usage import AppUsage
 from laravel_queue_exporter.app_folder.app import read_app
+from laravel_queue_exporter.laravel.app_usage import AppUsage
 from laravel_queue_exporter.model.app_facts import AppFacts
 from laravel_queue_exporter.model.facts import Known, Unknown, value_of
 from laravel_queue_exporter.model.settings import AppFolder, Unread

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from laravel_queue_exporter.analysis.app_usage import Consumer, store_of, why_unenforced
+from laravel_queue_exporter.laravel.app_usage import Consumer, store_of, why_unenforced
 from laravel_queue_exporter.model.app_config import QueueConnection
 from laravel_queue_exporter.model.app_facts import AppFacts
 from laravel_queue_exporter.model.app_workers import Deployment, Worker

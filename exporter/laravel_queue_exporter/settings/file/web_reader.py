@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, NoReturn
 
-from laravel_queue_exporter.backends.tls_files import unreadable_tls_file
+from laravel_queue_exporter.clients.tls_files import unreadable_tls_file
 from laravel_queue_exporter.model.addresses import Tls
 from laravel_queue_exporter.model.errors import SettingsError
 from laravel_queue_exporter.model.settings import Origin

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from laravel_queue_exporter.alerting.breach_text import raise_retry_after
+from laravel_queue_exporter.alerting.rules.breach_text import raise_retry_after
 from laravel_queue_exporter.model.snapshot import QueueView
 
-_MOST_CLASSES = 3
+_MAX_CLASSES = 3
 
 
 class Rung(NamedTuple):
@@ -51,7 +51,7 @@ def _ladder(connection: str, retry_after: int | None, queues: list[QueueView]) -
     workers = [
         Rung("Worker timeout", "", seconds or math.inf) for seconds in of_workers if seconds is not None
     ]
-    timeouts = _longest(workers, 1) + _longest(list(_job_timeouts(queues)), _MOST_CLASSES)
+    timeouts = _longest(workers, 1) + _longest(list(_job_timeouts(queues)), _MAX_CLASSES)
     runs = [
         Rung("Longest run seen", each.job_class, round(each.longest_run_seconds))
         for queue in queues

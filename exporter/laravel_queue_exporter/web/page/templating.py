@@ -8,9 +8,10 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from laravel_queue_exporter.alerting.alert import alert_title
+from laravel_queue_exporter.model import quantities
 from laravel_queue_exporter.model.names import OTHER
 from laravel_queue_exporter.model.text import printable
-from laravel_queue_exporter.presentation import leases, quantities, queues, redis, sources
+from laravel_queue_exporter.presentation import leases, queues, redis, sources
 from laravel_queue_exporter.web.page import drawings
 
 _CODE = re.compile(r"(`[\w.-]+`|(?<= )--[a-z][a-z-]+|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b)")

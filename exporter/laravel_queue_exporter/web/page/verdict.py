@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from laravel_queue_exporter.alerting.alert import alert_title
+from laravel_queue_exporter.model.quantities import counted
 from laravel_queue_exporter.model.snapshot import Problem, Snapshot
-from laravel_queue_exporter.presentation.quantities import counted
 from laravel_queue_exporter.presentation.queue_names import QueueNames
 from laravel_queue_exporter.presentation.queues import problem_urgency
 from laravel_queue_exporter.presentation.sources import outages

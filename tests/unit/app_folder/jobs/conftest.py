@@ -5,7 +5,7 @@ import re
 import pytest
 
 from laravel_queue_exporter.app_folder.app import read_app
-from tests.support.app_folders import make_app
+from tests.support.laravel.app_folders import make_app
 
 HEADER = (
     "<?php namespace App; use Illuminate\\Bus\\Queueable; "

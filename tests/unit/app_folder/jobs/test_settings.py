@@ -6,7 +6,7 @@ import pytest
 
 from laravel_queue_exporter.model.app_jobs import NOT_SET
 from laravel_queue_exporter.model.facts import Known, Place, Unknown
-from tests.support.programs import run_program
+from tests.support.system.programs import run_program
 
 EXPORT = "class Export implements ShouldQueue {{ {} }}".format
 BASE = "abstract class Base implements ShouldQueue {{ {} }}".format

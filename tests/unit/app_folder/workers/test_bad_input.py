@@ -5,7 +5,7 @@ import pytest
 from laravel_queue_exporter.app_folder.app import read_app
 from laravel_queue_exporter.model.errors import SettingsError
 from laravel_queue_exporter.model.facts import Place
-from tests.support.app_folders import make_app, write_files
+from tests.support.laravel.app_folders import make_app, write_files
 
 ALIAS_BOMB = "services:\n  a0: &a0 [x, x]\n" + "".join(
     f"  a{level}: &a{level} [*a{level - 1}, *a{level - 1}]\n" for level in range(1, 40)

@@ -3,7 +3,7 @@
 import pytest
 
 from laravel_queue_exporter.app_folder.app import read_app
-from tests.support.app_folders import make_app, write_files
+from tests.support.laravel.app_folders import make_app, write_files
 
 SUPERVISOR = "[program:w]\ncommand=php {folder}/artisan queue:work --queue={queue}\n"
 

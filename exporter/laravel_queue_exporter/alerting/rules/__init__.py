@@ -1,0 +1,1 @@
+"""The alert rules, one file for each subject."""

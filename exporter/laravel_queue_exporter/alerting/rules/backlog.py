@@ -1,0 +1,109 @@
+"""The alerts on work that waits."""
+
+from laravel_queue_exporter.alerting.alert import MINUTE, Alert, Detail
+from laravel_queue_exporter.alerting.evidence import MAX_NAMED, Evidence, Labels
+from laravel_queue_exporter.alerting.rules.hazards import ATTEMPTS_NEAR_LIMIT, CRASH_LOOP
+from laravel_queue_exporter.alerting.rules.horizon import EXPLAIN_A_STALL
+from laravel_queue_exporter.metrics import capacity as capacity_metrics
+from laravel_queue_exporter.metrics import queues as queue_metrics
+from laravel_queue_exporter.metrics.queues import QUEUE_LABELS
+
+_PAUSES = {
+    "queue:pause": ("It was paused with queue:pause.", "If that is not meant, run php artisan queue:resume."),
+    "pause-tube": ("The tube was paused in beanstalkd.", "If that is not meant, send pause-tube with 0."),
+    "horizon": ("Horizon is paused.", "If that is not meant, run php artisan horizon:continue."),
+    "maintenance": ("The app is in maintenance mode.", "If that is not meant, run php artisan up."),
+}
+
+
+def _load(evidence: Evidence, labels: Labels) -> Detail:
+    queues = evidence.queues(labels)
+    if not queues:
+        return Detail()
+    text = f"Ready: {sum(q.ready for q in queues)}, reserved: {sum(q.reserved for q in queues)}."
+    flow = queues[0].flow
+    if len(queues) == 1 and flow.workers_needed and flow.completions_per_second:
+        text += f" Workers needed: {flow.workers_needed:.1f}, busy: {flow.busy_workers:.1f}."
+    elif served := evidence.served.get(labels["application"], [])[:MAX_NAMED]:
+        text += f" Workers are busy on: {', '.join(served)}."
+    if len(queues) == 1 and flow.drain_seconds:
+        text += f" At these rates it drains in {flow.drain_seconds:.0f}s."
+    return Detail(text)
+
+
+def _load_and_blocker(evidence: Evidence, labels: Labels) -> Detail:
+    """The page names a job that blocks the queue, as no new worker would mend that."""
+    load = _load(evidence, labels)
+    for queue in evidence.queues(labels):
+        if queue.most_attempts and queue.most_attempts.attempts >= queue.most_attempts.limit:
+            cause = ATTEMPTS_NEAR_LIMIT
+        elif queue.crash_loops:
+            cause = CRASH_LOOP
+        else:
+            continue
+        blocker = cause.describe(evidence, labels).evidence
+        return Detail(f"{load.evidence} One job is probably blocking it. {blocker}", cause.fix)
+    return load
+
+
+def _pause_cause(evidence: Evidence, labels: Labels) -> Detail:
+    cause = next((queue.pause_cause for queue in evidence.queues(labels) if queue.pause_cause), None)
+    return Detail(*_PAUSES[cause]) if cause else Detail()
+
+
+STALLED = Alert(
+    name="LaravelQueueStalled",
+    severity="critical",
+    metric=queue_metrics.STALLED,
+    identity=QUEUE_LABELS,
+    threshold=5 * MINUTE,
+    inhibited_by=EXPLAIN_A_STALL,
+    unit="seconds",
+    summary="Work is waiting on {application}/{connection}/{queue}, and nothing has been taken for {value}.",
+    fix="Check that a worker is running for this queue (queue:work --queue=...), "
+    "and that the app is not in maintenance mode. If workers are running, restart them: "
+    "they may be on an old release, or on the old primary after a failover.",
+    describe=_load_and_blocker,
+)
+# A condition that other alerts rest on. It is not in the catalogue, so it never fires.
+_PAUSED = Alert(
+    name="Paused", severity="info", metric=queue_metrics.PAUSED, identity=QUEUE_LABELS, summary="", fix=""
+)
+PAUSED_TOO_LONG = Alert(
+    name="LaravelQueuePausedTooLong",
+    severity="warning",
+    metric=queue_metrics.BACKLOG,
+    identity=QUEUE_LABELS,
+    hold=30 * MINUTE,
+    requires=(_PAUSED,),
+    summary="{application}/{connection}/{queue} is paused, with a backlog of {value}.",
+    fix="If the pause is not meant, end it: queue:resume, horizon:continue, or artisan up.",
+    describe=_pause_cause,
+)
+WAIT_HIGH = Alert(
+    name="LaravelQueueWaitHigh",
+    severity="warning",
+    metric=queue_metrics.WAIT,
+    identity=QUEUE_LABELS,
+    threshold=15 * MINUTE,
+    hold=5 * MINUTE,
+    inhibited_by=(STALLED, _PAUSED, *EXPLAIN_A_STALL),
+    unit="seconds",
+    summary="The next job on {application}/{connection}/{queue} has waited {value}.",
+    fix="The workers are not keeping up: add workers, or move slow jobs to a queue of their own.",
+    describe=_load,
+)
+BACKLOG_GROWING = Alert(
+    name="LaravelQueueBacklogGrowing",
+    severity="warning",
+    metric=capacity_metrics.GROWING,
+    identity=QUEUE_LABELS,
+    threshold=15 * MINUTE,
+    inhibited_by=WAIT_HIGH.inhibited_by,
+    unit="seconds",
+    summary="The backlog on {application}/{connection}/{queue} has kept growing for {value}.",
+    fix=WAIT_HIGH.fix,
+    describe=_load,
+)
+
+BACKLOG_ALERTS = (STALLED, WAIT_HIGH, BACKLOG_GROWING, PAUSED_TOO_LONG)

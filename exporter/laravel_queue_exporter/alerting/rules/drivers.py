@@ -1,0 +1,15 @@
+"""The alert that only beanstalkd has."""
+
+from laravel_queue_exporter.alerting.alert import MINUTE, Alert
+from laravel_queue_exporter.metrics.drivers import BURIED
+
+JOBS_BURIED = Alert(
+    name="LaravelQueueJobsBuried",
+    severity="warning",
+    metric=BURIED,
+    identity=BURIED.labels,
+    hold=5 * MINUTE,
+    summary="Jobs are buried on {application}/{connection}/{queue} ({value} now): "
+    "no worker takes them, and they are not in failed_jobs.",
+    fix="Read one with peek-buried. Once its cause is mended, kick the jobs to make them ready again.",
+)

@@ -1,0 +1,117 @@
+"""The alerts on jobs that outlive their lease, or may."""
+
+from functools import partial
+
+from laravel_queue_exporter.alerting.alert import Alert, Detail
+from laravel_queue_exporter.alerting.evidence import Evidence, Labels
+from laravel_queue_exporter.alerting.rules.breach_text import raise_retry_after, timeout_fix, timers_text
+from laravel_queue_exporter.laravel.next_step import next_step_text
+from laravel_queue_exporter.metrics import queues as queue_metrics
+from laravel_queue_exporter.metrics.queues import QUEUE_LABELS
+from laravel_queue_exporter.model.names import OTHER
+
+_RAISE_VISIBILITY = (
+    "Raise the queue's visibility timeout in SQS above the timeout: retry_after does nothing there."
+)
+_CHECK_BEFORE_RETRY = " The first run may finish: check before you retry the job."
+
+
+def _latest_breach(evidence: Evidence, labels: Labels, *, safe_timeout: bool) -> Detail:
+    breaches = [
+        (breach, queue)
+        for queue in evidence.queues(labels)
+        for breach in queue.breaches
+        if labels["job_class"] in {breach.job_class, OTHER} and (breach.timeout == "safe") == safe_timeout
+    ]
+    if not breaches:
+        return Detail()
+    breach, queue = max(breaches, key=lambda pair: pair[0].at)
+    where = f", {breach.job_class} on {queue.queue}" if OTHER in labels.values() else ""
+    failed_falsely = breach.next_step == "fail" and not safe_timeout
+    return Detail(
+        f"Latest: job {breach.uuid or 'unknown'}{where}, attempt {breach.attempt or 'unknown'}, "
+        f"{timers_text(breach.retry_after_seconds, breach.timeout_seconds)}. {next_step_text(breach)}"
+        + (_CHECK_BEFORE_RETRY if failed_falsely else ""),
+        timeout_fix(breach, breach.retry_after_seconds),
+    )
+
+
+def _oldest_lease(evidence: Evidence, labels: Labels) -> Detail:
+    for queue in evidence.queues(labels):
+        if lease := next((lease for lease in queue.leases if lease.risk == "near_expiry"), None):
+            timers = timers_text(queue.retry_after_seconds, lease.timeout_seconds)
+            return Detail(
+                f"Oldest: {lease.job_class}, job {lease.uuid or 'unknown'}, {timers}.",
+                timeout_fix(lease, queue.retry_after_seconds),
+            )
+    return Detail()
+
+
+def _worst_margin(evidence: Evidence, labels: Labels) -> Detail:
+    margins = [(margin, queue) for queue in evidence.queues(labels) for margin in queue.timeout_margins]
+    if not margins:
+        return Detail()
+    worst, queue = min(margins, key=lambda pair: (not pair[0].unlimited, pair[0].margin_seconds or 0))
+    others = sum((margin.margin_seconds or 0) <= 0 for margin, _ in margins if margin is not worst)
+    return Detail(
+        f"{worst.job_class}: {timers_text(queue.retry_after_seconds, worst.timeout_seconds)}."
+        + (f" Other classes like it: {others}." if others else ""),
+        _RAISE_VISIBILITY
+        if evidence.is_sqs(labels) and worst.timeout_seconds
+        else raise_retry_after(worst.timeout_seconds),
+    )
+
+
+LEASE_BREACHED = Alert(
+    name="LaravelQueueLeaseBreached",
+    severity="critical",
+    metric=queue_metrics.RECENT_BREACHES,
+    where={"timeout": ("unsafe", "unknown")},
+    identity=(*QUEUE_LABELS, "job_class"),
+    combine="sum",
+    summary="A job (class {job_class}) outlived retry_after on {application}/{connection}/{queue} "
+    "({value} in the last hour): it may run twice, or be recorded as failed while it runs.",
+    fix="Raise retry_after above the job's timeout, or move the job to its own connection and queue. "
+    "If the timeout is unknown, a killed worker looks the same: give the exporter --worker-timeout.",
+    describe=partial(_latest_breach, safe_timeout=False),
+)
+JOB_ABANDONED = Alert(
+    name="LaravelQueueJobAbandoned",
+    severity="warning",
+    metric=queue_metrics.RECENT_BREACHES,
+    where={"timeout": ("safe",)},
+    identity=(*QUEUE_LABELS, "job_class"),
+    combine="sum",
+    summary="The lease of a job (class {job_class}) ran out on {application}/{connection}/{queue} "
+    "({value} in the last hour) though its timeout is shorter: "
+    "the worker timed out, died or hung, and a duplicate is still possible.",
+    fix="Look in the worker's log for a timeout, a fatal error or a kill. If the worker is still running, "
+    "check that PHP has pcntl and that the job's network calls have timeouts.",
+    describe=partial(_latest_breach, safe_timeout=True),
+)
+LEASE_NEAR_EXPIRY = Alert(
+    name="LaravelQueueLeaseNearExpiry",
+    severity="warning",
+    metric=queue_metrics.DUPLICATE_RISK,
+    where={"reason": ("near_expiry",)},
+    identity=QUEUE_LABELS,
+    summary="Jobs on {application}/{connection}/{queue} have used over 80% of their lease ({value} now), "
+    "and no timeout is known to stop them in time.",
+    fix="Raise retry_after above the longest run, or give the job a timeout below retry_after.",
+    describe=_oldest_lease,
+)
+UNSAFE_TIMEOUT = Alert(
+    name="LaravelQueueUnsafeTimeout",
+    severity="warning",
+    metric=queue_metrics.TIMEOUT_MARGIN,
+    identity=QUEUE_LABELS,
+    combine="min",
+    comparison="<=",
+    unit="seconds",
+    summary="A job on {application}/{connection}/{queue} may run for longer than its lease: "
+    "its timeout is too long for retry_after (margin {value}).",
+    fix="Raise retry_after above the timeout, or move the job to its own connection and queue.",
+    describe=_worst_margin,
+)
+
+LEASE_ALERTS = (LEASE_BREACHED, JOB_ABANDONED, LEASE_NEAR_EXPIRY, UNSAFE_TIMEOUT)

@@ -1,0 +1,40 @@
+"""The alert on locks."""
+
+from laravel_queue_exporter.alerting.alert import MINUTE, Alert, Detail
+from laravel_queue_exporter.alerting.evidence import Evidence, Labels
+from laravel_queue_exporter.metrics.locks import LOCKS
+
+_EFFECTS = {
+    "unique": "Each new dispatch with the same unique id is dropped, with no error.",
+    "overlap": "Each job with the same key is released until it fails, or dropped under dontRelease().",
+}
+
+
+def _effect(evidence: Evidence, labels: Labels) -> Detail:
+    wanted = (labels["application"], labels["job_class"], labels["kind"], "orphaned")
+    times = (
+        count.held_seconds or 0
+        for view in evidence.snapshot.locks
+        for count in view.counts
+        if (view.application, count.job_class, count.kind, count.state) == wanted
+    )
+    longest = max(times, default=0)
+    held = f"The oldest has been held for at least {longest:.0f}s. " if longest else ""
+    return Detail(held + _EFFECTS[labels["kind"]])
+
+
+LOCK_ORPHANED = Alert(
+    name="LaravelQueueLockOrphaned",
+    severity="warning",
+    metric=LOCKS,
+    where={"state": ("orphaned",)},
+    identity=("application", "job_class", "kind"),
+    hold=15 * MINUTE,
+    source="locks",
+    summary="{job_class} in {application} holds {kind} locks with no expiry ({value} now), "
+    "and no watched queue has their job.",
+    fix="Run laravel-queue-exporter status with the source options, not --url: it gives the command that "
+    "deletes the one key. Check first that no worker is still on the job. "
+    "Then give the lock an expiry, with uniqueFor or expireAfter().",
+    describe=_effect,
+)

@@ -1,0 +1,81 @@
+"""The alerts that say that the others cannot be trusted."""
+
+from dataclasses import replace
+from functools import partial
+
+from laravel_queue_exporter.alerting.alert import MINUTE, Alert, Detail
+from laravel_queue_exporter.alerting.evidence import MAX_NAMED, Evidence, Labels
+from laravel_queue_exporter.metrics import monitor as monitor_metrics
+
+_CONNECTION = ("application", "connection")
+_OTHER_SOURCES = ("failed_jobs", "horizon", "locks", "batches")
+
+
+def _error(kinds: tuple[str, ...], evidence: Evidence, labels: Labels) -> Detail:
+    down = [
+        source
+        for source in evidence.snapshot.sources
+        if source.server == labels["server"] and not source.up and source.source in kinds
+    ]
+    names = sorted({f"{source.application}/{source.connection or source.source}" for source in down})
+    return Detail(f"{', '.join(names[:MAX_NAMED])}: {down[0].error}") if down else Detail()
+
+
+def _disagreement(evidence: Evidence, labels: Labels) -> Detail:
+    view = evidence.connection(labels)
+    return Detail(f"Seen: {view.timers_disagree}." if view else "")
+
+
+def _prefixes(evidence: Evidence, labels: Labels) -> Detail:
+    if (view := evidence.connection(labels)) is None:
+        return Detail()
+    found = ", ".join(f"'{prefix}'" for prefix in view.prefix_mismatch[:MAX_NAMED])
+    return Detail(f"Expected '{view.prefix}', found queues under {found}.")
+
+
+QUEUES_DOWN = Alert(
+    name="LaravelQueueSourceDown",
+    severity="critical",
+    metric=monitor_metrics.SOURCE_UP,
+    where={"source": ("queues",)},
+    identity=("server",),
+    combine="min",
+    comparison="<=",
+    hold=2 * MINUTE,
+    source=None,
+    summary="The queues on {server} cannot be read, so nothing about them is known.",
+    fix="Check the server. If the app can reach it, check the exporter's URL, password and grants.",
+    describe=partial(_error, ("queues",)),
+)
+OTHER_SOURCE_DOWN = replace(
+    QUEUES_DOWN,
+    severity="warning",
+    where={"source": _OTHER_SOURCES},
+    inhibited_by=(QUEUES_DOWN,),
+    summary="A source on {server} cannot be read. The queues are still watched.",
+    describe=partial(_error, _OTHER_SOURCES),
+)
+TIMERS_DISAGREE = Alert(
+    name="LaravelQueueTimersDisagree",
+    severity="warning",
+    metric=monitor_metrics.TIMERS_DISAGREE,
+    identity=_CONNECTION,
+    hold=5 * MINUTE,
+    summary="The leases on {application}/{connection} do not fit the clock or the configured retry_after, "
+    "so only proven breaches are counted.",
+    fix="Check NTP on the workers and the store, and give the exporter the retry_after that the workers use.",
+    describe=_disagreement,
+)
+PREFIX_MISMATCH = Alert(
+    name="LaravelQueuePrefixMismatch",
+    severity="warning",
+    metric=monitor_metrics.PREFIX_MISMATCH,
+    identity=_CONNECTION,
+    hold=15 * MINUTE,
+    summary="No key was ever seen under the prefix of {application}/{connection}, "
+    "while queues exist under another.",
+    fix="Give the exporter the app's Redis prefix, or leave it out to have it discovered.",
+    describe=_prefixes,
+)
+
+MONITOR_ALERTS = (QUEUES_DOWN, OTHER_SOURCE_DOWN, TIMERS_DISAGREE, PREFIX_MISMATCH)

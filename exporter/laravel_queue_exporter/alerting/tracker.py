@@ -1,0 +1,119 @@
+"""The daemon's alerts over time and across restarts. No I/O and no clock.
+
+Prometheus resolves an alert as soon as its series is gone. The daemon knows why a series is gone, and waits.
+"""
+
+from collections.abc import Iterator
+from dataclasses import fields
+from functools import partial
+
+from laravel_queue_exporter.alerting.catalogue import ALERTS
+from laravel_queue_exporter.alerting.evaluator import ActiveAlert, Evaluator, Key, SourceState, sources_of
+from laravel_queue_exporter.alerting.evidence import Evidence
+from laravel_queue_exporter.alerting.problems import problem_of
+from laravel_queue_exporter.metrics.metric import Samples
+from laravel_queue_exporter.metrics.queues import BACKLOG, QUEUE_LABELS
+from laravel_queue_exporter.metrics.redis import REDIS_INFO
+from laravel_queue_exporter.model.notifications import SavedAlerts, TrackedAlert
+from laravel_queue_exporter.model.settings import Settings
+from laravel_queue_exporter.model.snapshot import Snapshot
+
+# A queue or a server can be out of sight while its source is up: a sweep is running, or INFO fails.
+_UNSEEN_SECONDS = 600
+# After a start, some gauges need two polls. Those of alerts with a hold time can need a whole sweep.
+_SETTLE_POLLS, _SETTLE_SECONDS, _LONGEST_SWEEP = 2, 3, 120
+# After a longer stop, a condition is not taken to have held all along. Prometheus's default is the same.
+_OUTAGE_TOLERANCE = 3600
+
+
+class AlertTracker:
+    """Evaluates each snapshot, and puts the alerts in words."""
+
+    def __init__(self, settings: Settings, memory: SavedAlerts, host: str, now: float) -> None:
+        restored = list(_restore(memory, now))
+        self._evaluator = Evaluator(settings.alert_rules, (active for active, _ in restored))
+        self._tracked = {active.key: tracked for active, tracked in restored}
+        self._unconfirmed = set(self._tracked)
+        self._lapsed_at: dict[Key, float] = {}
+        self._settle_seconds = _SETTLE_POLLS * settings.interval + _SETTLE_SECONDS
+        self._host = host
+        self._local_servers = _local_servers(settings)
+
+    @property
+    def alerts(self) -> list[TrackedAlert]:
+        return list(self._tracked.values())
+
+    def observe(self, snapshot: Snapshot, samples: Samples, base_url: str | None) -> None:
+        now, evidence = snapshot.generated_at, Evidence(snapshot)
+        alerts = self._evaluator.evaluate(samples, now, partial(self._keep, samples, now))
+        kept = {active.key for active in alerts if active.value is None}
+        self._unconfirmed &= kept
+        self._lapsed_at = {key: at for key, at in self._lapsed_at.items() if key in kept}
+        tracked = {}
+        for active in alerts:
+            last = self._tracked.get(active.key)
+            tracked[active.key] = TrackedAlert(
+                problem=problem_of(active, evidence, base_url, last.problem if last else None),
+                # A container has a new name at each start, which must not make a new incident.
+                host=last.host if last else self._host_of(active, samples),
+                fired=active.fired,
+            )
+        self._tracked = tracked
+
+    def _keep(self, samples: Samples, now: float, active: ActiveAlert, source: SourceState) -> bool:
+        unconfirmed = active.key in self._unconfirmed
+        if active.fired and source == "down":
+            self._lapsed_at.pop(active.key, None)
+            return True
+        if (active.fired or unconfirmed) and source == "up" and _out_of_sight(active, samples):
+            patience = float(_UNSEEN_SECONDS)
+        elif unconfirmed:
+            slow = source == "up" and active.alert.source is not None
+            patience = self._settle_seconds + (min(active.alert.hold, _LONGEST_SWEEP) if slow else 0)
+        else:
+            return False
+        return abs(now - self._lapsed_at.setdefault(active.key, now)) < patience
+
+    def _host_of(self, active: ActiveAlert, samples: Samples) -> str | None:
+        servers = {
+            active.labels.get("server"),
+            *(labels["server"] for labels, _ in sources_of(active, samples)),
+        }
+        return self._host if servers & self._local_servers else None
+
+
+def _restore(memory: SavedAlerts, now: float) -> Iterator[tuple[ActiveAlert, TrackedAlert]]:
+    """An alert that this release does not have is left out, and so resolved."""
+    rules = {(alert.name, alert.severity, frozenset(alert.identity)): alert for alert in ALERTS}
+    for tracked in memory.alerts:
+        problem = tracked.problem
+        alert = rules.get((problem.name, problem.severity, frozenset(problem.labels)))
+        if alert and (tracked.fired or now - memory.evaluated_at < _OUTAGE_TOLERANCE):
+            since = min(problem.since or now, now)
+            active = ActiveAlert(
+                alert=alert, labels=problem.labels, state=problem.state, since=since, fired=tracked.fired
+            )
+            yield active, tracked
+
+
+def _out_of_sight(active: ActiveAlert, samples: Samples) -> bool:
+    """Whether nothing at all is reported of the alert's queue or Redis server."""
+    if active.alert.source != "queues":
+        return False
+    if "queue" in active.labels:
+        return tuple(active.labels[name] for name in QUEUE_LABELS) not in samples[BACKLOG.name]
+    server = active.labels.get("server")
+    return server is not None and all(series[0] != server for series in samples[REDIS_INFO.name])
+
+
+def _local_servers(settings: Settings) -> set[str]:
+    """Every part of an application that has an address counts, whatever kind of store it is."""
+    parts = [
+        part
+        for application in settings.applications
+        for part in (
+            *application.connections,
+            *(getattr(application, each.name) for each in fields(application)),
+        )
+    ]
+    return {part.address.server for part in parts if hasattr(part, "address") and part.address.is_local}

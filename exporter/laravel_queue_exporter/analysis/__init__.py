@@ -1,1 +1,0 @@
-"""Readings turned into judgements. No I/O, and no clock but the times passed in."""

@@ -1,0 +1,1 @@
+"""Connections to Redis and SQL servers. Every read is bounded, and returns data or raises."""

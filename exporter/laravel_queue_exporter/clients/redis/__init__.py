@@ -1,0 +1,1 @@
+"""Redis as one server, behind Sentinel, or as a cluster."""

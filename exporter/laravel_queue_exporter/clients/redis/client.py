@@ -1,0 +1,158 @@
+"""One way in to Redis, used by one thread: a server, the master that Sentinels name, or a cluster."""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+
+import redis
+
+from laravel_queue_exporter.clients.redis.cluster import Cluster, Layout
+from laravel_queue_exporter.clients.redis.cluster_state import ClusterState
+from laravel_queue_exporter.clients.redis.node import Command, explain
+from laravel_queue_exporter.clients.redis.primary import ClusterNodeError, Primary, SentinelPrimary
+from laravel_queue_exporter.model.addresses import RedisAddress
+from laravel_queue_exporter.model.errors import SourceError
+from laravel_queue_exporter.model.readings import QueueKey
+
+__all__ = [
+    "PAYLOADS_A_TRIP",
+    "UNKNOWN_PAYLOAD_BYTES",
+    "Command",
+    "RedisClient",
+    "queue_key",
+    "scan_step",
+    "seconds",
+]
+
+T = TypeVar("T")
+
+# Redis holds a whole round trip's replies in memory until they are read.
+_BYTES_A_TRIP = 4_000_000
+UNKNOWN_PAYLOAD_BYTES = 500_000
+# A payload's size is a guess until it has come, so a trip asks for few, or for a small share of many.
+PAYLOADS_A_TRIP, _FEWEST_TRIPS = 4, 8
+# Larger SCAN steps cost the same in all, and only pause the server for longer.
+_KEYS_A_STEP = 1000
+
+
+def queue_key(queue: QueueKey, suffix: str = "") -> str:
+    return f"{queue.prefix}queues:{queue.name}{suffix}"
+
+
+def scan_step(cursor: bytes, match: str) -> Command:
+    return ("SCAN", cursor, "MATCH", match, "COUNT", _KEYS_A_STEP)
+
+
+def seconds(time_reply: Sequence[bytes]) -> float:
+    return int(time_reply[0]) + int(time_reply[1]) / 1e6
+
+
+def _next_trip(waiting: deque[tuple[Command, int]], payloads: int) -> list[Command]:
+    trip: list[Command] = []
+    total = 0
+    while waiting:
+        command, size = waiting[0]
+        if size and trip and (total + size > _BYTES_A_TRIP or payloads <= 0):
+            break
+        trip.append(command)
+        total, payloads = total + size, payloads - bool(size)
+        waiting.popleft()
+    return trip
+
+
+def _bytes_in(reply: object) -> int:
+    if isinstance(reply, list):
+        return sum(map(_bytes_in, reply))
+    return len(reply) if isinstance(reply, bytes) else 0
+
+
+class RedisClient:
+    """Sends commands in batches. A command that the server refuses gives its error as the reply.
+
+    So that it works on a cluster, a command has one key, as its first argument, or is TIME or SCAN.
+    """
+
+    def __init__(self, address: RedisAddress, cluster_state: ClusterState | None = None) -> None:
+        self._address = address
+        self._cluster = cluster_state
+        self._route: Primary | SentinelPrimary | Cluster
+        if address.sentinel:
+            self._route = SentinelPrimary(address, address.sentinel)
+        else:
+            self._route = Cluster(address, cluster_state) if address.cluster_seeds else Primary(address)
+        self._used = False
+        self._window = 1  # Payloads a trip. It widens while they prove small.
+
+    @property
+    def clustered(self) -> bool:
+        """Sure only once a command has been answered."""
+        return isinstance(self._route, Cluster)
+
+    def run(self, commands: Sequence[Command]) -> list[Any]:
+        return self._attempt(lambda: self._route.run(commands)) if commands else []
+
+    def layout(self) -> Layout | None:
+        """A cluster's primaries as they are now. None for a single server."""
+        if not self._used and not self.clustered:
+            self.run([("TIME",)])
+        return self._attempt(self._route.read_layout) if isinstance(self._route, Cluster) else None
+
+    def run_on(self, primary: str, commands: Sequence[Command]) -> list[Any]:
+        """Runs commands with no key on one of the layout's primaries, or on the only server."""
+        if isinstance(route := self._route, Cluster):
+            return self._attempt(lambda: route.run_on(primary, commands))
+        return self.run(commands)
+
+    def fetch(self, commands: Sequence[tuple[Command, int]], *, weighed: bool = False) -> Iterator[Any]:
+        """Runs commands that move payloads, each given with its bytes, a few at a time.
+
+        Unless they were `weighed`, the bytes are a guess. A command of 0 bytes goes with the one before it.
+        """
+        widest = max(PAYLOADS_A_TRIP, sum(bool(size) for _, size in commands) // _FEWEST_TRIPS)
+        self._window = min(self._window, PAYLOADS_A_TRIP)
+        waiting = deque(commands)
+        while waiting:
+            replies = self.run(_next_trip(waiting, len(commands) if weighed else self._window))
+            if not weighed:
+                self._window = 1 if _bytes_in(replies) > _BYTES_A_TRIP else min(2 * self._window, widest)
+            yield from replies
+
+    def now(self) -> float:
+        return seconds(self.require(self.run([("TIME",)])[0]))
+
+    def require(self, reply: Any) -> Any:  # noqa: ANN401 - replies are untyped
+        if isinstance(reply, redis.ResponseError):
+            raise self.error(reply)
+        return reply
+
+    def error(self, cause: BaseException) -> SourceError:
+        return SourceError(explain(cause, self._address))
+
+    def close(self) -> None:
+        self._used = False
+        self._route.close()
+
+    def _take_as_cluster(self) -> None:
+        self.close()
+        self._route = Cluster(self._address, self._cluster)
+
+    def _attempt(self, exchange: Callable[[], T]) -> T:
+        if self._cluster and self._cluster.members and not self.clustered:
+            self._take_as_cluster()  # Another link found it one. The node in the URL may be gone by now.
+        try:
+            result = exchange()
+        except ClusterNodeError:
+            self._take_as_cluster()
+            return self._attempt(exchange)
+        except SourceError:
+            self.close()
+            raise
+        except (redis.RedisError, OSError) as error:
+            # An idle connection that was closed is no outage, nor is a primary that has a successor.
+            worth_another = self._used and isinstance(error, redis.ConnectionError)
+            self.close()
+            if worth_another:
+                return self._attempt(exchange)
+            raise self.error(error) from None
+        self._used = True
+        return result

@@ -1,0 +1,239 @@
+"""Sends each command of a batch to the primary that holds its key.
+
+Not redis-py's RedisCluster: its pipelines keep no order between nodes, which TIME needs to date a reading.
+It also sleeps between tries, and fetches COMMAND whenever it connects.
+"""
+
+import time
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import redis
+from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
+from redis.exceptions import AskError, ClusterDownError, MovedError
+
+from laravel_queue_exporter.clients.redis.cluster_state import ClusterState
+from laravel_queue_exporter.clients.redis.node import Command, Node, SeedNodes, explain
+from laravel_queue_exporter.model.addresses import RedisAddress
+from laravel_queue_exporter.model.errors import SourceError
+
+_KEYLESS = {"TIME", "SCAN"}
+_MAX_REDIRECTIONS = 4
+# A key that has moved says so at once. This is for a new primary that holds no key we know of.
+_LAYOUT_SECONDS = 10
+# Below what is taken for a stall of the whole store, after which leases prove nothing for a while.
+_SWEEP_TIMEOUT = 1.0
+_MAX_NAMED = 3
+
+
+class PassedOver(NamedTuple):
+    """A primary whose keys a sweep has left out."""
+
+    primary: str
+    why: str
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """The first slot of each range, rising, and the `server` name of the primary that holds it."""
+
+    starts: tuple[int, ...]
+    primaries: tuple[str, ...]
+
+    def primary_of(self, key: str | bytes) -> str:
+        return self.holder(key_slot(key.encode() if isinstance(key, str) else key))
+
+    def holder(self, slot: int) -> str:
+        return self.primaries[bisect_right(self.starts, slot) - 1]
+
+    def next_primary_at(self, slot: int) -> int:
+        """The first slot of the next primary whose slots all come after `slot`; 0 after the last."""
+        passed = set(self.primaries[: bisect_right(self.starts, slot)])
+        ranges = zip(self.starts, self.primaries, strict=True)
+        return next((start for start, primary in ranges if primary not in passed), 0)
+
+
+class Cluster:
+    """A command has one key, as its first argument, or is TIME or SCAN.
+
+    Given a `roster`, SCAN goes on past a primary that fails, and says so by a `PassedOver` after the keys.
+    """
+
+    def __init__(self, address: RedisAddress, cluster_state: ClusterState | None = None) -> None:
+        self._cluster = cluster_state or ClusterState()
+        self._passes_over = cluster_state is not None
+        self._address = replace(address, cluster_seeds=(), socket=None)
+        self._seeds = address.cluster_seeds or (address,)
+        self._seed_nodes = SeedNodes(self._seeds)
+        self._nodes: dict[str, Node] = {}
+        self._sweepers: dict[str, Node] = {}
+        self._layout: Layout | None = None
+        self._layout_at = 0.0
+
+    def run(self, commands: Sequence[Command]) -> list[Any]:
+        replies: list[Any] = []
+        clock_key = self._cluster.clock_key or next((_key(c) for c in commands if c[0] not in _KEYLESS), None)
+        for keyless, group in groupby(commands, lambda command: command[0] in _KEYLESS):
+            if keyless:
+                replies += (self._scan(c) if c[0] == "SCAN" else self._time(clock_key) for c in group)
+            else:
+                replies += self._run_keyed(list(group))
+        return replies
+
+    def run_on(self, primary: str, commands: Sequence[Command]) -> list[Any]:
+        if self._layout is None:
+            self.read_layout()
+        if primary not in self._nodes:
+            raise redis.ConnectionError(f"{primary} is no longer a primary")
+        if why := self._seed_nodes.silent.pop(primary, None):
+            # Waiting for it a second time would make the whole poll look hung.
+            raise SourceError(f"node {primary}: {why}")
+        return self._ask(self._nodes[primary], commands)
+
+    def read_layout(self) -> Layout:
+        if self._address.database:
+            raise SourceError("a cluster has only database 0")
+        asked, ranges = self._ask_any(("CLUSTER", "SLOTS"), "no node names the cluster's primaries")
+        members = {
+            start: [self._address_of(host and host.decode(), port, asked) for host, port, *_ in nodes]
+            for start, _, *nodes in sorted(ranges, key=lambda slots: slots[0])
+        }
+        self._cluster.note_members(node for nodes in members.values() for node in nodes)
+        primaries = tuple(self._node(nodes[0]).address.server for nodes in members.values())
+        for nodes in (self._nodes, self._sweepers):
+            for gone in nodes.keys() - primaries:
+                nodes.pop(gone).close()
+        self._layout, self._layout_at = Layout(tuple(members), primaries), time.monotonic()
+        return self._layout
+
+    def close(self) -> None:
+        self._layout = None
+        self._seed_nodes.close()
+        for node in (*self._nodes.values(), *self._sweepers.values()):
+            node.close()
+
+    def _ask_any(self, command: Command, failure: str) -> tuple[RedisAddress, Any]:
+        # Any member can be asked, so the seeds may all go away.
+        self._seed_nodes.replace([*self._cluster.members, *self._seeds])
+        self._seed_nodes.prefer(self._cluster.timekeeper, self._cluster.failing)
+        return self._seed_nodes.ask(command, failure)
+
+    def _time(self, clock_key: str | bytes | None) -> object:
+        """Keeps to one node, so that times compare."""
+        layout = self._layout or self.read_layout()
+        if clock_key is None:
+            return self._ask_any(("TIME",), "no node tells the time")[1]
+        primary = self._cluster.timekeeper = layout.primary_of(clock_key)
+        return self._ask(self._nodes[primary], [("TIME",)])[0]
+
+    def _scan(self, command: Command) -> object:
+        """The cursor joins a primary's own with its first slot, and so walks each of them in turn."""
+        cursor, layout = int(command[1]), self._layout
+        if layout is None or (not cursor and time.monotonic() > self._layout_at + _LAYOUT_SECONDS):
+            layout = self.read_layout()
+        own_cursor, slot = divmod(cursor, REDIS_CLUSTER_HASH_SLOTS)
+        primary, step = layout.holder(slot), ("SCAN", own_cursor, *command[2:])
+        reply = self._sweep(primary, step) if self._passes_over else self.run_on(primary, [step])[0]
+        if isinstance(reply, PassedOver):
+            return [b"%d" % layout.next_primary_at(slot), [], reply]
+        if isinstance(reply, Exception):
+            return reply
+        own_cursor = int(reply[0])
+        cursor = own_cursor * REDIS_CLUSTER_HASH_SLOTS + slot if own_cursor else layout.next_primary_at(slot)
+        return [b"%d" % cursor, reply[1]]
+
+    def _sweep(self, primary: str, step: Command) -> Any:  # noqa: ANN401 - replies are untyped
+        """Waits for a primary only once. After that it is passed over until a probe gets an answer."""
+        address = self._nodes[primary].address
+        if why := self._cluster.failing.get(primary):
+            self._cluster.probe(address)
+            return PassedOver(primary, why)
+        if primary not in self._sweepers:
+            self._sweepers[primary] = Node(address, _SWEEP_TIMEOUT)
+        node = self._sweepers[primary]
+        try:
+            with suppress(redis.ConnectionError):  # It may only have closed an idle connection.
+                return node.run([step])[0]
+            return node.run([step])[0]
+        except (redis.RedisError, OSError) as error:
+            node.close()
+            why = self._cluster.failing[primary] = explain(error, address, node.timeout)
+            return PassedOver(primary, why)
+
+    def _run_keyed(self, commands: Sequence[Command]) -> list[Any]:
+        layout = self._layout or self.read_layout()
+        targets = {index: self._nodes[layout.primary_of(_key(each))] for index, each in enumerate(commands)}
+        replies: list[Any] = [None] * len(commands)
+        for _ in range(_MAX_REDIRECTIONS):
+            self._exchange(commands, targets, replies)
+            # MovedError is a kind of AskError.
+            redirected = {index: replies[index] for index in targets if isinstance(replies[index], AskError)}
+            if not redirected:
+                return replies
+            if any(isinstance(reply, MovedError) for reply in redirected.values()):
+                self._layout = None
+            targets = {
+                index: self._node(self._address_of(reply.host, reply.port, targets[index].address))
+                for index, reply in redirected.items()
+            }
+        raise redis.ConnectionError("the cluster's nodes disagree on which holds a key")
+
+    def _exchange(self, commands: Sequence[Command], targets: Mapping[int, Node], replies: list[Any]) -> None:
+        """Sends to every node before it waits for any."""
+        batches: dict[Node, list[tuple[int, Command]]] = defaultdict(list)
+        for index, node in targets.items():
+            if type(replies[index]) is AskError:
+                batches[node].append((index, ("ASKING",)))
+            batches[node].append((index, commands[index]))
+        for node, batch in batches.items():
+            with self._naming(node):
+                node.send([command for _, command in batch])
+        for node, batch in batches.items():
+            for (index, _), reply in zip(batch, self._receive(node, len(batch)), strict=True):
+                replies[index] = reply
+
+    def _ask(self, node: Node, commands: Sequence[Command]) -> list[Any]:
+        with self._naming(node):
+            node.send(commands)
+        return self._receive(node, len(commands))
+
+    def _receive(self, node: Node, count: int) -> list[Any]:
+        with self._naming(node):
+            replies = node.receive(count)
+        self._cluster.failing.pop(node.address.server, None)
+        return replies
+
+    @contextmanager
+    def _naming(self, node: Node) -> Iterator[None]:
+        """Says in an error which node failed. The source goes by its first seed, which may be well."""
+        server = node.address.server
+        try:
+            yield
+        except ClusterDownError as error:
+            # The node that says so is not the cause.
+            causes = [f"node {name}: {why}" for name, why in sorted(self._cluster.failing.copy().items())]
+            said = explain(error, node.address)
+            raise SourceError(f"{said} ({'; '.join(causes[:_MAX_NAMED])})" if causes else said) from None
+        except (redis.RedisError, OSError) as error:
+            why = self._cluster.failing[server] = explain(error, node.address)
+            # The link tries again after a ConnectionError.
+            kind = redis.ConnectionError if isinstance(error, redis.ConnectionError) else SourceError
+            raise kind(f"node {server}: {why}") from None
+
+    def _node(self, address: RedisAddress) -> Node:
+        if address.server not in self._nodes:
+            self._nodes[address.server] = Node(address)
+        return self._nodes[address.server]
+
+    def _address_of(self, host: str | None, port: int, told_by: RedisAddress) -> RedisAddress:
+        # No host means the one by which the teller was reached.
+        return replace(self._address, host=host if host and host != "?" else told_by.host, port=port)
+
+
+def _key(command: Command) -> str | bytes:
+    return command[1] if isinstance(command[1], bytes) else str(command[1])

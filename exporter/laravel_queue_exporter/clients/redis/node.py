@@ -1,0 +1,143 @@
+"""One connection to one Redis process, and the choice among several that can give the same answer."""
+
+import time
+from collections.abc import Container, Iterable, Sequence
+from typing import Any
+
+import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from laravel_queue_exporter.clients.error_text import failure_text
+from laravel_queue_exporter.clients.tls_files import unreadable_tls_file
+from laravel_queue_exporter.model.addresses import RedisAddress
+from laravel_queue_exporter.model.errors import SourceError
+
+Command = tuple[str | bytes | float, ...]
+
+TIMEOUT = 4.0
+# Another can be asked instead, so one that hangs is soon given up.
+_SEED_TIMEOUT = 1.5
+# These pass. As replies, they would be taken for a lasting refusal of the command.
+_OUTAGES = {"BUSY", "CLUSTERDOWN", "MASTERDOWN"}
+
+
+class Node:
+    """Connects when it is first used. A command that the server refuses gives its error as the reply."""
+
+    def __init__(self, address: RedisAddress, timeout: float = TIMEOUT) -> None:
+        self.address = address
+        self.timeout = timeout
+        self._connection = _connection(address, timeout)
+
+    def run(self, commands: Sequence[Command]) -> list[Any]:
+        self.send(commands)
+        return self.receive(len(commands))
+
+    def send(self, commands: Sequence[Command]) -> None:
+        self._connection.send_packed_command(self._connection.pack_commands(commands))
+
+    def receive(self, count: int) -> list[Any]:
+        replies = []
+        for _ in range(count):
+            try:
+                replies.append(self._connection.read_response())
+            except redis.ResponseError as refusal:
+                if refusal.status_code in _OUTAGES:
+                    raise
+                replies.append(refusal)
+        return replies
+
+    def close(self) -> None:
+        self._connection.disconnect()
+
+
+class SeedNodes:
+    """Servers that know where the data is. It keeps to the one that last answered."""
+
+    def __init__(self, addresses: Iterable[RedisAddress]) -> None:
+        self._nodes: list[Node] = []
+        self._answered = False
+        self.silent: dict[str, str] = {}  # Those that left the last question unanswered, and for how long.
+        self.replace(addresses)
+
+    def replace(self, addresses: Iterable[RedisAddress]) -> None:
+        wanted = {address.server: address for address in addresses}
+        kept = []
+        for node in self._nodes:
+            if wanted.pop(node.address.server, None):
+                kept.append(node)
+            else:
+                node.close()
+        self._nodes = kept + [Node(address, _SEED_TIMEOUT) for address in wanted.values()]
+
+    def prefer(self, first: str | None, last: Container[str]) -> None:
+        """Orders them by `server` name. Those that are not named keep their order."""
+        self._nodes.sort(key=lambda node: (node.address.server in last, node.address.server != first))
+
+    def ask(self, command: Command, failure: str) -> tuple[RedisAddress, Any]:
+        """Who answered, and a reply that is not empty. `failure` begins the error if there is none."""
+        give_up_at, reasons = time.monotonic() + TIMEOUT - _SEED_TIMEOUT, {}
+        # The last to answer may only have closed an idle connection, so it gets a second turn.
+        turns, self._answered = len(self._nodes) + self._answered, False
+        self.silent = {}
+        for _ in range(turns):
+            node = self._nodes[0]
+            try:
+                reply = node.run([command])[0]
+            except (redis.RedisError, OSError) as error:
+                reply = error
+            if reply and not isinstance(reply, Exception):
+                self._answered = True
+                return node.address, reply
+            why = explain(reply, node.address, _SEED_TIMEOUT) if reply else "it knows of none"
+            reasons[node.address.server] = f"{node.address.server}: {why}"
+            if isinstance(reply, redis.TimeoutError):
+                self.silent[node.address.server] = why
+            node.close()
+            self._nodes.append(self._nodes.pop(0))
+            if time.monotonic() > give_up_at:
+                break
+        raise SourceError(f"{failure} ({'; '.join(sorted(reasons.values())[:3])})")
+
+    def close(self) -> None:
+        for node in self._nodes:
+            node.close()
+
+
+def explain(cause: BaseException, address: RedisAddress, timeout: float = TIMEOUT) -> str:
+    if isinstance(cause, redis.TimeoutError):
+        return f"no answer within {timeout:g} s"
+    text = failure_text(cause, address.password)
+    if isinstance(cause, redis.AuthenticationError):
+        return f"the user name or password was refused: {text}"
+    return unreadable_tls_file(address.tls) or text
+
+
+def _connection(address: RedisAddress, timeout: float) -> Any:  # noqa: ANN401 - redis-py leaves it untyped
+    options: dict[str, Any] = {
+        "db": address.database,
+        "username": address.username,
+        "password": address.password,
+        "socket_timeout": timeout,
+        "socket_connect_timeout": timeout,
+        "retry": Retry(NoBackoff(), 0),
+        "protocol": 2,
+        "driver_info": None,  # CLIENT SETINFO would raise the server's error count.
+    }
+    kind: Any = redis.Connection
+    if address.socket:
+        kind = redis.UnixDomainSocketConnection
+        options["path"] = address.socket
+    else:
+        options |= {"host": address.host, "port": address.port}
+    if tls := address.tls:
+        kind = redis.SSLConnection
+        options |= {
+            "ssl_cert_reqs": "required" if tls.verify else "none",
+            "ssl_check_hostname": tls.verify and tls.check_hostname,
+            "ssl_ca_certs": tls.ca_file,
+            "ssl_certfile": tls.cert_file,
+            "ssl_keyfile": tls.key_file,
+        }
+    return kind(**options)

@@ -1,0 +1,96 @@
+"""Reads a server only while it is the primary: on a replica that lags, finished jobs look held."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import redis
+
+from laravel_queue_exporter.clients.redis.node import Command, Node, SeedNodes
+from laravel_queue_exporter.model.addresses import RedisAddress, Sentinel
+from laravel_queue_exporter.model.errors import SourceError
+
+# A managed service fails over by moving a DNS name, and may leave old connections open.
+_ROLE_SECONDS = 5
+# The trips of one poll share an answer.
+_SENTINEL_SECONDS = 0.1
+
+
+class ClusterNodeError(Exception):
+    """The server holds only a part of the keys."""
+
+
+class Primary:
+    """One server. Its role is asked in the same round trip as other commands."""
+
+    def __init__(self, address: RedisAddress, role_seconds: float = _ROLE_SECONDS) -> None:
+        self.address = address
+        self._node = Node(address)
+        self._role_seconds = role_seconds
+        self._role_due = 0.0
+
+    def run(self, commands: Sequence[Command]) -> list[Any]:
+        if time.monotonic() < self._role_due:
+            return self._node.run(commands)
+        # Unlike ROLE and INFO, HELLO needs no permission, and it tells the mode too.
+        *replies, hello = self._node.run([*commands, ("HELLO", 2)])
+        if isinstance(hello, Exception):
+            self._role_due = math.inf
+            return replies
+        facts = dict(zip(hello[::2], hello[1::2], strict=True))
+        if facts.get(b"mode") == b"cluster":
+            raise ClusterNodeError
+        if facts.get(b"mode") == b"sentinel":
+            raise SourceError(f"this is a Sentinel; use redis+sentinel://{self.address.server}/MASTER_NAME")
+        if facts.get(b"role") == b"replica":
+            raise redis.ConnectionError(
+                f"{self.address.server} is a replica, whose lag makes finished jobs look held; "
+                "only a primary is read"
+            )
+        self._role_due = time.monotonic() + self._role_seconds
+        return replies
+
+    def close(self) -> None:
+        self._role_due = 0.0
+        self._node.close()
+
+
+class SentinelPrimary:
+    """The master that Sentinels name.
+
+    A deposed master goes on calling itself one for many seconds, so a reading counts only once a Sentinel
+    has named the same server after it. redis-py's pool asks only when it connects.
+    """
+
+    def __init__(self, address: RedisAddress, sentinel: Sentinel) -> None:
+        self._address = address
+        self._service = sentinel.service
+        self._sentinels = SeedNodes(sentinel.nodes)
+        self._master: Primary | None = None
+        self._named_at = 0.0
+
+    def run(self, commands: Sequence[Command]) -> list[Any]:
+        if self._master is None:
+            self._master = Primary(self._named_master(), role_seconds=0)
+        replies = self._master.run(commands)
+        due = time.monotonic() > self._named_at + _SENTINEL_SECONDS
+        if due and self._named_master() != self._master.address:
+            raise redis.ConnectionError("the Sentinels have named another master")
+        return replies
+
+    def close(self) -> None:
+        self._sentinels.close()
+        if self._master:
+            self._master.close()
+        self._master = None
+
+    def _named_master(self) -> RedisAddress:
+        # SENTINEL MASTERS would name the old one until every replica has been moved.
+        _, (host, port) = self._sentinels.ask(
+            ("SENTINEL", "GET-MASTER-ADDR-BY-NAME", self._service),
+            f"no Sentinel names the master {self._service}",
+        )
+        self._named_at = time.monotonic()
+        return replace(self._address, host=host.decode(), port=int(port), sentinel=None)

@@ -1,0 +1,33 @@
+"""Why a table is not read on a replica."""
+
+from sqlalchemy import select
+
+from laravel_queue_exporter.clients.sql.client import Reads, named_table
+from laravel_queue_exporter.model.errors import MissingTableError, SourceError
+
+
+class JobsOnReplica:
+    """Most apps have an empty `jobs` table that they never use, so that one counts as missing."""
+
+    def __init__(self, table: str) -> None:
+        self._table = table
+        self._any_row = select(named_table(table, "id")).limit(1)
+        self._in_use = False
+
+    def refusal(self, reads: Reads) -> SourceError:
+        self._in_use = self._in_use or bool(reads.rows(self._any_row))
+        why = _why("finished jobs look held")
+        return SourceError(why) if self._in_use else MissingTableError(f"{self._table} is empty, and {why}")
+
+
+def batches_on_replica(_reads: Reads) -> SourceError:
+    """As if missing: where the table was not asked for by name, going without it is no outage."""
+    return MissingTableError(_why("finished batches look stuck"))
+
+
+def locks_on_replica(_reads: Reads) -> SourceError:
+    return SourceError(_why("released locks look orphaned"))
+
+
+def _why(harm: str) -> str:
+    return f"the server is a replica (it is read-only), whose lag makes {harm}; only a primary is read"

@@ -1,0 +1,1 @@
+"""What all collectors share: the protocol, the runner, health and shared facts."""

@@ -1,0 +1,79 @@
+"""What other sources know of the workers, applied to one queue."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from laravel_queue_exporter.collectors.base.ownership import Owner
+from laravel_queue_exporter.model.settings import Timers
+from laravel_queue_exporter.model.workers import PauseCause, Throughput, WorkerFacts, WorkerGroup
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class QueueWorkers:
+    """The workers of one queue, as far as they are known."""
+
+    timers: Timers
+    paused: bool | None = None
+    pause_cause: PauseCause | None = None
+    processes: int | None = None
+    throughput: Throughput | None = None
+    other_queues: frozenset[str] = frozenset()  # That the same workers serve.
+    # The longest normal gap between runs, if only a schedule starts its workers. Otherwise 0.
+    rest_seconds: int = 0
+
+
+def workers_of(owner: Owner, queue: str, notes: Sequence[WorkerFacts]) -> QueueWorkers:
+    name = owner.connection.name
+    live = [
+        group
+        for note in notes
+        for group in note.groups
+        if queue in group.queues and means(group.connection, name)
+    ]
+    # What is running outranks what the app's files say should run.
+    groups = live or [group for group in owner.connection.workers if queue in group.queues]
+    visible = [note.pauses for note in notes if note.pauses is not None]
+    causes = (
+        p.cause
+        for pauses in visible
+        for p in pauses
+        if p.queue in {None, queue} and means(p.connection, name)
+    )
+    cause = next(causes, None)
+    return QueueWorkers(
+        timers=_timers(owner.connection.timers, groups),
+        paused=cause is not None if visible else None,
+        pause_cause=cause,
+        processes=sum(group.processes or 0 for group in live) if live else None,
+        throughput=next(
+            (each for note in notes for each in note.throughput if live and each.queue == queue), None
+        ),
+        other_queues=frozenset(other for group in groups for other in group.queues if other != queue),
+        rest_seconds=min((group.period for group in groups), default=0),
+    )
+
+
+def means(theirs: str | None, ours: str) -> bool:
+    """Flags call a connection `redis`, while the app may also have a `redis-long` on the same store."""
+    return theirs is None or theirs.startswith(ours)
+
+
+def _timers(given: Timers, groups: Sequence[WorkerGroup]) -> Timers:
+    """The user's own settings win. Any of the workers may hold a job, so the longest timeout counts."""
+    if not groups:
+        return given
+    longest = _longest(group.timeout for group in groups)
+    tries = {group.tries for group in groups}
+    return replace(
+        given,
+        worker_timeout=longest if given.worker_timeout is None else given.worker_timeout,
+        worker_tries=tries.pop() if given.worker_tries is None and len(tries) == 1 else given.worker_tries,
+        timeout_enforced=all(group.enforces_timeout for group in groups),
+    )
+
+
+def _longest(timeouts: Iterable[int | None]) -> int | None:
+    distinct = set(timeouts)
+    if 0 in distinct:
+        return 0
+    return None if None in distinct else max(filter(None, distinct))

@@ -1,0 +1,1 @@
+"""Job batches, and which of them are stuck."""

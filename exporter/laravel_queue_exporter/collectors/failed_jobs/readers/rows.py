@@ -1,0 +1,129 @@
+"""Reads what is new in `failed_jobs` by id, which pruning, retries and time zones leave alone."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from sqlalchemy import ColumnElement, bindparam, func, select
+
+from laravel_queue_exporter.clients.failure_reasons import failure_reason
+from laravel_queue_exporter.clients.payloads import read_class
+from laravel_queue_exporter.clients.sql.client import Reads, SqlClient, SqlRow, named_table
+from laravel_queue_exporter.clients.sql.load_budget import LoadBudget
+from laravel_queue_exporter.collectors.failed_jobs.readers.table_stats import FailedTable
+from laravel_queue_exporter.model.failed_table import FailedTableView
+from laravel_queue_exporter.model.readings import FailedJobsReading, Failure
+from laravel_queue_exporter.model.settings import FailedJobsTable
+
+_COUNT_SHARE = 0.001
+_LONGEST_COUNT_PERIOD = 600
+_ROWS_A_QUERY = 500
+_QUERIES_A_POLL = 10
+# Ids can commit out of order, so a skipped one is asked for again for a while.
+_GAP_SECONDS = 60
+_MAX_GAPS = 200
+_NAME_CHARACTERS = 512
+# Enough for the first frames of the trace.
+_EXCEPTION_CHARACTERS = 2048
+
+
+@dataclass(frozen=True, slots=True)
+class _Cursor:
+    last_id: int
+    oldest: tuple[int, str] | None  # The id and the start of the payload, to tell when ids start again.
+    gaps: dict[int, float] = field(default_factory=dict)
+
+
+class FailedJobs:
+    """One `failed_jobs` table."""
+
+    def __init__(self, settings: FailedJobsTable) -> None:
+        self._client = SqlClient(settings.address, settings.table, deadline=15)
+        self._budget = LoadBudget(_COUNT_SHARE)
+        self._table = FailedTable(self._client, settings)
+        self._cursor: _Cursor | None = None
+        self._stored = 0
+        self._counted_at = float("-inf")
+
+        failed = named_table(settings.table, "id", "connection", "queue", "payload", "exception")
+        row = failed.c
+        find = getattr(func, self._client.dialect.find_function)
+
+        def payload_from(name: str) -> ColumnElement[str]:
+            # Redis rewrites a payload with its keys in any order, so a name can follow megabytes of data.
+            return func.substr(row.payload, find(row.payload, f'"{name}":'), _NAME_CHARACTERS)
+
+        names = (func.substr(row.connection, 1, 255), func.substr(row.queue, 1, 255))
+        self._count = select(func.count()).select_from(failed)
+        self._newest_id = select(func.max(row.id))
+        self._oldest = select(row.id, func.substr(row.payload, 1, 128)).order_by(row.id).limit(1)
+        self._recent_names = select(*names).order_by(row.id.desc()).limit(_ROWS_A_QUERY)
+        details = select(
+            row.id,
+            *names,
+            payload_from("displayName"),
+            payload_from("commandName"),
+            func.substr(row.exception, 1, _EXCEPTION_CHARACTERS),
+        )
+        self._after_id = details.where(row.id > bindparam("last_id")).order_by(row.id).limit(_ROWS_A_QUERY)
+        self._by_id = details.where(row.id.in_(bindparam("ids", expanding=True)))
+
+    def read(self) -> FailedJobsReading:
+        reading, self._cursor = self._client.read(self._read)
+        return reading
+
+    def survey(self) -> FailedTableView | None:
+        """The table as a whole. Call it after `read`."""
+        return self._table.survey(self._cursor and (self._cursor.last_id, self._cursor.oldest, self._stored))
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _read(self, reads: Reads) -> tuple[FailedJobsReading, _Cursor]:
+        newest_id = reads.rows(self._newest_id)[0][0] or 0
+        oldest = next(((row_id, str(start)) for row_id, start in reads.rows(self._oldest)), None)
+        failures: list[Failure] = []
+        if self._cursor is None:
+            cursor = _Cursor(newest_id, oldest)
+            queues = frozenset(
+                (str(connection), str(queue)) for connection, queue in reads.rows(self._recent_names)
+            )
+        else:
+            # Rows above the newest are gone, so any that appears there is new.
+            last_id = 0 if _began_again(self._cursor, oldest) else min(self._cursor.last_id, newest_id)
+            rows, cursor = self._new_rows(reads, _Cursor(last_id, oldest, self._cursor.gaps), newest_id)
+            failures = [_failure(*map(str, row[1:])) for row in rows]
+            queues = frozenset((failure.connection, failure.queue) for failure in failures)
+        if time.monotonic() >= self._counted_at + min(self._budget.spacing, _LONGEST_COUNT_PERIOD):
+            self._stored, self._counted_at = reads.rows(self._count, self._budget)[0][0], time.monotonic()
+        else:
+            self._stored = self._stored + len(failures) if oldest else 0
+        return FailedJobsReading(stored=self._stored, failures=tuple(failures), queues=queues), cursor
+
+    def _new_rows(self, reads: Reads, cursor: _Cursor, newest_id: int) -> tuple[Sequence[SqlRow], _Cursor]:
+        now, last_id = time.monotonic(), cursor.last_id
+        gaps = {row_id: until for row_id, until in cursor.gaps.items() if until > now and row_id < last_id}
+        rows = list(reads.rows(self._by_id, ids=list(gaps))) if gaps else []
+        for _ in range(_QUERIES_A_POLL):
+            batch = reads.rows(self._after_id, last_id=last_id) if last_id < newest_id else ()
+            if not batch:
+                break
+            rows += batch
+            last_id = batch[-1].id
+        gaps |= dict.fromkeys(
+            range(max(cursor.last_id + 1, last_id - _MAX_GAPS), last_id), now + _GAP_SECONDS
+        )
+        missing = sorted(gaps.keys() - {row.id for row in rows})[-_MAX_GAPS:]
+        return rows, _Cursor(last_id, cursor.oldest, {row_id: gaps[row_id] for row_id in missing})
+
+
+def _began_again(cursor: _Cursor, oldest: tuple[int, str] | None) -> bool:
+    """After TRUNCATE, ids that were already seen belong to other rows."""
+    if cursor.oldest is None or oldest is None or oldest[0] in cursor.gaps:
+        return False
+    return oldest[0] <= cursor.oldest[0] and oldest != cursor.oldest
+
+
+def _failure(connection: str, queue: str, display_name: str, command_name: str, exception: str) -> Failure:
+    job_class = read_class(f"{display_name}\n{command_name}")
+    return Failure(connection=connection, queue=queue, job_class=job_class, reason=failure_reason(exception))

@@ -1,0 +1,94 @@
+"""Surveys `failed_jobs` as a whole, from its first row, its last rows and the server's statistics."""
+
+import re
+import time
+from collections import Counter
+from datetime import UTC, datetime
+
+from sqlalchemy import String, cast, func, select, text
+
+from laravel_queue_exporter.clients.sql.client import Reads, SqlClient, named_table
+from laravel_queue_exporter.clients.sql.load_budget import LoadBudget
+from laravel_queue_exporter.model.errors import SourceError
+from laravel_queue_exporter.model.failed_table import ExceptionCount, FailedTableView
+from laravel_queue_exporter.model.names import OTHER, UNKNOWN_CLASS
+from laravel_queue_exporter.model.settings import FailedJobsTable
+
+_SHARE = 0.0005
+_LONGEST_REST = 600
+_NEWEST_ROWS = 500
+_TOP_CLASSES = 10
+_CLASS_CHARACTERS = 200
+_DAY = 86_400
+# The zone furthest behind UTC makes a row look this much older than it is.
+_ZONE_SLACK = 12 * 3600
+# PHP writes `Class: message in file`, or `Class in file`. A bare word must look like an exception's name.
+_EXCEPTION_CLASS = re.compile(r"((?:[^\W\d]\w*\\)+\w+|\w*(?:Exception|Error|Fault))(?:: | in |@anonymous)")
+# SQLite has no statistics: it would read every page of the table.
+_SIZE = {
+    "mysql": text(
+        "SELECT data_length + index_length FROM information_schema.tables"
+        " WHERE table_schema = COALESCE(NULLIF(:schema, ''), DATABASE()) AND table_name = :name"
+    ),
+    "pgsql": text(
+        "SELECT pg_total_relation_size(to_regclass("
+        "concat_ws('.', quote_ident(NULLIF(:schema, '')), quote_ident(:name))))"
+    ),
+}
+
+
+class FailedTable:
+    """Surveys again when the table has changed and the load budget allows."""
+
+    def __init__(self, client: SqlClient, settings: FailedJobsTable) -> None:
+        self._client = client
+        self._budget = LoadBudget(_SHARE)
+        self._view: FailedTableView | None = None
+        self._surveyed_at = float("-inf")
+        self._surveyed: object = None
+        self._failed = named_table(settings.table, "id", "exception", "failed_at")
+        row = self._failed.c
+        self._size = _SIZE.get(settings.address.dialect)
+        self._oldest = select(cast(row.failed_at, String)).order_by(row.id).limit(1)
+        self._newest = (
+            select(func.substr(row.exception, 1, _CLASS_CHARACTERS))
+            .order_by(row.id.desc())
+            .limit(_NEWEST_ROWS)
+        )
+
+    def survey(self, contents: object) -> FailedTableView | None:
+        """`contents` differs when the rows do. A survey that fails is unknown, and stops no poll."""
+        rest = _LONGEST_REST if contents == self._surveyed else min(self._budget.spacing, _LONGEST_REST)
+        if time.monotonic() >= self._surveyed_at + rest:
+            self._surveyed, self._surveyed_at = contents, time.monotonic()
+            try:
+                self._view = self._client.read(self._read)
+            except SourceError:
+                self._view = None
+        return self._view
+
+    def _read(self, reads: Reads) -> FailedTableView:
+        oldest = reads.rows(self._oldest)
+        names = {"schema": self._failed.schema or "", "name": self._failed.name}
+        sizes = () if self._size is None else reads.rows(self._size, None, **names)
+        classes = Counter(_exception_class(str(start)) for (start,) in reads.rows(self._newest, self._budget))
+        top = sorted(classes.items(), key=lambda pair: (-pair[1], pair[0]))[:_TOP_CLASSES]
+        if others := classes.total() - sum(rows for _, rows in top):
+            top.append((OTHER, others))
+        return FailedTableView(
+            oldest_days=_days_old(str(oldest[0][0]), reads.started) if oldest else 0,
+            size_bytes=next((int(size) for (size,) in sizes if size is not None), None),
+            exceptions=tuple(ExceptionCount(exception_class=name, rows=rows) for name, rows in top),
+        )
+
+
+def _exception_class(exception: str) -> str:
+    return match[1] if (match := _EXCEPTION_CLASS.match(exception)) else UNKNOWN_CLASS
+
+
+def _days_old(failed_at: str, now: float) -> int | None:
+    try:
+        written = datetime.fromisoformat(failed_at).replace(tzinfo=UTC).timestamp()
+    except ValueError:
+        return None
+    return max(int((now - written - _ZONE_SLACK) // _DAY), 0)

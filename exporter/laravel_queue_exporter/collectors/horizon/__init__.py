@@ -1,0 +1,1 @@
+"""Horizon's supervisors, throughput and job records."""

@@ -1,0 +1,1 @@
+"""Reads Horizon's keys."""

@@ -1,0 +1,135 @@
+"""Reads the hashes of chosen jobs, and what is new in Horizon's failed set. The history is never walked."""
+
+from collections.abc import Collection, Sequence
+
+from laravel_queue_exporter.clients.failure_reasons import failure_reason
+from laravel_queue_exporter.clients.payloads import read_job
+from laravel_queue_exporter.clients.redis.client import UNKNOWN_PAYLOAD_BYTES, RedisClient
+from laravel_queue_exporter.collectors.horizon.readers.fields import class_named, items, number, scored, text
+from laravel_queue_exporter.collectors.horizon.readings import JobDetails, JobRecord
+from laravel_queue_exporter.model.names import UNKNOWN_CLASS
+from laravel_queue_exporter.model.readings import Failure
+from laravel_queue_exporter.model.snapshot import FailureReason
+
+_RECORD = ("status", "reserved_at", "completed_at", "failed_at")
+_TRACE_BYTES = 20_000
+_UNKNOWN = "unknown"
+_FAILURES_A_POLL = 500
+# Workers' clocks differ, so a failure can be filed behind the newest.
+_OVERLAP_SECONDS = 60
+_MAX_OVERLAP = 2000
+
+
+class HorizonJobs:
+    """One Horizon's job records."""
+
+    def __init__(self, client: RedisClient, prefix: str) -> None:
+        self._client = client
+        self._prefix = prefix
+        self._failed_set = f"{prefix}failed_jobs"
+        self._floor: float | None = None
+        self._seen: dict[bytes, float] = {}  # The failures from the floor on, with their times.
+
+    def records(self, uuids: Collection[str]) -> dict[str, JobRecord]:
+        replies = self._client.run([("HMGET", self._prefix + uuid, *_RECORD) for uuid in uuids])
+        return {
+            uuid: _record(items(self._client, reply, len(_RECORD)))
+            for uuid, reply in zip(uuids, replies, strict=True)
+        }
+
+    def details(self, uuid: str, reserved_set: tuple[RedisClient, str] | None) -> JobDetails:
+        """A worker ends its lease before it writes `completed`, so the lease is looked for last."""
+        fields = ("connection", "queue", "payload", "exception", *_RECORD)
+        reply = self._client.run([("HMGET", self._prefix + uuid, *fields)])[0]
+        connection, queue, payload, exception, *record = items(self._client, reply, len(fields))
+        job = read_job(payload or b"")
+        still_reserved = False
+        if job and reserved_set:
+            client, key = reserved_set
+            still_reserved = isinstance(client.run([("ZSCORE", key, payload)])[0], bytes)
+        return JobDetails(
+            connection=text(connection) or _UNKNOWN,
+            queue=text(queue) or _UNKNOWN,
+            job_class=job.job_class if job else UNKNOWN_CLASS,
+            attempt=job.attempts if job else None,
+            failed_for_attempts=bool(exception) and _reason(exception) == "max_attempts",
+            still_reserved=still_reserved,
+            record=_record(record),
+        )
+
+    def earlier_failures(self, now: float, most: int) -> list[str]:
+        """The latest failures, oldest first. `new_failures` goes on from them."""
+        reply = self._client.run([("ZRANGE", self._failed_set, 0, _MAX_OVERLAP, "WITHSCORES")])[0]
+        self._seen = {uuid: -score for uuid, score in reversed(scored(self._client, reply).items())}
+        uuids = [uuid.decode(errors="replace") for uuid in self._seen][-most:]
+        self._floor = 0
+        self._raise_floor(now)
+        return uuids
+
+    def new_failures(self, now: float, *, described: bool) -> tuple[int, list[str], list[Failure]]:
+        """How many are stored, the uuids of the new ones and, if `described`, what they were."""
+        top = -(self._floor or 0)  # Scores are negative times.
+        stored, in_reach = self._client.run(
+            [("ZCARD", self._failed_set), ("ZCOUNT", self._failed_set, "-inf", top)]
+        )
+        if not isinstance(stored, int):
+            return len(items(self._client, stored)), [], []
+        newest = self._client.run([("ZRANGE", self._failed_set, 0, 0, "WITHSCORES")])[0] if in_reach else []
+        if in_reach == len(self._seen) and all(
+            self._seen.get(uuid) == -score for uuid, score in scored(self._client, newest).items()
+        ):
+            return stored, [], []
+        most = len(self._seen) + _FAILURES_A_POLL
+        listing = ("ZREVRANGEBYSCORE", self._failed_set, top, "-inf", "WITHSCORES", "LIMIT", 0, most)
+        listed = {
+            uuid: -score for uuid, score in scored(self._client, self._client.run([listing])[0]).items()
+        }
+        new = [uuid.decode(errors="replace") for uuid, at in listed.items() if self._seen.get(uuid) != at]
+        failures = self._describe(new) if described else []
+        self._seen = listed
+        self._raise_floor(now)
+        return stored, new, failures
+
+    def _raise_floor(self, now: float) -> None:
+        if times := sorted(self._seen.values())[-_MAX_OVERLAP:]:
+            crowded = times[0] if len(self._seen) > _MAX_OVERLAP else 0
+            self._floor = floor = max(self._floor or 0, min(times[-1], now) - _OVERLAP_SECONDS, crowded)
+            self._seen = {uuid: at for uuid, at in self._seen.items() if at >= floor}
+
+    def _describe(self, uuids: Sequence[str]) -> list[Failure]:
+        fields = ("connection", "queue", "name", "exception")
+        commands = [(("HMGET", self._prefix + uuid, *fields), _TRACE_BYTES) for uuid in uuids]
+        rows = {}
+        for uuid, reply in zip(uuids, self._client.fetch(commands), strict=True):
+            connection, queue, name, exception = items(self._client, reply, len(fields))
+            rows[uuid] = (text(connection), text(queue), class_named(text(name) or ""), _reason(exception))
+        # Only the payload has the class of a job that words its own name.
+        worded = [uuid for uuid, row in rows.items() if row[2] is None]
+        payloads = self._client.fetch(
+            [(("HMGET", self._prefix + uuid, "payload"), UNKNOWN_PAYLOAD_BYTES) for uuid in worded]
+        )
+        jobs = (read_job(items(self._client, reply, 1)[0] or b"") for reply in payloads)
+        classes = {uuid: job.job_class for uuid, job in zip(worded, jobs, strict=True) if job}
+        return [
+            Failure(
+                connection=connection or _UNKNOWN,
+                queue=queue or _UNKNOWN,
+                job_class=job_class or classes.get(uuid),
+                reason=reason,
+            )
+            for uuid, (connection, queue, job_class, reason) in rows.items()
+        ]
+
+
+def _record(values: Sequence[object]) -> JobRecord:
+    status, reserved_at, completed_at, failed_at = values
+    return JobRecord(
+        status=text(status),
+        reserved_at=number(reserved_at),
+        completed_at=number(completed_at),
+        failed_at=number(failed_at),
+    )
+
+
+def _reason(exception: bytes | None) -> FailureReason:
+    return failure_reason((exception or b"").decode(errors="replace"))

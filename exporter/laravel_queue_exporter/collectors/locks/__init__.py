@@ -1,0 +1,1 @@
+"""Job locks, and which of them are orphaned."""

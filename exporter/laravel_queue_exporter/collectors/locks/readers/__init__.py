@@ -1,0 +1,1 @@
+"""Reads job locks from a cache store."""

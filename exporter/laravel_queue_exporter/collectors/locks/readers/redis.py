@@ -1,0 +1,106 @@
+"""The job locks of a Redis cache store."""
+
+import math
+import threading
+import time
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from laravel_queue_exporter.clients.redis.client import Command, RedisClient, scan_step
+from laravel_queue_exporter.model.addresses import RedisAddress
+from laravel_queue_exporter.model.errors import SourceError
+from laravel_queue_exporter.model.locks import MAX_LOCKS, HeldLock, LocksReading, lock_name
+
+_CHECKS_A_SECOND = 100
+_COMMANDS_A_TRIP = 500
+_SWEEP_SLICE_SECONDS = 2
+# A million keys are swept in about 8 minutes.
+_STEPS_A_SECOND = 2
+_MAX_STEPS = 100
+_OWNER_BYTES = 64
+_NO_EXPIRY, _NO_KEY = -1, -2
+
+
+class RedisLocks:
+    """Checks the keys that a sweep has found. `sweeps`: nobody else does, so nothing is offered."""
+
+    def __init__(self, address: RedisAddress, *, sweeps: bool) -> None:
+        self._client = RedisClient(address)
+        self._sweeps = sweeps
+        self._cursor = b"0"
+        self._swept_at = 0.0
+        self._held: dict[str, HeldLock] = {}
+        self._lock = threading.Lock()
+        self._offered: dict[str, set[str]] = {"overlap": set(), "unique": set()}
+        self._overflowing = self._overflowed = False
+        self.searched = False
+        self.spacing = 0.0
+
+    def offer(self, keys: Iterable[str], scan_ended: bool) -> None:  # noqa: FBT001 - a KeysListener
+        """Each kind has its own room, so that a flood of unique locks hides no overlap lock."""
+        with self._lock:
+            for key in keys:
+                if key not in self._held and (name := lock_name(key)):
+                    if len(offered := self._offered[name.kind]) < MAX_LOCKS:
+                        offered.add(key)
+                    else:
+                        self._overflowing = True
+            if scan_ended:
+                self.searched = True
+                self._overflowed, self._overflowing = self._overflowing, False
+
+    def read(self) -> LocksReading:
+        self._client.now()  # With no key to check, nothing else would show an outage.
+        if self._sweeps:
+            self._sweep()
+        with self._lock:
+            offered = {kind: keys.copy() for kind, keys in self._offered.items()}
+        keys = list(dict.fromkeys([*self._held, *offered["overlap"], *offered["unique"]]))
+        lives = dict(zip(keys, self._run([("PTTL", key) for key in keys]), strict=True))
+        alive = [key for key, life in lives.items() if isinstance(life, int) and life != _NO_KEY]
+        alive.sort(key=lambda key: (lives[key] != _NO_EXPIRY, "-overlap:" not in key))
+        kept = alive[:MAX_LOCKS]
+        endless = [key for key in kept if lives[key] == _NO_EXPIRY]
+        owners = self._run([("GETRANGE", key, 0, _OWNER_BYTES) for key in endless])
+        held = {key: HeldLock(key=key, owner="", endless=False) for key in kept[len(endless) :]}
+        # A key that has just gone has no owner, and one of another type is no lock.
+        held |= {
+            key: HeldLock(key=key, owner=owner.hex(), endless=True)
+            for key, owner in zip(endless, owners, strict=True)
+            if owner and isinstance(owner, bytes)
+        }
+        with self._lock:
+            self._held = held
+            self._overflowing |= len(alive) > MAX_LOCKS
+            for kind, checked in offered.items():
+                self._offered[kind] -= checked
+            capped = self._overflowing or self._overflowed
+        self.spacing = len(keys) / _CHECKS_A_SECOND
+        return LocksReading(locks=tuple(held.values()), capped=capped)
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _run(self, commands: Sequence[Command]) -> list[Any]:
+        replies = []
+        for start in range(0, len(commands), _COMMANDS_A_TRIP):
+            replies += self._client.run(commands[start : start + _COMMANDS_A_TRIP])
+        # An ACL shows the names of other apps' keys and refuses the rest, which is no fault.
+        # The server's own words are left out, as they can quote the key.
+        refusals = (str(reply) for reply in replies if isinstance(reply, Exception))
+        if any("to run the" in refusal or "unknown command" in refusal for refusal in refusals):
+            raise SourceError(f"this user may not run {commands[0][0]!s}")
+        return replies
+
+    def _sweep(self) -> None:
+        """The first sweep goes at full speed, in slices."""
+        now, taken = time.monotonic(), 0
+        steps = min((now - self._swept_at) * _STEPS_A_SECOND, _MAX_STEPS) if self.searched else math.inf
+        while time.monotonic() < now + _SWEEP_SLICE_SECONDS and taken < steps:
+            scan = scan_step(self._cursor, "*laravel[-_]*que*:*")
+            self._cursor, keys = self._client.require(self._client.run([scan])[0])
+            self.offer([key.decode(errors="replace") for key in keys], self._cursor == b"0")
+            taken += 1
+            if self._cursor == b"0":
+                break
+        self._swept_at = now

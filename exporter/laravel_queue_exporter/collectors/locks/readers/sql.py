@@ -1,0 +1,63 @@
+"""The job locks of a database cache store."""
+
+from sqlalchemy import bindparam, func, or_, select
+
+from laravel_queue_exporter.clients.sql.client import Reads, SqlClient, named_table
+from laravel_queue_exporter.clients.sql.load_budget import LoadBudget
+from laravel_queue_exporter.clients.sql.replicas import locks_on_replica
+from laravel_queue_exporter.model.addresses import SqlAddress
+from laravel_queue_exporter.model.locks import LONGEST_KEY, MARKERS, MAX_LOCKS, HeldLock, LocksReading
+
+_SHARE = 0.001
+_LONGEST_SPACING = 900
+# A table cannot hold a lock with no expiry, so Laravel gives it a day.
+_DAY = 86_400
+# With less left, it cannot be told from a lock that was given some hours on purpose.
+_LEAST_LEFT = _DAY / 2
+_CLOCK_SLACK = 300
+_NEW_SECONDS = 5
+
+
+class DatabaseLocks:
+    """Reads the live locks, as often as the load budget allows. Expired rows linger, and are left out."""
+
+    searched = True
+
+    def __init__(self, address: SqlAddress, table: str) -> None:
+        self._client = SqlClient(address, table, deadline=15, replica_refusal=locks_on_replica)
+        self._budget = LoadBudget(_SHARE)
+        row = named_table(table, "key", "owner", "expiration").c
+        self._live = (
+            select(func.substr(row.key, 1, LONGEST_KEY + 1), func.substr(row.owner, 1, 64), row.expiration)
+            .where(row.expiration > bindparam("now"))
+            .where(or_(*(row.key.like(f"%{marker}%") for marker in MARKERS.values())))
+            .order_by(
+                row.key.like(f"%{MARKERS['unique']}%"), row.expiration <= bindparam("soon"), row.expiration
+            )
+            .limit(MAX_LOCKS + 1)
+        )
+
+    @property
+    def spacing(self) -> float:
+        return min(self._budget.spacing, _LONGEST_SPACING)
+
+    def read(self) -> LocksReading:
+        return self._client.read(self._read)
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _read(self, reads: Reads) -> LocksReading:
+        now = int(reads.started)
+        rows = reads.rows(self._live, self._budget, now=now, soon=now + int(_LEAST_LEFT))
+        locks = tuple(
+            HeldLock(
+                key=str(key),
+                owner=str(owner),
+                endless=_LEAST_LEFT < expiration - now <= _DAY + _CLOCK_SLACK,
+                just_taken=expiration - now > _DAY - _NEW_SECONDS,
+            )
+            for key, owner, expiration in rows[:MAX_LOCKS]
+            if isinstance(expiration, int | float)
+        )
+        return LocksReading(locks=locks, capped=len(rows) > MAX_LOCKS)

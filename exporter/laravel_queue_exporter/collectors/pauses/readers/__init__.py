@@ -1,0 +1,1 @@
+"""Reads pauses from a cache store, and maintenance mode from its file."""

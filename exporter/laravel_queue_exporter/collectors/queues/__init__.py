@@ -1,0 +1,1 @@
+"""Queues: their backlog, waits, flow and leases."""

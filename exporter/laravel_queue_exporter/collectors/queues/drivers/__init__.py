@@ -1,0 +1,1 @@
+"""The readers of queues, one for each of Laravel's queue drivers."""

@@ -1,0 +1,190 @@
+"""The tubes of one beanstalkd server, read with stats and peeks. It never reserves or watches."""
+
+import contextlib
+import socket
+import time
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import greenstalk
+
+from laravel_queue_exporter.clients.error_text import failure_text
+from laravel_queue_exporter.clients.sql.load_budget import LoadBudget
+from laravel_queue_exporter.collectors.queues.drivers.beanstalkd.jobs import JobStats, JobWatch, Taken
+from laravel_queue_exporter.collectors.queues.drivers.counted_store import CountedStore
+from laravel_queue_exporter.model.addresses import BeanstalkdAddress
+from laravel_queue_exporter.model.errors import SourceError
+from laravel_queue_exporter.model.readings import Pace, QueueCount, QueueCounts, QueueKey, ReadyRows
+from laravel_queue_exporter.model.snapshot import Unseen
+
+_TIMEOUT = 4.0
+_MAX_TUBES = 2000
+_BUSY_SHARE = 0.1
+# The server drops a tube that has no job and no client.
+_NO_TUBE = QueueCount(expired=0, watchers=0, buried=0, paused=False)
+
+
+@dataclass(slots=True)
+class _Tube:
+    """What is carried from one count of a tube to the next."""
+
+    stats: greenstalk.StatsTube
+    completed: int | None = None
+    head: JobStats | None = None
+    head_ready_since: float = 0
+    ttr: int | None = None
+
+
+class BeanstalkdQueues(CountedStore):
+    """It has one connection, which the server counts as a watcher of `default`."""
+
+    def __init__(self, address: BeanstalkdAddress) -> None:
+        self._address = address
+        self._client: greenstalk.Client[bytes] | None = None
+        self._run: tuple[int, str | None] | None = None
+        self._jobs: JobWatch | None = None
+        self._tubes: dict[str, _Tube] = {}
+        self._budget = LoadBudget(_BUSY_SHARE)
+        self._has_workers = False
+
+    def count(self, queues: Collection[QueueKey], _seconds_ahead: float = 0) -> QueueCounts:
+        started = time.monotonic()
+        try:
+            if self._client is None:
+                client = socket.create_connection((self._address.host, self._address.port), _TIMEOUT)
+                self._client = greenstalk.Client(client, encoding=None)
+            census = self._census(self._client, queues)
+        except (OSError, greenstalk.Error, AssertionError, ValueError, KeyError) as error:
+            self.close()
+            self._has_workers = False
+            raise SourceError(_explain(error)) from None
+        self._budget.record(time.monotonic() - started)
+        return census
+
+    def count_period(self, pace: Pace) -> float:
+        """Every second while a lease can run out, unless the tubes are too many for that."""
+        return min(max(self._budget.spacing, 1), pace.interval) if self._has_workers else pace.interval
+
+    def close(self) -> None:
+        client, self._client = self._client, None
+        if client:
+            client.close()
+
+    def _census(self, client: greenstalk.Client[bytes], queues: Collection[QueueKey]) -> QueueCounts:
+        server = client.stats()
+        if (run := (server["pid"], server.get("id"))) != self._run or self._jobs is None:
+            self._run, self._jobs, self._tubes = run, JobWatch(server), {}
+        jobs, self._has_workers = self._jobs, server["current-workers"] > 0
+        jobs.follow(client, server)
+        names, tubes = client.tubes(), {}
+        for name in names[:_MAX_TUBES]:
+            with contextlib.suppress(greenstalk.NotFoundError):
+                tubes[name] = _read_tube(client, jobs, name, self._tubes.get(name))
+        jobs.search(
+            client,
+            {
+                str(tube.stats["name"]): Taken(reserved, tube.head.stats["id"] if tube.head else None)
+                for tube in tubes.values()
+                if (reserved := tube.stats["current-jobs-reserved"])
+            },
+        )
+        expiries = jobs.expiries(client)
+        self._tubes = tubes
+
+        running = {sighting.tube: sighting for sighting in jobs.running.values()}
+        counts: dict[str, QueueCount | None] = dict.fromkeys((queue.name for queue in queues), _NO_TUBE)
+        counts |= dict.fromkeys(names[_MAX_TUBES:])
+        counts |= {name: _count(tube, running.get(str(tube.stats["name"]))) for name, tube in tubes.items()}
+        # greenstalk reads a name such as 007 as a number.
+        spelled = {str(tube.stats["name"]): name for name, tube in tubes.items()}
+        for name, found in ((spelled.get(tube, tube), found) for tube, found in expiries.items()):
+            count = counts.get(name) or _NO_TUBE
+            counts[name] = replace(
+                count,
+                expiries=tuple(expiry for expiry, _ in found),
+                lease_seconds=found[0][1] or count.lease_seconds,
+            )
+        too_many = Unseen("Further tubes", f"at most {_MAX_TUBES:,} are read from one server")
+        return QueueCounts(
+            at=time.time(),
+            queues={QueueKey("", name): count for name, count in counts.items()},
+            unseen=(too_many,) if len(names) > _MAX_TUBES else (),
+        )
+
+
+def _read_tube(client: greenstalk.Client[bytes], jobs: JobWatch, name: str, before: _Tube | None) -> _Tube:
+    stats = client.stats_tube(name)
+    tube = _Tube(stats)
+    if before:
+        tube.completed, tube.ttr = _deleted(before.stats, stats), before.ttr
+    # Only a peek names the next job, and it sends the whole payload. So a job is kept while it waits.
+    if before and before.head and stats["current-jobs-ready"]:
+        head = jobs.examine(client, before.head.stats["id"])
+        if (
+            head
+            and head.stats["state"] == "ready"
+            and head.stats["reserves"] == before.head.stats["reserves"]
+        ):
+            tube.head, tube.head_ready_since = head, before.head_ready_since
+    wants_head = stats["current-jobs-ready"] and tube.head is None
+    # An old job that falls due is far from the ids that a search tries, so it is noted beforehand.
+    wants_delayed = stats["current-jobs-delayed"] not in {0, before and before.stats["current-jobs-delayed"]}
+    if wants_head or wants_delayed:
+        # `use` creates a tube and keeps it alive. This one holds jobs, and is left at once.
+        client.use(name)
+        if wants_head and (head := jobs.peek(client, client.peek_ready)):
+            tube.head, tube.head_ready_since = head, time.time() - _ready_seconds(head.stats)
+        if wants_delayed:
+            jobs.peek(client, client.peek_delayed)
+        client.use(greenstalk.DEFAULT_TUBE)
+    return tube
+
+
+def _ready_seconds(job: greenstalk.StatsJob) -> int:
+    """A job's age runs from its put, and does not tell when it was released, freed or kicked."""
+    return 0 if job["reserves"] or job["kicks"] else max(job["age"] - job["delay"], 0)
+
+
+def _deleted(before: greenstalk.StatsTube, now: greenstalk.StatsTube) -> int | None:
+    """None if the tube may have been dropped and made again, which resets its counters."""
+    put, deleted = now["total-jobs"] - before["total-jobs"], now["cmd-delete"] - before["cmd-delete"]
+    lasting = before["name"] == greenstalk.DEFAULT_TUBE or before["total-jobs"] or _held(before)
+    adds_up = min(put, deleted) >= 0 and _held(now) == _held(before) + put - deleted
+    return deleted if lasting and adds_up else None
+
+
+def _held(tube: greenstalk.StatsTube) -> int:
+    waiting = tube["current-jobs-ready"] + tube["current-jobs-delayed"]
+    return waiting + tube["current-jobs-reserved"] + tube["current-jobs-buried"]
+
+
+def _count(tube: _Tube, running: JobStats | None) -> QueueCount:
+    stats, head = tube.stats, tube.head
+    if sample := head or running:
+        tube.ttr = sample.stats["ttr"]
+    # A tube that keeps up has no next job, so a running one shows its class's timeout. It is not waiting.
+    stand_in = replace(running.job, created_at=None) if running and running.job else None
+    return QueueCount(
+        ready=stats["current-jobs-ready"],
+        delayed=stats["current-jobs-delayed"],
+        reserved=stats["current-jobs-reserved"],
+        expired=0,
+        waiting=ReadyRows(head_id=head.stats["id"], since=tube.head_ready_since) if head else None,
+        next_job=head.job if head else stand_in,
+        next_job_unreadable=head is not None and head.job is None,
+        completed=tube.completed,
+        lease_seconds=tube.ttr,
+        watchers=stats["current-watching"] - (stats["name"] == greenstalk.DEFAULT_TUBE),
+        buried=stats["current-jobs-buried"],
+        paused=stats["pause"] > 0,
+    )
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, TimeoutError):
+        return f"no answer within {_TIMEOUT:.0f} s"
+    if isinstance(error, OSError):
+        return failure_text(error, None)
+    if isinstance(error, greenstalk.BeanstalkdError):
+        return f"beanstalkd refused a command: {type(error).__name__}"
+    return "the server did not answer as beanstalkd does"

@@ -1,0 +1,118 @@
+"""Counts every queue of a `jobs` table in one scan."""
+
+import time
+
+from sqlalchemy import SmallInteger, bindparam, case, func, literal_column, select
+
+from laravel_queue_exporter.clients.sql.client import Reads, SqlClient, SqlRow
+from laravel_queue_exporter.clients.sql.load_budget import LoadBudget
+from laravel_queue_exporter.clients.sql.replicas import JobsOnReplica
+from laravel_queue_exporter.collectors.queues.drivers.database.payloads import Payloads, jobs_table
+from laravel_queue_exporter.model.addresses import SqlAddress
+from laravel_queue_exporter.model.readings import Job, QueueCount, QueueCounts, QueueKey, ReadyRows
+from laravel_queue_exporter.model.snapshot import MostAttempts
+
+# The scan's share of one core of the database.
+_SHARE = 0.005
+_MAX_QUEUES = 10_000
+# Below this no column is near its limit, so its type is not looked up.
+_MANY_ATTEMPTS = 100
+_COLUMN_TYPE_SECONDS = 600
+_ID_SPAN, _MAX_ATTEMPTS = 2**40, 2**22
+
+
+class DatabaseCounts:
+    """The counts of one table."""
+
+    def __init__(self, address: SqlAddress, table: str) -> None:
+        self.client = SqlClient(address, table, deadline=30, replica_refusal=JobsOnReplica(table).refusal)
+        self.budget = LoadBudget(_SHARE)
+        self._payloads = Payloads(table, self.client.dialect)
+        self._heads: dict[int, Job | None] = {}
+        self._sizes: dict[str, int] = {}
+        self._newest_id = 0
+        self._limit: int | None = None
+        self._limit_read_at = float("-inf")
+        self._bounded_columns = address.dialect != "sqlite"
+
+        self._jobs = jobs_table(table)
+        row = self._jobs.c
+        # A job with no delay is ready whatever the database's clock says.
+        due = (row.available_at <= bindparam("now")) | (row.available_at <= row.created_at)
+        ready = row.reserved_at.is_(None) & due
+        # A job delayed until a time that has passed was not ready before it was dispatched.
+        ready_at = case((row.available_at > row.created_at, row.available_at), else_=row.created_at)
+        capped = case((row.attempts < _MAX_ATTEMPTS, row.attempts), else_=_MAX_ATTEMPTS)
+        self._counts = (
+            select(
+                row.queue,
+                func.count().label("size"),
+                func.count(row.reserved_at).label("reserved"),
+                func.count(case((ready, row.id))).label("ready"),
+                func.min(case((ready, row.id))).label("head_id"),
+                func.min(case((ready, ready_at))).label("since"),
+                func.count(case((row.id > bindparam("newest_id"), row.id))).label("added"),
+                # Both in one number, so that the id is that of the same row.
+                func.max(
+                    case(
+                        (row.attempts >= _MANY_ATTEMPTS, capped * literal_column(str(_ID_SPAN)) + row.id),
+                        else_=0,
+                    )
+                ).label("most_retried"),
+                func.max(row.id).label("newest_id"),
+            )
+            .group_by(row.queue)
+            .limit(_MAX_QUEUES)
+            # The `queue` index would fetch rows at random, which is far slower once they outgrow the cache.
+            .with_hint(self._jobs, "USE INDEX ()", "mysql")
+        )
+
+    def read(self, seconds_ahead: float = 0) -> QueueCounts:
+        return self.client.read(lambda reads: self._read(reads, reads.started - seconds_ahead))
+
+    def _read(self, reads: Reads, due_by: float) -> QueueCounts:
+        rows = reads.rows(self._counts, self.budget, now=int(due_by), newest_id=self._newest_id)
+        head_ids = {row.head_id for row in rows if row.ready}
+        known = {head_id: job for head_id, job in self._heads.items() if head_id in head_ids}
+        self._heads = known | dict(self._payloads.read(reads, head_ids - known.keys()))
+        if self._bounded_columns and any(row.most_retried >= _MANY_ATTEMPTS * _ID_SPAN for row in rows):
+            self._read_attempts_limit(reads)
+        census = QueueCounts(
+            at=reads.started,
+            whole_store=True,
+            queues={QueueKey("", str(row.queue)): self._count(row) for row in rows},
+        )
+        self._sizes = {row.queue: row.size for row in rows}
+        self._newest_id = max((row.newest_id for row in rows), default=0)
+        return census
+
+    def _count(self, row: SqlRow) -> QueueCount:
+        # Workers take the lowest id, so while an older row waits, every row added since is still here.
+        outlasted = row.ready and row.head_id <= self._newest_id and row.queue in self._sizes
+        attempts, row_id = divmod(int(row.most_retried), _ID_SPAN)
+        limit = self._limit if attempts >= _MANY_ATTEMPTS else None
+        return QueueCount(
+            ready=row.ready,
+            delayed=row.size - row.reserved - row.ready,
+            reserved=row.reserved,
+            waiting=ReadyRows(head_id=row.head_id, since=float(row.since)) if row.ready else None,
+            next_job=self._heads.get(row.head_id),
+            next_job_unreadable=row.head_id in self._heads and self._heads[row.head_id] is None,
+            completed=self._sizes[row.queue] + row.added - row.size if outlasted else None,
+            most_attempts=MostAttempts(attempts=attempts, limit=limit, row_id=row_id) if limit else None,
+        )
+
+    def _read_attempts_limit(self, reads: Reads) -> None:
+        if time.monotonic() < self._limit_read_at + _COLUMN_TYPE_SECONDS:
+            return
+        self._limit = _largest_value(reads.column_type(self._jobs, "attempts"))
+        self._limit_read_at = time.monotonic()
+
+
+def _largest_value(column_type: object) -> int:
+    bits = 16 if isinstance(column_type, SmallInteger) else 32
+    if type(column_type).__name__ == "TINYINT":
+        bits = 8
+    if not getattr(column_type, "unsigned", False):
+        bits -= 1
+    return (1 << bits) - 1

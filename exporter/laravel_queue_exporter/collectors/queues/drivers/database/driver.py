@@ -1,0 +1,118 @@
+"""The queues of one `jobs` table, which has indexes on `id` and `queue` alone."""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+
+from sqlalchemy import bindparam, select
+
+from laravel_queue_exporter.clients.sql.client import Reads, SqlClient, SqlRow
+from laravel_queue_exporter.clients.sql.load_budget import LoadBudget
+from laravel_queue_exporter.clients.sql.replicas import JobsOnReplica
+from laravel_queue_exporter.collectors.queues.drivers.database.counts import DatabaseCounts
+from laravel_queue_exporter.collectors.queues.drivers.database.payloads import Payloads, batches, jobs_table
+from laravel_queue_exporter.model.addresses import SqlAddress
+from laravel_queue_exporter.model.readings import (
+    DiscoveryResult,
+    Lease,
+    LeaseCheck,
+    LeaseReading,
+    Listing,
+    Pace,
+    QueueCounts,
+    QueueKey,
+)
+from laravel_queue_exporter.model.snapshot import Unseen
+
+# A search reads every row. This is its share of one core of the database.
+_SEARCH_SHARE = 0.0025
+_LONGEST_PERIOD = 300
+# Laravel's own default, where `retry_after` is not known.
+_ASSUMED_LEASE = 60
+_MAX_LEASES = 50_000
+
+
+class DatabaseQueues:
+    """Each of the three reads has a connection of its own, so that none waits for another."""
+
+    def __init__(self, address: SqlAddress, table: str) -> None:
+        refusal = JobsOnReplica(table).refusal
+        self._discovery_client = SqlClient(address, table, deadline=15, replica_refusal=refusal)
+        self._counts = DatabaseCounts(address, table)
+        self._check_client = SqlClient(address, table, deadline=5, replica_refusal=refusal)
+        self._search_budget = LoadBudget(_SEARCH_SHARE)
+        self._leases: dict[str, Lease] = {}
+
+        row = jobs_table(table).c
+        reserved = select(row.id, row.queue, row.attempts, row.reserved_at).where(
+            row.reserved_at.is_not(None)
+        )
+        self._all_reserved = reserved.limit(_MAX_LEASES)
+        self._reserved_by_id = reserved.where(row.id.in_(bindparam("ids", expanding=True)))
+        self._payloads = Payloads(table, self._discovery_client.dialect)
+
+    def discover(self) -> DiscoveryResult:
+        return self._discovery_client.read(self._search)
+
+    def discovery_period(self, pace: Pace) -> float:
+        # Whatever it costs, each reservation has to be seen before it runs out.
+        lease = _ASSUMED_LEASE if math.isinf(pace.shortest_lease) else pace.shortest_lease
+        return max(min(self._search_budget.spacing, lease / 2, _LONGEST_PERIOD), 1)
+
+    def count(self, _queues: Collection[QueueKey], seconds_ahead: float = 0) -> QueueCounts:
+        """The table names its own queues."""
+        return self._counts.read(seconds_ahead)
+
+    def count_period(self, pace: Pace) -> float:
+        return max(pace.interval, min(self._counts.budget.spacing, _LONGEST_PERIOD))
+
+    def check_leases(self, look: LeaseCheck) -> LeaseReading:
+        def read(reads: Reads) -> LeaseReading:
+            ids = sorted(row_id for ids in look.rows.values() for row_id in ids)
+            rows = [row for some in batches(ids) for row in reads.rows(self._reserved_by_id, ids=some)]
+            ended, leases = reads.ended, self._leases_of(reads, rows)
+            listings = (
+                (queue, Listing(tuple(leases[queue]), row_ids=ids)) for queue, ids in look.rows.items()
+            )
+            return LeaseReading(started=reads.started, ended=ended, listings=tuple(listings))
+
+        return self._check_client.read(read)
+
+    def close(self) -> None:
+        for client in (self._discovery_client, self._counts.client, self._check_client):
+            client.close()
+
+    def _search(self, reads: Reads) -> DiscoveryResult:
+        rows = reads.rows(self._all_reserved, self._search_budget)
+        ended, leases = reads.ended, self._leases_of(reads, rows)
+        self._leases = {lease.key: lease for held in leases.values() for lease in held}
+        whole = len(rows) < _MAX_LEASES
+        listings = tuple(
+            (queue, Listing(tuple(held), row_ids=None if whole else frozenset()))
+            for queue, held in leases.items()
+        )
+        too_many = Unseen("Some leases", f"at most {_MAX_LEASES:,} are read from one table")
+        return DiscoveryResult(
+            at=reads.started,
+            queues=frozenset(() if whole else leases),
+            leases=LeaseReading(started=reads.started, ended=ended, listings=listings, whole_store=whole),
+            unseen=() if whole else (too_many,),
+        )
+
+    def _leases_of(self, reads: Reads, rows: Sequence[SqlRow]) -> dict[QueueKey, list[Lease]]:
+        """A row's payload never changes, so it is read once for each reservation."""
+        known = self._leases
+        keyed = [(f"{row.id}/{row.attempts}@{row.reserved_at}", row) for row in rows]
+        # SQLite keeps whatever is put in a column.
+        keyed = [(key, row) for key, row in keyed if isinstance(row.reserved_at, int | float)]
+        jobs = dict(self._payloads.read(reads, [row.id for key, row in keyed if key not in known]))
+        leases = defaultdict(list)
+        for key, (row_id, queue, attempts, reserved_at) in keyed:
+            if key in known:
+                leases[QueueKey("", str(queue))].append(known[key])
+            elif row_id in jobs:
+                lease = Lease(
+                    key=key, stamp=float(reserved_at), job=jobs[row_id], attempt=attempts, row_id=row_id
+                )
+                leases[QueueKey("", str(queue))].append(lease)
+        return leases

@@ -1,0 +1,42 @@
+"""Reads the start of payloads from a `jobs` table, by id."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from sqlalchemy import TableClause, bindparam, func, select
+
+from laravel_queue_exporter.clients.payloads import read_job_start
+from laravel_queue_exporter.clients.sql.client import Reads, named_table
+from laravel_queue_exporter.clients.sql.dialects import SqlDialect
+from laravel_queue_exporter.model.readings import Job
+
+_IDS_A_QUERY = 500
+_CHARACTERS = 4096
+
+
+def jobs_table(name: str) -> TableClause:
+    return named_table(
+        name, "id", "queue", "payload", "attempts", "reserved_at", "available_at", "created_at"
+    )
+
+
+def batches(ids: Iterable[int]) -> Iterator[list[int]]:
+    ordered = sorted(ids)
+    return (ordered[start : start + _IDS_A_QUERY] for start in range(0, len(ordered), _IDS_A_QUERY))
+
+
+class Payloads:
+    """The payloads of one table."""
+
+    def __init__(self, table: str, dialect: SqlDialect) -> None:
+        row = jobs_table(table).c
+        size = getattr(func, dialect.bytes_function)(row.payload)
+        columns = select(row.id, func.substr(row.payload, 1, _CHARACTERS), size)
+        self._by_id = columns.where(row.id.in_(bindparam("ids", expanding=True)))
+
+    def read(self, reads: Reads, ids: Iterable[int]) -> Iterator[tuple[int, Job | None]]:
+        """The job of each row that is still there; None if it is unreadable."""
+        for some in batches(ids):
+            for row_id, start, size in reads.rows(self._by_id, ids=some):
+                job = read_job_start(start, _CHARACTERS) if isinstance(start, str) else None
+                yield row_id, replace(job, payload_bytes=size) if job else None

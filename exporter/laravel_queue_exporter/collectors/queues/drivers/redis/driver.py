@@ -1,0 +1,181 @@
+"""The queues of one Redis database."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from laravel_queue_exporter.clients.redis.client import Command, RedisClient, queue_key
+from laravel_queue_exporter.clients.redis.cluster_state import ClusterState
+from laravel_queue_exporter.clients.redis.hash_tags import HashTags
+from laravel_queue_exporter.collectors.queues.drivers.redis.delayed import DelayedBursts, NotDue
+from laravel_queue_exporter.collectors.queues.drivers.redis.discovery import Discovery
+from laravel_queue_exporter.collectors.queues.drivers.redis.ready import ListState, ReadyLists
+from laravel_queue_exporter.collectors.queues.drivers.redis.reserved import ReservedSets
+from laravel_queue_exporter.model.addresses import RedisAddress
+from laravel_queue_exporter.model.readings import (
+    DiscoveryResult,
+    LeaseCheck,
+    LeaseReading,
+    Pace,
+    QueueCount,
+    QueueCounts,
+    QueueKey,
+    ReadyList,
+)
+from laravel_queue_exporter.model.snapshot import Burst, Unseen
+
+
+class _Sizes(NamedTuple):
+    listed: int
+    delayed: int
+    due: int
+    reserved: int
+    expired: int
+    still_due: int | None
+    lease_probe: int | None
+
+
+class RedisQueues:
+    """Each of the three reads has a connection of its own, so that none waits for another."""
+
+    def __init__(self, address: RedisAddress, prefixes: Iterable[str]) -> None:
+        self._cluster = ClusterState()
+        self._discovery_client = RedisClient(address, self._cluster)
+        self._count_client = RedisClient(address, self._cluster)
+        self._check_client = RedisClient(address, self._cluster)
+        self._discovery = Discovery(self._discovery_client, prefixes)
+        self._reserved = ReservedSets()
+        self._lists = ReadyLists()
+        self._bursts = DelayedBursts()
+        self._not_due = NotDue()
+        self._hash_tags = HashTags()
+        self._due: dict[QueueKey, int] = {}
+        self._counted_at = 0.0
+
+    def discover(self) -> DiscoveryResult:
+        found = self._discovery.discover()
+        if not self._discovery_client.clustered:
+            return found
+        return replace(found, queues=self._hash_tags.names_of(found.queues, found.other_keys))
+
+    def discovery_period(self, pace: Pace) -> float:
+        return self._discovery.period(pace)
+
+    def count(self, queues: Collection[QueueKey], seconds_ahead: float = 0) -> QueueCounts:
+        if not self._discovery_client.clustered:
+            return self._census(queues, seconds_ahead)
+        self._hash_tags.note_asked(queues)
+        stored = self._hash_tags.stored(set(queues))
+        # The first is the one that has been watched for longest, so the clock stays the same.
+        self._cluster.clock_key = next((queue_key(stored[q]) for q in queues if q in stored), None)
+        census = self._census(stored.values(), seconds_ahead)
+        return replace(
+            census,
+            queues=dict.fromkeys(queues) | {queue: census.queues[name] for queue, name in stored.items()},
+            leases=census.leases and _renamed(census.leases, stored),
+            unseen=(*census.unseen, *self._hash_tags.faults(self._count_client, stored)),
+        )
+
+    def count_period(self, pace: Pace) -> float:
+        return min(pace.interval, max(pace.shortest_lease / 2, 1))
+
+    def check_leases(self, look: LeaseCheck) -> LeaseReading:
+        if not self._discovery_client.clustered:
+            return self._reserved.check_leases(self._check_client, look)
+        stored = self._hash_tags.stored(look.due.union(look.newest))
+        newest = {name: look.newest[queue] for queue, name in stored.items() if queue in look.newest}
+        due = frozenset(name for queue, name in stored.items() if queue in look.due)
+        return _renamed(
+            self._reserved.check_leases(self._check_client, replace(look, newest=newest, due=due)), stored
+        )
+
+    def close(self) -> None:
+        for client in (self._discovery_client, self._count_client, self._check_client):
+            client.close()
+
+    def _census(self, queues: Collection[QueueKey], seconds_ahead: float) -> QueueCounts:
+        client = self._count_client
+        now = client.now()
+        due_by = now - seconds_ahead
+        sizes, broken = self._read_sizes(queues, now, due_by)
+        listings = self._reserved.list_all(
+            client,
+            {queue: size.reserved for queue, size in sizes.items()},
+            {queue: size.lease_probe for queue, size in sizes.items() if size.lease_probe is not None},
+        )
+        leases = LeaseReading(started=now, ended=client.now(), listings=tuple(listings.items()))
+        lists = self._lists.read(client, {queue: size.listed for queue, size in sizes.items()})
+        delayed = {queue: size.delayed - size.due for queue, size in sizes.items()}
+        bursts, not_due = self._bursts.read(client, delayed, now), self._not_due.read(client, delayed, due_by)
+        counts = {
+            queue: self._count(queue, size, lists.get(queue), bursts.get(queue), not_due.get(queue, {}))
+            for queue, size in sizes.items()
+        }
+        self._due, self._counted_at = {queue: size.due for queue, size in sizes.items() if size.due}, due_by
+        return QueueCounts(at=now, queues=dict.fromkeys(queues) | counts, leases=leases, unseen=tuple(broken))
+
+    def _read_sizes(
+        self, queues: Collection[QueueKey], now: float, due_by: float
+    ) -> tuple[dict[QueueKey, _Sizes], list[Unseen]]:
+        asked = {queue: self._size_commands(queue, now, due_by) for queue in queues}
+        replies = iter(self._count_client.run([c for commands in asked.values() for c in commands if c]))
+        sizes, broken = {}, []
+        for queue, commands in asked.items():
+            answers: list[Any] = [command and next(replies) for command in commands]
+            refusal = next((answer for answer in answers if isinstance(answer, Exception)), None)
+            if refusal is None:
+                sizes[queue] = _Sizes(*answers)
+            elif "WRONGTYPE" in str(refusal):
+                broken.append(
+                    Unseen(f"The queue {queue.name}", "one of its keys holds another kind of value")
+                )
+            else:
+                raise self._count_client.error(refusal)
+        return sizes, broken
+
+    def _size_commands(self, queue: QueueKey, now: float, due_by: float) -> tuple[Command | None, ...]:
+        delayed, reserved = queue_key(queue, ":delayed"), queue_key(queue, ":reserved")
+        return (
+            ("LLEN", queue_key(queue)),
+            ("ZCARD", delayed),
+            ("ZCOUNT", delayed, "-inf", int(due_by)),
+            ("ZCARD", reserved),
+            ("ZCOUNT", reserved, "-inf", int(now)),
+            ("ZCOUNT", delayed, "-inf", int(self._counted_at)) if queue in self._due else None,
+            self._reserved.change_probe(queue),
+        )
+
+    def _count(
+        self,
+        queue: QueueKey,
+        sizes: _Sizes,
+        state: ListState | None,
+        burst: Burst | None,
+        not_due: Mapping[int, int],
+    ) -> QueueCount:
+        due = min(sizes.due, sizes.delayed)
+        if not sizes.listed:
+            state = ListState(length=0)
+        waiting = None
+        if state and (sizes.listed or due):
+            moved = sizes.still_due is not None and sizes.still_due < self._due[queue]
+            waiting = ReadyList(
+                length=state.length, head=state.head, taken=state.taken, due=due, due_moved=moved
+            )
+        return QueueCount(
+            ready=sizes.listed + due,
+            delayed=sizes.delayed - due,
+            reserved=sizes.reserved,
+            expired=min(sizes.expired, sizes.reserved),
+            waiting=waiting,
+            started=state.taken if state and state.outlasted else None,
+            delayed_burst=burst,
+            not_due_within=not_due,
+            next_job=state.job if state else None,
+            next_job_unreadable=bool(state and state.head and not state.job),
+        )
+
+
+def _renamed(reading: LeaseReading, stored: Mapping[QueueKey, QueueKey]) -> LeaseReading:
+    queues = {name: queue for queue, name in stored.items()}
+    return replace(reading, listings=tuple((queues[name], listing) for name, listing in reading.listings))

@@ -1,0 +1,137 @@
+"""Follows how jobs move through ready lists, which hold no time at which a job became ready.
+
+The last entry of a list is remembered. Its place at the next reading says how many jobs were taken.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from laravel_queue_exporter.clients.payloads import digest, read_job
+from laravel_queue_exporter.clients.redis.client import UNKNOWN_PAYLOAD_BYTES, Command, RedisClient, queue_key
+from laravel_queue_exporter.model.readings import Job, QueueKey
+
+_BYTES_A_POLL = 4_000_000
+_MARKER_BYTES = 16_000_000
+# A tail that proved too large to keep is left alone for this many polls.
+_TAIL_REST = 60
+# How far from the tail to look for the marker: under a millisecond of the server's time.
+_MAX_ARRIVALS = 20_000
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ListState:
+    """A list as last read."""
+
+    length: int
+    head: str | None = None
+    job: Job | None = None
+    taken: int | None = None
+    outlasted: bool = False  # Some job of the last reading is still there, so `taken` is all that were.
+    payload_bytes: int = UNKNOWN_PAYLOAD_BYTES
+    marker: bytes | None = None
+    tail_rests_until: int = 0
+    poll: int = 0
+
+
+class ReadyLists:
+    """Reads the ends of ready lists within a budget of bytes."""
+
+    def __init__(self) -> None:
+        self._states: dict[QueueKey, ListState] = {}
+        self._poll = 0
+
+    def read(self, client: RedisClient, lengths: Mapping[QueueKey, int]) -> dict[QueueKey, ListState]:
+        """The lists that are not empty, less any whose payloads are too large to read this time."""
+        self._poll += 1
+        known = {q: self._states.get(q, ListState(length=0)) for q, length in lengths.items() if length}
+        # A failed reading leaves a gap in the sum of jobs taken, so the markers go with it.
+        self._states = {}
+        states = self._read_heads(client, self._within_budget(known), lengths)
+        moved = [q for q, new in states.items() if (new.head, new.length) != (known[q].head, known[q].length)]
+        states |= self._read_tails(
+            client, {q: (known[q], states[q]) for q in moved}, _MARKER_BYTES // (len(known) or 1)
+        )
+        self._states = known | states
+        return states
+
+    def _within_budget(self, known: Mapping[QueueKey, ListState]) -> dict[QueueKey, ListState]:
+        chosen, budget = {}, _BYTES_A_POLL
+        share = budget // (len(known) or 1)
+        for queue, state in sorted(known.items(), key=lambda pair: pair[1].poll):
+            if not state.poll or state.payload_bytes <= share:
+                chosen[queue] = state
+            elif budget > 0:
+                chosen[queue] = state
+                budget -= state.payload_bytes
+        return chosen
+
+    def _read_heads(
+        self, client: RedisClient, known: Mapping[QueueKey, ListState], lengths: Mapping[QueueKey, int]
+    ) -> dict[QueueKey, ListState]:
+        replies = client.fetch(
+            [(("LINDEX", queue_key(q), 0), state.payload_bytes) for q, state in known.items()]
+        )
+        states = {}
+        for (queue, old), reply in zip(known.items(), replies, strict=True):
+            if (payload := client.require(reply)) is None:
+                states[queue] = ListState(length=0, poll=self._poll, payload_bytes=old.payload_bytes)
+                continue
+            head = digest(payload)
+            job = old.job if head == old.head else read_job(payload)
+            states[queue] = replace(
+                old,
+                length=lengths[queue],
+                head=head,
+                job=job,
+                taken=0 if old.head else None,
+                outlasted=head == old.head and old.poll == self._poll - 1,
+                payload_bytes=len(payload),
+                poll=self._poll,
+            )
+        return states
+
+    def _read_tails(
+        self, client: RedisClient, moved: Mapping[QueueKey, tuple[ListState, ListState]], marker_bytes: int
+    ) -> dict[QueueKey, ListState]:
+        commands: list[tuple[Command, int]] = []
+        marked = {
+            queue
+            for queue, (_, new) in moved.items()
+            if new.payload_bytes <= marker_bytes and new.tail_rests_until <= self._poll
+        }
+        for queue, (old, new) in moved.items():
+            key = queue_key(queue)
+            reads: list[Command] = []
+            if old.marker:
+                reads.append(("LPOS", key, old.marker, "RANK", -1, "MAXLEN", _MAX_ARRIVALS))
+            if queue in marked:
+                reads += [("LINDEX", key, -1), ("LLEN", key)]
+            size = len(old.marker or b"") + (new.payload_bytes if queue in marked else 0)
+            # In one trip, or a job taken between them would be counted by neither.
+            commands += [(read, 0 if index else size) for index, read in enumerate(reads)]
+        replies = client.fetch(commands)
+        states = {}
+        for queue, (old, new) in moved.items():
+            position = next(replies) if old.marker else None
+            taken = _taken(old.length, position, new.length) if old.marker else None
+            outlasted = isinstance(position, int) and old.poll == self._poll - 1
+            marker, length = None, new.length
+            if queue in marked:
+                marker, length = client.require(next(replies)), client.require(next(replies))
+            too_large = len(marker or b"") > marker_bytes
+            states[queue] = replace(
+                new,
+                length=length,
+                taken=taken,
+                outlasted=outlasted,
+                marker=None if too_large else marker,
+                tail_rests_until=self._poll + _TAIL_REST if too_large else new.tail_rests_until,
+            )
+        return states
+
+
+def _taken(old_length: int, position: object, length: int) -> int | None:
+    if isinstance(position, int):
+        return max(old_length - 1 - position, 0)
+    # Anything but a plain miss is a refusal: LPOS needs Redis 6.0.6, and a place in the ACL.
+    return old_length if position is None and length <= _MAX_ARRIVALS else None

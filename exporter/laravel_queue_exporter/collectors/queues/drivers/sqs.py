@@ -1,0 +1,175 @@
+"""The SQS queues under one prefix. The only call is GetQueueAttributes: receiving would use up a try."""
+
+import random
+import re
+import time
+from collections.abc import Collection
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
+
+import boto3  # type: ignore[import-untyped]
+from botocore import config, exceptions  # type: ignore[import-untyped]
+
+from laravel_queue_exporter.collectors.queues.drivers.counted_store import CountedStore
+from laravel_queue_exporter.model.addresses import SqsAddress
+from laravel_queue_exporter.model.errors import SourceError
+from laravel_queue_exporter.model.names import DEFAULT_QUEUE, UNKNOWN_CLASS
+from laravel_queue_exporter.model.readings import Job, Pace, QueueCount, QueueCounts, QueueKey, ReadyTotal
+from laravel_queue_exporter.model.snapshot import Unseen
+
+_ATTRIBUTES = (
+    "ApproximateNumberOfMessages",
+    "ApproximateNumberOfMessagesDelayed",
+    "ApproximateNumberOfMessagesNotVisible",
+    "VisibilityTimeout",
+)
+_CONNECT_SECONDS, _READ_SECONDS = 2, 3
+# Each call is billed. In intervals: the pace while no job waits, and that for a queue that was refused.
+_DRAINED_PACE, _REFUSED_PACE = 3, 12
+# A short job is in flight for a moment only, so work that looks unattended is read again.
+_MAX_READS = 3
+# A fixed period could fall in step with a worker's sleep, and never see it at work.
+_JITTER = 0.2
+_REGION = re.compile(r"(?:^|\.)([a-z]{2}(?:-[a-z]+)+-[0-9]+)\.(?:\w+\.)?(?:amazonaws\.com|api\.aws)")
+# No message is ever read, so every job is taken to have the worker's timeout.
+_ANY_JOB = Job(uuid=None, job_class=UNKNOWN_CLASS)
+
+_MISSING = "it does not exist"
+_DENIED = "sqs:GetQueueAttributes is denied"
+_QUEUE_REFUSALS = {
+    "AWS.SimpleQueueService.NonExistentQueue": _MISSING,
+    "QueueDoesNotExist": _MISSING,
+    "AccessDenied": _DENIED,
+    "AccessDeniedException": _DENIED,
+    "InvalidAddress": "its URL is not valid",
+}
+# The library's and the server's own wording can quote a request, with its session token.
+_FAILURES = (
+    (exceptions.NoCredentialsError, "no AWS credentials: give key and secret, or give this host a role"),
+    (exceptions.ConnectTimeoutError, f"no connection within {_CONNECT_SECONDS} s"),
+    (exceptions.ReadTimeoutError, f"no answer within {_READ_SECONDS} s"),
+    (exceptions.SSLError, "TLS failed: check the server's certificate"),
+    (exceptions.EndpointConnectionError, "could not connect"),
+)
+
+
+class _Refusal(NamedTuple):
+    why: str
+    at: float
+
+
+def queue_url(address: SqsAddress, name: str) -> str:
+    """As Laravel builds it: a URL stands as it is, and the suffix goes once, before `.fifo`."""
+    if "://" in name:
+        return name
+    stem = name.removesuffix(".fifo")
+    bare = re.sub(f"(?:{re.escape(address.suffix)})+$", "", stem)
+    return f"{address.prefix.rstrip('/')}/{bare}{address.suffix}{name[len(stem) :]}"
+
+
+class SqsQueues(CountedStore):
+    """Never lists queues, since an account holds those of other systems too."""
+
+    def __init__(self, address: SqsAddress, listed: Collection[str]) -> None:
+        self._address = address
+        self._listed = listed
+        self._client: Any = None
+        self._refusals: dict[str, _Refusal] = {}
+        self._interval = 0.0
+        self._drained = False
+
+    def count(self, queues: Collection[QueueKey], _seconds_ahead: float = 0) -> QueueCounts:
+        self._drained = False
+        # Two names can mean one queue. It goes by the listed one, else by the shorter.
+        names = sorted((queue.name for queue in queues), key=lambda n: (n in self._listed, -len(n), n))
+        urls = {queue_url(self._address, name): name for name in names}
+        counts = {QueueKey("", name): self._count(url) for url, name in urls.items()}
+        refused = {
+            name: (url, self._refusals[url].why) for url, name in urls.items() if url in self._refusals
+        }
+        readable = len(refused) < len(urls)
+        # Every connection is given `default`, whether or not the app uses it.
+        if DEFAULT_QUEUE in refused.keys() - self._listed and (
+            len(urls) > 1 or refused[DEFAULT_QUEUE][1] == _MISSING
+        ):
+            del refused[DEFAULT_QUEUE]
+        unseen = [Unseen(f"The SQS queue {name}", f"{why} ({url})") for name, (url, why) in refused.items()]
+        if not readable and unseen:
+            self._refusals.clear()
+            raise SourceError("; ".join(f"{each.what}: {each.why}" for each in unseen[:3]))
+        if not readable:
+            unseen = [Unseen(f"The SQS queues under {self._address.prefix}", "none is named; give `queues`")]
+        self._drained = not any(count and count.ready for count in counts.values())
+        return QueueCounts(at=time.time(), queues=counts, unseen=tuple(unseen))
+
+    def count_period(self, pace: Pace) -> float:
+        self._interval = max(pace.interval, 1)
+        if self._drained:
+            return self._interval * _DRAINED_PACE
+        return self._interval * random.SystemRandom().uniform(1 - _JITTER, 1)
+
+    def close(self) -> None:
+        client, self._client = self._client, None
+        if client:
+            client.close()
+
+    def _count(self, url: str) -> QueueCount | None:
+        refusal = self._refusals.get(url)
+        if refusal and time.monotonic() < refusal.at + self._interval * _REFUSED_PACE:
+            return None
+        self._refusals.pop(url, None)
+        for _ in range(_MAX_READS):
+            count = self._read(url)
+            if count is None or count.reserved or not count.ready:
+                break
+        return count
+
+    def _read(self, url: str) -> QueueCount | None:
+        try:
+            self._client = self._client or _connect(self._address)
+            answer = self._client.get_queue_attributes(QueueUrl=url, AttributeNames=_ATTRIBUTES)
+            ready, delayed, in_flight, lease = (int(answer["Attributes"][name]) for name in _ATTRIBUTES)
+        except exceptions.ClientError as error:
+            code = str(error.response.get("Error", {}).get("Code"))
+            if code not in _QUEUE_REFUSALS:
+                raise SourceError(f"the request was refused: {code[:80]!r}") from None
+            self._refusals[url] = _Refusal(_QUEUE_REFUSALS[code], time.monotonic())
+            return None
+        except exceptions.BotoCoreError as error:
+            if isinstance(error, exceptions.NoCredentialsError):
+                self.close()  # A client looks for credentials only once.
+            known = (text for kind, text in _FAILURES if isinstance(error, kind))
+            raise SourceError(next(known, f"the AWS client failed: {type(error).__name__}")) from None
+        except (KeyError, ValueError):
+            raise SourceError("the endpoint did not answer as SQS does") from None
+        return QueueCount(
+            ready=ready,
+            delayed=delayed,
+            reserved=in_flight,
+            expired=0,
+            waiting=ReadyTotal() if ready else None,
+            next_job=_ANY_JOB,
+            lease_seconds=lease,
+        )
+
+
+def _connect(address: SqsAddress) -> Any:  # noqa: ANN401 - boto3 is untyped
+    prefix = urlsplit(address.prefix)
+    # Requests are signed for a region, and it has to be the host's own.
+    hosts_region = _REGION.search(address.server)
+    if address.key and address.secret:
+        session = boto3.Session(
+            aws_access_key_id=address.key,
+            aws_secret_access_key=address.secret,
+            aws_session_token=address.token,
+        )
+    else:
+        session = boto3.Session()
+    return session.client(
+        "sqs",
+        endpoint_url=address.endpoint or f"{prefix.scheme}://{prefix.netloc}",
+        region_name=hosts_region[1] if hosts_region else address.region or session.region_name or "us-east-1",
+        config=config.Config(
+            connect_timeout=_CONNECT_SECONDS, read_timeout=_READ_SECONDS, retries={"total_max_attempts": 1}
+        ),
+    )

@@ -1,0 +1,130 @@
+"""The worker sum of one queue, from how its jobs move between counts."""
+
+from collections import deque
+from dataclasses import dataclass, replace
+
+from laravel_queue_exporter.laravel.capacity import busy_workers
+from laravel_queue_exporter.model.readings import QueueCount
+from laravel_queue_exporter.model.snapshot import FlowView
+from laravel_queue_exporter.model.workers import Throughput
+
+_WINDOW_SECONDS = 60
+_SHORTEST_WINDOW = 10
+# Once a queue has been drained between two counts, short jobs have passed unseen.
+_MEASURED_SHARE = 0.8
+_GROWTH_SECONDS = 300
+_GROWTH_JOBS, _GROWTH_SHARE = 10, 0.02
+
+
+@dataclass(frozen=True, slots=True)
+class _Step:
+    """The time between two counts."""
+
+    ended: float
+    seconds: float
+    completed: int | None
+    growth: int  # Of ready and reserved jobs together.
+    reserved: float
+    drained: bool
+
+
+class Flow:
+    """Rates count attempts: a release ends one and begins another."""
+
+    def __init__(self) -> None:
+        self._steps: deque[_Step] = deque()
+        self._last: tuple[float, QueueCount] | None = None
+        self._backlogs: deque[tuple[float, int]] = deque()
+        self._growing_since: float | None = None
+
+    def observe(self, count: QueueCount, now: float, seconds_down: float = 0) -> None:
+        """`seconds_down`: for how much of the time since the last count the store could not be read."""
+        if seconds_down:
+            self.shift(seconds_down)
+        if self._last and now > self._last[0]:
+            at, before = self._last
+            growth = count.ready + count.reserved - before.ready - before.reserved
+            self._steps.append(
+                _Step(
+                    ended=now,
+                    seconds=now - at,
+                    completed=None if seconds_down else _completed(before, count),
+                    growth=0 if seconds_down else growth,
+                    reserved=(_working(before) + _working(count)) / 2,
+                    drained=not count.ready,
+                )
+            )
+        while self._steps and self._steps[0].ended <= now - _WINDOW_SECONDS:
+            self._steps.popleft()
+        self._last = (now, count)
+        self._follow_backlog(count.ready, now)
+
+    def shift(self, seconds: float) -> None:
+        """Leaves these seconds out, as if they had not passed."""
+        self._steps = deque(replace(step, ended=step.ended + seconds) for step in self._steps)
+        self._backlogs = deque((at + seconds, ready) for at, ready in self._backlogs)
+        if self._last:
+            self._last = (self._last[0] + seconds, self._last[1])
+        if self._growing_since is not None:
+            self._growing_since += seconds
+
+    def view(self, horizon: Throughput | None) -> FlowView:
+        seconds = sum(step.seconds for step in self._steps)
+        if self._last is None or seconds < _SHORTEST_WINDOW:
+            return FlowView()
+        now, count = self._last
+        busy = sum(step.reserved * step.seconds for step in self._steps) / seconds
+        completions, arrivals = self._rates(seconds, horizon)
+        job_seconds = busy / completions if completions and busy else None
+        if horizon and horizon.job_seconds:
+            job_seconds = horizon.job_seconds
+        needed = None
+        if arrivals is not None and job_seconds:
+            needed = busy_workers(arrivals, job_seconds)
+        elif any(step.drained for step in self._steps):
+            needed = busy
+        clearing = (completions or 0) - (arrivals or 0)
+        drain_seconds = count.ready / clearing if clearing > 0 else None
+        return FlowView(
+            arrivals_per_second=arrivals,
+            completions_per_second=completions,
+            busy_workers=busy,
+            mean_job_seconds=job_seconds,
+            workers_needed=needed,
+            drain_seconds=drain_seconds if count.ready else 0,
+            growing_seconds=0 if self._growing_since is None else now - self._growing_since,
+        )
+
+    def _rates(self, seconds: float, horizon: Throughput | None) -> tuple[float | None, float | None]:
+        """Completions and arrivals a second."""
+        measured = [step for step in self._steps if step.completed is not None]
+        measured_seconds = sum(step.seconds for step in measured)
+        if measured_seconds >= _MEASURED_SHARE * seconds and self._steps[-1].completed is not None:
+            completions = max(sum(step.completed or 0 for step in measured), 0) / measured_seconds
+            return completions, max(completions + sum(step.growth for step in measured) / measured_seconds, 0)
+        if horizon is None:
+            return None, None
+        growth = sum(step.growth for step in self._steps) / seconds
+        return horizon.per_second, max(horizon.per_second + growth, 0)
+
+    def _follow_backlog(self, ready: int, now: float) -> None:
+        """It keeps growing while it stands clearly above its level of five minutes before."""
+        if not self._backlogs or now >= self._backlogs[-1][0] + _GROWTH_SECONDS / 20:
+            self._backlogs.append((now, ready))
+        while len(self._backlogs) > 1 and self._backlogs[1][0] <= now - _GROWTH_SECONDS:
+            self._backlogs.popleft()
+        at, earlier = self._backlogs[0]
+        if at > now - _GROWTH_SECONDS or ready - earlier < max(_GROWTH_JOBS, _GROWTH_SHARE * earlier):
+            self._growing_since = None
+        elif self._growing_since is None:
+            self._growing_since = now
+
+
+def _completed(before: QueueCount, count: QueueCount) -> int | None:
+    if count.completed is not None or count.started is None:
+        return count.completed
+    return count.started - (count.reserved - before.reserved)
+
+
+def _working(count: QueueCount) -> int:
+    return count.reserved - (count.expired or 0)

@@ -1,0 +1,1 @@
+"""Follows each reserved job, and finds those that outlive `retry_after`."""

@@ -1,0 +1,227 @@
+"""Checks one queue's leases against the store's clock and the configured `retry_after`.
+
+A lease that was absent at one look and held at a later one began between the two. Its stamp then
+says how long the lease is (Redis) or how far off PHP's clock is (a database), to within that gap.
+"""
+
+import math
+from collections import deque
+
+from laravel_queue_exporter.laravel.timeouts import LeaseLength
+from laravel_queue_exporter.model.saved_state import SavedTimers
+
+# Below the half second of skew that the lease watch can bear.
+_TOLERANCE = 0.3
+# Looks a second apart give a range of 2 s. A much wider one would fit a skewed clock too.
+_TELLING_RANGE = 2.7
+_LEARNED_RANGE = 1.6
+_SETTLED_RANGE = 1.1
+# One slow commit looks like a clock that is behind, so a misfit has to be a share of recent leases.
+_VOTES = 12
+_MISFIT_SHARE = 0.25
+_VOTE_SECONDS = 1800
+_PROOF_SECONDS = 24 * 3600
+
+_Range = tuple[float, float]
+
+
+class TimerCheck:
+    """The evidence on one queue's timers."""
+
+    def __init__(self, retry_after: int | None, *, stamps_deadline: bool, memory: SavedTimers) -> None:
+        self._configured = retry_after
+        self._stamps_deadline = stamps_deadline
+        if memory.retry_after != retry_after:
+            memory = SavedTimers()
+        self._votes = deque(memory.votes, maxlen=_VOTES)
+        self._misfit = _from_stored(memory.misfit)
+        self._learned = _from_stored(memory.learned)
+        self._shorter_leases = 0
+        self._misfit_at = -math.inf
+        # Each is (when seen, seconds).
+        self._retaken_after = memory.retaken_after
+        self._outlived_by = memory.outlived_by
+
+    def weigh(self, births: list[tuple[float, float | None]], seen_at: float) -> list[bool]:
+        """Whether each new lease, given as its stamp and when it was last absent, fits."""
+        ranges = [
+            (stamp - seen_at, math.inf if absent_at is None else stamp + 1 - absent_at)
+            for stamp, absent_at in births
+        ]
+        fits = [self._fits(implied) for implied in ranges]
+        if not all(fits):
+            self._note_misfit(
+                min((r for r, fit in zip(ranges, fits, strict=True) if not fit), key=_width), seen_at
+            )
+        elif any(_width(implied) <= _TELLING_RANGE for implied in ranges):
+            self._votes.append((seen_at, True))
+        if self._learns and all(fits):
+            self._learn(max(ranges))
+        return fits
+
+    def impose(self, retry_after: int) -> None:
+        """The store itself says how long its leases are."""
+        self._configured = retry_after
+
+    def note_retaken(self, seconds: float, now: float) -> None:
+        """A row was reserved again after `seconds`, so some worker's `retry_after` is no longer."""
+        if self._configured is None:
+            return
+        if seconds < self._configured:
+            self._retaken_after = (now, seconds)
+        if self._outlived_by and seconds <= max(self._outlived_by[1], self._configured + 1):
+            self._outlived_by = None
+
+    def note_outlived(self, seconds: float, now: float) -> None:
+        """Workers passed over a lease `seconds` after it began, so for them it had not run out."""
+        self._outlived_by = (now, seconds)
+        self._retaken_after = None
+
+    def note_clock_step(self) -> None:
+        """How stamps fitted the old clock says nothing of the new one."""
+        self._votes.clear()
+
+    def forget_old_evidence(self, now: float) -> None:
+        while self._votes and self._votes[0][0] < now - _VOTE_SECONDS:
+            self._votes.popleft()
+        # On Redis it is a sign of skew, which passes. On a database it proves a wrong setting.
+        oldest = now - (_VOTE_SECONDS if self._stamps_deadline else _PROOF_SECONDS)
+        if self._retaken_after and self._retaken_after[0] < oldest:
+            self._retaken_after = None
+        if self._outlived_by and self._outlived_by[0] < oldest:
+            self._outlived_by = None
+
+    @property
+    def tested(self) -> bool:
+        return bool(self._votes)
+
+    @property
+    def last_fit_at(self) -> float:
+        """When the latest check was made, unless it failed."""
+        return self._votes[-1][0] if self._votes and self._votes[-1][1] else -math.inf
+
+    @property
+    def stamps_misfit(self) -> bool:
+        misfits = sum(not fits for _, fits in self._votes)
+        return misfits > 0 and misfits >= _MISFIT_SHARE * len(self._votes)
+
+    @property
+    def outlived(self) -> bool:
+        return self._outlived_by is not None
+
+    @property
+    def wants_finer_looks(self) -> bool:
+        return self._learns and (self._learned is None or _width(self._learned) > _SETTLED_RANGE)
+
+    @property
+    def lease_length(self) -> LeaseLength:
+        if self._outlived_by:
+            return LeaseLength(0 if self._stamps_deadline else self._outlived_by[1] + 1)
+        if self._retaken_after:
+            return LeaseLength(0, self._retaken_after[1])
+        misfit = self._misfit if self._stamps_deadline and self.stamps_misfit else None
+        if self._configured is not None:
+            least, most = misfit or (self._configured, self._configured)
+            return LeaseLength(min(least, self._configured), max(most, self._configured))
+        if misfit or self._learned is None:
+            return LeaseLength()
+        least, most = self._learned
+        likely = round((least + most) / 2) if most - least <= _LEARNED_RANGE else None
+        if likely is not None and most - least <= _SETTLED_RANGE:
+            return LeaseLength(likely, likely)
+        longest = likely or (most if math.isinf(most) else int(most + _TOLERANCE))
+        return LeaseLength(math.ceil(least - _TOLERANCE), longest, likely)
+
+    @property
+    def disagreement(self) -> str | None:
+        """What does not fit, in words."""
+        if self._outlived_by and self._stamps_deadline:
+            return "workers pass over leases that have run out: their clock is behind Redis's"
+        if self._outlived_by:
+            return (
+                f"workers left a job reserved after {self._outlived_by[1]:.0f}s: "
+                f"their retry_after is longer than {self._configured}s"
+            )
+        if self._retaken_after:
+            return (
+                f"a job was reserved again after {self._retaken_after[1]:.0f}s: "
+                f"some worker's retry_after is shorter than {self._configured}s"
+            )
+        if self._misfit is None or not self.stamps_misfit:
+            return None
+        return self._describe(self._misfit)
+
+    def memory(self) -> SavedTimers:
+        return SavedTimers(
+            retry_after=self._configured,
+            votes=list(self._votes),
+            misfit=_to_stored(self._misfit),
+            learned=_to_stored(self._learned),
+            retaken_after=self._retaken_after,
+            outlived_by=self._outlived_by,
+        )
+
+    @property
+    def _learns(self) -> bool:
+        return self._stamps_deadline and self._configured is None
+
+    @property
+    def _expected(self) -> int:
+        return (self._configured or 0) if self._stamps_deadline else 0
+
+    def _fits(self, implied: _Range) -> bool:
+        least, most = implied
+        if self._learns:
+            # One that has run out by the time it is first seen fits only a length that is already known.
+            known = self._learned[0] if self._learned else 0
+            return least > 0 or math.isinf(most) or 1 < known <= most + _TOLERANCE
+        return least - _TOLERANCE <= self._expected <= most + _TOLERANCE
+
+    def _note_misfit(self, implied: _Range, now: float) -> None:
+        # Looks that are far apart cast no votes in favour, so one alone must not outvote them.
+        telling = _width(implied) <= _TELLING_RANGE or implied[0] > self._expected
+        if telling or (self._stamps_deadline and not self._learns) or self._misfit_at > now - _VOTE_SECONDS:
+            self._misfit = implied
+            self._votes.append((now, False))
+        self._misfit_at = now
+
+    def _learn(self, implied: _Range) -> None:
+        known = self._learned or implied
+        overlap = (max(known[0], implied[0]), min(known[1], implied[1]))
+        if overlap[0] <= overlap[1]:
+            self._learned, self._shorter_leases = overlap, 0
+        elif implied[0] > known[1] or self._shorter_leases:
+            self._learned, self._shorter_leases = implied, 0
+        else:
+            # A slow pop makes one lease look shorter. Nothing makes one look longer.
+            self._shorter_leases += 1
+
+    def _describe(self, misfit: _Range) -> str:
+        least, most = misfit
+        if self._learns:
+            return (
+                "leases have run out as they begin: the workers' clock is behind, or retry_after is 0 or null"
+            )
+        ahead = least > self._expected
+        if most - least <= _TELLING_RANGE:
+            size = f"about {abs((least + most) / 2 - self._expected):.0f}s"
+        else:
+            size = f"at least {math.ceil(abs((least if ahead else most) - self._expected))}s"
+        if not self._stamps_deadline:
+            return f"the workers' clock is {size} {'ahead of' if ahead else 'behind'} the database's"
+        return (
+            f"leases end {size} {'later' if ahead else 'sooner'} than retry_after {self._configured} allows: "
+            f"the workers' clock is {'ahead' if ahead else 'behind'}, or they use another retry_after"
+        )
+
+
+def _width(implied: _Range) -> float:
+    return implied[1] - implied[0]
+
+
+def _to_stored(implied: _Range | None) -> tuple[float, float | None] | None:
+    return implied and (implied[0], None if math.isinf(implied[1]) else implied[1])
+
+
+def _from_stored(stored: tuple[float, float | None] | None) -> _Range | None:
+    return stored and (stored[0], math.inf if stored[1] is None else stored[1])

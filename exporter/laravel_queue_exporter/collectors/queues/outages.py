@@ -1,0 +1,37 @@
+"""When a store could not be read. Its workers are taken to have been shut out too."""
+
+from collections import deque
+
+# Workers exit when their store fails, and their process manager takes a while to start them again.
+RECOVERY_SECONDS = 30
+_MAX_OUTAGES = 64
+
+
+class Outages:
+    """The latest outages of one store, on its own clock."""
+
+    def __init__(self) -> None:
+        self._spans: deque[tuple[float, float]] = deque(maxlen=_MAX_OUTAGES)
+
+    def note(self, began: float, ended: float) -> None:
+        while self._spans and began <= self._spans[-1][1]:
+            earlier = self._spans.pop()
+            began, ended = min(began, earlier[0]), max(ended, earlier[1])
+        self._spans.append((began, ended))
+
+    def shift(self, seconds: float) -> None:
+        self._spans = deque(((a + seconds, b + seconds) for a, b in self._spans), _MAX_OUTAGES)
+
+    def seconds_down(self, start: float, end: float) -> float:
+        return sum(_overlap(began, ended, start, end) for began, ended in self._spans)
+
+    def seconds_recovering(self, start: float, end: float) -> float:
+        """The time just after the latest outage. A short one is soon recovered from."""
+        if not self._spans:
+            return 0
+        began, ended = self._spans[-1]
+        return _overlap(ended, ended + min(ended - began, RECOVERY_SECONDS), start, end)
+
+
+def _overlap(began: float, ended: float, start: float, end: float) -> float:
+    return max(min(ended, end) - max(began, start), 0)

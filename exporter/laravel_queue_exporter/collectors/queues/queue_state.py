@@ -1,0 +1,291 @@
+"""Everything that is known of one queue, gathered into its view."""
+
+import math
+from collections import Counter, deque
+from dataclasses import replace
+from typing import cast
+
+from laravel_queue_exporter.collectors.base.counters import LabelCap, WindowCounter
+from laravel_queue_exporter.collectors.base.ownership import Owner
+from laravel_queue_exporter.collectors.base.worker_facts import QueueWorkers
+from laravel_queue_exporter.collectors.queues.flow import Flow
+from laravel_queue_exporter.collectors.queues.job_classes import JobClasses
+from laravel_queue_exporter.collectors.queues.leases.risk import finished_runs, lease_views
+from laravel_queue_exporter.collectors.queues.leases.tracker import LeaseTracker
+from laravel_queue_exporter.collectors.queues.outages import Outages
+from laravel_queue_exporter.collectors.queues.trend import Trend
+from laravel_queue_exporter.collectors.queues.waiting import Waiting
+from laravel_queue_exporter.model.readings import Job, LeaseReading, Listing, QueueCount, ReadyList
+from laravel_queue_exporter.model.saved_state import SavedQueue
+from laravel_queue_exporter.model.snapshot import (
+    Breach,
+    BreachCount,
+    CrashLoop,
+    LeaseView,
+    QueueView,
+    Safety,
+)
+
+RECENT_BREACH_SECONDS = 3600
+_CRASH_LOOP_BREACHES = 3
+_CRASH_LOOP_SECONDS = 600
+_BREACHES_KEPT = 50
+# Well below the size that raises an alert.
+_NOTABLE_PAYLOAD_BYTES = 500_000
+
+
+class QueueState:
+    """One queue over time."""
+
+    def __init__(
+        self, owner: Owner, tracker: LeaseTracker, classes: LabelCap, memory: SavedQueue, *, folded: bool
+    ) -> None:
+        self.owner = owner
+        self.tracker = tracker
+        self.found_at, self.active_at = memory.found_at, memory.active_at
+        self.unreadable_payloads = 0
+        self.count: QueueCount | None = None
+        self.leases_unread = False  # Some are past the limit on bytes.
+        self.workers = QueueWorkers(timers=tracker.timers)
+        self.name = memory.name
+        self._classes = classes
+        self._folded = folded
+        self._counted_at = 0.0
+        self._next_job: Job | None = None
+        self._leases: tuple[LeaseView, ...] = ()
+        self._leases_changed = False
+        self._busy = self._served_elsewhere = False
+        self._waiting = Waiting(memory.wait)
+        self._breaches = deque(memory.breaches, maxlen=_BREACHES_KEPT)
+        self._tally = WindowCounter(RECENT_BREACH_SECONDS, memory.recent_breaches)
+        self._job_classes = JobClasses(classes, memory.job_classes)
+        self._flow = Flow()
+        self._trend = Trend()
+
+    def note_workers(self, workers: QueueWorkers) -> None:
+        self._leases_changed |= workers != self.workers
+        self.workers = workers
+        lease_seconds = self.count.lease_seconds if self.count else None
+        self.tracker.timers = (
+            workers.timers if lease_seconds is None else replace(workers.timers, retry_after=lease_seconds)
+        )
+
+    def note_skew(self, seconds_ahead: float) -> None:
+        self._waiting.seconds_ahead = seconds_ahead
+
+    def fits_clock_at(self, time: float) -> bool:
+        """A lease that was new then bears the store's time. On Redis only a given `retry_after` can tell."""
+        testable = not self.tracker.stamps_deadline or self.tracker.timers.retry_after is not None
+        return testable and self.tracker.check.last_fit_at == time
+
+    @property
+    def served(self) -> bool:
+        """A worker was on this queue at the last count, or took a job since the one before."""
+        return self._busy or self._waiting.moved
+
+    def observe_leases(self, listing: Listing, reading: LeaseReading) -> list[Breach]:
+        tracked = len(self.tracker.tracked)
+        new, breaches = self.tracker.observe(listing, reading)
+        self._leases_changed |= bool(listing.leases) or len(self.tracker.tracked) != tracked
+        if listing.after == -math.inf:
+            self.leases_unread = listing.through < math.inf
+        for lease in new:
+            self.active_at = reading.ended
+            self._note_payload(lease.job, reading.ended)
+        for job, seconds, outlived in finished_runs(self.tracker) if self.tracker.ended_in_time else ():
+            self._job_classes.note_run(job, seconds, reading.ended, outlived_timeout=outlived)
+        return self._record(breaches)
+
+    def observe_count(
+        self, count: QueueCount, now: float, leases_since: float, outages: Outages, *, served_elsewhere: bool
+    ) -> list[Breach]:
+        seconds_down = outages.seconds_down(self._counted_at, now)
+        self.count, self._counted_at, self._served_elsewhere = count, now, served_elsewhere
+        if count.size:
+            self.active_at = now
+        if count.lease_seconds is not None:
+            self.tracker.check.impose(count.lease_seconds)
+            self.note_workers(self.workers)
+        self._job_classes.forget_old(now)
+        self.tracker.unenforced_classes = self._job_classes.outliving_their_timeout
+        self._leases_changed = True
+        self.refresh_leases(leases_since)
+        head = self._waiting.head
+        self._waiting.observe(
+            count, now, outages, busy=self._excused, last_taken_at=self.tracker.last_taken_at
+        )
+        self._flow.observe(count, now, seconds_down)
+        self._trend.observe(count.ready + (self._expired(count) or 0), now)
+        if count.waiting or not count.ready:
+            self._next_job = count.next_job
+        # With no head to tell one payload from the next, the job stands for all of them.
+        changed = self._waiting.head != head or self._waiting.head is None
+        if changed and (count.next_job or count.next_job_unreadable):
+            self._note_payload(count.next_job, now)
+        return self._record(
+            [self.tracker.breach_of(e.job, e.attempt, now, "expired_by_store") for e in count.expiries]
+        )
+
+    def note_clock_step(self, seconds: float) -> None:
+        self.tracker.note_clock_step(seconds)
+        self._waiting.note_clock_step(seconds)
+        self._tally.shift(seconds)
+        self._breaches = deque(
+            (replace(each, at=each.at + seconds) for each in self._breaches), _BREACHES_KEPT
+        )
+        self.found_at += seconds
+        self.active_at += seconds
+        self._counted_at += seconds
+        self._flow.shift(seconds)
+
+    def refresh_leases(self, since: float) -> None:
+        if not self._leases_changed:
+            return
+        self._leases_changed = False
+        views = lease_views(self.tracker, since) if self.tracker.tracked else []
+        self._leases = tuple(view for view, _ in views)
+        count = self.count or QueueCount()
+        unlisted = count.reserved - max(count.expired or 0, len(views))
+        # A reservation that could not be read may be a worker at its job.
+        self._busy = unlisted > 0 or any(live for _, live in views)
+
+    def view(self, now: float, *, watched: bool) -> QueueView | None:
+        """None until the queue has been counted. Without `watched`, what needs history is unknown."""
+        if (count := self.count) is None:
+            return None
+        timers = self.tracker.timers
+        retry_after = (
+            self.tracker.check.lease_length.exact if timers.retry_after is None else timers.retry_after
+        )
+        expired = self._expired(count)
+        oldest = self._leases[0] if self._leases else None
+        # Where leases are listed, one that was counted and is not there has ended since.
+        listed = self.owner.connection.driver in {"redis", "database"} or not count.reserved
+        idle = 0.0 if listed else None
+        pauses = [each for each in (count.paused, self.workers.paused) if each is not None]
+        class_views, margins = self._job_classes.views(self.tracker.check.lease_length.exact, timers)
+        created_at = self._next_job and self._next_job.created_at
+        workers_time = self._counted_at - self._waiting.seconds_ahead
+        wait_known = watched or not isinstance(count.waiting, ReadyList)
+        stalled = max(self._waiting.stalled_seconds - self.workers.rest_seconds, 0)
+        return QueueView(
+            application=self.owner.application,
+            connection=self.owner.connection.name,
+            queue=self.name,
+            folded=self._folded,
+            counted_at=self._counted_at,
+            ready=count.ready,
+            delayed=count.delayed,
+            reserved=count.reserved,
+            backlog=count.ready + (expired or 0),
+            expired_leases=expired,
+            wait_seconds=self._waiting.wait_seconds if wait_known else None,
+            next_job_age_seconds=max(workers_time - created_at, 0) if created_at else None,
+            stalled_seconds=stalled if watched or not count.ready else None,
+            unattended=bool(count.ready) and not self._excused,
+            paused=any(pauses) if pauses else None,
+            pause_cause="pause-tube" if count.paused else self.workers.pause_cause,
+            retry_after_seconds=retry_after,
+            retry_after_learned=retry_after is not None and timers.retry_after is None,
+            lease_age_seconds=oldest.age_seconds if oldest else idle,
+            lease_used_ratio=oldest.used_ratio if oldest else idle,
+            near_expiry=sum(lease.risk == "near_expiry" for lease in self._leases) if listed else None,
+            unsafe_timeout=sum(lease.risk == "unsafe_timeout" for lease in self._leases) if listed else None,
+            leases=self._leases,
+            timeout_margins=margins,
+            job_classes=class_views,
+            flow=self._flow.view(self.workers.throughput),
+            workers=self.workers.processes if count.watchers is None else count.watchers,
+            crash_loops=self._crash_loops(now, retry_after),
+            most_attempts=count.most_attempts,
+            delayed_burst=count.delayed_burst,
+            buried=count.buried,
+            worker_timeout_seconds=timers.worker_timeout,
+            backlog_by_minute=self._trend.peaks,
+            breach_counts=tuple(
+                BreachCount(job_class=job_class, timeout=cast("Safety", safety), total=total, recent=recent)
+                for (job_class, safety), total, recent in self._tally.counts(now)
+            ),
+            breaches=tuple(breach for breach in self._breaches if breach.at > now - RECENT_BREACH_SECONDS),
+        )
+
+    def uneventful(self, now: float) -> bool:
+        """It is empty, no worker is known for it, and no alert rests on what it has shown."""
+        if (view := self.view(now, watched=True)) is None:
+            return False
+        return not (
+            view.ready
+            or view.delayed
+            or view.reserved
+            or view.buried
+            or view.workers
+            or self.workers.processes is not None
+            or view.breaches
+            or self.tracker.tracked
+            or self.tracker.check.disagreement
+            or any(margin.unlimited or (margin.margin_seconds or 0) <= 0 for margin in view.timeout_margins)
+            or any(each.run_past_timeout_seconds for each in view.job_classes)
+            or any((each.largest_payload_bytes or 0) > _NOTABLE_PAYLOAD_BYTES for each in view.job_classes)
+        )
+
+    def memory(self) -> SavedQueue:
+        return SavedQueue(
+            prefix=self.owner.prefix,
+            name=self.name,
+            active_at=self.active_at,
+            found_at=self.found_at,
+            timers=self.tracker.check.memory(),
+            wait=self._waiting.memory(),
+            counted_leases=dict(self.tracker.counted.leases),
+            breached_jobs=dict(self.tracker.counted.jobs),
+            breaches=list(self._breaches),
+            recent_breaches=self._tally.memory(),
+            job_classes=dict(self._job_classes.records),
+        )
+
+    @property
+    def _excused(self) -> bool:
+        """There is a reason other than a stall why nothing is taken."""
+        return (
+            self._busy
+            or self._served_elsewhere
+            or bool(self.workers.paused or (self.count and self.count.paused))
+        )
+
+    def _expired(self, count: QueueCount) -> int | None:
+        suspect = any(
+            tracked.suspect and not tracked.found_expired for tracked in self.tracker.tracked.values()
+        )
+        if count.expired is not None and not (suspect or self.tracker.doubted or self.tracker.check.outlived):
+            return count.expired
+        remaining = [lease.remaining_seconds for lease in self._leases]
+        return (
+            None if None in remaining else sum(seconds is not None and seconds <= 0 for seconds in remaining)
+        )
+
+    def _note_payload(self, job: Job | None, now: float) -> None:
+        if job is None:
+            self.unreadable_payloads += 1
+        else:
+            self._job_classes.note_payload(job, self.tracker.timers, now)
+
+    def _record(self, breaches: list[Breach]) -> list[Breach]:
+        for breach in breaches:
+            self._tally.add((self._classes.label(breach.job_class), breach.timeout), breach.at)
+            self._breaches.appendleft(breach)
+        return breaches
+
+    def _crash_loops(self, now: float, retry_after: int | None) -> tuple[CrashLoop, ...]:
+        suspects = [breach for breach in self._breaches if breach.timeout != "unsafe"]
+        counts = Counter(breach.uuid for breach in suspects)
+        latest = {breach.uuid: breach for breach in reversed(suspects)}
+        # The next lease takes this long to run out, and the job may queue before it.
+        still_looping_since = now - max(2 * (retry_after or 0), _CRASH_LOOP_SECONDS)
+        return tuple(
+            CrashLoop(uuid=uuid, job_class=breach.job_class, breaches=counts[uuid])
+            for uuid, breach in latest.items()
+            if uuid
+            and counts[uuid] >= _CRASH_LOOP_BREACHES
+            and breach.at > still_looping_since
+            and breach.next_step != "fail"
+        )

@@ -1,0 +1,1 @@
+"""Whether a Redis server keeps jobs safe."""

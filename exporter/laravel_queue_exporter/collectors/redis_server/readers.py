@@ -1,0 +1,139 @@
+"""The INFO of each primary, and the few settings that only CONFIG gives."""
+
+import re
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from laravel_queue_exporter.clients.redis.client import RedisClient, queue_key
+from laravel_queue_exporter.clients.redis.cluster import Layout
+from laravel_queue_exporter.clients.redis.hash_tags import with_hash_tag
+from laravel_queue_exporter.model.addresses import RedisAddress
+from laravel_queue_exporter.model.errors import SourceError
+from laravel_queue_exporter.model.readings import QueueKey, RedisInfo
+
+_SETTINGS = ("appendfsync", "save", "stop-writes-on-bgsave-error")
+_CONFIG_SECONDS = 60
+_DATABASE = re.compile(r"db[0-9]+")
+
+
+@dataclass(frozen=True, slots=True)
+class PrimaryReading:
+    """One primary's INFO."""
+
+    info: RedisInfo
+    # Another process than last time, which was running then too: its counters have a past of their own.
+    took_over: bool
+
+
+@dataclass(frozen=True, slots=True)
+class _LastRead:
+    at: float
+    run_id: str | None
+    config: Mapping[str, str]
+    config_at: float
+
+
+class RedisServers:
+    """Reads the primaries behind one address. Managed services block CONFIG; the rest works without it."""
+
+    def __init__(self, address: RedisAddress) -> None:
+        self.layout: Layout | None = None
+        self._server = address.server
+        self._client = RedisClient(address)
+        self._last: dict[str, _LastRead] = {}
+        self._config_refused = False
+
+    def read(self) -> dict[str, PrimaryReading | SourceError]:
+        """By `server` name. One of a cluster's primaries may fail alone."""
+        self.layout = self._client.layout()
+        if self.layout is None:
+            return {self._server: self._read(self._server)}
+        readings: dict[str, PrimaryReading | SourceError] = {}
+        for primary in sorted(set(self.layout.primaries)):
+            try:
+                readings[primary] = self._read(primary)
+            except SourceError as error:
+                readings[primary] = error
+        self._last = {primary: last for primary, last in self._last.items() if primary in readings}
+        return readings
+
+    def primary_of(self, queue: QueueKey) -> str:
+        # A tag in the prefix comes first, so the slot is the same however the name is stored.
+        return self.layout.primary_of(queue_key(with_hash_tag(queue))) if self.layout else self._server
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _read(self, primary: str) -> PrimaryReading:
+        general, commands = self._client.run_on(primary, [("INFO",), ("INFO", "commandstats")])
+        info = _fields(self._client.require(general))
+        now, run_id, last = time.monotonic(), info.get("run_id"), self._last.get(primary)
+        if last and last.run_id == run_id and now < last.config_at + _CONFIG_SECONDS:
+            config, config_at = last.config, last.config_at
+        else:
+            config, config_at = self._read_config(primary), now
+        self._last[primary] = _LastRead(now, run_id, config, config_at)
+        uptime = _integer(info, "uptime_in_seconds") or 0
+        return PrimaryReading(
+            _info(info, _fields(commands) if isinstance(commands, bytes) else {}, config),
+            took_over=last is not None and last.run_id != run_id and uptime > now - last.at,
+        )
+
+    def _read_config(self, primary: str) -> dict[str, str]:
+        config = {}
+        # Asking again after a refusal, on any node, would only set off alarms on the ACL log.
+        for name in () if self._config_refused else _SETTINGS:
+            reply = self._client.run_on(primary, [("CONFIG", "GET", name)])[0]
+            if isinstance(reply, Exception):
+                self._config_refused = True
+                break
+            if reply:
+                config[name] = reply[1].decode(errors="replace")
+        return config
+
+
+def _info(info: Mapping[str, str], calls: Mapping[str, str], config: Mapping[str, str]) -> RedisInfo:
+    used = _integer(info, "used_memory")
+    stops_writes = bool(config.get("save")) and config.get("stop-writes-on-bgsave-error") == "yes"
+    flushes = _first_count(calls, "cmdstat_flushdb") + _first_count(calls, "cmdstat_flushall")
+    return RedisInfo(
+        run_id=info.get("run_id"),
+        maxmemory=_integer(info, "maxmemory"),
+        maxmemory_policy=info.get("maxmemory_policy"),
+        used_memory=used and used - (_integer(info, "mem_not_counted_for_evict") or 0),
+        evicted_keys=_integer(info, "evicted_keys"),
+        appendonly=info["aof_enabled"] == "1" if "aof_enabled" in info else None,
+        appendfsync=config.get("appendfsync"),
+        aof_write_failing=info.get("aof_enabled") == "1" and info.get("aof_last_write_status") == "err",
+        aof_rewrite_failing=info.get("aof_last_bgrewrite_status") == "err",
+        snapshot_failure_stops_writes=stops_writes and info.get("rdb_last_bgsave_status") == "err",
+        refusals={
+            name.removeprefix("errorstat_"): _first_count(info, name)
+            for name in info
+            if name.startswith("errorstat_")
+        },
+        flushes=flushes if calls else None,
+        zrem_calls=_first_count(calls, "cmdstat_zrem") if calls else None,
+        full_flushes=_first_count(calls, "cmdstat_flushall"),
+        deletes=_first_count(calls, "cmdstat_del"),
+        scripts=_first_count(calls, "cmdstat_eval"),
+        migrations=_first_count(calls, "cmdstat_zremrangebyrank"),
+        keys={int(name[2:]): _first_count(info, name) for name in info if _DATABASE.fullmatch(name)},
+        keys_loaded=_integer(info, "rdb_last_load_keys_loaded"),
+        uptime_seconds=_integer(info, "uptime_in_seconds"),
+    )
+
+
+def _fields(reply: bytes) -> dict[str, str]:
+    lines = (line.partition(":") for line in reply.decode(errors="replace").splitlines())
+    return {name: value for name, colon, value in lines if colon}
+
+
+def _integer(fields: Mapping[str, str], name: str) -> int | None:
+    return int(fields[name]) if fields.get(name, "").isdecimal() else None
+
+
+def _first_count(fields: Mapping[str, str], name: str) -> int:
+    """The 7 in `calls=7,usec=...`. A counter is not listed until it has counted something."""
+    return int(fields.get(name, "=0").partition(",")[0].partition("=")[2])

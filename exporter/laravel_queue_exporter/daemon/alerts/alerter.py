@@ -1,0 +1,116 @@
+"""The daemon's alerting: judges each snapshot, logs what changes, and hands it to the receivers' couriers."""
+
+import logging
+import socket
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from laravel_queue_exporter.alerting.delivery.wording import one_line, subject
+from laravel_queue_exporter.alerting.problems import worst_first
+from laravel_queue_exporter.alerting.tracker import AlertTracker
+from laravel_queue_exporter.daemon.scheduler import Task
+from laravel_queue_exporter.metrics.metric import Samples
+from laravel_queue_exporter.model.notifications import SavedAlerts, SavedReceiver, TrackedAlert, fingerprint
+from laravel_queue_exporter.model.receivers import Receiver
+from laravel_queue_exporter.model.settings import Settings
+from laravel_queue_exporter.model.snapshot import DeliveryView, Problem, Snapshot
+
+if TYPE_CHECKING:
+    from laravel_queue_exporter.daemon.alerts.receiver_worker import ReceiverWorker, Save
+
+log = logging.getLogger(__name__)
+
+_STOP_SECONDS = 1
+
+
+class Alerts:
+    """`base_url` is None where no daemon serves the links. Then nothing is sent."""
+
+    def __init__(self, settings: Settings, memory: SavedAlerts, base_url: str | None, save: "Save") -> None:
+        self._watch = AlertTracker(settings, memory, socket.gethostname(), time.time())
+        self._base_url = base_url or settings.external_url
+        self._save = save
+        self._judged = replace(memory, alerts=self._watch.alerts, receivers={})
+        self._workers: dict[str, ReceiverWorker] = {}
+        if base_url and settings.receivers:
+            from laravel_queue_exporter.daemon.alerts import receiver_worker
+
+            self._workers = {
+                key: receiver_worker.ReceiverWorker(
+                    receiver, memory.receivers.get(key, SavedReceiver()), base_url, save
+                )
+                for key, receiver in _by_destination(settings.receivers)
+            }
+        for key, left in memory.receivers.items():
+            if key not in self._workers and (left.open_groups or left.outbox):
+                log.warning(
+                    "The receiver %s was removed, or has another URL or key. What it had open (%d) or "
+                    "waiting (%d) cannot be delivered there: close those incidents by hand.",
+                    *(left.name, len(left.open_groups), len(left.outbox)),
+                )
+
+    @property
+    def tasks(self) -> list[Task]:
+        return [worker.task for worker in self._workers.values()]
+
+    def deliveries(self) -> tuple[DeliveryView, ...]:
+        return tuple(worker.view() for worker in self._workers.values())
+
+    def judge(self, snapshot: Snapshot, samples: Samples) -> tuple[Problem, ...]:
+        before, now = self._judged.alerts, snapshot.generated_at
+        self._watch.observe(snapshot, samples, self._base_url)
+        alerts = self._watch.alerts
+        # Before any notice is written, so that a saved notice never lacks its alert.
+        self._judged = SavedAlerts(evaluated_at=now if alerts else 0, alerts=alerts)
+        fired = {alert.fingerprint: alert for alert in alerts if alert.fired}
+        for worker in self._workers.values():
+            worker.dispatch(fired, now)
+        if _states(before) != _states(alerts):
+            _log_changes({alert.fingerprint: alert for alert in before if alert.fired}, fired)
+            self._save(0)
+        return worst_first(alert.problem for alert in alerts)
+
+    def memory(self) -> SavedAlerts:
+        receivers = {key: worker.memory() for key, worker in self._workers.items()}
+        return replace(self._judged, receivers=receivers)
+
+    def finish_sending(self) -> None:
+        """A notice that is on its way would otherwise be sent again after the restart."""
+        give_up_at = time.monotonic() + _STOP_SECONDS
+        for worker in self._workers.values():
+            worker.wait_until_idle(give_up_at - time.monotonic())
+
+
+def _by_destination(receivers: Sequence[Receiver]) -> Iterator[tuple[str, Receiver]]:
+    """Keys that outlast renaming and reordering. An incident belongs to its routing key, not to a token."""
+    seen: Counter[str] = Counter()
+    for receiver in receivers:
+        key = (receiver.token or "") if receiver.type == "pagerduty" else ""
+        digest = fingerprint({"type": receiver.type, "url": receiver.url, "key": key})
+        seen[digest] += 1
+        yield f"{digest}-{seen[digest]}", receiver
+
+
+def _states(alerts: list[TrackedAlert]) -> set[tuple[object, ...]]:
+    return {(*alert.labels.values(), alert.problem.state) for alert in alerts}
+
+
+def _log_changes(before: dict[str, TrackedAlert], after: dict[str, TrackedAlert]) -> None:
+    for key, alert in after.items():
+        if key not in before:
+            problem = alert.problem
+            log.log(
+                logging.INFO if problem.severity == "info" else logging.WARNING,
+                "Alert firing: %s %s: %s Fix: %s Runbook: %s",
+                problem.severity,
+                problem.name,
+                one_line(problem.summary),
+                problem.fix,
+                problem.runbook_url,
+            )
+    for key, alert in before.items():
+        if key not in after:
+            log.info("Alert resolved: %s", subject(alert))

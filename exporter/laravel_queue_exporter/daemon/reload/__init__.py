@@ -1,0 +1,1 @@
+"""Swaps the settings while the daemon runs."""

@@ -1,0 +1,1 @@
+"""The least privileges that the collectors need."""

@@ -1,0 +1,165 @@
+"""The metrics of Horizon. No label holds a master's name, which changes at every start."""
+
+from collections.abc import Callable, Iterable, Iterator
+from operator import add
+from typing import get_args
+
+from laravel_queue_exporter.metrics.metric import PREFIX, Merge, Metric, Sample
+from laravel_queue_exporter.metrics.queues import QUEUE_LABELS
+from laravel_queue_exporter.model.horizon import (
+    HorizonQueueView,
+    HorizonView,
+    MasterState,
+    ProofCount,
+    ProofKind,
+    SupervisorState,
+)
+from laravel_queue_exporter.model.names import OTHER
+from laravel_queue_exporter.model.snapshot import Snapshot
+
+
+def _of_horizon(
+    name: str,
+    text: str,
+    labels: tuple[str, ...],
+    parts: Callable[[HorizonView], Iterable[Sample]],
+    merge: Merge = add,
+) -> Metric:
+    def samples(snapshot: Snapshot) -> Iterator[Sample]:
+        for view in snapshot.horizon:
+            for more, value in parts(view):
+                yield (view.application, *more), value
+
+    return Metric(PREFIX + name, text, ("application", *labels), samples, merge)
+
+
+def _of_queue(
+    name: str, text: str, value: Callable[[HorizonQueueView], float | None], merge: Merge = add
+) -> Metric:
+    def parts(view: HorizonView) -> Iterator[Sample]:
+        return (((q.connection, OTHER if q.folded else q.queue), value(q)) for q in view.queues)
+
+    return _of_horizon(name, text, QUEUE_LABELS[1:], parts, merge)
+
+
+def _of_proofs(name: str, text: str, kind: ProofKind, value: Callable[[ProofCount], int]) -> Metric:
+    def parts(view: HorizonView) -> Iterator[Sample]:
+        return (((c.connection, c.queue, c.job_class), value(c)) for c in view.proof_counts if c.kind == kind)
+
+    return _of_horizon(name, text, (*QUEUE_LABELS[1:], "job_class"), parts)
+
+
+def _by_state(states: Iterable[str], seen: list[str]) -> list[Sample]:
+    return [((state,), seen.count(state)) for state in states]
+
+
+def _clock_skew(view: HorizonView) -> float | None:
+    skews = (master.clock_skew_seconds for master in view.masters)
+    return max((skew for skew in skews if skew is not None), key=abs, default=None)
+
+
+DOWN = _of_horizon(
+    "horizon_down_seconds",
+    "How long Horizon has had no master or no supervisor.",
+    (),
+    lambda view: [((), view.down_seconds)],
+    min,
+)
+STRANDED = _of_queue(
+    "horizon_stranded_seconds",
+    "The stall of a queue that Horizon served, while Horizon is down for longer than a deploy.",
+    lambda queue: queue.stranded_seconds,
+    max,
+)
+UNSERVED = _of_queue(
+    "horizon_unserved_jobs",
+    "Jobs waiting untaken on a queue that no supervisor lists.",
+    lambda queue: queue.unserved_jobs,
+)
+RECENT_DOUBLE_RUNS = _of_proofs(
+    "recent_double_runs", "Jobs proven in the last hour to have run twice.", "double_run", lambda c: c.recent
+)
+RECENT_FAILED_BUT_FINISHED = _of_proofs(
+    "recent_failed_but_finished",
+    "Jobs found in the last hour to have finished after they were recorded as failed.",
+    "failed_but_finished",
+    lambda count: count.recent,
+)
+
+HORIZON_METRICS = (
+    _of_horizon("horizon_up", "Whether a Horizon master is alive.", (), lambda view: [((), view.up)], max),
+    DOWN,
+    _of_horizon(
+        "horizon_masters",
+        "Horizon's masters by state.",
+        ("state",),
+        lambda view: _by_state(get_args(MasterState), [each.state for each in view.masters]),
+    ),
+    _of_horizon(
+        "horizon_supervisors",
+        "Horizon's supervisors by state.",
+        ("state",),
+        lambda view: _by_state(get_args(SupervisorState), [each.state for each in view.supervisors]),
+    ),
+    _of_horizon(
+        "horizon_clock_skew_seconds",
+        "The clock of the master that is furthest off, minus that of Redis.",
+        (),
+        lambda view: [((), _clock_skew(view))],
+        max,
+    ),
+    _of_horizon(
+        "horizon_supervisor_info",
+        "A supervisor's balance strategy.",
+        ("supervisor", "balance"),
+        lambda view: [((each.name, each.balance), 1) for each in view.supervisors if each.balance],
+        max,
+    ),
+    _of_horizon(
+        "horizon_supervisor_workers",
+        "The workers of the supervisors of this name, on all hosts.",
+        ("supervisor",),
+        lambda view: [((each.name,), each.workers) for each in view.supervisors],
+    ),
+    _of_horizon(
+        "horizon_supervisor_max_workers",
+        "Their maxProcesses, on all hosts.",
+        ("supervisor",),
+        lambda view: [((each.name,), each.max_workers) for each in view.supervisors],
+    ),
+    _of_queue(
+        "horizon_workers",
+        "Horizon's workers that list the queue. A pool of several queues counts for each.",
+        lambda queue: queue.workers,
+    ),
+    _of_queue(
+        "horizon_max_workers", "The most workers that Horizon can give the queue.", lambda q: q.max_workers
+    ),
+    UNSERVED,
+    STRANDED,
+    _of_queue(
+        "horizon_completed_jobs_total", "Jobs completed, by Horizon's count.", lambda q: q.completed.jobs
+    ),
+    _of_queue("horizon_run_seconds_total", "The time that they ran for.", lambda q: q.completed.seconds),
+    _of_horizon(
+        "horizon_class_completed_jobs_total",
+        "Jobs of a class completed, by Horizon's count.",
+        ("job_class",),
+        lambda view: [((name,), completed.jobs) for name, completed in view.job_classes],
+    ),
+    _of_horizon(
+        "horizon_class_run_seconds_total",
+        "The time that they ran for.",
+        ("job_class",),
+        lambda view: [((name,), completed.seconds) for name, completed in view.job_classes],
+    ),
+    _of_proofs("double_runs_total", "Jobs proven to have run twice.", "double_run", lambda c: c.total),
+    RECENT_DOUBLE_RUNS,
+    _of_proofs(
+        "failed_but_finished_total",
+        "Jobs that finished after they were recorded as failed.",
+        "failed_but_finished",
+        lambda count: count.total,
+    ),
+    RECENT_FAILED_BUT_FINISHED,
+)

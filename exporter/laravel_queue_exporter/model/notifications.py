@@ -1,0 +1,80 @@
+"""What receivers are told. This is also a stored format: add fields with defaults, or migrate."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from laravel_queue_exporter.model.snapshot import Problem
+
+FORMAT_VERSION = 1
+
+
+def fingerprint(labels: Mapping[str, str]) -> str:
+    """The same in every process and release: open incidents are known by it."""
+    return hashlib.sha256(json.dumps(sorted(labels.items())).encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class TrackedAlert:
+    """One alert, from when its condition first holds until it has ended."""
+
+    problem: Problem
+    # Set when its store is on this machine, so that another machine's is another alert.
+    host: str | None = None
+    fired: bool = False
+    ended_at: float | None = None
+
+    @property
+    def labels(self) -> dict[str, str]:
+        host = {"host": self.host} if self.host else {}
+        return {
+            "alertname": self.problem.name,
+            "severity": self.problem.severity,
+            **self.problem.labels,
+            **host,
+        }
+
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint(self.labels)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Notification:
+    """One message about one group: all of its open alerts, and those that have just ended."""
+
+    at: float
+    labels: dict[str, str]
+    alerts: tuple[TrackedAlert, ...]
+
+    @property
+    def key(self) -> str:
+        return fingerprint(self.labels)
+
+    @property
+    def firing(self) -> list[TrackedAlert]:
+        return [alert for alert in self.alerts if alert.ended_at is None]
+
+    @property
+    def resolved(self) -> list[TrackedAlert]:
+        return [alert for alert in self.alerts if alert.ended_at is not None]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SavedReceiver:
+    """What one receiver takes to be open once it has read its outbox, and that outbox."""
+
+    name: str = ""
+    open_groups: list[Notification] = field(default_factory=list)
+    outbox: list[Notification] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SavedAlerts:
+    """The state file of alerts. Receivers go by a digest, since their URLs and keys are secret."""
+
+    version: int = FORMAT_VERSION
+    evaluated_at: float = 0
+    alerts: list[TrackedAlert] = field(default_factory=list)
+    receivers: dict[str, SavedReceiver] = field(default_factory=dict)

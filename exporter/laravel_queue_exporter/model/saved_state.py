@@ -1,0 +1,107 @@
+"""What outlives a restart. This is a stored format: add fields with defaults, or migrate."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from laravel_queue_exporter.model.batches import SavedBatches
+from laravel_queue_exporter.model.horizon import SavedHorizon
+from laravel_queue_exporter.model.locks import SavedLocks
+from laravel_queue_exporter.model.snapshot import Breach
+
+FORMAT_VERSION = 1
+
+# When, and how much.
+Seen = tuple[float, float]
+# A tally's key, and its recent (time, count) pairs.
+Recent = list[tuple[tuple[str, ...], list[tuple[float, int]]]]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SavedTimers:
+    """The evidence on a queue's clock and `retry_after`."""
+
+    retry_after: int | None = None  # The setting that the evidence was weighed against.
+    votes: list[tuple[float, bool]] = field(default_factory=list)
+    misfit: tuple[float, float | None] | None = None
+    learned: tuple[float, float | None] | None = None
+    retaken_after: Seen | None = None
+    outlived_by: Seen | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SavedWait:
+    """A queue's wait and stall clocks, good for as long as the same job is next."""
+
+    head: str | int | None = None
+    waiting_since: float | None = None
+    stalled_since: float | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SavedJobClass:
+    """One job class on one queue."""
+
+    seen_at: float = 0
+    timeout: float | None = None  # Of its latest payload.
+    longest_run: Seen | None = None
+    largest_payload: Seen | None = None
+    overrun: Seen | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SavedQueue:
+    """One known queue."""
+
+    prefix: str
+    name: str
+    active_at: float
+    found_at: float = 0
+    timers: SavedTimers = SavedTimers()
+    wait: SavedWait = SavedWait()
+    counted_leases: dict[str, float] = field(default_factory=dict)
+    breached_jobs: dict[str, float] = field(default_factory=dict)
+    breaches: list[Breach] = field(default_factory=list)
+    recent_breaches: Recent = field(default_factory=list)
+    job_classes: dict[str, SavedJobClass] = field(default_factory=dict)
+
+
+class DormantQueue(NamedTuple):
+    """All that is kept of a queue that was used once."""
+
+    prefix: str
+    name: str
+    found_at: float
+    active_at: float
+
+
+class SavedSkew(NamedTuple):
+    """What steps of a store's clock have left between it and the workers'."""
+
+    seconds_ahead: float = 0
+    reached: float = 0  # The workers' time at the last step.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SavedStore:
+    """One store of queues."""
+
+    seen_at: float | None = None
+    down_since: float | None = None  # Its last count, if it could not be read since.
+    skew: SavedSkew = field(default_factory=SavedSkew)
+    queues: list[SavedQueue] = field(default_factory=list)
+    set_aside: list[DormantQueue] = field(default_factory=list)
+    prefixes: dict[str, str] = field(default_factory=dict)  # Discovered ones, with their application.
+    used_prefixes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SavedState:
+    """The state file."""
+
+    version: int = FORMAT_VERSION
+    stores: dict[str, SavedStore] = field(default_factory=dict)
+    recent_failures: dict[str, Recent] = field(default_factory=dict)
+    recent_server_events: dict[str, Recent] = field(default_factory=dict)
+    horizon: dict[str, SavedHorizon] = field(default_factory=dict)
+    locks: dict[str, SavedLocks] = field(default_factory=dict)
+    batches: dict[str, SavedBatches] = field(default_factory=dict)

@@ -1,0 +1,34 @@
+"""Fixtures for servers as they are run in production."""
+
+import contextlib
+
+import pytest
+
+from laravel_queue_exporter.clients.redis.client import RedisClient
+from laravel_queue_exporter.settings.addresses import parse_redis_url
+from tests.support.product.cli import grant
+from tests.support.servers.redis_topologies import RedisCluster, SentinelSet
+
+
+@pytest.fixture
+def sentinels(cleanup):
+    return cleanup.enter_context(SentinelSet()).start()
+
+
+@pytest.fixture
+def cluster(cleanup):
+    return cleanup.enter_context(RedisCluster()).start()
+
+
+@pytest.fixture
+def open_link(cleanup):
+    def open_link(url):
+        grant("--redis-url", url)
+        return cleanup.enter_context(contextlib.closing(RedisClient(parse_redis_url(url))))
+
+    return open_link
+
+
+@pytest.fixture
+def watch(start_daemon):
+    return lambda url, *args, **options: start_daemon("--redis-url", url, "--interval", 0.5, *args, **options)

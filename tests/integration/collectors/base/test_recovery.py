@@ -1,0 +1,84 @@
+"""A store is read again within two polls of its return. The test runs the polls, so it can count them."""
+
+import math
+
+import pytest
+
+from laravel_queue_exporter.alerting.vocabulary import VOCABULARY
+from laravel_queue_exporter.collectors.base.collector import CollectorContext
+from laravel_queue_exporter.collectors.base.counters import LabelCaps
+from laravel_queue_exporter.collectors.registry import Stage
+from laravel_queue_exporter.daemon.collector_set import SourceSet
+from laravel_queue_exporter.model.saved_state import SavedState
+from laravel_queue_exporter.settings.flags import Given
+from laravel_queue_exporter.settings.resolve import resolve
+from tests.support.laravel.stored_queues import REDIS_PREFIX, DatabaseQueues, RedisQueues
+from tests.support.product.cli import grant
+from tests.support.servers.faults import dropped, killed, locked_by_a_migration
+
+INTERVAL = 5
+
+
+class Polled:
+    """The source of one store's queues, with no scheduler."""
+
+    def __init__(self, **options):
+        options |= {"retry_after": "90", "interval": str(INTERVAL)}
+        flags = {name: f"--{name.replace('_', '-')}" for name in options}
+        grant(*(word for name, value in options.items() for word in (flags[name], value)))
+        settings = resolve({name: Given(options[name], flags[name]) for name in options}, {}, VOCABULARY)
+        self.sources = SourceSet(
+            CollectorContext(
+                settings=settings,
+                caps=LabelCaps(settings.limits),
+                memory=SavedState(),
+                watched=True,
+                changed=lambda: None,
+                urgent=lambda: None,
+            )
+        )
+        (self.source,) = self.sources.sources(Stage.QUEUES)
+
+    def poll(self):
+        """Runs each task once. Returns the rests that they ask for, less those that wait to be woken."""
+        return [rest for task in self.source.tasks if (rest := task._step()) < math.inf]  # noqa: SLF001
+
+    @property
+    def up(self):
+        return all(source.up for source in self.source.report().sources)
+
+
+@pytest.mark.parametrize(
+    "fault",
+    ["redis killed", "redis frozen", "pgsql killed", "mysql locked", "mysql dropped", "pgsql dropped"],
+)
+def test_a_source_is_back_within_two_polls(fault, cleanup, start_redis, create_database):
+    store, kind = fault.split()
+    if store == "redis":
+        server = start_redis()
+        queues, polled = RedisQueues(server.client), Polled(redis_url=server.url, redis_prefix=REDIS_PREFIX)
+    else:
+        database = create_database(store, private=kind == "killed")
+        server, queues, polled = database.server, DatabaseQueues(database), Polled(database_url=database.url)
+    cleanup.callback(polled.sources.close)
+    faults = {
+        "killed": lambda: killed(server),
+        "frozen": server.frozen,
+        "locked": lambda: locked_by_a_migration(database),
+        "dropped": lambda: dropped(database),
+    }
+    queues.reserved()
+    polled.poll()
+    assert polled.up
+
+    with faults[kind]():
+        # Only the first failure is tried again sooner. A read that has to time out is not waited for twice.
+        for _ in range(1 if kind in {"frozen", "locked"} else 5):
+            assert 0 < min(polled.poll()) <= INTERVAL
+            assert not polled.up
+    queues.ready()
+    for _ in range(2):
+        polled.poll()
+
+    assert polled.up
+    assert [queue.ready for queue in polled.source.report().queues] == [1]

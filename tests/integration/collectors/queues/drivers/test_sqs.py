@@ -1,0 +1,196 @@
+"""The SQS driver against moto's server."""
+
+import sys
+import uuid
+
+import botocore.client
+import pytest
+import yaml
+
+from laravel_queue_exporter.collectors.queues.drivers.registry import open_store
+from laravel_queue_exporter.collectors.queues.drivers.sqs import queue_url
+from laravel_queue_exporter.model.addresses import BeanstalkdAddress, SqsAddress
+from laravel_queue_exporter.model.errors import SettingsError, SourceError
+from laravel_queue_exporter.model.readings import Pace, QueueKey
+from laravel_queue_exporter.model.settings import Connection
+from tests.support.servers.sqs import KEY, SECRET, TOKEN, SqsServer, isolate_from_aws
+
+PACE = Pace(interval=5, shortest_lease=30)
+
+
+@pytest.fixture(scope="module")
+def sqs():
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        isolate_from_aws(monkeypatch)
+        with SqsServer() as server:
+            yield server
+
+
+@pytest.fixture
+def suffix():
+    """Keeps each test's queues apart on the one server."""
+    return f"-{uuid.uuid4().hex[:8]}"
+
+
+@pytest.fixture
+def watch(sqs, suffix, cleanup):
+    """`watch("mail")` gives a store, and a function that counts the listed queues and `default`."""
+
+    def create(*listed, **address):
+        connection = Connection(name="sqs", address=sqs.address_with(suffix=suffix, **address), queues=listed)
+        store = open_store(connection, ())
+        cleanup.callback(store.close)
+        store.count_period(PACE)
+        return store, lambda *more: store.count([QueueKey("", name) for name in ("default", *listed, *more)])
+
+    return create
+
+
+@pytest.fixture
+def calls(sqs, monkeypatch):
+    """The operation and queue of each call that the driver makes. They still reach the server."""
+    made, send = [], botocore.client.BaseClient._make_api_call  # noqa: SLF001 - the one way out of boto3
+
+    def record(client, operation, arguments):
+        if client is not sqs.client:
+            made.append((operation, arguments["QueueUrl"].rpartition("/")[2].rpartition("-")[0]))
+        return send(client, operation, arguments)
+
+    monkeypatch.setattr(botocore.client.BaseClient, "_make_api_call", record)
+    return made
+
+
+def readable(census):
+    return {queue.name: count for queue, count in census.queues.items() if count}
+
+
+@pytest.mark.parametrize(
+    ("name", "suffix", "expected"),
+    [
+        ("mail", "", "http://127.0.0.1/1/mail"),
+        ("mail", "-prod", "http://127.0.0.1/1/mail-prod"),
+        ("mail-prod", "-prod", "http://127.0.0.1/1/mail-prod"),
+        ("mail.fifo", "-prod", "http://127.0.0.1/1/mail-prod.fifo"),
+        ("mail-prod.fifo", "-prod", "http://127.0.0.1/1/mail-prod.fifo"),
+        ("http://127.0.0.1/2/mail", "-prod", "http://127.0.0.1/2/mail"),
+    ],
+)
+def test_a_url_is_built_as_laravel_builds_it(name, suffix, expected):
+    assert queue_url(SqsAddress(prefix="http://127.0.0.1/1/", suffix=suffix), name) == expected
+
+
+def test_it_counts_named_queues_and_only_asks_for_their_attributes(sqs, suffix, watch, calls):
+    url = sqs.create_queue(f"mail{suffix}", 3, VisibilityTimeout="120")
+    sqs.client.send_message(QueueUrl=url, MessageBody="{}", DelaySeconds=900)
+    sqs.client.receive_message(QueueUrl=url)
+    sqs.create_queue(f"orders{suffix}.fifo", FifoQueue="true")
+    sqs.create_queue(f"strangers{suffix}", 1)
+    _, count = watch("mail", "orders.fifo")
+
+    census = count(url)
+
+    figures = {
+        name: (c.ready, c.delayed, c.reserved, c.lease_seconds) for name, c in readable(census).items()
+    }
+    assert figures == {"mail": (2, 1, 1, 120), "orders.fifo": (0, 0, 0, 30)}
+    assert census.unseen == ()
+    assert sorted(calls) == [("GetQueueAttributes", name) for name in ("default", "mail", "orders")]
+
+
+def test_a_missing_queue_is_named_and_not_asked_for_at_every_poll(sqs, suffix, watch, calls):
+    sqs.create_queue(f"mail{suffix}")
+    _, count = watch("mail", "typo")
+
+    count()
+    census = count()
+
+    assert set(readable(census)) == {"mail"}
+    assert [(u.what, u.why) for u in census.unseen] == [
+        ("The SQS queue typo", f"it does not exist ({sqs.prefix}/typo{suffix})")
+    ]
+    assert [name for _, name in calls].count("typo") == 1
+
+
+def test_the_source_is_down_while_no_listed_queue_exists(sqs, suffix, watch):
+    _, count = watch("default")
+    with pytest.raises(SourceError, match="queue default: it does not exist"):
+        count()
+
+    sqs.create_queue(f"default{suffix}")
+
+    assert set(readable(count())) == {"default"}
+
+
+def test_with_nothing_to_read_it_asks_for_names(watch):
+    _, count = watch()
+
+    assert [unseen.why for unseen in count().unseen] == ["none is named; give `queues`"]
+
+
+def test_drained_queues_are_read_less_often_and_unattended_work_more(sqs, suffix, watch, calls):
+    url = sqs.create_queue(f"default{suffix}")
+    store, count = watch()
+    count()
+    assert (store.count_period(PACE), len(calls)) == (15, 1)
+
+    sqs.client.send_message(QueueUrl=url, MessageBody="{}")
+    count()
+
+    assert 4 <= store.count_period(PACE) <= 5
+    assert len(calls) == 1 + 3
+
+
+def test_a_frozen_server_is_given_up_on_and_read_again(sqs, suffix, watch):
+    sqs.create_queue(f"default{suffix}", 1)
+    _, count = watch()
+    with sqs.frozen(), pytest.raises(SourceError, match=r"^no answer within 3 s$"):
+        count()
+
+    assert readable(count())["default"].ready == 1
+
+
+def test_errors_name_the_cause_and_no_secret(watch, closed_port):
+    for address, message in [
+        ({"endpoint": f"http://user:{SECRET}@127.0.0.1:{closed_port}"}, "could not connect"),
+        ({"key": None, "secret": None}, "no AWS credentials"),
+        ({"token": f"{TOKEN}\nmore"}, "the AWS client failed"),
+    ]:
+        with pytest.raises(SourceError, match=message) as raised:
+            watch(**address)[1]()
+        assert not any(secret in str(raised.value) for secret in (KEY, SECRET, TOKEN))
+
+
+@pytest.mark.parametrize(
+    ("library", "address", "extra"),
+    [
+        ("boto3", SqsAddress(prefix="http://127.0.0.1/1"), "sqs"),
+        ("greenstalk", BeanstalkdAddress(host="127.0.0.1"), "beanstalkd"),
+    ],
+)
+def test_a_missing_extra_gives_the_install_command(monkeypatch, library, address, extra):
+    monkeypatch.setitem(sys.modules, library, None)
+
+    with pytest.raises(SettingsError, match=rf"pip install '\.\[{extra}\]'"):
+        open_store(Connection(name="jobs", address=address), ())
+
+
+def test_the_daemon_shows_the_margin_and_tells_a_stall_from_work(sqs, suffix, start_daemon, tmp_path):
+    busy = sqs.create_queue(f"busy{suffix}", 3, VisibilityTimeout="600")
+    sqs.client.receive_message(QueueUrl=busy)
+    sqs.create_queue(f"stuck{suffix}", 2)
+    connection = {
+        "driver": "sqs", "url": sqs.prefix, "suffix": suffix, "endpoint": sqs.endpoint, "region": "us-east-1",
+        "key": KEY, "secret": SECRET, "worker_timeout": 60, "queues": ["busy", "stuck"],
+    }  # fmt: skip
+    config = tmp_path / "config.yaml"
+    config.write_text(yaml.safe_dump({"applications": {"shop": {"connections": {"sqs": connection}}}}))
+    daemon = start_daemon("--config", config, "--interval", "1")
+
+    metrics = daemon.wait_for_metrics(lambda m: m.total("stalled_seconds", queue="stuck") > 1)
+
+    assert metrics.value("stalled_seconds", queue="busy") == 0
+    assert metrics.value("timeout_margin_seconds", queue="busy") == 540
+    assert metrics.value("timeout_margin_seconds", queue="stuck") == -30
+    assert not metrics.find("wait_seconds")
+    assert not metrics.find("jobs", queue="default")
+    assert SECRET not in daemon.log + str(daemon.status())

@@ -1,0 +1,1 @@
+"""Receivers, and cases for the alert rules."""

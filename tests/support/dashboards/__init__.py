@@ -1,0 +1,1 @@
+"""The dashboards, and data for every panel."""

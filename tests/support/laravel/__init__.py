@@ -1,0 +1,1 @@
+"""Real Laravel apps and workers, and what they store."""

@@ -1,0 +1,1 @@
+"""Running the product, and reading its outputs."""

@@ -1,0 +1,1 @@
+"""The real collectors and alerts on a stepped clock."""

@@ -1,0 +1,166 @@
+"""The daemon's evaluator and promtool, given the same samples, fire the same alerts at every step."""
+
+import itertools
+import random
+
+import pytest
+
+from laravel_queue_exporter.alerting.catalogue import ALERTS
+from laravel_queue_exporter.alerting.evaluator import Evaluator
+from laravel_queue_exporter.alerting.prometheus.rule_file import RuleFile
+from laravel_queue_exporter.metrics.catalogue import METRICS
+from laravel_queue_exporter.metrics.monitor import BUILD_INFO, SOURCE_UP
+from laravel_queue_exporter.model.alert_rules import AlertRules, Override, Silence
+from tests.support.alerts.promtool import firing_at, run_cases, series
+from tests.support.alerts.rule_cases import either_side
+
+MINUTES = 80
+ODD = 'a "b" \\c {{ .Value }} {d}\n.* é'
+PLACES = [
+    {"application": "shop", "connection": "redis", "server": "r:6379", "queue": "default"},
+    {"application": "shop", "connection": "redis", "server": "r:6379", "queue": ODD},
+    {"application": "shop", "connection": "database", "server": "db:3306", "queue": "default"},
+    {"application": "blog", "connection": "redis", "server": "r:6379", "queue": "default"},
+]
+
+
+def with_those_it_rests_on(alert):
+    yield alert
+    for other in (*alert.inhibited_by, *alert.requires):
+        yield from with_those_it_rests_on(other)
+
+
+CONDITIONS = list(dict.fromkeys(each for alert in ALERTS for each in with_those_it_rests_on(alert)))
+
+
+def changed_rules():
+    """For every alert: overrides that overlap, one that is shadowed, and one that turns it off."""
+    overrides = []
+    for alert in {alert.name: alert for alert in ALERTS}.values():
+        odd, database, blog = (
+            {name: place[name] for name in alert.identity if name in place} for place in PLACES[1:]
+        )
+        first_label = dict(list(odd.items())[:1])
+        overrides += [
+            Override(alert=alert.name, match=odd, hold=60),
+            Override(alert=alert.name, match=database, threshold=either_side(alert)[0], hold=0),
+            Override(alert=alert.name, match=blog, enabled=False),
+            Override(alert=alert.name, match=first_label, hold=180),
+            Override(alert=alert.name, match=odd, enabled=False),
+        ]
+    silences = (
+        Silence(match={"queue": ODD, "application": "shop"}, until=20 * 60, reason="migration"),
+        Silence(match={"alertname": "LaravelQueueStalled"}, until=30 * 60, reason="it still inhibits"),
+        Silence(match={"severity": "warning", "server": "r:6379"}, until=10.5 * 60, reason="move"),
+    )
+    return AlertRules(overrides=tuple(overrides), silences=silences)
+
+
+def spells(chance, values, lengths):
+    """A value for each minute, in runs."""
+    timeline = []
+    while len(timeline) < MINUTES:
+        timeline += [chance.choice(values)] * chance.choice(lengths)
+    return timeline[:MINUTES]
+
+
+def keys_of(metric):
+    """Each series of the metric, with the place that it belongs to."""
+    alerts = [alert for alert in CONDITIONS if alert.metric is metric]
+    own = [name for name in metric.labels if name not in PLACES[0]]
+    choices = [
+        sorted({value for alert in alerts for value in alert.where.get(name, ("App\\Jobs\\A", "B"))})
+        for name in own
+    ]
+    return {
+        tuple((place | dict(zip(own, values, strict=True)))[name] for name in metric.labels): place
+        for place in reversed(PLACES)
+        for values in itertools.product(*choices)
+    }
+
+
+def true_samples(chance):
+    """For each minute, what a daemon sees. A source that is down has no values."""
+    minutes = [{metric.name: {} for metric in METRICS} for _ in range(MINUTES)]
+    up = {}
+
+    def source(place, kind):
+        if kind is None:
+            return [1] * MINUTES
+        key = (place["application"], place["connection"] if kind == "queues" else "", place["server"], kind)
+        if key not in up:
+            up[key] = spells(chance, (1, 1, 0), (1, 4, 40))
+        return up[key]
+
+    for metric in dict.fromkeys(alert.metric for alert in CONDITIONS if alert.metric is not SOURCE_UP):
+        alert = next(alert for alert in CONDITIONS if alert.metric is metric)
+        crossing, quiet = either_side(alert)
+        values = (quiet, quiet, quiet // 2, crossing, crossing, 2 * crossing - quiet, None)
+        for key, place in keys_of(metric).items():
+            timeline = zip(
+                minutes, spells(chance, values, (1, 2, 7, 35)), source(place, alert.source), strict=True
+            )
+            for samples, value, readable in timeline:
+                if readable and value is not None:
+                    samples[metric.name][key] = value
+    for minute, samples in enumerate(minutes):
+        samples[SOURCE_UP.name] = {key: timeline[minute] for key, timeline in up.items()}
+        samples[BUILD_INFO.name] = {("1.0",): 1}
+    return minutes
+
+
+def replicas_of(minutes, chance):
+    """Two replicas. At any time one sees it all, and the other may be blind, behind or dead."""
+    moods = spells(chance, list(itertools.product("ab", ("well", "blind", "behind", "dead"))), (1, 3, 6))
+
+    def seen(samples, mood):
+        if mood == "blind":
+            return {SOURCE_UP.name: dict.fromkeys(samples[SOURCE_UP.name], 0)}
+        if mood == "behind":
+            return {name: {key: value // 2 for key, value in each.items()} for name, each in samples.items()}
+        return samples if mood == "well" else {}
+
+    return {
+        name: [
+            seen(samples, mood if which == name else "well")
+            for samples, (which, mood) in zip(minutes, moods, strict=True)
+        ]
+        for name in "ab"
+    }
+
+
+def as_series(minutes, target):
+    for metric in METRICS:
+        for key in dict.fromkeys(key for samples in minutes for key in samples.get(metric.name, ())):
+            values = " ".join(str(samples.get(metric.name, {}).get(key, "stale")) for samples in minutes)
+            labels = {name: text for name, text in zip(metric.labels, key, strict=True) if text}
+            yield series(metric.name, labels | target, values)
+
+
+@pytest.mark.parametrize("rules", [AlertRules(), changed_rules()], ids=["defaults", "overrides and silences"])
+def test_two_deployments_of_two_replicas_through_outages(rules, tmp_path):
+    inputs, expected, fired = [], [[] for _ in range(MINUTES)], []
+    for env in ("prod", "staging"):
+        chance = random.Random(env)
+        minutes, target = true_samples(chance), {"job": "queues", "env": env}
+        for name, seen in replicas_of(minutes, chance).items():
+            inputs += as_series(seen, target | {"instance": name, "pod": f"pod-{name}"})
+        evaluator = Evaluator(rules)
+        for minute, samples in enumerate(minutes):
+            firing = [each for each in evaluator.evaluate(samples, minute * 60) if each.state == "firing"]
+            fired += firing
+            expected[minute] += (
+                each.labels | target | {"alertname": each.alert.name, "severity": each.alert.severity}
+                for each in firing
+            )
+    checks = [firing_at(minute * 60, alerts) for minute, alerts in enumerate(expected)]
+
+    run_cases(
+        tmp_path,
+        RuleFile(rules=rules).plain(),
+        [{"interval": "1m", "input_series": inputs, "promql_expr_test": checks}],
+    )
+
+    assert len({each.alert for each in fired}) > 0.8 * len(ALERTS), "too few fired to prove much"
+    assert any(each.value is None for each in fired), "no alert was held through an outage"
+    assert any(each.labels.get("queue") == ODD for each in fired)

@@ -1,0 +1,204 @@
+"""Wait and stall clocks, on a stepped clock."""
+
+import math
+
+import pytest
+
+from laravel_queue_exporter.model.readings import (
+    Job,
+    QueueCount,
+    QueueCounts,
+    QueueKey,
+)
+from laravel_queue_exporter.model.workers import Pause, WorkerFacts, WorkerGroup
+from tests.support.simulation.counts import lease, listed, observe, rows
+from tests.support.simulation.store import QUEUE, START, new_watch
+
+HIGH = QueueKey("", "high")
+
+
+@pytest.fixture
+def redis():
+    return new_watch("redis", retry_after=90)
+
+
+def test_a_job_dispatched_a_day_ago_has_waited_only_since_it_was_seen_ready(redis):
+    count = listed(1, next_job=Job(uuid="job", job_class="App\\Job", created_at=START - 86400))
+
+    observe(redis, 0, count)
+    view = observe(redis, 30, count)
+
+    assert (view.wait_seconds, view.next_job_age_seconds) == (30, 86430)
+
+
+def test_the_wait_of_a_draining_backlog_is_that_of_the_job_now_at_its_head(redis):
+    observe(redis, 0, listed(100, taken=None))
+    observe(redis, 10, listed(150, "b", taken=50))
+
+    still_first_hundred = observe(redis, 20, listed(101, "c", taken=49))
+    second_hundred = observe(redis, 30, listed(100, "d", taken=1))
+
+    assert (still_first_hundred.wait_seconds, second_hundred.wait_seconds) == (20, 20)
+    assert second_hundred.stalled_seconds == 0
+
+
+def test_the_wait_stays_a_close_lower_bound_over_a_very_long_backlog(redis):
+    for poll in range(2000):
+        view = observe(redis, 5 * poll, listed(poll + 1, str(poll), taken=1 if poll else None))
+
+    assert 0.9 * 5000 <= view.wait_seconds <= 5000
+
+
+def test_without_a_count_of_jobs_taken_only_an_unchanged_head_keeps_its_wait(redis):
+    observe(redis, 0, listed(5, taken=None))
+
+    assert observe(redis, 10, listed(6, taken=None)).wait_seconds == 10
+    assert observe(redis, 20, listed(6, "b", taken=None)).wait_seconds == 0
+
+
+def test_delayed_jobs_that_fall_due_wait_and_stall_only_while_nobody_moves_them(redis):
+    observe(redis, 0, listed(0, due=3))
+    left = observe(redis, 400, listed(0, due=4))
+    moved = observe(redis, 405, listed(0, due=4, due_moved=True))
+
+    assert (left.wait_seconds, left.stalled_seconds) == (400, 400)
+    assert (moved.wait_seconds, moved.stalled_seconds) == (0, 0)
+
+
+def test_an_empty_queue_neither_waits_nor_stalls(redis):
+    observe(redis, 0, listed(1))
+    view = observe(redis, 400, QueueCount(delayed=500, expired=0))
+
+    assert (view.wait_seconds, view.stalled_seconds, view.backlog) == (0, 0, 0)
+
+
+def test_a_constant_depth_with_a_changing_head_is_not_a_stall(redis):
+    for poll in range(100):
+        view = observe(redis, 5 * poll, listed(10, str(poll), taken=3))
+
+    assert view.stalled_seconds == 0
+
+
+def test_the_only_worker_on_a_long_job_within_its_timeout_is_not_a_stall():
+    watch = new_watch("redis", retry_after=1800)
+    running = lease(0, retry_after=1800, timeout=1000)
+
+    stalls = [
+        observe(watch, at, listed(3, reserved=1), running).stalled_seconds for at in (0, 900, 1010, 1400)
+    ]
+
+    assert stalls == [0, 0, 0, 390]
+
+
+def test_a_job_taken_again_after_each_breach_does_not_hide_a_stall(redis):
+    for at in range(0, 500, 5):
+        attempt = at // 95
+        view = observe(
+            redis, at, listed(3, reserved=1), lease(95 * attempt, retry_after=90, attempt=attempt + 1)
+        )
+
+    assert view.stalled_seconds > 400
+
+
+def test_a_paused_queue_is_not_stalled_and_starts_afresh_when_resumed(redis):
+    observe(redis, 0, listed(3))
+    redis.note_workers(lambda _: [WorkerFacts(pauses=(Pause("queue:pause", "redis", "default"),))])
+    paused = observe(redis, 400, listed(3))
+    redis.note_workers(lambda _: [WorkerFacts(pauses=(Pause("queue:pause", "redis", "other"),))])
+    resumed = observe(redis, 405, listed(3))
+
+    assert (paused.paused, paused.stalled_seconds, paused.wait_seconds) == (True, 0, 400)
+    assert (resumed.paused, resumed.stalled_seconds) == (False, 0)
+
+
+@pytest.mark.parametrize(("queues", "stalled"), [(("high", "default"), 0), (("high",), 400)])
+def test_a_queue_whose_workers_are_busy_on_another_is_waiting_not_stalled(queues, stalled):
+    watch = new_watch("redis", retry_after=900, workers=(WorkerGroup(connection="redis", queues=queues),))
+    busy = {HIGH: (QueueCount(reserved=1, expired=0), [lease(0, retry_after=900)])}
+
+    for at in range(0, 401, 5):
+        view = observe(watch, at, listed(3), more=busy)
+
+    assert (view.stalled_seconds, view.wait_seconds) == (stalled, 400)
+
+
+@pytest.mark.parametrize(("head", "kept"), [("a", 400), ("b", 0)])
+def test_the_clocks_survive_a_restart_only_if_the_same_job_is_next(redis, head, kept):
+    observe(redis, 0, listed(3))
+
+    view = observe(new_watch("redis", redis.memory(), retry_after=90), 400, listed(3, head, taken=None))
+
+    assert (view.wait_seconds, view.stalled_seconds) == (kept, kept)
+
+
+def test_a_delayed_row_falling_due_ahead_of_the_rest_is_not_a_sign_of_a_worker():
+    watch = new_watch("database", retry_after=90)
+    observe(watch, 0, rows(1, head_id=9, since=-60))
+
+    fell_due = observe(watch, 400, rows(2, head_id=3, since=-60))
+    taken = observe(watch, 405, rows(2, head_id=9, since=-60))
+
+    assert (fell_due.wait_seconds, fell_due.stalled_seconds, taken.stalled_seconds) == (460, 400, 0)
+
+
+def test_a_queue_is_forgotten_after_35_idle_days_but_default_never(redis):
+    observe(redis, 0, QueueCount(), more={HIGH: (listed(1), [])})
+    idle = {HIGH: QueueCount(), QUEUE: QueueCount()}
+
+    redis.observe_counts(QueueCounts(at=START + 34 * 86400, queues=idle))
+    assert set(redis.queues) == {HIGH, QUEUE}
+    redis.observe_counts(QueueCounts(at=START + 36 * 86400, queues=idle))
+    assert set(redis.queues) == {QUEUE}
+
+
+def stalls(watch, *times):
+    return [observe(watch, at, listed(3)).stalled_seconds for at in times]
+
+
+def test_the_stall_clock_stands_through_an_outage_and_while_workers_come_back(redis):
+    stalls(redis, 0, 5)
+    redis.note_outage(START + 5, START + 1000)
+
+    assert stalls(redis, 1000, 1015, 1030, 1330) == [5, 5, 5, 305]
+
+
+def test_a_count_that_began_before_the_store_hung_does_not_use_up_the_excuse(redis):
+    stalls(redis, 0)
+    redis.note_outage(START + 5, START + 1000)
+
+    assert stalls(redis, 5, 1005) == [5, 5]
+
+
+def test_a_store_that_keeps_failing_does_not_hide_a_stall(redis):
+    stalls(redis, 0)
+    for at in range(0, 1600, 80):
+        redis.note_outage(START + at, START + at + 60)
+        *_, stalled = stalls(redis, at + 60, at + 80)
+
+    assert stalled == 20 * 20 - 30
+
+
+@pytest.mark.parametrize("down_at", ["the stop", "the start", "a start in between"])
+def test_a_restart_during_an_outage_neither_lengthens_a_stall_nor_ends_it(redis, down_at):
+    stalls(redis, 0, 400)
+    memory = redis.memory(down=down_at == "the stop")
+    if down_at == "a start in between":
+        memory = new_watch("redis", memory, retry_after=90).memory(down=True)
+    restarted = new_watch("redis", memory, retry_after=90)
+    if down_at == "the start":
+        restarted.note_outage(-math.inf, START + 2000)
+
+    assert stalls(restarted, 2000, 2030, 2040) == [400, 400, 410]
+    assert restarted.memory().down_since is None
+
+
+@pytest.mark.parametrize("grown_for", [100, 1000])
+def test_an_outage_neither_lengthens_nor_ends_the_growth_of_a_backlog(redis, grown_for):
+    last = 300 + grown_for
+    for at in range(0, last + 1, 5):
+        before = observe(redis, at, listed(at + 1, str(at), taken=1))
+    redis.note_outage(START + last, START + 5000)
+
+    after = observe(redis, 5000, listed(last + 1, str(last)))
+
+    assert before.flow.growing_seconds == after.flow.growing_seconds == grown_for
