@@ -41,7 +41,7 @@ def measure(server, horizon, *, busy):
         for _ in range(POLLS):
             complete_jobs(horizon, int(busy))
             before, started = server_cost(server), time.thread_time()
-            watch.horizon_sources[0].run_once()
+            watch.horizon_runners[0].run_once()
             cpu, after = time.thread_time() - started, server_cost(server)
             costs.append((after[0] - before[0], (after[1] - before[1]) * 1e3, cpu * 1e3))
     return [statistics.median(column) for column in zip(*costs, strict=True)]

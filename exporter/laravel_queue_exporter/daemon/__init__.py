@@ -1,1 +1,1 @@
-"""Runs the backends on a schedule and publishes what the analysis makes of them."""
+"""Runs the collectors on a schedule, publishes their figures, and sends alerts."""

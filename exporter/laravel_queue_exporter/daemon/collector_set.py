@@ -1,116 +1,105 @@
-"""The sources of one monitor. A reload replaces only those whose settings have changed."""
+"""The collectors of one monitor. A reload replaces only those whose settings have changed."""
 
 import threading
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Any
 
-from laravel_queue_exporter.collectors.base.collector import CollectorContext, Source
-from laravel_queue_exporter.collectors.base.shared_state import SharedState
-from laravel_queue_exporter.collectors.registry import Plan, Stage, plan_sources
-from laravel_queue_exporter.daemon.scheduler import Task
+from laravel_queue_exporter.collectors.base.clock import Clock
+from laravel_queue_exporter.collectors.base.collector import CollectorContext
+from laravel_queue_exporter.collectors.base.parts import join_saved
+from laravel_queue_exporter.collectors.base.plan import Plan, Stage
+from laravel_queue_exporter.collectors.base.runner import Runner, Signals
+from laravel_queue_exporter.collectors.base.task import Task
+from laravel_queue_exporter.collectors.registry import plan_collectors
 from laravel_queue_exporter.model.saved_state import SavedState
 from laravel_queue_exporter.model.snapshot import Report
 
-# Long enough for a read to end, and for a successor to post on the noticeboard.
+# Long enough for a read to end, and for a successor to post its facts.
 _RETIRE_SECONDS = 10
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class _Opened:
-    plan: Plan
-    share: SharedState
-    sources: Sequence[Source]
-    # By position. A source that is down reports no totals, but it still had them.
-    last_whole: dict[int, Report] = field(default_factory=dict)
-
-    def reports(self) -> list[Report]:
-        reports = [source.report() for source in self.sources]
-        self.last_whole |= {at: one for at, one in enumerate(reports) if all(s.up for s in one.sources)}
-        return reports
-
-    def close(self) -> None:
-        self.share.withdraw()
-        for source in self.sources:
-            source.close()
+    plan: Plan[Any]
+    runner: Runner[Any]
 
 
-class SourceSet:
+class CollectorSet:
     """`reports` and `swap` must not be called at the same time."""
 
-    def __init__(self, context: CollectorContext) -> None:
+    def __init__(self, context: CollectorContext, clock: Clock, signals: Signals) -> None:
         self.context = context
-        self._opened: dict[str, _Opened] = {}
-        self._running: dict[str, Sequence[Source]] = {}
-        self._take(self._open(plan_sources(context.settings, self._running), context, {}))
+        self._clock = clock
+        self._signals = signals
+        self._opened = {plan.name: self._open(plan, context) for plan in plan_collectors(context.settings)}
+        # A collector that is down reports no totals, but it still had them.
+        self._last_up: dict[str, Report] = {}
+        for runner in self.runners():
+            runner.start()
 
-    def sources(self, stage: Stage | None = None) -> list[Source]:
-        chosen = (one for one in self._opened.values() if stage in {None, one.plan.stage})
-        return [source for one in chosen for source in one.sources]
+    def runners(self, stage: Stage | None = None) -> list[Runner[Any]]:
+        return [each.runner for each in self._opened.values() if stage in {None, each.plan.stage}]
 
     @property
     def tasks(self) -> list[Task]:
-        return [task for source in self.sources() for task in source.tasks]
+        return [task for runner in self.runners() for task in runner.tasks]
 
-    def reports(self) -> list[Report]:
-        return [report for one in self._opened.values() for report in one.reports()]
+    def reports(self, check: Callable[[Report], object] | None = None) -> list[Report]:
+        return [self._report(name, check) for name in self._opened]
 
-    def memory(self) -> SavedState:
-        memory = SavedState()
-        for source in self.sources():
-            source.remember(memory)
-        return memory
+    def save(self) -> SavedState:
+        # One that has not read yet only passes on what it loaded, so the others' parts go first.
+        runners = sorted(self.runners(), key=lambda runner: runner.health.last_success_at is None)
+        return replace(join_saved([runner.save() for runner in runners]), clock_offset=self._clock.offset)
 
     def swap(self, context: CollectorContext) -> list[Report] | None:
-        """The last reports of the sources that were ended, or None if nothing had to change.
+        """The last reports of the collectors that were ended, or None if nothing had to change.
 
-        Their tasks are detached, even if it raises, which leaves the set as it was.
+        Their tasks are detached even if it raises, which leaves the set as it was.
         """
-        plans = plan_sources(context.settings, self._running)
-        old = self.context
+        plans, old = plan_collectors(context.settings), self.context
         same_pace = (old.settings.interval, old.caps) == (context.settings.interval, context.caps)
         kept = {
             plan.name: self._opened[plan.name]
             for plan in plans
             if same_pace and plan.name in self._opened and self._opened[plan.name].plan.basis == plan.basis
         }
-        ended = [one for name, one in self._opened.items() if name not in kept]
+        ended = {name: each.runner for name, each in self._opened.items() if name not in kept}
         if not ended and len(kept) == len(plans):
             self.context = context
             return None
-        for task in (task for one in ended for source in one.sources for task in source.tasks):
-            task.detach()
-        for one in ended:
-            one.reports()
-        opened = self._open(plans, replace(context, memory=self.memory()), kept)
-        for one in ended:
-            one.share.mute()
-        self._take(opened)
+        for name, runner in ended.items():
+            for task in runner.tasks:
+                task.detach()
+            self._report(name)
+        handed_over = replace(context, saved=self.save())
+        self._opened = {plan.name: kept.get(plan.name) or self._open(plan, handed_over) for plan in plans}
         self.context = context
-        closing = threading.Timer(_RETIRE_SECONDS, _close, [ended])
+        for runner in ended.values():
+            runner.retire()
+        for name in self._opened.keys() - kept.keys():
+            self._opened[name].runner.start()
+        closing = threading.Timer(_RETIRE_SECONDS, _close, [list(ended.values())])
         closing.daemon = True
         closing.start()
-        return [report for one in ended for report in one.last_whole.values()]
+        return [self._last_up.pop(name) for name in ended if name in self._last_up]
 
     def close(self) -> None:
-        _close(self._opened.values())
+        _close(self.runners())
 
-    def _open(
-        self, plans: list[Plan], around: CollectorContext, kept: dict[str, _Opened]
-    ) -> dict[str, _Opened]:
-        def open_one(plan: Plan) -> _Opened:
-            share = around.board.share()
-            opened = plan.open(replace(around, board=share))
-            return _Opened(plan, share, opened if isinstance(opened, Sequence) else [opened])
+    def _open(self, plan: Plan[Any], context: CollectorContext) -> _Opened:
+        return _Opened(
+            plan, Runner(plan.collector(context), plan.reader(), self._clock, context, self._signals)
+        )
 
-        return {plan.name: kept.get(plan.name) or open_one(plan) for plan in plans}
-
-    def _take(self, opened: dict[str, _Opened]) -> None:
-        self._opened = opened
-        self._running |= {name: one.sources for name, one in opened.items()}
-        for name in self._running.keys() - opened.keys():
-            del self._running[name]
+    def _report(self, name: str, check: Callable[[Report], object] | None = None) -> Report:
+        report = self._opened[name].runner.report(check)
+        if all(source.up for source in report.sources):
+            self._last_up[name] = report
+        return report
 
 
-def _close(ended: Iterable[_Opened]) -> None:
-    for one in ended:
-        one.close()
+def _close(runners: Iterable[Runner[Any]]) -> None:
+    for runner in runners:
+        runner.close()

@@ -1,4 +1,4 @@
-"""Fits the collector and the allocator to a process that polls for months."""
+"""Fits the garbage collector and the allocator to a process that polls for months."""
 
 import ctypes
 import gc
@@ -10,7 +10,7 @@ _M_ARENA_MAX = -8  # From glibc's malloc.h.
 
 
 def tune_heap() -> None:
-    # What was imported lives for good. Left in the collector's sight, it is walked again and again.
+    # What was imported lives for good. Left in the garbage collector's sight, it is walked again and again.
     gc.freeze()
     gc.set_threshold(_YOUNG_OBJECTS)
     if platform.libc_ver()[0] == "glibc":

@@ -1,22 +1,23 @@
-"""Keeps the sources polled, and publishes what they report."""
+"""Keeps the collectors running, and publishes what they report."""
 
 import gzip
 import threading
 import time
 from dataclasses import replace
 
+from laravel_queue_exporter.collectors.base.clock import Clock
 from laravel_queue_exporter.collectors.base.collector import CollectorContext
 from laravel_queue_exporter.collectors.base.counters import LabelCaps
+from laravel_queue_exporter.collectors.base.runner import Signals
 from laravel_queue_exporter.daemon.alerts.alerter import Alerts
 from laravel_queue_exporter.daemon.app_reports import app_reports
-from laravel_queue_exporter.daemon.collector_set import SourceSet
+from laravel_queue_exporter.daemon.collector_set import CollectorSet
 from laravel_queue_exporter.daemon.heap import tune_heap
 from laravel_queue_exporter.daemon.publisher import GATHER_SECONDS, Publisher
 from laravel_queue_exporter.daemon.reload.carried_totals import CarriedTotals
 from laravel_queue_exporter.daemon.scheduler import Scheduler
-from laravel_queue_exporter.daemon.snapshots import join_reports, take_snapshot
-from laravel_queue_exporter.daemon.state.saver import StateKeeper
-from laravel_queue_exporter.metrics.catalogue import samples_of
+from laravel_queue_exporter.daemon.snapshots import measure, snapshot_of
+from laravel_queue_exporter.daemon.state.saver import StateSaver
 from laravel_queue_exporter.metrics.exposition import Renderer
 from laravel_queue_exporter.metrics.reload import reload_samples
 from laravel_queue_exporter.model.notifications import SavedAlerts
@@ -27,7 +28,7 @@ from laravel_queue_exporter.model.snapshot import Report, Unseen
 
 
 class Monitor:
-    """The running daemon, less its HTTP side. With no `base_url` for its links, it sends nothing."""
+    """The running daemon, without its HTTP side. With no `base_url` for its links, it sends nothing."""
 
     def __init__(self, settings: Settings, base_url: str | None = None) -> None:
         self._base_url = base_url
@@ -37,16 +38,12 @@ class Monitor:
         self._totals = CarriedTotals()
         self._renderer = Renderer()
         self._publisher = Publisher(self._compose, settings.interval)
-        self._state = StateKeeper(settings.state_dir, self._memories)
-        self._sources = SourceSet(
-            CollectorContext(
-                settings=settings,
-                caps=LabelCaps(settings.limits),
-                memory=self._state.sources_file.load(),
-                watched=True,
-                changed=self._publisher.soon,
-                urgent=self._urgent,
-            )
+        self._state = StateSaver(settings.state_dir, self._saved_state)
+        saved = self._state.collectors_file.load()
+        self._collectors = CollectorSet(
+            CollectorContext(settings=settings, caps=LabelCaps(settings.limits), saved=saved, watched=True),
+            Clock(time, saved.clock_offset),
+            Signals(changed=self._publisher.soon, urgent=self._urgent),
         )
         self._alerts = Alerts(settings, self._state.alerts_file.load(), base_url, self._state.save_now)
         self._scheduler: Scheduler | None = None
@@ -55,7 +52,7 @@ class Monitor:
 
     @property
     def settings(self) -> Settings:
-        return self._sources.context.settings
+        return self._collectors.context.settings
 
     def start(self) -> None:
         tune_heap()
@@ -87,32 +84,31 @@ class Monitor:
         self._publisher.soon(urgent=True)
 
     def _swap(self, settings: Settings, base_url: str) -> None:
-        old = self._sources.context
+        old = self._collectors.context
         caps = old.caps if settings.limits == old.settings.limits else LabelCaps(settings.limits)
         try:
-            ended = self._sources.swap(replace(old, settings=settings, caps=caps))
+            ended = self._collectors.swap(replace(old, settings=settings, caps=caps))
         except Exception:
             self._schedule()
             raise
         if ended is None and _alerting_of(settings) == _alerting_of(old.settings):
             return
-        # Made afresh, as at a restart: each open alert is then held until new sources can confirm it.
+        # Made afresh, as at a restart: each open alert is then held until new collectors can confirm it.
         alerts, self._base_url = self._alerts, base_url
         for task in alerts.tasks:
             task.detach()
         alerts.finish_sending()
-        self._alerts = Alerts(settings, alerts.memory(), base_url, self._state.save_now)
+        self._alerts = Alerts(settings, alerts.save(), base_url, self._state.save_now)
         overflows = () if caps is old.caps else old.caps.overflows()
         self._totals.carry(
-            replace(join_reports(ended or ()), deliveries=alerts.deliveries(), overflows=overflows)
+            replace(snapshot_of(ended or ()), deliveries=alerts.deliveries(), overflows=overflows)
         )
-        self._publisher.interval = settings.interval
-        self._publisher.expect_new_sources()
+        self._publisher.expect_new_collectors(settings.interval)
         self._schedule()
 
     def _schedule(self) -> None:
         """A task that was running carries on, and each one then takes its next step at once."""
-        tasks = [*self._sources.tasks, self._publisher.task, self._state.task, *self._alerts.tasks]
+        tasks = [*self._collectors.tasks, self._publisher.task, self._state.task, *self._alerts.tasks]
         if self._base_url and self.settings.heartbeat:
             from laravel_queue_exporter.daemon.alerts.heartbeat import heartbeat_task
 
@@ -122,8 +118,8 @@ class Monitor:
         self._scheduler = Scheduler(tasks)
         self._scheduler.start()
 
-    def _memories(self) -> tuple[SavedAlerts, SavedState]:
-        return self._alerts.memory(), self._sources.memory()
+    def _saved_state(self) -> tuple[SavedAlerts, SavedState]:
+        return self._alerts.save(), self._collectors.save()
 
     def _urgent(self) -> None:
         self._publisher.soon(urgent=True)
@@ -131,16 +127,19 @@ class Monitor:
 
     def _compose(self) -> Publication | None:
         with self._lock:
-            if self._publisher.patient and not all(s.health.answered for s in self._sources.sources()):
+            if self._publisher.can_wait and not all(
+                each.health.answered for each in self._collectors.runners()
+            ):
                 return None
             refusal = self._refusal
             stale = Report(unseen=(Unseen("The latest settings", refusal),) if refusal else ())
-            reports = [stale, *self._app_reports, *self._sources.reports()]
-            snapshot = take_snapshot(reports, self._sources.context, time.monotonic() - self._started_at)
-            snapshot = replace(snapshot, deliveries=self._alerts.deliveries())
-            samples = {**samples_of(snapshot), **reload_samples(self._loaded_at, succeeded=refusal is None)}
+            uptime = time.monotonic() - self._started_at
+            snapshot, samples = measure(
+                self._collectors, [stale, *self._app_reports], uptime, self._alerts.deliveries()
+            )
+            samples = {**samples, **reload_samples(self._loaded_at, succeeded=refusal is None)}
             self._totals.add_to(samples, snapshot)
-            problems = self._alerts.judge(snapshot, samples)  # A page need not wait for the rendering.
+            problems = self._alerts.evaluate(snapshot, samples)  # A page need not wait for the rendering.
         metrics = self._renderer.render(samples)
         return Publication(
             snapshot=replace(snapshot, problems=problems),

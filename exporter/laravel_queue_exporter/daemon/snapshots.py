@@ -1,28 +1,49 @@
 """Joins reports into one snapshot."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields, replace
-from itertools import chain
-from typing import Any
 
 from laravel_queue_exporter import __version__
 from laravel_queue_exporter.collectors.base.collector import CollectorContext
-from laravel_queue_exporter.model.snapshot import Report, Snapshot, Unseen
+from laravel_queue_exporter.collectors.base.parts import join_reports
+from laravel_queue_exporter.daemon.collector_set import CollectorSet
+from laravel_queue_exporter.metrics.catalogue import samples_of
+from laravel_queue_exporter.metrics.metric import Samples
+from laravel_queue_exporter.model.snapshot import DeliveryView, Report, Snapshot, Unseen
 
 
-def join_reports(reports: Sequence[Report]) -> Snapshot:
-    parts: dict[str, Any] = {
-        part.name: tuple(chain.from_iterable(getattr(report, part.name) for report in reports))
-        for part in fields(Report)
-    }
+def snapshot_of(reports: Sequence[Report]) -> Snapshot:
+    joined = join_reports(reports)
+    parts = {part.name: getattr(joined, part.name) for part in fields(Report)}
     return Snapshot(version=__version__, generated_at=time.time(), watched_seconds=None, **parts)
 
 
-def take_snapshot(
+def measure(
+    collectors: CollectorSet,
+    other_reports: Sequence[Report],
+    watched_seconds: float | None,
+    deliveries: tuple[DeliveryView, ...] = (),
+) -> tuple[Snapshot, Samples]:
+    """The snapshot and its samples. A collector whose figures cannot be made into samples is marked down."""
+
+    def attempt(check: Callable[[Report], object] | None) -> tuple[Snapshot, Samples]:
+        snapshot = _complete(
+            [*other_reports, *collectors.reports(check)], collectors.context, watched_seconds
+        )
+        snapshot = replace(snapshot, deliveries=deliveries)
+        return snapshot, samples_of(snapshot)
+
+    try:
+        return attempt(None)
+    except Exception:  # noqa: BLE001 - the second attempt logs it, or raises it again
+        return attempt(lambda report: samples_of(snapshot_of([report])))
+
+
+def _complete(
     reports: Sequence[Report], context: CollectorContext, watched_seconds: float | None
 ) -> Snapshot:
-    joined = join_reports(reports)
+    joined = snapshot_of(reports)
     return replace(
         joined,
         watched_seconds=watched_seconds,
@@ -38,7 +59,7 @@ def _blind_spots(context: CollectorContext, joined: Report) -> Iterator[Unseen]:
     if not context.watched:
         yield Unseen(
             "Breaches, stalls, recent failures, and the wait on Redis",
-            "they need history, and this is one look; use --watch, or --url to ask a running daemon",
+            "they need history, and this is a single run; use --watch, or --url to ask a running daemon",
         )
     applications = context.settings.applications
     recorded = {view.application for view in joined.failed_jobs}  # Without a table, by Horizon.

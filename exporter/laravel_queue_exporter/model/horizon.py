@@ -114,10 +114,11 @@ class SavedHorizon:
     application: str = ""
     configured_as: str = ""
     prefix: str = ""
-    alive_at: float | None = None  # When it last had a master,
-    working_at: float | None = None  # and a supervisor too.
+    clock_offset: float = 0  # The steps of the store's clock. Add it to a time here to get the store's.
+    alive_at: float | None = None  # When it last had a master.
+    working_at: float | None = None  # When it last had a master and a supervisor.
     seen_at: float | None = None
-    unreadable: bool = False  # Its Redis, since then.
+    unreadable: bool = False  # Its Redis could not be read after `seen_at`.
     pools: tuple[WorkerGroup, ...] = ()
     proofs: tuple[Proof, ...] = ()
 

@@ -12,7 +12,7 @@ FORMAT_VERSION = 1
 
 # When, and how much.
 Seen = tuple[float, float]
-# A tally's key, and its recent (time, count) pairs.
+# A window counter's key, and its recent (time, count) pairs.
 Recent = list[tuple[tuple[str, ...], list[tuple[float, int]]]]
 
 
@@ -20,7 +20,7 @@ Recent = list[tuple[tuple[str, ...], list[tuple[float, int]]]]
 class SavedTimers:
     """The evidence on a queue's clock and `retry_after`."""
 
-    retry_after: int | None = None  # The setting that the evidence was weighed against.
+    retry_after: int | None = None  # The setting that the evidence was checked against.
     votes: list[tuple[float, bool]] = field(default_factory=list)
     misfit: tuple[float, float | None] | None = None
     learned: tuple[float, float | None] | None = None
@@ -87,18 +87,22 @@ class SavedStore:
 
     seen_at: float | None = None
     down_since: float | None = None  # Its last count, if it could not be read since.
+    clock_offset: float = 0  # The steps of the store's clock. Add it to a time here to get the store's.
     skew: SavedSkew = field(default_factory=SavedSkew)
     queues: list[SavedQueue] = field(default_factory=list)
-    set_aside: list[DormantQueue] = field(default_factory=list)
+    set_aside: list[DormantQueue] = field(default_factory=list)  # The dormant queues.
     prefixes: dict[str, str] = field(default_factory=dict)  # Discovered ones, with their application.
     used_prefixes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SavedState:
-    """The state file."""
+    """The state file, or one collector's part of it."""
 
     version: int = FORMAT_VERSION
+    clock_offset: float = (
+        0  # The steps of the monitor's clock, which the times of failures and locks leave out.
+    )
     stores: dict[str, SavedStore] = field(default_factory=dict)
     recent_failures: dict[str, Recent] = field(default_factory=dict)
     recent_server_events: dict[str, Recent] = field(default_factory=dict)

@@ -29,9 +29,11 @@ from tests.support.simulation.alerts import (
     runs,
     under_horizon,
 )
+from tests.support.simulation.clock import START
 from tests.support.simulation.counts import lease, listed
+from tests.support.simulation.driver import Run
 from tests.support.simulation.locks import UNIQUE_KEY
-from tests.support.simulation.store import DRIVERS, START, Run
+from tests.support.simulation.store import DRIVERS
 
 EMPTY = QueueCount(expired=0)
 SAFE_REDIS = RedisInfo(

@@ -32,9 +32,11 @@ from tests.support.simulation.alerts import (
     runs,
     under_horizon,
 )
+from tests.support.simulation.clock import START
 from tests.support.simulation.counts import lease, listed, rows
+from tests.support.simulation.driver import Run
 from tests.support.simulation.locks import OVERLAP_KEY, SYNC, UNIQUE_KEY
-from tests.support.simulation.store import DRIVERS, START, Run
+from tests.support.simulation.store import DRIVERS
 
 EMPTY = QueueCount(expired=0)
 TRANSCODE = "App\\Jobs\\Transcode"

@@ -5,18 +5,14 @@ import time
 from dataclasses import replace
 
 from laravel_queue_exporter.alerting.problems import problems_of_single_run
-from laravel_queue_exporter.collectors.base.collector import CollectorContext
-from laravel_queue_exporter.collectors.base.counters import LabelCaps
-from laravel_queue_exporter.collectors.horizon.collector import HorizonSource
-from laravel_queue_exporter.daemon.collector_set import SourceSet
-from laravel_queue_exporter.daemon.snapshots import take_snapshot
+from laravel_queue_exporter.collectors.horizon.collector import HorizonCollector
+from laravel_queue_exporter.daemon.snapshots import measure
 from laravel_queue_exporter.grants.redis import redis_grants
-from laravel_queue_exporter.metrics.catalogue import samples_of
 from laravel_queue_exporter.metrics.exposition import Renderer
-from laravel_queue_exporter.model.saved_state import SavedState
 from laravel_queue_exporter.model.settings import Application, Connection, Settings, Timers
 from laravel_queue_exporter.settings.addresses import parse_redis_url
 from tests.support.laravel.payloads import JOB_CLASS, encode, payload
+from tests.support.product.collectors import open_collectors
 from tests.support.product.metrics import Metrics
 from tests.support.servers.least_privilege import MONITOR_USER, apply_grants
 from tests.support.system.waiting import wait_for
@@ -124,33 +120,22 @@ def application(server, name="shop", prefix="shop_database_", **fields):
 
 
 class Watch:
-    """All of a monitor's sources, polled on the caller's thread."""
+    """All of a monitor's collectors, polled on the caller's thread."""
 
-    def __init__(self, *applications, memory=None, **settings):
+    def __init__(self, *applications, saved=None, **settings):
         settings = Settings(applications=applications, **settings)
         apply_grants("\n\n".join(map(str, redis_grants(applications, MONITOR_USER, with_config=False))))
-        self._around = CollectorContext(
-            settings=settings,
-            caps=LabelCaps(settings.limits),
-            memory=memory or SavedState(),
-            watched=True,
-            changed=lambda: None,
-            urgent=lambda: None,
-        )
-        self._sources = SourceSet(self._around)
-        self.horizon_sources = [each for each in self._sources.sources() if isinstance(each, HorizonSource)]
+        self._collectors = open_collectors(settings, saved)
+        runners = self._collectors.runners()
+        self.horizon_runners = [each for each in runners if isinstance(each.collector, HorizonCollector)]
+        self._other_runners = [each for each in runners if each not in self.horizon_runners]
 
     def poll(self):
         """Polls the queues and then Horizon. Returns the metrics, and keeps `snapshot`."""
-        for source in self._sources.sources():
-            if source not in self.horizon_sources:
-                source.run_once()
-                source.report()
-        for source in self.horizon_sources:
-            source.run_once()
-        snapshot = take_snapshot(self._sources.reports(), self._around, 1)
-        samples = samples_of(snapshot)
-        problems = problems_of_single_run(snapshot, samples, self._around.settings)
+        for runner in (*self._other_runners, *self.horizon_runners):
+            runner.run_once()
+        snapshot, samples = measure(self._collectors, (), 1)
+        problems = problems_of_single_run(snapshot, samples, self._collectors.context.settings)
         self.snapshot = replace(snapshot, problems=problems)
         return Metrics(Renderer().render(samples).decode())
 
@@ -160,8 +145,8 @@ class Watch:
     def problems(self, name):
         return [problem for problem in self.snapshot.problems if problem.name == f"LaravelQueue{name}"]
 
-    def memory(self):
-        return self._sources.memory()
+    def save(self):
+        return self._collectors.save()
 
     def close(self):
-        self._sources.close()
+        self._collectors.close()

@@ -13,7 +13,7 @@ from laravel_queue_exporter.collectors.horizon.readings import Processes
 from laravel_queue_exporter.collectors.horizon.state import HorizonTracker
 from laravel_queue_exporter.collectors.queues.report import report_store
 from laravel_queue_exporter.collectors.redis_server.safety import RedisHistory
-from laravel_queue_exporter.daemon.snapshots import join_reports
+from laravel_queue_exporter.daemon.snapshots import snapshot_of
 from laravel_queue_exporter.metrics.catalogue import samples_of
 from laravel_queue_exporter.model.alert_rules import AlertRules
 from laravel_queue_exporter.model.horizon import MasterView, SavedHorizon, SupervisorView
@@ -23,9 +23,10 @@ from laravel_queue_exporter.model.settings import Limits, Settings
 from laravel_queue_exporter.model.snapshot import Report, SourceView
 from laravel_queue_exporter.model.workers import WorkerGroup
 from tests.support.laravel.payloads import JOB_CLASS
+from tests.support.simulation.clock import START
 from tests.support.simulation.counts import observe
 from tests.support.simulation.locks import Watched
-from tests.support.simulation.store import START, SimulatedStore, new_watch
+from tests.support.simulation.store import SimulatedStore, new_state
 
 MINUTE, HOUR = 60, 3600
 STEP = 10
@@ -33,7 +34,7 @@ _SERVER = "redis:6379"
 
 
 class Fired:
-    """Every incident that opened, with the words of its first notice. Names leave out `LaravelQueue`."""
+    """Every incident that opened, with its first notification. Names leave out `LaravelQueue`."""
 
     def __init__(self):
         self.notifications = []
@@ -52,51 +53,49 @@ class Fired:
 
 def fired(*stories, seconds=30 * MINUTE, overrides=()):
     settings = Settings(applications=(), alert_rules=AlertRules(overrides=overrides))
-    watch, result, firing = AlertTracker(settings, SavedAlerts(), "monitor", START), Fired(), {}
+    tracker, result, firing = AlertTracker(settings, SavedAlerts(), "monitor", START), Fired(), {}
     for at in range(0, seconds + 1, STEP):
-        snapshot = replace(join_reports([story(at) for story in stories]), generated_at=START + at)
-        watch.observe(snapshot, samples_of(snapshot), "http://monitor")
+        snapshot = replace(snapshot_of([story(at) for story in stories]), generated_at=START + at)
+        tracker.observe(snapshot, samples_of(snapshot), "http://monitor")
         before = firing
-        firing = {each.fingerprint: each.problem for each in watch.alerts if each.problem.state == "firing"}
+        firing = {each.fingerprint: each.problem for each in tracker.alerts if each.problem.state == "firing"}
         result.notifications += [problem for key, problem in firing.items() if key not in before]
     return result
 
 
 def queues(count_at, *, held=lambda _: (), others=lambda _: {}, driver="redis", notes=None, **options):
     """`count_at` and `held` give the default queue's count and leases, and `others` more counts by name."""
-    watch = new_watch(driver, **({"retry_after": 90} | options))
+    state = new_state(driver, **({"retry_after": 90} | options))
 
     def story(at):
         if notes:
-            watch.note_workers(lambda _: [notes(at)])
+            state.note_workers(lambda _: [notes(at)])
         more = {QueueKey("", name): (count, ()) for name, count in others(at).items()}
-        observe(watch, at, count_at(at), *held(at), more=more)
-        return replace(report_store(watch, watched=True), sources=(_source(driver),))
+        observe(state, at, count_at(at), *held(at), more=more)
+        return replace(report_store(state, watched=True), sources=(source_view(driver),))
 
-    story.watch = watch
+    story.state = state
     return story
 
 
 def runs(*reservations, driver="redis", lease=90, **options):
     """One queue with these `Run`s, watched as closely as the daemon watches it."""
     store = SimulatedStore(driver, reservations, lease=lease, retry_after=lease, **options)
-    return lambda at: report_store(store.run_until(at).watch, watched=True)
+    return lambda at: report_store(store.run_until(at).state, watched=True)
 
 
 def under_horizon(processes_at, count_at, **options):
     """`processes_at` gives the result of `master()`, or None while there is none."""
-    memory = SavedHorizon(application="shop", configured_as="shop", prefix="shop_horizon:")
-    horizon = HorizonTracker(memory, LabelCaps(Limits()), watched=True)
-    store = queues(count_at, notes=lambda _: horizon.notes(fresh=True), **options)
+    saved = SavedHorizon(application="shop", configured_as="shop", prefix="shop_horizon:")
+    horizon = HorizonTracker(saved, LabelCaps(Limits()), watched=True)
+    store = queues(count_at, notes=lambda _: horizon.worker_facts(fresh=True), **options)
 
     def story(at):
         masters, supervisors = processes_at(at) or ((), ())
         processes = Processes(at=START + at, masters=masters, supervisors=supervisors)
-        horizon.fleet.observe(processes, work_stranded=horizon.work_stranded)
+        horizon.supervisors.observe(processes, work_stranded=horizon.work_stranded)
         report = store(at)
-        horizon.note_tenant(
-            HorizonApp("shop", "shop", list(store.watch.ownership.owners), list(report.queues))
-        )
+        horizon.note_app(HorizonApp("shop", "shop", tuple(store.state.ownership.owners), report.queues))
         return replace(report, horizon=(horizon.view(),))
 
     return story
@@ -143,7 +142,7 @@ def endless_lock(key, **queue):
     return story
 
 
-def _source(connection):
+def source_view(connection):
     return SourceView(
         application="shop",
         connection=connection,

@@ -12,7 +12,8 @@ from laravel_queue_exporter.model.readings import (
     ReadyList,
     ReadyRows,
 )
-from tests.support.simulation.store import QUEUE, START
+from tests.support.simulation.clock import START
+from tests.support.simulation.driver import QUEUE
 
 
 def listed(length, head="a", *, taken=0, due=0, due_moved=False, **counts):
@@ -31,11 +32,11 @@ def lease(taken_at, *, retry_after, attempt=1, timeout=None):
     return Lease(key=f"job/{attempt}", stamp=START + taken_at + retry_after, job=job, attempt=attempt)
 
 
-def observe(watch, at, count, *leases, more=None):
+def observe(state, at, count, *leases, more=None):
     """The default queue's view after one count. `more` has other queues' (count, leases)."""
     now, queues = START + at, {QUEUE: (count, leases)} | (more or {})
     listings = tuple((queue, Listing(tuple(held))) for queue, (_, held) in queues.items())
     reading = LeaseReading(started=now, ended=now, listings=listings)
-    watch.observe_discovery(DiscoveryResult(at=now, queues=frozenset(queues)))
-    watch.observe_counts(QueueCounts(at=now, queues={q: c for q, (c, _) in queues.items()}, leases=reading))
-    return next(view for view in report_store(watch, watched=True).queues if view.queue == "default")
+    state.observe_discovery(DiscoveryResult(at=now, queues=frozenset(queues)))
+    state.observe_counts(QueueCounts(at=now, queues={q: c for q, (c, _) in queues.items()}, leases=reading))
+    return next(view for view in report_store(state, watched=True).queues if view.queue == "default")

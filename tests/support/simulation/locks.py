@@ -17,9 +17,9 @@ STEP = 5
 class Watched:
     """One lock with no expiry, polled every few seconds."""
 
-    def __init__(self, key, memory=None, now=0):
+    def __init__(self, key, saved=None, now=0):
         store = CacheStore(address=RedisAddress(host="redis", port=6379))
-        self.watch = LockTracker(store, LabelCaps(Limits()), memory or SavedLocks(), watched=True)
+        self.tracker = LockTracker(store, LabelCaps(Limits()), saved or SavedLocks(), watched=True)
         self.evidence = QueueEvidence(watched=True)
         self.key, self.now = key, now
 
@@ -34,7 +34,7 @@ class Watched:
                 locks=(HeldLock(key=self.key, owner=owner(self.now), endless=True),), capped=False
             )
             holders = {"": Holder("shop", colon_after_class=True)}
-            (self.view,) = self.watch.observe(reading, holders, {"shop": self.evidence}, self.now + 0.01)
+            (self.view,) = self.tracker.observe(reading, holders, {"shop": self.evidence}, self.now + 0.01)
             states.append(self.view.counts[0].state)
         return states
 

@@ -43,14 +43,7 @@ class WindowCounter:
         for kind in [kind for kind in self._recent if unwanted(kind) and not self.recent(kind, now)]:
             del self._recent[kind], self._totals[kind]
 
-    def shift(self, seconds: float) -> None:
-        """The clock has stepped, which makes no event older."""
-        self._recent = {
-            kind: deque((at + seconds, count) for at, count in buckets)
-            for kind, buckets in self._recent.items()
-        }
-
-    def memory(self) -> Recent:
+    def save(self) -> Recent:
         return [(kind, list(buckets)) for kind, buckets in self._recent.items() if buckets]
 
 
@@ -80,7 +73,7 @@ class LabelCap:
 
 
 class LabelCaps:
-    """The caps of every application, shared by its sources."""
+    """The caps of every application, shared by its collectors."""
 
     def __init__(self, limits: Limits) -> None:
         self._limits = limits

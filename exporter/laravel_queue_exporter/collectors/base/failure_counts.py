@@ -15,11 +15,14 @@ class FailureHistory:
     """Failures are dated by when they were read: `failed_at` is in the app's time zone."""
 
     def __init__(self, application: str, caps: LabelCaps, recent: Recent | None) -> None:
-        self.tally = WindowCounter(RECENT_FAILURE_SECONDS, recent)
+        self._counter = WindowCounter(RECENT_FAILURE_SECONDS, recent)
         self._application = application
         self._queues = caps.queues(application)
         self._classes = caps.job_classes(application)
         self._unreadable_payloads = 0
+
+    def save(self) -> Recent:
+        return self._counter.save()
 
     def observe(self, reading: FailedJobsReading, now: float) -> FailedJobsView:
         for failure in reading.failures:
@@ -27,9 +30,9 @@ class FailureHistory:
             queue = (failure.connection, failure.queue)
             job_class = self._classes.label(failure.job_class or UNKNOWN_CLASS)
             labels = queue if self._queues.admits(queue) else (OTHER, OTHER)
-            self.tally.add((*labels, job_class, failure.reason), now)
-        # A queue that is no longer followed has given up its label.
-        self.tally.forget(lambda kind: kind[1] != OTHER and kind[:2] not in self._queues, now)
+            self._counter.add((*labels, job_class, failure.reason), now)
+        # A queue that is no longer tracked has given up its label.
+        self._counter.forget(lambda kind: kind[1] != OTHER and kind[:2] not in self._queues, now)
         return FailedJobsView(
             application=self._application,
             stored=reading.stored,
@@ -43,6 +46,6 @@ class FailureHistory:
                     total=total,
                     recent=recent,
                 )
-                for (connection, queue_name, class_name, reason), total, recent in self.tally.counts(now)
+                for (connection, queue_name, class_name, reason), total, recent in self._counter.counts(now)
             ),
         )

@@ -1,163 +1,119 @@
-"""Whether a source can be read: timing, deadlines and error capture for all of its reads."""
+"""Whether a collector is up, and the log lines that say when that changes."""
 
 import logging
 import math
 import threading
-import time
-from collections.abc import Callable
-from typing import TypeVar
 
+from laravel_queue_exporter.collectors.base.clock import Clock
+from laravel_queue_exporter.collectors.base.read_log import ReadLog
 from laravel_queue_exporter.model.errors import MissingTableError, SourceError
-from laravel_queue_exporter.model.snapshot import SourceKind, SourceView
+from laravel_queue_exporter.model.quantities import duration
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
 
-POLL = "poll"
-# A read is taken to hang after this long, or after a few times what it last took.
-_PATIENCE_SECONDS = 5
-_PATIENCE_FACTOR = 4
-_STALL_SECONDS = 1.5
-# A shorter silence is an outage only if all is well after it. One kind of read may be failing on its own.
-_SURE_OUTAGE_SECONDS = 60
+class NotReadyError(SourceError):
+    """The server answers, but the collector needs more polls before it has figures. It is not logged."""
 
 
-class SourceHealth:
-    """A source is up while every kind of read works, and its poll is newer than its last failure."""
+class Health:
+    """A collector is up while none of its steps is failing, and its poll is newer than its last failure."""
 
-    def __init__(
-        self, name: str, changed: Callable[[], None], *, optional: bool = False, quiet: bool = False
-    ) -> None:
+    def __init__(self, name: str, clock: Clock, *, optional: bool, quiet: bool) -> None:
+        self.reads = ReadLog()
+        self.last_success_at: float | None = None  # On the wall clock, since it is shown.
+        self.failures_in_a_row = 0
         self._name = name
-        self._changed = changed
+        self._clock = clock
         self._optional = optional
         self._quiet = quiet
         self._lock = threading.Lock()
-        self._errors: dict[str, SourceError] = {}
+        self._failing: set[str] = set()
         self._last_error = SourceError("no answer yet")
-        self._running: dict[str, float] = {}
-        self._took: dict[str, float] = {}
-        self._failed_at = 0.0
-        self._polled_at = -1.0
-        self._last_success_at: float | None = None
-        self._failures = 0
-        self.resumed_at = -math.inf  # When the backend last answered after failing or stalling.
-        # The latest span in which reads failed or hung, and none was answered.
-        # It has no beginning if none had worked yet.
-        self.outage: tuple[float, float] | None = None
-        self._silence: tuple[float, float] | None = None
-        self._answered_at = -math.inf
-        self._reported_down = False
+        self._failed_at = self._polled_at = -math.inf
+        self._logged_down = False
+        self._logged_bugs: set[tuple[str, type[Exception]]] = set()
 
-    def attempt(self, kind: str, read: Callable[[], T]) -> T | None:
-        """The result of `read`, or None if it failed."""
-        started = self._running[kind] = time.monotonic()
-        try:
-            result = read()
-        except Exception as error:
-            if not isinstance(error, SourceError) and kind not in self._errors:
-                log.exception("%s gave an answer that was not understood", self._name)
-            why = error if isinstance(error, SourceError) else SourceError(type(error).__name__)
-            self._fail(kind, why, started)
-            return None
-        finally:
-            self._running.pop(kind)
-        took = time.monotonic() - started
-        if self._errors or took > max(_STALL_SECONDS, _PATIENCE_FACTOR * self._took.get(kind, took)):
-            self.resumed_at = started + took
-        self._note_answer(kind, started + took, hung=took > self._patience(kind))
-        self._took[kind] = took
-        self._errors.pop(kind, None)
-        return result
+    def note_failure(self, step: str, error: Exception) -> bool:
+        """Returns whether this is news. The step stays failing until `note_success`."""
+        with self._lock:
+            self._failing.add(step)
+        return self.note_fault(step, error)
+
+    def note_fault(self, where: str, error: Exception) -> bool:
+        """Returns whether this is news. The collector is down until its next poll."""
+        if not isinstance(error, SourceError):
+            self.log_bug(where, error)
+            # The exception's own message is left out, since it can quote job data.
+            error = SourceError(f"unexpected {type(error).__name__} in the exporter; see its log")
+        with self._lock:
+            self._last_error, self._failed_at = error, self._clock.now()
+            self.failures_in_a_row += 1
+        return not isinstance(error, NotReadyError) and self._log_down(str(error))
+
+    def note_success(self, step: str) -> None:
+        with self._lock:
+            self._failing.discard(step)
 
     def note_polled(self, started: float) -> None:
-        """The result of a poll that began at `started`, on the monotonic clock, can now be reported."""
+        """The figures of a poll that began at `started` can now be reported."""
         with self._lock:
-            self._polled_at, self._last_success_at = started, time.time()
-            if self._reported_down and self.error is None:
-                self._reported_down, self._failures = False, 0
-                self._log(logging.INFO, "can be read again")
+            self._polled_at, self.last_success_at = started, self._clock.wall_time()
+        if self.error is None:
+            self.failures_in_a_row = 0
+            self._log_up()
 
-    def forget(self, kind: str) -> None:
-        self._errors.pop(kind, None)
+    def log_bug(self, where: str, bug: Exception) -> None:
+        """Logs the traceback once, however often the bug is hit."""
+        if (where, type(bug)) not in self._logged_bugs:
+            self._logged_bugs.add((where, type(bug)))
+            log.error("%s hit a bug in its %s. Please report it.", self._name, where, exc_info=bug)
 
-    def failing(self, kind: str) -> bool:
-        return kind in self._errors
+    def log_if_hanging(self) -> None:
+        """A read that hangs has not failed yet, so nothing else would log it."""
+        if self.last_success_at is not None and self._seconds_hanging and (error := self.error):
+            self._log_down(error)
 
-    def retry_in(self, interval: float) -> float:
-        """A blip costs a second. An outage or a wrong password is not hammered."""
-        return min(interval, 1) if self._failures <= 1 else interval
+    def is_failing(self, step: str) -> bool:
+        return step in self._failing
 
     @property
     def answered(self) -> bool:
-        return bool(self._errors) or self._last_success_at is not None
-
-    @property
-    def ever_answered(self) -> bool:
-        return self._last_success_at is not None
+        """Whether a poll has worked or something has failed, so that there is anything to report."""
+        return self.last_success_at is not None or self._failed_at > -math.inf
 
     @property
     def absent(self) -> bool:
         """An optional table that has never been there is not an outage."""
-        return (
-            self._optional
-            and self._last_success_at is None
-            and isinstance(self._last_error, MissingTableError)
-        )
+        never_read = self.last_success_at is None
+        return self._optional and never_read and isinstance(self._last_error, MissingTableError)
 
     @property
     def error(self) -> str | None:
-        now = time.monotonic()
-        for kind, started in self._running.copy().items():
-            if now - started > self._patience(kind):
-                return str(self._last_error) if self._errors else f"no answer for {now - started:.0f} s"
-        return str(self._last_error) if self._errors or self._polled_at < self._failed_at else None
+        """Why the collector is down, or None while it is up."""
+        if not self._failing and (seconds := self._seconds_hanging):
+            return f"no answer for {duration(seconds)}"
+        up = not self._failing and self.last_success_at is not None and self._polled_at >= self._failed_at
+        return None if up else str(self._last_error)
 
-    def view(
-        self, application: str, connection: str, server: str, source: SourceKind, error: str | None
-    ) -> SourceView:
-        # A read that hangs has not failed yet, so this is the first to know.
-        if error and self.ever_answered and not self._reported_down and self.error:
-            self._reported_down = True
-            self._log(logging.WARNING, f"cannot be read: {error}")
-        return SourceView(
-            application=application,
-            connection=connection,
-            server=server,
-            source=source,
-            up=error is None,
-            error=error,
-            last_success_at=self._last_success_at,
-            poll_seconds=None if error else self._took.get(POLL),
-        )
+    @property
+    def _seconds_hanging(self) -> float | None:
+        return self.reads.seconds_hanging(self._clock.now())
 
-    def _patience(self, kind: str) -> float:
-        return max(_PATIENCE_SECONDS, _PATIENCE_FACTOR * self._took.get(kind, 0))
-
-    def _note_answer(self, kind: str, now: float, *, hung: bool) -> None:
+    def _log_down(self, error: str) -> bool:
         with self._lock:
-            if hung or (self._errors and self._failed_at > self._answered_at):
-                self._silence = (self._silence[0] if self._silence else self._answered_at, now)
-            self._answered_at = now
-            if self._silence and (kind == POLL or self._silence[1] - self._silence[0] > _SURE_OUTAGE_SECONDS):
-                self.outage, self._silence = self._silence, None
-
-    def _fail(self, kind: str, error: SourceError, started: float) -> None:
-        with self._lock:
-            if self._silence and started > self._silence[1]:
-                self._silence = None
-            self._errors[kind] = self._last_error = error
-            self._failed_at = time.monotonic()
-            self._failures += 1
-            if self._reported_down:
-                return
-            self._reported_down = True
-        if self.absent:
+            news, self._logged_down = not self._logged_down, True
+        if news and self.absent:
             self._log(logging.INFO, f"is not watched: {error}")
-        else:
+        elif news:
             self._log(logging.WARNING, f"cannot be read: {error}")
-        self._changed()
+        return news
+
+    def _log_up(self) -> None:
+        with self._lock:
+            news, self._logged_down = self._logged_down, False
+        if news:
+            self._log(logging.INFO, "can be read again")
 
     def _log(self, level: int, news: str) -> None:
         log.log(logging.DEBUG if self._quiet else level, "%s %s", self._name, news)

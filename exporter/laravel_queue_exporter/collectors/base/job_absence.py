@@ -13,7 +13,7 @@ from laravel_queue_exporter.model.names import OTHER, UNKNOWN_CLASS
 from laravel_queue_exporter.model.snapshot import QueueView
 
 NEVER = -math.inf
-# Time for a transaction to commit and push its jobs, and for a sweep to find a new queue.
+# Time for a transaction to commit and push its jobs, and for a scan to find a new queue.
 SETTLING_SECONDS = 600
 _SEVERAL_COUNTS_SECONDS = 15
 # A count reaches us a little after it was taken.
@@ -58,14 +58,14 @@ class QueueEvidence:
         self._watched = watched
         self._queues: dict[tuple[str, str, str], _Queue] = {}
         self._readable = False
-        self._looked_at = self._looked_before = NEVER
+        self._observed_at = self._observed_before = NEVER
         self.job_classes: frozenset[str] = frozenset()
 
     def observe(self, views: Sequence[QueueView] | None, now: float) -> None:
         """`views` is None unless every queue can be read."""
-        # One look has no earlier count to go by, and takes its only one as current.
-        after = self._looked_at if self._watched else now
-        self._readable, self._looked_before, self._looked_at = views is not None, after, now
+        # A single run has no earlier count to go by, and takes its only one as current.
+        after = self._observed_at if self._watched else now
+        self._readable, self._observed_before, self._observed_at = views is not None, after, now
         if views is None:
             return
         known, self._queues = self._queues, {}
@@ -108,18 +108,18 @@ class QueueEvidence:
             for margin in queue.view.timeout_margins
             if (margin.margin_seconds or 0) <= 0 and _may_be(margin.job_class, job_class)
         ]
-        return min(times, default=self._looked_before) - max(runs, default=0)
+        return min(times, default=self._observed_before) - max(runs, default=0)
 
 
-def judge(sighting: FirstSeen, no_job_since: float, now: float) -> tuple[FirstSeen, bool]:
+def judge(first_seen: FirstSeen, no_job_since: float, now: float) -> tuple[FirstSeen, bool]:
     """Whether it has no job. Once that has settled it stands, however busy the queues become."""
-    if sighting.settled:
-        return sighting, True
-    if sighting.since > no_job_since:
-        return FirstSeen(sighting.since), False
-    jobless_since = now if sighting.jobless_since is None else sighting.jobless_since
-    settled = now - sighting.since >= SETTLING_SECONDS and now - jobless_since >= _SEVERAL_COUNTS_SECONDS
-    return FirstSeen(sighting.since, jobless_since, settled), True
+    if first_seen.settled:
+        return first_seen, True
+    if first_seen.since > no_job_since:
+        return FirstSeen(first_seen.since), False
+    jobless_since = now if first_seen.jobless_since is None else first_seen.jobless_since
+    settled = now - first_seen.since >= SETTLING_SECONDS and now - jobless_since >= _SEVERAL_COUNTS_SECONDS
+    return FirstSeen(first_seen.since, jobless_since, settled), True
 
 
 def _leases(view: QueueView) -> list[tuple[object, str]]:

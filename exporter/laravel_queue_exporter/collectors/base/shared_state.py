@@ -1,82 +1,66 @@
-"""Where sources leave what other sources need. Each entry is replaced whole, so no lock is held."""
+"""How collectors tell each other things, without knowing of each other.
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+A fact stands until it is replaced. An event is handed to its subscribers, and is not kept.
+Both go by their class and a key. `facts.py` has the classes that cross features.
+"""
 
-from laravel_queue_exporter.collectors.base.ownership import Owner
-from laravel_queue_exporter.model.snapshot import QueueView
-from laravel_queue_exporter.model.workers import WorkerFacts
+import threading
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
 
-# Told the keys that one step of a sweep passed, and whether that ended the sweep.
-KeysListener = Callable[[frozenset[str], bool], None]
-
-
-@dataclass(frozen=True, slots=True)
-class StoreFacts:
-    """One store's connections and queues, as last reported."""
-
-    owners: tuple[Owner, ...]
-    queues: tuple[QueueView, ...] | None  # None while the store cannot be read.
+T = TypeVar("T")
 
 
-@dataclass(slots=True)
-class _Postings:
-    """Each entry with the board that posted it."""
-
-    revision: int = 0
-    stores: dict[str, tuple["SharedState", StoreFacts]] = field(default_factory=dict)
-    notes: dict[str, tuple["SharedState", Mapping[str, WorkerFacts]]] = field(default_factory=dict)
-    listeners: list[tuple["SharedState", str, KeysListener]] = field(default_factory=list)
+class _Entry(NamedTuple):
+    owner: object
+    value: Any
 
 
 class SharedState:
-    """Sources that end together have a `share` of their own, so that what they posted can be taken down."""
+    """Collectors read it directly, and write to it only through their runner, which is the `owner`."""
 
-    def __init__(self, postings: _Postings | None = None) -> None:
-        self._all = postings or _Postings()
-        self._muted = False
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._facts: dict[type, dict[str, _Entry]] = defaultdict(dict)
+        self._revisions: Counter[type] = Counter()
+        self._subscribers: dict[tuple[type, str], list[_Entry]] = {}
 
-    def share(self) -> "SharedState":
-        return SharedState(self._all)
+    def facts(self, kind: type[T]) -> list[T]:
+        with self._lock:
+            return [entry.value for entry in self._facts[kind].values()]
 
-    @property
-    def revision(self) -> int:
-        """Changes whenever the notes do."""
-        return self._all.revision
+    def revision(self, kind: type) -> int:
+        """Changes whenever the facts of this kind do."""
+        return self._revisions[kind]
 
-    @property
-    def stores(self) -> list[StoreFacts]:
-        return [notice for _, notice in list(self._all.stores.values())]
+    def post(self, owner: object, key: str, fact: object, *, replace: bool) -> None:
+        with self._lock:
+            facts = self._facts[type(fact)]
+            before = facts[key].value if key in facts else None
+            fact = fact if replace or before is None else before
+            facts[key] = _Entry(owner, fact)
+            self._revisions[type(fact)] += fact != before
 
-    def post_store(self, key: str, notice: StoreFacts) -> None:
-        if not self._muted:
-            self._all.stores[key] = (self, notice)
+    def withdraw_facts(self, owner: object) -> None:
+        with self._lock:
+            for kind, facts in self._facts.items():
+                for key in [key for key, entry in facts.items() if entry.owner is owner]:
+                    del facts[key]
+                    self._revisions[kind] += 1
 
-    def post_notes(self, source: str, by_application: Mapping[str, WorkerFacts]) -> None:
-        """They stand while their source is down: an outage does not end a pause."""
-        if not self._muted and self._all.notes.get(source) != (self, by_application):
-            self._all.notes[source] = (self, by_application)
-            self._all.revision += 1
+    def subscribe(self, owner: object, kind: type[T], key: str, handler: Callable[[T], None]) -> None:
+        with self._lock:
+            self._subscribers[kind, key] = [*self._subscribers.get((kind, key), ()), _Entry(owner, handler)]
 
-    def notes_on(self, application: str) -> list[WorkerFacts]:
-        return [notes[application] for _, notes in list(self._all.notes.values()) if application in notes]
+    def unsubscribe(self, owner: object) -> None:
+        with self._lock:
+            self._subscribers = {
+                topic: others
+                for topic, entries in self._subscribers.items()
+                if (others := [entry for entry in entries if entry.owner is not owner])
+            }
 
-    def listen_for_keys(self, database: str, listener: KeysListener) -> None:
-        """A database is swept once, for queues. Keys with `que` in them, and Horizon's, are passed on."""
-        self._all.listeners = [*self._all.listeners, (self, database, listener)]
-
-    def pass_on_keys(self, database: str, keys: frozenset[str], *, scan_ended: bool) -> None:
-        for _, wanted, listener in self._all.listeners:
-            if wanted == database:
-                listener(keys, scan_ended)
-
-    def mute(self) -> None:
-        """What was posted stands for now: a pause must not lapse before a successor has read it."""
-        self._muted = True
-        self._all.listeners = [entry for entry in self._all.listeners if entry[0] is not self]
-
-    def withdraw(self) -> None:
-        for entries in (self._all.stores, self._all.notes):
-            for key in [key for key, entry in list(entries.items()) if entry[0] is self]:
-                del entries[key]
-        self._all.revision += 1
+    def send(self, key: str, event: object) -> None:
+        for _, handler in self._subscribers.get((type(event), key), ()):
+            handler(event)

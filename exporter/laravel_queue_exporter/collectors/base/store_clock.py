@@ -1,31 +1,32 @@
-"""Follows a store's clock from the times in its readings."""
+"""A store's own clock: following it from the monitor's, and taking its steps out."""
 
 import math
-
-from laravel_queue_exporter.model.saved_state import SavedSkew
 
 # More than any drift between two readings, and less than would matter to a lease.
 _STEP_SECONDS = 1.0
 _DRIFT = 0.001
-# Clocks this close are taken to agree.
-_AGREEING_SECONDS = 2.0
 
 
 class StoreClock:
-    """The store's time against a steady local clock."""
+    """Estimates the store's time from the monitor's, and notices when it steps."""
 
     def __init__(self) -> None:
         self.known = False
+        # The bounds on the store's time minus the monitor's.
         self._least, self._most = -math.inf, math.inf
         self._read_at = 0.0
 
-    def at(self, local: float) -> float:
-        """The store's time when a request that is sent now reaches it."""
-        return local + self._most if self.known else local
+    def at(self, monitor_time: float) -> float:
+        """The store's time when a request that is sent at `monitor_time` reaches it."""
+        return monitor_time + self._most if self.known else monitor_time
 
-    def observe(self, store_time: float, asked_at: float, answered_at: float) -> float:
-        """Takes in a time read between two local ones. Returns by how much the store's clock has stepped."""
-        least, most = store_time - answered_at, store_time - asked_at
+    def monitor_time(self, store_time: float) -> float:
+        """When to send a request so that it reaches the store at `store_time`."""
+        return store_time - self._most if self.known else store_time
+
+    def observe(self, store_time: float, requested_at: float, answered_at: float) -> float:
+        """Takes in the store's time from one read. Returns by how much its clock has stepped."""
+        least, most = store_time - answered_at, store_time - requested_at
         drift = _DRIFT * abs(answered_at - self._read_at)
         known_least, known_most = self._least - drift, self._most + drift
         stepped = least > known_most + _STEP_SECONDS or most < known_least - _STEP_SECONDS
@@ -36,33 +37,24 @@ class StoreClock:
         return step
 
 
-class Skew:
-    """How far steps have taken a store's clock from the workers', which stamps the jobs.
+class Timeline:
+    """The store's time with its steps taken out, so that the difference of two times is a true duration.
 
-    The workers are taken not to have stepped, unless a new lease or the monitor's own clock fits the store's.
+    A collector converts each reading as it comes in, and keeps and saves only times on this timeline.
+    A step of the store's clock then changes `offset`, and nothing else.
     """
 
-    def __init__(self, memory: SavedSkew) -> None:
-        self.memory = memory
+    def __init__(self, offset: float = 0) -> None:
+        self.offset = offset
+        self.stepped_at = -math.inf
 
-    @property
-    def seconds_ahead(self) -> float:
-        return self.memory.seconds_ahead
+    def at(self, store_time: float) -> float:
+        return store_time - self.offset
 
-    def note_step(self, seconds: float, time_before: float) -> None:
-        ahead = self.seconds_ahead + seconds
-        reached = time_before - self.seconds_ahead
-        self.memory = SavedSkew(ahead, reached) if abs(ahead) > _AGREEING_SECONDS else SavedSkew()
+    def store_time(self, at: float) -> float:
+        return at + self.offset
 
-    def note_monitors_time(self, store_time: float, monitors_time: float) -> None:
-        if abs(store_time - monitors_time) <= _AGREEING_SECONDS:
-            self.note_agreement()
-
-    def note_agreement(self) -> None:
-        self.memory = SavedSkew()
-
-    def for_due_jobs(self, now: float, *, confirmed: bool) -> float:
-        """Until leases confirm the skew, a job is due only by both clocks, or if it was before the step."""
-        if confirmed:
-            return self.seconds_ahead
-        return max(self.seconds_ahead, min(now - self.memory.reached, 0))
+    def note_step(self, seconds: float, store_time: float) -> None:
+        """`store_time` is the first that was read after the step."""
+        self.offset += seconds
+        self.stepped_at = self.at(store_time)

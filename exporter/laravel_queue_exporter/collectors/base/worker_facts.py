@@ -1,4 +1,4 @@
-"""What other sources know of the workers, applied to one queue."""
+"""What other collectors know of the workers, applied to one queue."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -19,25 +19,25 @@ class QueueWorkers:
     throughput: Throughput | None = None
     other_queues: frozenset[str] = frozenset()  # That the same workers serve.
     # The longest normal gap between runs, if only a schedule starts its workers. Otherwise 0.
-    rest_seconds: int = 0
+    schedule_gap_seconds: int = 0
 
 
-def workers_of(owner: Owner, queue: str, notes: Sequence[WorkerFacts]) -> QueueWorkers:
+def workers_of(owner: Owner, queue: str, facts: Sequence[WorkerFacts]) -> QueueWorkers:
     name = owner.connection.name
     live = [
         group
-        for note in notes
-        for group in note.groups
-        if queue in group.queues and means(group.connection, name)
+        for each in facts
+        for group in each.groups
+        if queue in group.queues and refers_to(group.connection, name)
     ]
     # What is running outranks what the app's files say should run.
     groups = live or [group for group in owner.connection.workers if queue in group.queues]
-    visible = [note.pauses for note in notes if note.pauses is not None]
+    visible = [each.pauses for each in facts if each.pauses is not None]
     causes = (
         p.cause
         for pauses in visible
         for p in pauses
-        if p.queue in {None, queue} and means(p.connection, name)
+        if p.queue in {None, queue} and refers_to(p.connection, name)
     )
     cause = next(causes, None)
     return QueueWorkers(
@@ -46,15 +46,15 @@ def workers_of(owner: Owner, queue: str, notes: Sequence[WorkerFacts]) -> QueueW
         pause_cause=cause,
         processes=sum(group.processes or 0 for group in live) if live else None,
         throughput=next(
-            (each for note in notes for each in note.throughput if live and each.queue == queue), None
+            (rate for each in facts for rate in each.throughput if live and rate.queue == queue), None
         ),
         other_queues=frozenset(other for group in groups for other in group.queues if other != queue),
-        rest_seconds=min((group.period for group in groups), default=0),
+        schedule_gap_seconds=min((group.period for group in groups), default=0),
     )
 
 
-def means(theirs: str | None, ours: str) -> bool:
-    """Flags call a connection `redis`, while the app may also have a `redis-long` on the same store."""
+def refers_to(theirs: str | None, ours: str) -> bool:
+    """Whether a worker's connection is ours. Flags call it `redis`, even if it is `redis-long`."""
     return theirs is None or theirs.startswith(ours)
 
 

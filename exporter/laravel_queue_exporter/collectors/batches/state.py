@@ -16,7 +16,7 @@ from laravel_queue_exporter.model.first_seen import FirstSeen
 
 # Laravel never prunes a stuck batch by itself, so old ones are counted but alert nobody.
 RECENT_SECONDS = 3 * 86_400
-# In one look, a newer batch may have been dispatched after the queues were counted.
+# In a single run, a newer batch may have been dispatched after the queues were counted.
 _NEW_SECONDS = 30
 _EXAMPLES = 10
 
@@ -24,31 +24,31 @@ _EXAMPLES = 10
 class BatchTracker:
     """One application's batches. A batch is stuck when it has jobs left and no queue can hold them."""
 
-    def __init__(self, application: str, memory: SavedBatches, *, watched: bool) -> None:
+    def __init__(self, application: str, saved: SavedBatches, *, watched: bool) -> None:
         self._application = application
         self._watched = watched
-        self.memory = memory  # Replaced whole, so that any thread may read it.
+        self.saved = saved
 
     def observe(self, reading: BatchesReading, queues: QueueEvidence, now: float) -> BatchesView:
         """`queues` must be from before the reading."""
-        before, memory = self.memory, SavedBatches()
+        before, saved = self.saved, SavedBatches()
         known_ids = {progress.partition(" ")[0] for progress in before.sightings}
         no_job_since = queues.none_queued_since()
         views, recently_stuck = [], 0
         for batch in reading.running:
             progress, age = _progress(batch), batch.age_seconds
             if batch.id in known_ids and progress not in before.sightings:
-                memory.moved_at[batch.id] = now
+                saved.moved_at[batch.id] = now
             elif batch.id in before.moved_at:
-                memory.moved_at[batch.id] = before.moved_at[batch.id]
+                saved.moved_at[batch.id] = before.moved_at[batch.id]
             too_new = not self._watched and age is not None and age < _NEW_SECONDS
-            sighting = before.sightings.get(progress, FirstSeen(now))
-            memory.sightings[progress], stuck = judge(sighting, NEVER if too_new else no_job_since, now)
-            active_at = max(memory.moved_at.get(batch.id, NEVER), NEVER if age is None else now - age)
+            first_seen = before.sightings.get(progress, FirstSeen(now))
+            saved.sightings[progress], stuck = judge(first_seen, NEVER if too_new else no_job_since, now)
+            active_at = max(saved.moved_at.get(batch.id, NEVER), NEVER if age is None else now - age)
             recently_stuck += stuck and now - active_at < RECENT_SECONDS
-            unchanged = now - sighting.since if self._watched else None
+            unchanged = now - first_seen.since if self._watched else None
             views.append(BatchView(batch=batch, stuck=stuck, unchanged_seconds=unchanged))
-        self.memory = memory
+        self.saved = saved
         counts: dict[BatchState, int] = {"stuck": sum(view.stuck for view in views)}
         counts |= {state: reading.counts.get(state, 0) for state in get_args(StoredState)}
         counts["running"] -= counts["stuck"]

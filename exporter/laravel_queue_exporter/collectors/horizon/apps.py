@@ -2,48 +2,74 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from itertools import islice
+from typing import NamedTuple
 
+from laravel_queue_exporter.collectors.base.facts import StoreFacts
 from laravel_queue_exporter.collectors.base.ownership import Owner
-from laravel_queue_exporter.collectors.horizon.double_runs import MAX_FOLLOWED, Suspect
 from laravel_queue_exporter.model.addresses import RedisAddress
 from laravel_queue_exporter.model.names import application_of_prefix
 from laravel_queue_exporter.model.readings import QueueKey
 from laravel_queue_exporter.model.snapshot import QueueView
 
-_STOCK = re.compile(r"\{?(?P<name>.*?)[-_]?horizon[:}]*")
+MAX_FOLLOWED_JOBS = 500
+_DEFAULT_PREFIX = re.compile(r"\{?(?P<name>.*?)[-_]?horizon[:}]*")
 
 
-@dataclass(slots=True)
+class QueuePlace(NamedTuple):
+    """Where a queue's keys are. It need not be the database that holds Horizon's."""
+
+    address: RedisAddress
+    queue: QueueKey
+
+
+class Suspect(NamedTuple):
+    """A job that breached its lease, or is reserved past its first attempt."""
+
+    place: QueuePlace
+    breached: bool
+
+
+@dataclass(frozen=True, slots=True)
 class HorizonApp:
     """An application as it is reported, with its queues on Redis: Horizon serves no others."""
 
     name: str
     configured_as: str
-    owners: list[Owner] = field(default_factory=list)
-    queues: list[QueueView] = field(default_factory=list)
+    owners: tuple[Owner, ...] = ()
+    queues: tuple[QueueView, ...] = ()
     readable: bool = True
+
+    def with_connection(self, owner: Owner, store: StoreFacts) -> "HorizonApp":
+        labels = (owner.application, owner.connection.name)
+        queues = (queue for queue in store.queues or () if (queue.application, queue.connection) == labels)
+        return replace(
+            self,
+            owners=(*self.owners, owner),
+            queues=(*self.queues, *queues),
+            readable=self.readable and store.queues is not None,
+        )
 
     @property
     def prefix_names(self) -> list[str]:
         return [application_of_prefix(owner.prefix) for owner in self.owners]
 
-    def places(self) -> Iterator[tuple[QueueView, RedisAddress, QueueKey]]:
+    def places(self) -> Iterator[tuple[QueueView, QueuePlace]]:
         owners = {owner.connection.name: owner for owner in self.owners}
         for queue in self.queues:
             owner = owners[queue.connection]
             if isinstance(owner.connection.address, RedisAddress):
-                yield queue, owner.connection.address, QueueKey(owner.prefix, queue.queue)
+                yield queue, QueuePlace(owner.connection.address, QueueKey(owner.prefix, queue.queue))
 
     def suspects(self) -> dict[str, Suspect]:
         found = {}
-        for queue, address, key in self.places():
+        for queue, place in self.places():
             breached = [breach.uuid for breach in queue.breaches]
             again = [lease.uuid for lease in queue.leases if (lease.attempt or 0) > 1]
             for uuid in filter(None, (*breached, *again) if queue.reserved else ()):
-                found[uuid] = Suspect(address, key, uuid in breached)
-        return dict(islice(found.items(), MAX_FOLLOWED))
+                found[uuid] = Suspect(place, uuid in breached)
+        return dict(islice(found.items(), MAX_FOLLOWED_JOBS))
 
 
 def default_prefixes(name: str) -> list[str]:
@@ -53,13 +79,13 @@ def default_prefixes(name: str) -> list[str]:
 
 
 def is_named_after(prefix: str, name: str) -> bool:
-    match = _STOCK.fullmatch(prefix)
+    match = _DEFAULT_PREFIX.fullmatch(prefix)
     return match is not None and _slug(match["name"]) == _slug(name)
 
 
 def application_of_horizon(prefix: str) -> str:
-    """For a Horizon that is found before any of its app's queues."""
-    match = _STOCK.fullmatch(prefix)
+    """Names a Horizon that is found before any of its app's queues."""
+    match = _DEFAULT_PREFIX.fullmatch(prefix)
     return application_of_prefix(match["name"] if match and match["name"] else prefix)
 
 

@@ -1,192 +1,162 @@
-"""Runs the Horizons of one Redis database."""
+"""Collects the Horizons of one Redis database."""
 
-import time
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 
-from laravel_queue_exporter.clients.redis.client import RedisClient
-from laravel_queue_exporter.collectors.base.collector import CollectorContext, Source
-from laravel_queue_exporter.collectors.base.health import POLL, SourceHealth
+from laravel_queue_exporter.collectors.base.collector import Collector, CollectorContext, Source, Subscription
+from laravel_queue_exporter.collectors.base.facts import ScannedKeys, StoreFacts, WorkersByApplication
+from laravel_queue_exporter.collectors.base.health import Health
+from laravel_queue_exporter.collectors.base.parts import join_reports, join_saved
+from laravel_queue_exporter.collectors.base.run import Run
 from laravel_queue_exporter.collectors.base.store_keys import key_for_user
 from laravel_queue_exporter.collectors.horizon.apps import HorizonApp
-from laravel_queue_exporter.collectors.horizon.discovery import HorizonFinder
-from laravel_queue_exporter.collectors.horizon.instance import HorizonReader
-from laravel_queue_exporter.daemon.scheduler import Task
+from laravel_queue_exporter.collectors.horizon.discovery import HorizonDiscovery
+from laravel_queue_exporter.collectors.horizon.instance import HorizonInstance
+from laravel_queue_exporter.collectors.horizon.readers.database import HorizonDatabase
 from laravel_queue_exporter.model.addresses import RedisAddress
 from laravel_queue_exporter.model.horizon import SavedHorizon
 from laravel_queue_exporter.model.saved_state import SavedState
 from laravel_queue_exporter.model.settings import Application
 from laravel_queue_exporter.model.snapshot import Report, SourceKind, Unseen
 
-# The first polls follow each other quickly, as the queues' owners are not reported yet.
+# The first polls follow each other quickly, since the queues' owners are not known yet.
 _QUICK_POLLS = 3
 
 
-def horizon_sources(context: CollectorContext) -> list[Source]:
-    """One for each database and user, where Horizon is said to be or a connection's queues are."""
-    addresses: dict[str, RedisAddress] = {}
-    applications: dict[str, dict[str, Application]] = defaultdict(dict)
-    for app in context.settings.applications:
-        for address in [app.horizon.address] if app.horizon else [each.address for each in app.connections]:
-            if isinstance(address, RedisAddress):
-                addresses.setdefault(_key_of(address), address)
-                applications[_key_of(address)][app.name] = app
-    return [
-        HorizonSource(address, list(applications[key].values()), context)
-        for key, address in addresses.items()
-    ]
-
-
-def _key_of(address: RedisAddress) -> str:
+def key_of(address: RedisAddress) -> str:
     return key_for_user(address.store_identity(), address.username)
 
 
-class HorizonSource:
+class HorizonCollector(Collector[HorizonDatabase]):
     """Reports nothing for an application whose Horizon is neither configured nor found."""
 
     def __init__(
-        self, address: RedisAddress, applications: Sequence[Application], context: CollectorContext
+        self,
+        address: RedisAddress,
+        applications: Sequence[Application],
+        context: CollectorContext,
+        *,
+        scans: bool,
     ) -> None:
         self._address = address
-        self._key = _key_of(address)
+        self._key = key_of(address)
         self._applications = {app.name: app for app in applications}
         self._context = context
-        self._clients: dict[RedisAddress, RedisClient] = {}
-        self._finder = HorizonFinder(address, applications, self._client_for, context)
-        self._told = [app.name for app in applications if app.horizon]
-        self._given = {
+        self._discovery = HorizonDiscovery(applications, context, scans=scans)
+        self._configured = [app.name for app in applications if app.horizon]
+        self._given_prefixes = {
             app.name: app.horizon.prefix
             for app in context.settings.applications
             if app.horizon and app.horizon.prefix is not None
             if app.horizon.address.store_identity() == address.store_identity()
         }
-        self._readers: dict[str, HorizonReader] = {}  # By application. Replaced whole.
+        self._instances: dict[str, HorizonInstance] = {}  # By application.
         # A `source_up` stays once it has been shown: an alert whose source has vanished never resolves.
-        self._shown: frozenset[tuple[str, SourceKind]] = frozenset((name, "horizon") for name in self._told)
+        self._shown: set[tuple[str, SourceKind]] = {(name, "horizon") for name in self._configured}
+        self._refused_a_prefix = False
         self._polls = 0
-        self._restore()
-        name = f"Horizon on {address.server}"
-        self.health = SourceHealth(name, context.urgent, quiet=not self._told)
-        self.tasks = [Task(name, self._poll)]
+        self.name = f"Horizon on {address.server}"
+        self.quiet = not self._configured
 
-    def run_once(self) -> None:
-        self._poll()
+    def subscriptions(self) -> Iterable[Subscription[ScannedKeys, HorizonDatabase]]:
+        return [Subscription(ScannedKeys, self._address.store_identity(), self._discovery.note_keys)]
+
+    def start(self, run: Run[HorizonDatabase]) -> None:
+        """Takes up the saved Horizons that the settings still allow, and those that the settings give."""
+        given = self._given_prefixes
+        discovers = any(c.prefix is None for app in self._applications.values() for c in app.connections)
+        for key, saved in self._context.saved.horizon.items():
+            ours = saved.configured_as in self._applications if saved.configured_as else discovers
+            owner = next((name for name, prefix in given.items() if prefix == saved.prefix), None)
+            as_given = owner == saved.application or (owner is None and saved.application not in given)
+            if key == f"{self._key} {saved.prefix}" and ours and as_given:
+                self._add(run, saved)
+        for name in given.keys() & self._applications.keys() - self._instances.keys():
+            self._add(run, SavedHorizon(application=name, configured_as=name, prefix=given[name]))
+
+    def poll(self, run: Run[HorizonDatabase]) -> float | None:
+        apps, polled = self._apps(), self._instances
+        for name, instance in polled.items():
+            instance.poll(run, apps.get(name))
+        self._instances = {
+            name: each
+            for name, each in polled.items()
+            if name in self._given_prefixes or not each.supervisors.forgotten
+        }
+        self._discover(run, apps)
+        for name, instance in self._instances.items():
+            if instance is not polled.get(name):
+                instance.poll(run, apps.get(name))
+        self._post_workers(run, fresh=True)
+        self._polls += 1
+        return run.started + min(self._context.settings.interval, 1) if self._polls <= _QUICK_POLLS else None
+
+    def note_failure(self, run: Run[HorizonDatabase]) -> float:
+        self._post_workers(run, fresh=False)
+        for instance in self._instances.values():
+            instance.supervisors.note_outage()
+        return 0
+
+    def sources(self) -> Iterable[Source]:
+        return [Source(name, "", self._address.server, kind) for name, kind in sorted(self._shown)]
 
     def report(self) -> Report:
-        error, readers = self.health.error, self._readers
-        sources = tuple(
-            self.health.view(name, "", self._address.server, kind, error)
-            for name, kind in sorted(self._shown)
+        apps = self._apps() if self._instances else {}
+        report = join_reports(
+            [self._instances[name].report(apps.get(name)) for name in sorted(self._instances)]
         )
-        if error:
-            return Report(sources=sources)
-        tenants = self._tenants() if readers else {}
-        reports = [readers[name].report(tenants.get(name)) for name in sorted(readers)]
-        return Report(
-            sources=sources,
-            horizon=tuple(view for report in reports for view in report.horizon),
-            failed_jobs=tuple(view for report in reports for view in report.failed_jobs),
-            unseen=(*self._not_found(readers), *(unseen for report in reports for unseen in report.unseen)),
-        )
+        return replace(report, unseen=(*self._not_found(), *report.unseen))
 
-    def remember(self, memory: SavedState) -> None:
-        for reader in self._readers.values():
-            reader.remember(memory, self._key)
+    def save(self, _health: Health) -> SavedState:
+        return join_saved([instance.save(self._key) for instance in self._instances.values()])
 
-    def close(self) -> None:
-        for client in self._clients.values():
-            client.close()
+    def _post_workers(self, run: Run[HorizonDatabase], *, fresh: bool) -> None:
+        facts = {name: instance.worker_facts(fresh=fresh) for name, instance in self._instances.items()}
+        run.post(f"horizon {self._key}", WorkersByApplication(facts))
 
-    def _not_found(self, found: Collection[str]) -> Iterator[Unseen]:
+    def _not_found(self) -> Iterator[Unseen]:
         server, advice = self._address.server, "give its `prefix` in the config file"
-        if self._finder.found_closed and (not found or self._tenants().keys() - set(found)):
+        if self._refused_a_prefix and (not self._instances or self._apps().keys() - self._instances.keys()):
             why = f"this user may not read what may be its keys; {advice}, and run `grants` again"
             yield Unseen(f"A Horizon on {server}", why)
-        for name in self._told:
-            if name not in found:
+        for name in self._configured:
+            if name not in self._instances:
                 yield Unseen(f"Horizon of {name}", f"none was found on {server}; if it is there, {advice}")
 
-    def _client_for(self, address: RedisAddress) -> RedisClient:
-        if address not in self._clients:
-            self._clients[address] = RedisClient(address)
-        return self._clients[address]
+    def _add(self, run: Run[HorizonDatabase], saved: SavedHorizon) -> None:
+        instance = HorizonInstance(saved, run.reader.keys_under(saved.prefix), self._context)
+        others = {name: each for name, each in self._instances.items() if each.prefix != saved.prefix}
+        self._instances = others | {saved.application: instance}
+        kinds: list[SourceKind] = ["horizon", "failed_jobs"] if instance.counts_failures else ["horizon"]
+        self._shown |= {(saved.application, kind) for kind in kinds}
 
-    def _restore(self) -> None:
-        seeks = any(c.prefix is None for app in self._applications.values() for c in app.connections)
-        for key, kept in self._context.memory.horizon.items():
-            ours = kept.configured_as in self._applications if kept.configured_as else seeks
-            owner = next((name for name, prefix in self._given.items() if prefix == kept.prefix), None)
-            as_given = owner == kept.application or (owner is None and kept.application not in self._given)
-            if key == f"{self._key} {kept.prefix}" and ours and as_given:
-                self._adopt(kept)
-        for name in self._given.keys() & self._applications.keys() - self._readers.keys():
-            self._adopt(SavedHorizon(application=name, configured_as=name, prefix=self._given[name]))
-
-    def _adopt(self, memory: SavedHorizon) -> None:
-        reader = HorizonReader(memory, self._address, self._client_for, self._context)
-        others = {name: each for name, each in self._readers.items() if each.prefix != memory.prefix}
-        self._readers = others | {memory.application: reader}
-        kinds: list[SourceKind] = ["horizon", "failed_jobs"] if reader.counts_failures else ["horizon"]
-        self._shown |= {(memory.application, kind) for kind in kinds}
-
-    def _poll(self) -> float:
-        started, interval = time.monotonic(), self._context.settings.interval
-        read = self.health.attempt(POLL, self._read)
-        notes = {name: reader.notes(fresh=bool(read)) for name, reader in self._readers.items()}
-        self._context.board.post_notes(f"horizon {self._key}", notes)
-        if not read:
-            for reader in self._readers.values():
-                reader.note_outage()
-            return self.health.retry_in(interval)
-        self.health.note_polled(started)
-        if self._shown:
-            self._context.changed()
-        self._polls += 1
-        return min(interval, 1) if self._polls <= _QUICK_POLLS else interval - (time.monotonic() - started)
-
-    def _read(self) -> bool:
-        tenants, polled = self._tenants(), self._readers
-        for name, reader in polled.items():
-            reader.poll(tenants.get(name))
-        self._readers = {name: r for name, r in polled.items() if name in self._given or not r.forgotten}
-        self._find(tenants)
-        for name, reader in self._readers.items():
-            if reader is not polled.get(name):
-                reader.poll(tenants.get(name))
-        return True
-
-    def _find(self, tenants: dict[str, HorizonApp]) -> None:
+    def _discover(self, run: Run[HorizonDatabase], apps: dict[str, HorizonApp]) -> None:
+        given, known = self._given_prefixes, self._instances
         # An application whose Horizon has gone may have moved it to another prefix.
-        settled = {*self._given, *(name for name, reader in self._readers.items() if reader.has_master)}
-        seekers = [tenant for name, tenant in tenants.items() if name not in settled]
-        taken = {*self._given.values(), *(r.prefix for name, r in self._readers.items() if name in tenants)}
-        held = {reader.prefix for reader in self._readers.values()}
-        for prefix, tenant in self._finder.find(seekers, taken):
-            if tenant.name not in tenants and (prefix in held or tenant.name in self._readers):
+        settled = {*given, *(name for name, instance in known.items() if instance.supervisors.has_master)}
+        unsettled = [app for name, app in apps.items() if name not in settled]
+        taken = {*given.values(), *(instance.prefix for name, instance in known.items() if name in apps)}
+        in_use = {instance.prefix for instance in known.values()}
+        for prefix, app in self._discovery.find(run, unsettled, taken):
+            if app.name not in apps and (prefix in in_use or app.name in self._instances):
                 continue
-            if tenant.name in self._readers and not self._finder.is_alive(prefix):
-                continue
-            self._adopt(
-                SavedHorizon(application=tenant.name, configured_as=tenant.configured_as, prefix=prefix)
-            )
+            if app.name in self._instances:
+                silences = run.read(partial(run.reader.prefixes.silences, [prefix]))
+                if silences.get(prefix) != 0:
+                    continue
+            self._add(run, SavedHorizon(application=app.name, configured_as=app.configured_as, prefix=prefix))
+        self._refused_a_prefix = run.reader.prefixes.found_closed
 
-    def _tenants(self) -> dict[str, HorizonApp]:
-        tenants = {name: HorizonApp(name, name) for name, app in self._applications.items() if app.named}
-        for notice in self._context.board.stores:
-            for owner in notice.owners:
+    def _apps(self) -> dict[str, HorizonApp]:
+        apps = {name: HorizonApp(name, name) for name, app in self._applications.items() if app.named}
+        for store in self._context.shared.facts(StoreFacts):
+            for owner in store.owners:
                 address = owner.connection.address
                 if isinstance(address, RedisAddress) and (
                     owner.configured_as in self._applications
-                    or (not owner.configured_as and _key_of(address) == self._key)
+                    or (not owner.configured_as and key_of(address) == self._key)
                 ):
-                    tenant = tenants.setdefault(
-                        owner.application, HorizonApp(owner.application, owner.configured_as)
-                    )
-                    tenant.owners.append(owner)
-                    tenant.readable &= notice.queues is not None
-                    tenant.queues += (
-                        queue
-                        for queue in notice.queues or ()
-                        if (queue.application, queue.connection) == (owner.application, owner.connection.name)
-                    )
-        return tenants
+                    app = apps.get(owner.application, HorizonApp(owner.application, owner.configured_as))
+                    apps[app.name] = app.with_connection(owner, store)
+        return apps

@@ -56,8 +56,6 @@ class Rates:
         self._history: deque[tuple[float, Mapping[str, Completions]]] = deque()
 
     def observe(self, totals: Mapping[str, Completions], now: float) -> None:
-        if self._history and now < self._history[-1][0]:
-            self._history.clear()
         self._history.append((now, totals))
         while len(self._history) > 1 and self._history[1][0] <= now - _RATE_SECONDS:
             self._history.popleft()

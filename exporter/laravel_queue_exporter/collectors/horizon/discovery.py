@@ -1,124 +1,119 @@
 """Works out which Horizon in a Redis database belongs to which application."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 
-from laravel_queue_exporter.clients.redis.client import RedisClient
-from laravel_queue_exporter.clients.redis.hash_tags import stored_key
 from laravel_queue_exporter.collectors.base.collector import CollectorContext
-from laravel_queue_exporter.collectors.base.store_keys import is_swept
+from laravel_queue_exporter.collectors.base.facts import ScannedKeys, StoreFacts, all_answered
+from laravel_queue_exporter.collectors.base.run import Run
 from laravel_queue_exporter.collectors.horizon.apps import (
     HorizonApp,
     application_of_horizon,
     default_prefixes,
     is_named_after,
 )
-from laravel_queue_exporter.collectors.horizon.readers.prefixes import HorizonSearch, newest_waiting
+from laravel_queue_exporter.collectors.horizon.readers.database import HorizonDatabase
 from laravel_queue_exporter.collectors.horizon.supervisors import FORGET_SECONDS
-from laravel_queue_exporter.model.addresses import RedisAddress
 from laravel_queue_exporter.model.settings import Application
 
-_STEPS_A_SECOND = 4
-_STEPS_OF_ONE_LOOK = 1000
-_MAX_SAMPLED = 3
+_SCAN_STEPS_A_SECOND = 4
+_SCAN_STEPS_OF_A_SINGLE_RUN = 1000
+_MAX_SAMPLED_QUEUES = 3
 
 
-class HorizonFinder:
-    """Goes by names first, then by whose jobs a Horizon has recorded."""
+class HorizonDiscovery:
+    """Goes by names first, then by whose jobs a Horizon has recorded. `scans`: no other collector does."""
 
     def __init__(
-        self,
-        address: RedisAddress,
-        applications: Sequence[Application],
-        client_for: Callable[[RedisAddress], RedisClient],
-        context: CollectorContext,
+        self, applications: Sequence[Application], context: CollectorContext, *, scans: bool
     ) -> None:
         self._applications = applications
-        self._client_for = client_for
         self._context = context
-        self._search = HorizonSearch(client_for(address))
-        self._sweeps = not is_swept(address, context.settings)
-        self._swept = self._sweeps or not context.watched
-        self._unclaimed: set[str] = set()
+        self._scans = scans
+        self._scanned = scans or not context.watched
+        self._ownerless: set[str] = set()
         self._first = True
-        context.board.listen_for_keys(address.store_identity(), self._note_keys)
 
-    def find(self, seekers: Collection[HorizonApp], taken: Collection[str]) -> list[tuple[str, HorizonApp]]:
-        """The prefixes, other than `taken`, that belong to a seeker or are an application's only trace."""
+    def note_keys(self, run: Run[HorizonDatabase], scanned: ScannedKeys) -> None:
+        run.reader.prefixes.offer(scanned.keys)
+        self._scanned |= scanned.scan_ended
+
+    def find(
+        self, run: Run[HorizonDatabase], apps: Collection[HorizonApp], taken: Collection[str]
+    ) -> list[tuple[str, HorizonApp]]:
+        """The prefixes, other than `taken`, that belong to one of `apps` or are an app's only trace."""
         unnamed = next((app for app in self._applications if not (app.named or app.horizon)), None)
-        if not seekers and not unnamed:
+        if not apps and not unnamed:
             return []
-        if self._sweeps:
-            self._sweep(seekers)
-        names = [name for tenant in seekers for name in (*tenant.prefix_names, tenant.name)]
-        stock = (p for name in (*names, *([unnamed.name] if unnamed else [])) for p in default_prefixes(name))
-        silences = self._search.silences({*stock, *self._search.candidates}.difference(taken))
-        free = sorted((p for p in silences if silences[p] < FORGET_SECONDS), key=silences.__getitem__)
+        if self._scans:
+            self._scan(run, apps)
+        names = [name for app in apps for name in (*app.prefix_names, app.name)]
+        names += [unnamed.name] if unnamed else []
+        candidates = {*run.reader.prefixes.candidates, *(each for n in names for each in default_prefixes(n))}
+        silences = run.read(partial(run.reader.prefixes.silences, candidates.difference(taken)))
+        free = sorted(
+            (each for each in silences if silences[each] < FORGET_SECONDS), key=silences.__getitem__
+        )
+
         found: dict[str, tuple[str, HorizonApp]] = {}
-        for claim in (self._by_redis_prefix, self._by_name, self._by_jobs, self._as_the_only_one):
-            for tenant in seekers:
-                if free and tenant.name not in found and (prefix := claim(tenant, free)) is not None:
-                    found[tenant.name] = (prefix, tenant)
+        for rule in (_by_redis_prefix, _by_name, partial(_by_jobs, run), self._as_the_only_one):
+            for app in apps:
+                if free and app.name not in found and (prefix := rule(app, free)) is not None:
+                    found[app.name] = (prefix, app)
                     free.remove(prefix)
         return [*found.values(), *(self._on_their_own(free, unnamed).items() if unnamed else ())]
 
-    @property
-    def found_closed(self) -> bool:
-        return self._search.found_closed
-
-    def is_alive(self, prefix: str) -> bool:
-        return self._search.silences([prefix]).get(prefix) == 0
-
-    def _note_keys(self, keys: frozenset[str], scan_ended: bool) -> None:  # noqa: FBT001 - a callback
-        self._search.offer(keys)
-        self._swept |= scan_ended
-
-    def _sweep(self, seekers: Collection[HorizonApp]) -> None:
-        told = {app.name for app in self._applications if app.horizon}
-        if any(each.name in told or any(queue.backlog for queue in each.queues) for each in seekers):
-            paced = max(round(min(self._context.settings.interval, 10) * _STEPS_A_SECOND), 1)
-            self._search.sweep(paced if self._context.watched else _STEPS_OF_ONE_LOOK)
+    def _scan(self, run: Run[HorizonDatabase], apps: Collection[HorizonApp]) -> None:
+        configured = {app.name for app in self._applications if app.horizon}
+        if any(app.name in configured or any(queue.backlog for queue in app.queues) for app in apps):
+            paced = max(round(min(self._context.settings.interval, 10) * _SCAN_STEPS_A_SECOND), 1)
+            steps = paced if self._context.watched else _SCAN_STEPS_OF_A_SINGLE_RUN
+            run.read(partial(run.reader.prefixes.sweep, steps))
         elif self._first:
-            self._search.glance()
+            run.read(run.reader.prefixes.glance)
         self._first = False
 
-    def _by_redis_prefix(self, tenant: HorizonApp, free: Sequence[str]) -> str | None:
-        return next((p for p in free for name in tenant.prefix_names if is_named_after(p, name)), None)
-
-    def _by_name(self, tenant: HorizonApp, free: Sequence[str]) -> str | None:
-        return next((prefix for prefix in free if is_named_after(prefix, tenant.name)), None)
-
-    def _by_jobs(self, tenant: HorizonApp, free: Sequence[str]) -> str | None:
-        uuids = [lease.uuid for queue in tenant.queues for lease in queue.leases[-1:] if lease.uuid]
-        waiting = [(address, key) for queue, address, key in tenant.places() if queue.ready]
-        for address, key in waiting[:_MAX_SAMPLED]:
-            client = self._client_for(address)
-            uuids += newest_waiting(client, [stored_key(client, key)])
-        return self._search.recorder_of(uuids[-2 * _MAX_SAMPLED :], free)
-
-    def _as_the_only_one(self, tenant: HorizonApp, free: Sequence[str]) -> str | None:
-        """Where the user said that Horizon is here, or named the one app whose prefix is yet to be found."""
+    def _as_the_only_one(self, app: HorizonApp, free: Sequence[str]) -> str | None:
+        """Applies where the user said that Horizon is here, or named the one app that has no prefix yet."""
         application, *others = self._applications
-        if others or len(free) > 1 or application.name != tenant.name or not self._settled:
+        if others or len(free) > 1 or application.name != app.name or not self._settled:
             return None
-        seeking = any(each.driver == "redis" and each.prefix is None for each in application.connections)
-        return free[0] if application.horizon or (seeking and not self._reported_owners()) else None
+        seeking = any(
+            each.capabilities.has_prefixes and each.prefix is None for each in application.connections
+        )
+        return free[0] if application.horizon or (seeking and not self._apps_with_a_prefix()) else None
 
     def _on_their_own(self, free: Sequence[str], unnamed: Application) -> Mapping[str, HorizonApp]:
-        """An idle app has no queue keys. A second sight gives the queues' own names time to be reported."""
-        waited, self._unclaimed = self._unclaimed, set(free) if self._settled else set()
+        """An idle app has no queue keys. A prefix must be free twice, so that its queues come first."""
+        free_before, self._ownerless = self._ownerless, set(free) if self._settled else set()
         named = {app.name for app in self._context.settings.applications if app.named}
-        taken = named | self._reported_owners()
+        taken = named | self._apps_with_a_prefix()
         return {
             prefix: HorizonApp(name, unnamed.name)
             for prefix in free
-            if (prefix in waited or not self._context.watched)
+            if (prefix in free_before or not self._context.watched)
             and (name := application_of_horizon(prefix)) not in taken
         }
 
     @property
     def _settled(self) -> bool:
-        return self._swept and bool(self._context.board.stores)
+        return self._scanned and all_answered(self._context.shared.facts(StoreFacts))
 
-    def _reported_owners(self) -> set[str]:
-        owners = (owner for notice in self._context.board.stores for owner in notice.owners)
-        return {owner.application for owner in owners if owner.connection.driver == "redis"}
+    def _apps_with_a_prefix(self) -> set[str]:
+        owners = (owner for store in self._context.shared.facts(StoreFacts) for owner in store.owners)
+        return {owner.application for owner in owners if owner.connection.capabilities.has_prefixes}
+
+
+def _by_redis_prefix(app: HorizonApp, free: Sequence[str]) -> str | None:
+    return next((each for each in free for name in app.prefix_names if is_named_after(each, name)), None)
+
+
+def _by_name(app: HorizonApp, free: Sequence[str]) -> str | None:
+    return next((prefix for prefix in free if is_named_after(prefix, app.name)), None)
+
+
+def _by_jobs(run: Run[HorizonDatabase], app: HorizonApp, free: Sequence[str]) -> str | None:
+    uuids = [lease.uuid for queue in app.queues for lease in queue.leases[-1:] if lease.uuid]
+    waiting = [place for queue, place in app.places() if queue.ready]
+    uuids += run.read(partial(run.reader.newest_waiting, waiting[:_MAX_SAMPLED_QUEUES]))
+    return run.read(partial(run.reader.prefixes.recorder_of, uuids[-2 * _MAX_SAMPLED_QUEUES :], free))

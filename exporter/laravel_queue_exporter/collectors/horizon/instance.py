@@ -1,21 +1,17 @@
-"""Does the reads of one Horizon, and hands them to its watch."""
+"""Polls one Horizon of one application."""
 
 import logging
-import threading
-from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
-from laravel_queue_exporter.clients.redis.client import RedisClient
-from laravel_queue_exporter.clients.redis.hash_tags import stored_key
 from laravel_queue_exporter.collectors.base.collector import CollectorContext
 from laravel_queue_exporter.collectors.base.failure_counts import FailureHistory
-from laravel_queue_exporter.collectors.horizon.apps import HorizonApp
-from laravel_queue_exporter.collectors.horizon.double_runs import MAX_FOLLOWED
-from laravel_queue_exporter.collectors.horizon.readers.jobs import HorizonJobs
-from laravel_queue_exporter.collectors.horizon.readers.meters import HorizonMeters
-from laravel_queue_exporter.collectors.horizon.readers.processes import HorizonProcesses
+from laravel_queue_exporter.collectors.base.run import Run
+from laravel_queue_exporter.collectors.base.store_clock import StoreClock
+from laravel_queue_exporter.collectors.horizon.apps import MAX_FOLLOWED_JOBS, HorizonApp
+from laravel_queue_exporter.collectors.horizon.readers.database import HorizonDatabase, HorizonKeys
 from laravel_queue_exporter.collectors.horizon.state import HorizonTracker
-from laravel_queue_exporter.model.addresses import RedisAddress
-from laravel_queue_exporter.model.horizon import SavedHorizon
+from laravel_queue_exporter.model.horizon import Proof, SavedHorizon
 from laravel_queue_exporter.model.readings import FailedJobsReading
 from laravel_queue_exporter.model.saved_state import SavedState
 from laravel_queue_exporter.model.snapshot import FailedJobsView, Report, Unseen
@@ -23,128 +19,106 @@ from laravel_queue_exporter.model.workers import WorkerFacts
 
 log = logging.getLogger(__name__)
 
-# Each moves a payload twice.
+# Each of these reads moves a payload twice.
 _DETAILS_A_POLL = 50
-_NEWS = {"double_run": "Job ran twice", "failed_but_finished": "Job recorded as failed has finished"}
+_HEADLINES = {"double_run": "Job ran twice", "failed_but_finished": "Job recorded as failed has finished"}
 
 
-class HorizonReader:
-    """One Horizon of one application. `link_to` gives the polling thread's link to any Redis database."""
+class HorizonInstance:
+    """It counts the application's failures too, unless a `failed_jobs` table is read for them."""
 
-    def __init__(
-        self,
-        memory: SavedHorizon,
-        address: RedisAddress,
-        client_for: Callable[[RedisAddress], RedisClient],
-        context: CollectorContext,
-    ) -> None:
-        self.application, self.prefix = memory.application, memory.prefix
-        self._context = context
-        self._client_for = client_for
-        client = client_for(address)
-        self._processes = HorizonProcesses(client, memory.prefix)
-        self._queue_meters = HorizonMeters(client, memory.prefix, "queue")
-        self._job_meters = HorizonMeters(client, memory.prefix, "job")
-        self._jobs = HorizonJobs(client, memory.prefix)
-        self._watch = HorizonTracker(memory, context.caps, watched=context.watched)
-        self._lock = threading.Lock()  # Held for analysis only, never across I/O.
+    def __init__(self, saved: SavedHorizon, keys: HorizonKeys, context: CollectorContext) -> None:
+        self.application, self.prefix = saved.application, saved.prefix
+        self._keys = keys
+        self._clock = StoreClock()
+        self._tracker = HorizonTracker(saved, context.caps, watched=context.watched)
+        self.supervisors = self._tracker.supervisors
         self._job_meters_due = True
-        self._failures_begun = False
+        self._knows_earlier_failures = False
         self._failures: FailureHistory | None = None
         self._failures_view: FailedJobsView | None = None
-        owners = {self.application, memory.configured_as}
-        if not any(app.failed_jobs for app in context.settings.applications if app.name in owners):
-            recent = context.memory.recent_failures.get(self.application)
+        names = {self.application, saved.configured_as}
+        if not any(app.failed_jobs for app in context.settings.applications if app.name in names):
+            recent = context.saved.recent_failures.get(self.application)
             self._failures = FailureHistory(self.application, context.caps, recent)
 
     @property
     def counts_failures(self) -> bool:
         return self._failures is not None
 
-    @property
-    def has_master(self) -> bool:
-        return self._watch.fleet.has_master
+    def poll(self, run: Run[HorizonDatabase], app: HorizonApp | None) -> None:
+        processes = run.read(self._keys.processes.read)
+        store_time, timeline = processes.at, self._tracker.timeline
+        if step := self._clock.observe(store_time, run.requested_at, run.answered_at):
+            timeline.note_step(step, store_time)
+        self._tracker.note_app(app)
+        self.supervisors.observe(
+            replace(processes, at=timeline.at(store_time)), work_stranded=self._tracker.work_stranded
+        )
+        if not self.supervisors.forgotten:
+            self._read_meters(run, store_time)
+            self._read_failures(run, store_time)
+            self._read_suspects(run, timeline.at(store_time))
 
-    @property
-    def forgotten(self) -> bool:
-        return self._watch.fleet.forgotten
+    def worker_facts(self, *, fresh: bool) -> WorkerFacts:
+        return WorkerFacts() if self.supervisors.forgotten else self._tracker.worker_facts(fresh=fresh)
 
-    def poll(self, tenant: HorizonApp | None) -> None:
-        processes = self._processes.read()
-        with self._lock:
-            self._watch.note_tenant(tenant)
-            self._watch.fleet.observe(processes, work_stranded=self._watch.work_stranded)
-        if not self.forgotten:
-            self._read_meters(processes.at)
-            self._read_failures(processes.at)
-            self._seek_proofs(processes.at)
-
-    def note_outage(self) -> None:
-        with self._lock:
-            self._watch.fleet.unreadable = True
-
-    def notes(self, *, fresh: bool) -> WorkerFacts:
-        with self._lock:
-            return WorkerFacts() if self.forgotten else self._watch.notes(fresh=fresh)
-
-    def report(self, tenant: HorizonApp | None) -> Report:
-        with self._lock:
-            self._watch.note_tenant(tenant)
-            view = self._watch.view()
+    def report(self, app: HorizonApp | None) -> Report:
+        self._tracker.note_app(app)
         subject = f"Horizon of {self.application}"
-        if view is None:
+        if (view := self._tracker.view()) is None:
             why = f"no master has been seen under '{self.prefix}' for over a day"
-            return Report(unseen=(Unseen(subject, why),) if self.forgotten else ())
+            return Report(unseen=(Unseen(subject, why),) if self.supervisors.forgotten else ())
         crowded = Unseen(f"Some throughput in {subject}", "it has more queues or job names than are followed")
         return Report(
             horizon=(view,),
             failed_jobs=(self._failures_view,) if self._failures_view else (),
-            unseen=(crowded,) if self._queue_meters.full or self._job_meters.full else (),
+            unseen=(crowded,) if self._keys.queue_meters.full or self._keys.job_meters.full else (),
         )
 
-    def remember(self, memory: SavedState, key: str) -> None:
-        with self._lock:
-            memory.horizon[f"{key} {self.prefix}"] = self._watch.memory()
-            if self._failures:
-                memory.recent_failures[self.application] = self._failures.tally.memory()
+    def save(self, key: str) -> SavedState:
+        return SavedState(
+            horizon={f"{key} {self.prefix}": self._tracker.save()},
+            recent_failures={self.application: self._failures.save()} if self._failures else {},
+        )
 
-    def _read_meters(self, now: float) -> None:
-        meters = self._queue_meters.read(now)
-        with self._lock:
-            moved = self._watch.by_queue.observe(meters)
-            self._watch.rates.observe(self._watch.by_queue.totals, now)
-        # Job names are many, and move only with their queues.
+    def _read_meters(self, run: Run[HorizonDatabase], store_time: float) -> None:
+        tracker = self._tracker
+        moved = tracker.by_queue.observe(run.read(partial(self._keys.queue_meters.read, store_time)))
+        tracker.rates.observe(tracker.by_queue.totals, tracker.timeline.at(store_time))
+        # Job names are many, and their meters move only when a queue's does.
         if moved or self._job_meters_due:
-            self._job_meters_due = True
-            meters = self._job_meters.read(now)
-            with self._lock:
-                self._job_meters_due = self._watch.by_class.observe(meters) or moved
+            self._job_meters_due = True  # It stays due if the read fails.
+            meters = run.read(partial(self._keys.job_meters.read, store_time))
+            self._job_meters_due = tracker.by_class.observe(meters) or moved
 
-    def _read_failures(self, now: float) -> None:
-        if not self._failures_begun:
-            self._watch.proofs.follow_failures(self._jobs.earlier_failures(now, MAX_FOLLOWED), now)
-            self._failures_begun = True
-        stored, uuids, failures = self._jobs.new_failures(now, described=self.counts_failures)
-        self._watch.proofs.follow_failures(uuids, now)
+    def _read_failures(self, run: Run[HorizonDatabase], store_time: float) -> None:
+        jobs, now = self._keys.jobs, self._tracker.timeline.at(store_time)
+        if not self._knows_earlier_failures:
+            earlier = run.read(partial(jobs.earlier_failures, store_time, MAX_FOLLOWED_JOBS))
+            self._tracker.proofs.follow_failures(earlier, now)
+            self._knows_earlier_failures = True
+        stored, uuids, failures = run.read(
+            partial(jobs.new_failures, store_time, described=self.counts_failures)
+        )
+        self._tracker.proofs.follow_failures(uuids, now)
         if self._failures:
             reading = FailedJobsReading(stored=stored, failures=tuple(failures), queues=frozenset())
-            with self._lock:
-                self._failures_view = self._failures.observe(reading, now)
+            self._failures_view = self._failures.observe(reading, now)
 
-    def _seek_proofs(self, now: float) -> None:
-        proofs, suspects = self._watch.proofs, self._watch.tenant.suspects()
-        records = self._jobs.records(proofs.due(suspects, now))
-        for uuid in proofs.sift(records, suspects, now)[:_DETAILS_A_POLL]:
-            reserved_set = None
-            if suspect := suspects.get(uuid):
-                client = self._client_for(suspect.address)
-                reserved_set = (client, stored_key(client, suspect.queue, ":reserved"))
-            details = self._jobs.details(uuid, reserved_set)
-            with self._lock:
-                proof = proofs.judge(uuid, details, now)
-            if proof:
-                log.warning(
-                    "%s: application=%r queue=%r job_class=%s uuid=%r",
-                    *(_NEWS[proof.kind], self.application, proof.queue, proof.job_class, uuid),
-                )
-                self._context.urgent()
+    def _read_suspects(self, run: Run[HorizonDatabase], now: float) -> None:
+        proofs, suspects = self._tracker.proofs, self._tracker.app.suspects()
+        records = run.read(partial(self._keys.jobs.records, proofs.due(suspects, now)))
+        for uuid in proofs.candidates(records, suspects, now)[:_DETAILS_A_POLL]:
+            reserved_on = suspects[uuid].place if uuid in suspects else None
+            details = run.read(partial(run.reader.job_details, self._keys, uuid, reserved_on))
+            if proof := proofs.judge(uuid, details, now):
+                run.later(partial(_log_proof, self.application, proof))
+                run.publish_now()
+
+
+def _log_proof(application: str, proof: Proof) -> None:
+    log.warning(
+        "%s: application=%r queue=%r job_class=%s uuid=%r",
+        *(_HEADLINES[proof.kind], application, proof.queue, proof.job_class, proof.uuid),
+    )

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from laravel_queue_exporter.collectors.base.counters import LabelCaps
-from laravel_queue_exporter.collectors.base.worker_facts import means
+from laravel_queue_exporter.collectors.base.store_clock import Timeline
+from laravel_queue_exporter.collectors.base.worker_facts import refers_to
 from laravel_queue_exporter.collectors.horizon.apps import HorizonApp
 from laravel_queue_exporter.collectors.horizon.counters import Counters, Rates
 from laravel_queue_exporter.collectors.horizon.double_runs import Proofs
@@ -26,82 +27,87 @@ _DEFAULT_CONNECTION = "redis"
 
 
 class HorizonTracker:
-    """Is given readings through its parts, and joins them with the application's queues."""
+    """Its parts are given readings, on the store's timeline. It joins them with the application's queues."""
 
-    def __init__(self, memory: SavedHorizon, caps: LabelCaps, *, watched: bool) -> None:
-        self.prefix = memory.prefix
-        self.tenant = HorizonApp(memory.application, memory.configured_as)
-        self._queue_cap = caps.queues(memory.application)
-        self._class_cap = caps.job_classes(memory.application)
+    def __init__(self, saved: SavedHorizon, caps: LabelCaps, *, watched: bool) -> None:
+        self.prefix = saved.prefix
+        self.app = HorizonApp(saved.application, saved.configured_as)
+        self._queue_cap = caps.queues(saved.application)
+        self._class_cap = caps.job_classes(saved.application)
         self._folded: dict[tuple[str, str], bool] = {}
         self._metered_on: dict[str, str] = {}
-        self.fleet = Supervisors(memory)
+        self.timeline = Timeline(saved.clock_offset)
+        self.supervisors = Supervisors(saved)
         self.by_queue = Counters()
         self.by_class = Counters(self._class_cap.label)
         self.rates = Rates()
-        self.proofs = Proofs(memory.proofs, self._proof_labels, watched=watched)
+        self.proofs = Proofs(saved.proofs, self._proof_labels, watched=watched)
 
-    def note_tenant(self, tenant: HorizonApp | None) -> None:
+    def note_app(self, app: HorizonApp | None) -> None:
         """The last queues stand while their store cannot be read, so that a page does not resolve."""
-        if tenant and tenant.readable:
-            self.tenant = tenant
+        if app and app.readable:
+            self.app = app
 
     @property
     def work_stranded(self) -> bool:
         return any(queue.stranded_seconds for queue in self._queues())
 
-    def notes(self, *, fresh: bool) -> WorkerFacts:
-        groups = self.fleet.groups
+    def worker_facts(self, *, fresh: bool) -> WorkerFacts:
+        groups = self.supervisors.groups
         queues = dict.fromkeys(queue for group in groups for queue in group.queues if fresh)
-        pauses = self.fleet.pauses
-        if name := self._stand_in:
+        pauses = self.supervisors.pauses
+        if name := self._assumed_connection:
             groups = tuple(replace(group, connection=name) for group in groups)
             pauses = tuple(replace(pause, connection=name) for pause in pauses)
         return WorkerFacts(groups=groups, throughput=self.rates.of(queues), pauses=pauses)
 
     def view(self) -> HorizonView | None:
-        if (processes := self.fleet.processes) is None or self.fleet.forgotten:
+        if (processes := self.supervisors.processes) is None or self.supervisors.forgotten:
             return None
         return HorizonView(
-            application=self.tenant.name,
+            application=self.app.name,
             prefix=self.prefix,
-            state=self.fleet.state,
-            down_seconds=self.fleet.down_seconds,
+            state=self.supervisors.state,
+            down_seconds=self.supervisors.down_seconds,
             masters=processes.masters,
             supervisors=processes.supervisors,
             queues=tuple(self._queues()),
             job_classes=tuple(sorted(self.by_class.totals.items())),
             proof_counts=self.proofs.counts(processes.at),
-            proofs=self.proofs.latest(processes.at)[:_PROOFS_SHOWN],
+            proofs=tuple(
+                replace(proof, at=self.timeline.store_time(proof.at))
+                for proof in self.proofs.latest(processes.at)[:_PROOFS_SHOWN]
+            ),
         )
 
-    def memory(self) -> SavedHorizon:
+    def save(self) -> SavedHorizon:
         return SavedHorizon(
-            application=self.tenant.name,
-            configured_as=self.tenant.configured_as,
+            application=self.app.name,
+            configured_as=self.app.configured_as,
             prefix=self.prefix,
-            alive_at=self.fleet.alive_at,
-            working_at=self.fleet.working_at,
-            seen_at=self.fleet.read_at,
-            unreadable=self.fleet.unreadable,
-            pools=self.fleet.known_pools,
-            proofs=self.proofs.latest(self.fleet.processes.at if self.fleet.processes else 0),
+            clock_offset=self.timeline.offset,
+            alive_at=self.supervisors.alive_at,
+            working_at=self.supervisors.working_at,
+            seen_at=self.supervisors.read_at,
+            unreadable=self.supervisors.unreadable,
+            pools=self.supervisors.known_pools,
+            proofs=self.proofs.latest(self.supervisors.processes.at if self.supervisors.processes else 0),
         )
 
     @property
-    def _stand_in(self) -> str | None:
+    def _assumed_connection(self) -> str | None:
         """The one connection that is watched, if Horizon knows it by another name: flags say `redis`."""
-        names = [owner.connection.name for owner in self.tenant.owners]
+        names = [owner.connection.name for owner in self.app.owners]
         if names != [_DEFAULT_CONNECTION] or any(
-            means(p.connection, names[0]) for p in self.fleet.known_pools
+            refers_to(p.connection, names[0]) for p in self.supervisors.known_pools
         ):
             return None
         return _DEFAULT_CONNECTION
 
     def _queues(self) -> Iterator[HorizonQueueView]:
-        reported = {(queue.connection, queue.queue): queue for queue in self.tenant.queues}
+        reported = {(queue.connection, queue.queue): queue for queue in self.app.queues}
         served: dict[tuple[str, str], list[tuple[int | None, int | None]]] = {}
-        for (connection, name), workers in self.fleet.workers().items():
+        for (connection, name), workers in self.supervisors.workers().items():
             served.setdefault((self._as_reported(connection, name), name), []).append(workers)
         listed = {name for _, name in served}
         keys = dict.fromkeys([*served, *reported])
@@ -115,7 +121,7 @@ class HorizonTracker:
             connection, name = key
             queue, shares = reported.get(key), served.get(key, [])
             metered = self._metered_on.get(name) == connection
-            workers_known = shares or self.fleet.lists_all_queues or not self.fleet.working
+            workers_known = shares or self.supervisors.lists_all_queues or not self.supervisors.working
             yield HorizonQueueView(
                 connection=connection,
                 queue=name,
@@ -131,22 +137,26 @@ class HorizonTracker:
         # Plain workers may serve it beside Horizon, and then it is not stalled.
         untaken = queue.unattended if queue.stalled_seconds is None else queue.stalled_seconds > 0
         return (
-            queue.backlog if untaken and self.fleet.lists_all_queues and not (served or queue.paused) else 0
+            queue.backlog
+            if untaken and self.supervisors.lists_all_queues and not (served or queue.paused)
+            else 0
         )
 
     def _stranded(self, queue: QueueView, *, ours: bool) -> float:
-        if not ours or queue.paused or self.fleet.down_seconds < DEPLOY_SECONDS:
+        if not ours or queue.paused or self.supervisors.down_seconds < DEPLOY_SECONDS:
             return 0
-        if queue.stalled_seconds is None:  # One look: nothing has been taken since the last heartbeat.
-            return self.fleet.down_seconds if queue.unattended else 0
+        if queue.stalled_seconds is None:  # A single run: nothing has been taken since the last heartbeat.
+            return self.supervisors.down_seconds if queue.unattended else 0
         return queue.stalled_seconds
 
     def _as_reported(self, connection: str, queue: str) -> str:
-        names = [owner.connection.name for owner in self.tenant.owners]
+        names = [owner.connection.name for owner in self.app.owners]
         if len(names) > 1:
-            names = [each.connection for each in self.tenant.queues if each.queue == queue]
+            names = [each.connection for each in self.app.queues if each.queue == queue]
         return max(
-            (name for name in names if means(connection, name)), key=len, default=self._stand_in or connection
+            (name for name in names if refers_to(connection, name)),
+            key=len,
+            default=self._assumed_connection or connection,
         )
 
     def _is_folded(self, key: tuple[str, str]) -> bool:

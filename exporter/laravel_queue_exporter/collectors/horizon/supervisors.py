@@ -22,15 +22,15 @@ FORGET_SECONDS = 86400
 class Supervisors:
     """Masters and supervisors. The pools of a supervisor that has gone are kept, with no workers."""
 
-    def __init__(self, memory: SavedHorizon) -> None:
+    def __init__(self, saved: SavedHorizon) -> None:
         self.processes: Processes | None = None
         self.state: HorizonState = "stopped"
-        self.alive_at = memory.alive_at
-        self.working_at = memory.working_at
+        self.alive_at = saved.alive_at
+        self.working_at = saved.working_at
         self.forgotten = False
-        self.read_at = memory.seen_at
-        self.unreadable = memory.unreadable
-        self._seen_at = dict.fromkeys(memory.pools, memory.working_at or 0)
+        self.read_at = saved.seen_at
+        self.unreadable = saved.unreadable
+        self._seen_at = dict.fromkeys(saved.pools, saved.working_at or 0)
 
     def observe(self, processes: Processes, *, work_stranded: bool) -> None:
         self.processes, self.state, now = processes, _state(processes), processes.at
@@ -53,6 +53,9 @@ class Supervisors:
                 for pool, at in self._seen_at.items()
                 if now - at < DEPLOY_SECONDS and not served >= {(pool.connection, q) for q in pool.queues}
             } | dict.fromkeys(live, now)
+
+    def note_outage(self) -> None:
+        self.unreadable = True
 
     @property
     def has_master(self) -> bool:
@@ -106,7 +109,7 @@ class Supervisors:
         }
 
     def _leave_out(self, seconds: float) -> None:
-        """Horizon cannot beat while its Redis is down, so that time is not held against it."""
+        """Horizon cannot write its heartbeat while its Redis is down, so that time is not held against it."""
         self.alive_at = self.alive_at and self.alive_at + seconds
         self.working_at = self.working_at and self.working_at + seconds
         self._seen_at = {pool: at + seconds for pool, at in self._seen_at.items()}

@@ -1,177 +1,160 @@
-"""Runs one cache store, for the job locks that it holds."""
+"""Collects the job locks that one cache store holds."""
 
-import time
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import replace
+import math
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from laravel_queue_exporter.collectors.base.application_queues import queues_of
-from laravel_queue_exporter.collectors.base.collector import CollectorContext, Source
-from laravel_queue_exporter.collectors.base.health import POLL, SourceHealth
+from laravel_queue_exporter.collectors.base.collector import Collector, CollectorContext, Source, Subscription
+from laravel_queue_exporter.collectors.base.facts import ScannedKeys, StoreFacts, all_answered
+from laravel_queue_exporter.collectors.base.health import Health, NotReadyError
 from laravel_queue_exporter.collectors.base.job_absence import QueueEvidence
-from laravel_queue_exporter.collectors.base.shared_state import StoreFacts
-from laravel_queue_exporter.collectors.base.store_keys import is_swept, key_for_user
+from laravel_queue_exporter.collectors.base.run import Run
 from laravel_queue_exporter.collectors.locks.names import LockUser, holders_of
 from laravel_queue_exporter.collectors.locks.state import LockTracker
-from laravel_queue_exporter.daemon.scheduler import Task
-from laravel_queue_exporter.laravel.cache_stores import lock_stores_of
-from laravel_queue_exporter.model.addresses import RedisAddress
 from laravel_queue_exporter.model.locks import MAX_LOCKS, LocksReading, LocksView, SavedLocks, lock_name
 from laravel_queue_exporter.model.saved_state import SavedState
-from laravel_queue_exporter.model.settings import CacheStore
 from laravel_queue_exporter.model.snapshot import Report, Unseen
 
-# A store that was only guessed at, and has never answered, is probably not there.
+# A store that is only a guess, and has never answered, is probably not there.
 _GUESS_RETRY_SECONDS = 60
+# The queues' first answers are waited for this long.
 _START_SECONDS = 5
-# After a restart, the locks that were known are waited for this long: a sweep must find them again.
-_SEARCH_PATIENCE_SECONDS = 900
+# After a restart a scan must find the saved locks again. They are waited for this long.
+_FIRST_SCAN_SECONDS = 900
 
 
-class _LockStore(Protocol):
+class LocksReader(Protocol):
+    """Reads one store's locks."""
+
     @property
     def searched(self) -> bool:
-        """Whether every key has been passed once."""
+        """Whether a scan has passed every key once."""
 
     @property
     def spacing(self) -> float:
-        """The least rest between reads."""
+        """The least number of seconds between reads."""
+
+    def offer(self, keys: Iterable[str], scan_ended: bool) -> None:  # noqa: FBT001
+        """Takes in keys that another collector's scan has found. It does no I/O."""
 
     def read(self) -> LocksReading: ...
 
     def close(self) -> None: ...
 
 
-def locks_sources(context: CollectorContext) -> list[Source]:
-    stores: dict[str, list[LockUser]] = defaultdict(list)
-    for application in context.settings.applications:
-        for store in lock_stores_of(application):
-            # An ACL may confine each app's user to its own keys.
-            user = store.address.username if isinstance(store.address, RedisAddress) else None
-            key = key_for_user(store.address.store_identity(store.table), user)
-            if application not in (each.application for each in stores[key]):
-                stores[key].append(LockUser(application, store))
-    sources: list[LocksSource] = []
-    # Each is given this list as its peers, and reads it only once it is whole.
-    sources.extend(LocksSource(key, users, context, sources) for key, users in stores.items())
-    return list(sources)
+@dataclass(frozen=True, slots=True)
+class _StoreInUse:
+    """A fact: the configured applications of a store that is known to hold locks."""
+
+    applications: frozenset[str]
 
 
-class LocksSource:
-    """One store. A guessed one is reported only once it has been seen to hold a lock."""
+class LocksCollector(Collector[LocksReader]):
+    """One store. If it is a guess, it is reported only once it has held a lock.
+
+    An application can have several guesses. The one that `speaks_for` it says so if none of them is in use.
+    """
 
     def __init__(
-        self, key: str, users: Sequence[LockUser], context: CollectorContext, peers: Sequence["LocksSource"]
+        self, key: str, users: Sequence[LockUser], speaks_for: Collection[str], context: CollectorContext
     ) -> None:
         self._key = key
         self._users = users
+        self._speaks_for = speaks_for
         self._context = context
-        self._peers = peers
-        store = users[0].store
-        self._server = store.address.server
-        self._backend = _open(store, context)
-        self._given = [user.application.name for user in users if not user.store.guessed]
-        memory = context.memory.locks.get(key, SavedLocks())
-        memory = replace(memory, applications=list(dict.fromkeys([*self._given, *memory.applications])))
-        self._watch = LockTracker(store, context.caps, memory, watched=context.watched)
+        self._store = users[0].store
+        self._server = self._store.address.server
+        given = [user.application.name for user in users if not user.store.guessed]
+        saved = context.saved.locks.get(key, SavedLocks())
+        saved = replace(saved, applications=list(dict.fromkeys([*given, *saved.applications])))
+        self._tracker = LockTracker(self._store, context.caps, saved, watched=context.watched)
         self._evidence: dict[str, QueueEvidence] = {}
         self._views: tuple[LocksView, ...] = ()
-        self._started_at = time.monotonic()
-        self._read_at = float("-inf")
-        name = f"The locks on {self._server}"
-        self.health = SourceHealth(name, context.changed, quiet=not memory.applications)
-        self.tasks = [Task(name, self._poll)]
+        self._scanned = False
+        self._started_at = self._judged_at = -math.inf
+        self.name = f"The locks on {self._server}"
+        self.quiet = not self._in_use
 
-    def run_once(self) -> None:
-        self._poll()
+    def subscriptions(self) -> Iterable[Subscription[ScannedKeys, LocksReader]]:
+        return [Subscription(ScannedKeys, self._store.address.store_identity(), _offer_keys)]
+
+    def start(self, run: Run[LocksReader]) -> None:
+        self._started_at = run.started
+        self._post_use(run)
+
+    def poll(self, run: Run[LocksReader]) -> float | None:
+        stores = self._context.shared.facts(StoreFacts)
+        for name, evidence in self._evidence.items():
+            evidence.observe(queues_of(name, stores), run.started)
+        if run.started < self._judged_at + run.reader.spacing:
+            return None
+        scanned_before = run.reader.searched
+        reading = run.read(run.reader.read)
+        self._scanned = run.reader.searched
+        waited = run.started - self._started_at
+        owners_known = all_answered(stores) or not self._context.watched or waited > _START_SECONDS
+        # Judging before the scan has ended would drop the saved locks that it has not reached.
+        has_saved_locks = self._tracker.saved.sightings and not self._views and waited < _FIRST_SCAN_SECONDS
+        if has_saved_locks and not (owners_known and scanned_before):
+            raise NotReadyError("the first scan of its keys has not ended")
+        if not owners_known:
+            return run.started + min(self._context.settings.interval, 0.5)
+        self._judged_at = run.started
+        self._judge(reading, stores, run.answered_at)
+        self._post_use(run)
+        return None
+
+    def note_failure(self, run: Run[LocksReader]) -> float:
+        return 0 if self._in_use or run.health.last_success_at else _GUESS_RETRY_SECONDS
+
+    def sources(self) -> Iterable[Source]:
+        return [Source(name, "", self._server, "locks") for name in self._tracker.saved.applications]
 
     def report(self) -> Report:
-        error, applications = self.health.error, self._watch.memory.applications
-        if error is None and self._awaiting_search:
-            error = "the first sweep of its keys has not ended"
-        return Report(
-            sources=tuple(self.health.view(name, "", self._server, "locks", error) for name in applications),
-            locks=() if error else self._views,
-            unseen=tuple(self._unseen()),
-        )
-
-    def remember(self, memory: SavedState) -> None:
-        memory.locks[self._key] = self._watch.memory
-
-    def close(self) -> None:
-        self._backend.close()
-
-    @property
-    def in_use(self) -> bool:
-        return bool(self._watch.memory.applications)
-
-    def may_serve(self, application: str) -> bool:
-        return any(user.application.name == application for user in self._users)
-
-    @property
-    def _awaiting_search(self) -> bool:
-        waited = time.monotonic() - self._started_at
-        return bool(self._watch.memory.sightings) and not self._views and waited < _SEARCH_PATIENCE_SECONDS
-
-    def _unseen(self) -> list[Unseen]:
-        what, unseen = f"Further locks on {self._server}", []
         if any(view.capped for view in self._views):
-            unseen.append(Unseen(what, f"at most {MAX_LOCKS:,} are read, those with no expiry first"))
-        elif self.in_use and not self._backend.searched and self.health.error is None:
-            unseen.append(Unseen(what, "no sweep of its keys has ended yet"))
-        for user in self._users:
-            stores = [peer for peer in self._peers if peer.may_serve(user.application.name)]
-            if stores[0] is self and not any(peer.in_use for peer in stores):
-                why = "none was found beside its queues, and a file cache cannot be read; give --app, or "
-                whose = f"The job locks of {user.application.name}" if user.application.named else "Job locks"
-                unseen.append(Unseen(whose, why + "`locks` in the config file"))
-        return unseen
+            why = f"at most {MAX_LOCKS:,} are read, those with no expiry first"
+        elif self._in_use and not self._scanned:
+            why = "no scan of its keys has ended yet"
+        else:
+            return Report(locks=self._views)
+        return Report(locks=self._views, unseen=(Unseen(f"Further locks on {self._server}", why),))
 
-    def _poll(self) -> float:
-        started, interval = time.monotonic(), self._context.settings.interval
-        notices = self._context.board.stores
-        for name, evidence in self._evidence.items():
-            evidence.observe(queues_of(name, notices), time.time())
-        if started < self._read_at + self._backend.spacing:
-            return interval
-        searched = self._backend.searched
-        if (reading := self.health.attempt(POLL, self._backend.read)) is None:
-            unlikely = not (self.in_use or self.health.ever_answered)
-            return _GUESS_RETRY_SECONDS if unlikely else self.health.retry_in(interval)
-        # Until the queues have reported, it is not known whose prefix is whose.
-        posted = bool(notices) or not self._context.watched or started > self._started_at + _START_SECONDS
-        if posted and (searched or not self._awaiting_search):
-            self._read_at = started
-            self._judge(reading, notices)
-        self.health.note_polled(started)
-        self._context.changed()
-        return interval - (time.monotonic() - started) if posted else min(interval, 0.5)
+    def blind_spots(self) -> Iterator[Unseen]:
+        served = {name for store in self._context.shared.facts(_StoreInUse) for name in store.applications}
+        for application, _ in self._users:
+            if application.name in self._speaks_for and application.name not in served:
+                yield Unseen(
+                    f"The job locks of {application.name}" if application.named else "Job locks",
+                    "none was found beside its queues, and a file cache cannot be read; give --app, or "
+                    "`locks` in the config file",
+                )
 
-    def _judge(self, reading: LocksReading, notices: Sequence[StoreFacts]) -> None:
-        now = time.time()
-        owners = [owner for notice in notices for owner in notice.owners]
+    def save(self, _health: Health) -> SavedState:
+        return SavedState(locks={self._key: self._tracker.saved})
+
+    @property
+    def _in_use(self) -> bool:
+        return bool(self._tracker.saved.applications)
+
+    def _post_use(self, run: Run[LocksReader]) -> None:
+        names = (user.application.name for user in self._users if self._in_use)
+        run.post(self._key, _StoreInUse(frozenset(names)))
+
+    def _judge(self, reading: LocksReading, stores: Sequence[StoreFacts], now: float) -> None:
+        owners = [owner for store in stores for owner in store.owners]
         prefixes = {parts.prefix for lock in reading.locks if (parts := lock_name(lock.key))}
         holders = holders_of(prefixes, self._users, owners)
         current = {user.application.name for user in self._users} | {owner.application for owner in owners}
         names = {holder.application for holder in holders.values()}
-        names |= current.intersection(self._watch.memory.applications)
+        names |= current.intersection(self._tracker.saved.applications)
         for name in names - self._evidence.keys():
             self._evidence[name] = QueueEvidence(watched=self._context.watched)
-            self._evidence[name].observe(queues_of(name, notices), now)
+            self._evidence[name].observe(queues_of(name, stores), now)
         self._evidence = {name: self._evidence[name] for name in sorted(names)}
-        self._views = self._watch.observe(reading, holders, self._evidence, now)
+        self._views = self._tracker.observe(reading, holders, self._evidence, now)
 
 
-def _open(store: CacheStore, context: CollectorContext) -> _LockStore:
-    if isinstance(store.address, RedisAddress):
-        from laravel_queue_exporter.collectors.locks.readers.redis import RedisLocks
-
-        swept = is_swept(store.address, context.settings)
-        locks = RedisLocks(store.address, sweeps=not swept)
-        if swept:
-            context.board.listen_for_keys(store.address.store_identity(), locks.offer)
-        return locks
-    from laravel_queue_exporter.collectors.locks.readers.sql import DatabaseLocks
-
-    return DatabaseLocks(store.address, store.table)
+def _offer_keys(run: Run[LocksReader], scanned: ScannedKeys) -> None:
+    run.reader.offer(scanned.keys, scanned.scan_ended)

@@ -41,7 +41,7 @@ def holders_of(
 ) -> Mapping[str, Holder]:
     """A prefix that is left out is another app's, whose queues are not watched."""
     on_redis = isinstance(users[0].store.address, RedisAddress)
-    redis_owners = [owner for owner in owners if on_redis and owner.connection.driver == "redis"]
+    redis_owners = [owner for owner in owners if on_redis and owner.connection.capabilities.has_prefixes]
     holders = {}
     for prefix in prefixes:
         owner = _queue_owner(prefix, users, redis_owners)
@@ -88,11 +88,11 @@ def _by_name(prefix: str, users: Sequence[LockUser], owners: Sequence[Owner], *,
     placed = {owner.configured_as for owner in owners}
     free = [user.application for user in users if user.store.prefix is None]
     free = [application for application in free if application.name not in placed]
-    stock = _default_prefix(prefix)
+    default = _default_prefix(prefix)
     on_redis = isinstance(users[0].store.address, RedisAddress)
     for application in free:
-        if on_redis and stock and not application.named:
-            return application_of_prefix(stock)
+        if on_redis and default and not application.named:
+            return application_of_prefix(default)
         if _slug(prefix).startswith(
             (f"{_slug(application.name)}_database", f"{_slug(application.name)}_cache")
         ):

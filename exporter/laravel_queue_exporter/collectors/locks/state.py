@@ -40,11 +40,11 @@ class _Judged(NamedTuple):
 class LockTracker:
     """One lock store."""
 
-    def __init__(self, store: CacheStore, caps: LabelCaps, memory: SavedLocks, *, watched: bool) -> None:
+    def __init__(self, store: CacheStore, caps: LabelCaps, saved: SavedLocks, *, watched: bool) -> None:
         self._store = store
         self._caps = caps
         self._watched = watched
-        self.memory = memory  # Replaced whole, so that any thread may read it.
+        self.saved = saved
 
     def observe(
         self,
@@ -62,7 +62,7 @@ class LockTracker:
             seen_as = job_class if job_class in queues.job_classes else None
             return (queues.none_running_since if kind == "overlap" else queues.none_queued_since)(seen_as)
 
-        before, memory = self.memory, SavedLocks()
+        before, saved = self.saved, SavedLocks()
         judged: dict[str, list[_Judged]] = {application: [] for application in evidence}
         for lock in reading.locks:
             if (name := lock_name(lock.key)) is None or (holder := holders.get(name.prefix)) is None:
@@ -72,20 +72,20 @@ class LockTracker:
                 name, known, colon_after_class=holder.colon_after_class
             )
             state: LockState = "expiring"
-            sighting = before.sightings.get(identity, FirstSeen(now))
+            first_seen = before.sightings.get(identity, FirstSeen(now))
             # A table's 24-hour lock looks like any other once it has run down.
             if lock.endless or identity in before.sightings:
                 limit = no_job_since(holder.application, name.kind, job_class)
                 too_new = lock.just_taken and not self._watched
-                memory.sightings[identity], jobless = judge(sighting, NEVER if too_new else limit, now)
+                saved.sightings[identity], jobless = judge(first_seen, NEVER if too_new else limit, now)
                 state = "orphaned" if jobless else "unconfirmed"
                 if job_class:
-                    memory.job_classes[identity] = job_class
+                    saved.job_classes[identity] = job_class
             judged[holder.application].append(
-                _Judged(job_class or UNKNOWN_CLASS, name.kind, state, sighting.since, lock.key)
+                _Judged(job_class or UNKNOWN_CLASS, name.kind, state, first_seen.since, lock.key)
             )
-        memory.applications.extend(judged)
-        self.memory = memory
+        saved.applications.extend(judged)
+        self.saved = saved
         return tuple(self._view(name, locks, now, capped=reading.capped) for name, locks in judged.items())
 
     def _view(self, application: str, locks: list[_Judged], now: float, *, capped: bool) -> LocksView:

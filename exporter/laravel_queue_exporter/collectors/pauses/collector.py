@@ -1,98 +1,91 @@
-"""Runs one cache store, for the pauses that it holds."""
+"""Collects the pauses that one cache store holds."""
 
-import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Protocol
 
-from laravel_queue_exporter.collectors.base.collector import CollectorContext
-from laravel_queue_exporter.collectors.base.health import POLL, SourceHealth
+from laravel_queue_exporter.collectors.base.collector import Collector, CollectorContext, Subscription
+from laravel_queue_exporter.collectors.base.facts import (
+    ScannedKeys,
+    StoreFacts,
+    WorkersByApplication,
+    all_answered,
+)
 from laravel_queue_exporter.collectors.base.ownership import Owner
-from laravel_queue_exporter.collectors.base.store_keys import is_swept
+from laravel_queue_exporter.collectors.base.run import Run
 from laravel_queue_exporter.collectors.pauses.keys import cache_prefix_of, keys_to_probe, pauses_in
 from laravel_queue_exporter.collectors.pauses.readers.control_keys import control_keys
-from laravel_queue_exporter.daemon.scheduler import Task
 from laravel_queue_exporter.model.addresses import RedisAddress
-from laravel_queue_exporter.model.saved_state import SavedState
 from laravel_queue_exporter.model.settings import CacheStore
-from laravel_queue_exporter.model.snapshot import Report, Unseen
+from laravel_queue_exporter.model.snapshot import QueueView, Report
 from laravel_queue_exporter.model.workers import WorkerFacts
 
-# A store that was only guessed at, and has never answered, is probably not there.
+# A store that is only a guess, and has never answered, is probably not there.
 _GUESS_RETRY_SECONDS = 600
-# While a queue looks stalled and has not paged for it yet, a pause is worth a costlier search.
+# While a queue seems stalled and has not paged for it yet, a pause is worth a faster scan.
 _HURRY_FROM, _HURRY_UNTIL = 10, 360
 
 
-class _CacheKeys(Protocol):
+class CacheKeys(Protocol):
+    """Reads the keys with which Laravel tells workers to pause."""
+
     def read(self, probes: Collection[str], *, hurry: bool) -> frozenset[str]:
-        """The control keys that exist, among `probes` and those that a paced search has found."""
+        """The control keys that exist, among `probes` and those that a paced scan has found."""
 
     def close(self) -> None: ...
 
 
-class PauseSource:
-    """One cache store, with each configured application that may use it."""
+class PauseCollector(Collector[CacheKeys]):
+    """One cache store, with each application that may use it. The queues report its pauses."""
+
+    quiet = True
 
     def __init__(self, key: str, stores: Mapping[str, CacheStore], context: CollectorContext) -> None:
         self._key = key
         self._stores = stores
         self._context = context
-        first = next(iter(stores.values()))
-        self._address = first.address
-        swept = is_swept(first.address, context.settings)
-        self._backend = _open(first, swept=swept)
+        self._address = next(iter(stores.values())).address
         self._prefixes = {store.prefix for store in stores.values() if store.prefix is not None}
-        self._offered: set[str] = set()
-        name = f"The cache on {self._address.server}"
-        self.health = SourceHealth(name, context.changed, quiet=True)
-        self.tasks = [Task(name, self._poll)]
-        if swept:
-            context.board.listen_for_keys(key, lambda keys, _: self._offered.update(control_keys(keys)))
+        self._scanned_keys: set[str] = set()
+        self.name = f"The cache on {self._address.server}"
+        if given := [name for name, store in stores.items() if not store.guessed]:
+            self.subject = f"Pauses of {', '.join(given)} on {self._address.server}"
 
-    def run_once(self) -> None:
-        self._poll()
+    def subscriptions(self) -> Iterable[Subscription[ScannedKeys, CacheKeys]]:
+        return [Subscription(ScannedKeys, self._key, self._note_keys)]
 
-    def report(self) -> Report:
-        given = [name for name, store in self._stores.items() if not store.guessed]
-        if given and (error := self.health.error):
-            return Report(
-                unseen=(Unseen(f"Pauses of {', '.join(given)}", f"{self._address.server}: {error}"),)
-            )
-        return Report()
-
-    def remember(self, memory: SavedState) -> None:
-        """Pauses are in the store."""
-
-    def close(self) -> None:
-        self._backend.close()
-
-    def _poll(self) -> float:
-        started, interval = time.monotonic(), self._context.settings.interval
-        notices = self._context.board.stores
-        owners = [
-            owner for notice in notices for owner in notice.owners if owner.configured_as in self._stores
-        ]
-        applications = {owner.application for owner in owners}
-        queues = [
-            queue for notice in notices for queue in notice.queues or () if queue.application in applications
-        ]
-        offered = self._offered.copy()
-        probes = keys_to_probe(self._prefixes, queues) | offered
+    def poll(self, run: Run[CacheKeys]) -> float | None:
+        stores = self._context.shared.facts(StoreFacts)
+        owners, queues = self._owners_and_queues(stores)
+        scanned_keys = self._scanned_keys.copy()
+        probes = keys_to_probe(self._prefixes, queues) | scanned_keys
         hurry = any(_HURRY_FROM < (queue.stalled_seconds or 0) < _HURRY_UNTIL for queue in queues)
-        if (keys := self.health.attempt(POLL, lambda: self._backend.read(probes, hurry=hurry))) is None:
-            unlikely = all(store.guessed for store in self._stores.values()) and not self.health.ever_answered
-            return _GUESS_RETRY_SECONDS if unlikely and queues else self.health.retry_in(interval)
-        self._offered -= offered
+        keys = run.read(lambda: run.reader.read(probes, hurry=hurry))
+        self._scanned_keys -= scanned_keys
         self._prefixes |= set(map(cache_prefix_of, keys))
-        notes = {}
+        facts = {}
         for owner in owners:
             if prefixes := {prefix for prefix in self._prefixes if self._belongs(prefix, owner, owners)}:
                 pauses = pauses_in(key for key in keys if cache_prefix_of(key) in prefixes)
-                notes[owner.application] = WorkerFacts(pauses=tuple(pauses))
-        self._context.board.post_notes(f"pauses {self._key}", notes)
-        self.health.note_polled(started)
-        self._context.changed()
-        return interval - (time.monotonic() - started) if notices else min(interval, 1)
+                facts[owner.application] = WorkerFacts(pauses=tuple(pauses))
+        run.post(f"pauses {self._key}", WorkersByApplication(facts))
+        return None if all_answered(stores) else run.started + min(self._context.settings.interval, 1)
+
+    def note_failure(self, run: Run[CacheKeys]) -> float:
+        unlikely = self.subject is None and run.health.last_success_at is None
+        _, queues = self._owners_and_queues(self._context.shared.facts(StoreFacts))
+        return _GUESS_RETRY_SECONDS if unlikely and queues else 0
+
+    def report(self) -> Report:
+        return Report()
+
+    def _note_keys(self, _run: Run[CacheKeys], scanned: ScannedKeys) -> None:
+        self._scanned_keys.update(control_keys(scanned.keys))
+
+    def _owners_and_queues(self, stores: list[StoreFacts]) -> tuple[list[Owner], list[QueueView]]:
+        owners = [owner for store in stores for owner in store.owners if owner.configured_as in self._stores]
+        applications = {owner.application for owner in owners}
+        queues = (queue for store in stores for queue in store.queues or ())
+        return owners, [queue for queue in queues if queue.application in applications]
 
     def _belongs(self, cache_prefix: str, owner: Owner, owners: list[Owner]) -> bool:
         if (given := self._stores[owner.configured_as].prefix) is not None:
@@ -100,18 +93,8 @@ class PauseSource:
         if not isinstance(self._address, RedisAddress):
             return True
         # A cache key starts with its app's Redis prefix, and apps may share a server.
-        starts = [
-            o.prefix for o in owners if o.connection.driver == "redis" and cache_prefix.startswith(o.prefix)
-        ]
-        on_redis = any(o.connection.driver == "redis" and o.application == owner.application for o in owners)
-        return owner.prefix == max(starts, key=len, default=None) if on_redis else not starts
-
-
-def _open(store: CacheStore, *, swept: bool) -> _CacheKeys:
-    if isinstance(store.address, RedisAddress):
-        from laravel_queue_exporter.collectors.pauses.readers.redis import RedisCacheKeys
-
-        return RedisCacheKeys(store.address, sweeps=not swept)
-    from laravel_queue_exporter.collectors.pauses.readers.sql import DatabaseCacheKeys
-
-    return DatabaseCacheKeys(store.address, store.table)
+        prefixed = [each for each in owners if each.connection.capabilities.has_prefixes]
+        matches = [each.prefix for each in prefixed if cache_prefix.startswith(each.prefix)]
+        if any(each.application == owner.application for each in prefixed):
+            return owner.prefix == max(matches, key=len, default=None)
+        return not matches

@@ -1,7 +1,7 @@
-"""The worker sum of one queue, from how its jobs move between counts."""
+"""The rates of one queue and the workers that they need, from how its jobs move between counts."""
 
 from collections import deque
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from laravel_queue_exporter.laravel.capacity import busy_workers
 from laravel_queue_exporter.model.readings import QueueCount
@@ -17,7 +17,7 @@ _GROWTH_JOBS, _GROWTH_SHARE = 10, 0.02
 
 
 @dataclass(frozen=True, slots=True)
-class _Step:
+class _Interval:
     """The time between two counts."""
 
     ended: float
@@ -32,20 +32,22 @@ class Flow:
     """Rates count attempts: a release ends one and begins another."""
 
     def __init__(self) -> None:
-        self._steps: deque[_Step] = deque()
+        self._intervals: deque[_Interval] = deque()
         self._last: tuple[float, QueueCount] | None = None
         self._backlogs: deque[tuple[float, int]] = deque()
         self._growing_since: float | None = None
+        self._seconds_down = 0.0
 
     def observe(self, count: QueueCount, now: float, seconds_down: float = 0) -> None:
         """`seconds_down`: for how much of the time since the last count the store could not be read."""
-        if seconds_down:
-            self.shift(seconds_down)
+        # Outages are left out of every window, as if that time had not passed.
+        self._seconds_down += seconds_down
+        now -= self._seconds_down
         if self._last and now > self._last[0]:
             at, before = self._last
             growth = count.ready + count.reserved - before.ready - before.reserved
-            self._steps.append(
-                _Step(
+            self._intervals.append(
+                _Interval(
                     ended=now,
                     seconds=now - at,
                     completed=None if seconds_down else _completed(before, count),
@@ -54,26 +56,17 @@ class Flow:
                     drained=not count.ready,
                 )
             )
-        while self._steps and self._steps[0].ended <= now - _WINDOW_SECONDS:
-            self._steps.popleft()
+        while self._intervals and self._intervals[0].ended <= now - _WINDOW_SECONDS:
+            self._intervals.popleft()
         self._last = (now, count)
         self._follow_backlog(count.ready, now)
 
-    def shift(self, seconds: float) -> None:
-        """Leaves these seconds out, as if they had not passed."""
-        self._steps = deque(replace(step, ended=step.ended + seconds) for step in self._steps)
-        self._backlogs = deque((at + seconds, ready) for at, ready in self._backlogs)
-        if self._last:
-            self._last = (self._last[0] + seconds, self._last[1])
-        if self._growing_since is not None:
-            self._growing_since += seconds
-
     def view(self, horizon: Throughput | None) -> FlowView:
-        seconds = sum(step.seconds for step in self._steps)
+        seconds = sum(each.seconds for each in self._intervals)
         if self._last is None or seconds < _SHORTEST_WINDOW:
             return FlowView()
         now, count = self._last
-        busy = sum(step.reserved * step.seconds for step in self._steps) / seconds
+        busy = sum(each.reserved * each.seconds for each in self._intervals) / seconds
         completions, arrivals = self._rates(seconds, horizon)
         job_seconds = busy / completions if completions and busy else None
         if horizon and horizon.job_seconds:
@@ -81,7 +74,7 @@ class Flow:
         needed = None
         if arrivals is not None and job_seconds:
             needed = busy_workers(arrivals, job_seconds)
-        elif any(step.drained for step in self._steps):
+        elif any(each.drained for each in self._intervals):
             needed = busy
         clearing = (completions or 0) - (arrivals or 0)
         drain_seconds = count.ready / clearing if clearing > 0 else None
@@ -97,14 +90,14 @@ class Flow:
 
     def _rates(self, seconds: float, horizon: Throughput | None) -> tuple[float | None, float | None]:
         """Completions and arrivals a second."""
-        measured = [step for step in self._steps if step.completed is not None]
-        measured_seconds = sum(step.seconds for step in measured)
-        if measured_seconds >= _MEASURED_SHARE * seconds and self._steps[-1].completed is not None:
-            completions = max(sum(step.completed or 0 for step in measured), 0) / measured_seconds
-            return completions, max(completions + sum(step.growth for step in measured) / measured_seconds, 0)
+        measured = [each for each in self._intervals if each.completed is not None]
+        measured_seconds = sum(each.seconds for each in measured)
+        if measured_seconds >= _MEASURED_SHARE * seconds and self._intervals[-1].completed is not None:
+            completions = max(sum(each.completed or 0 for each in measured), 0) / measured_seconds
+            return completions, max(completions + sum(each.growth for each in measured) / measured_seconds, 0)
         if horizon is None:
             return None, None
-        growth = sum(step.growth for step in self._steps) / seconds
+        growth = sum(each.growth for each in self._intervals) / seconds
         return horizon.per_second, max(horizon.per_second + growth, 0)
 
     def _follow_backlog(self, ready: int, now: float) -> None:

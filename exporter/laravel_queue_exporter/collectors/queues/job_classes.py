@@ -22,11 +22,11 @@ _Views = tuple[tuple[JobClassView, ...], tuple[TimeoutMargin, ...]]
 class JobClasses:
     """The classes of one queue."""
 
-    def __init__(self, cap: LabelCap, memory: dict[str, SavedJobClass]) -> None:
+    def __init__(self, cap: LabelCap, saved: dict[str, SavedJobClass]) -> None:
         self._cap = cap
         self._tidied_at = 0.0
         self._viewed: tuple[object, _Views] | None = None
-        self.records = {name: record for name, record in memory.items() if name == OTHER or cap.admits(name)}
+        self.records = {name: record for name, record in saved.items() if name == OTHER or cap.admits(name)}
 
     def note_payload(self, job: Job, timers: Timers, now: float) -> None:
         label = self._cap.label(job.job_class)
@@ -56,7 +56,7 @@ class JobClasses:
         return frozenset(name for name, record in self.records.items() if record.overrun)
 
     def forget_old(self, now: float) -> None:
-        if abs(now - self._tidied_at) < _TIDY_SECONDS:
+        if now - self._tidied_at < _TIDY_SECONDS:
             return
         self._tidied_at, self._viewed = now, None
         self.records = {

@@ -8,7 +8,7 @@ _MAX_OUTAGES = 64
 
 
 class Outages:
-    """The latest outages of one store, on its own clock."""
+    """The latest outages of one store, on its timeline."""
 
     def __init__(self) -> None:
         self._spans: deque[tuple[float, float]] = deque(maxlen=_MAX_OUTAGES)
@@ -18,9 +18,6 @@ class Outages:
             earlier = self._spans.pop()
             began, ended = min(began, earlier[0]), max(ended, earlier[1])
         self._spans.append((began, ended))
-
-    def shift(self, seconds: float) -> None:
-        self._spans = deque(((a + seconds, b + seconds) for a, b in self._spans), _MAX_OUTAGES)
 
     def seconds_down(self, start: float, end: float) -> float:
         return sum(_overlap(began, ended, start, end) for began, ended in self._spans)

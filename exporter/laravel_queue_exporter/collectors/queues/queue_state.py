@@ -2,17 +2,20 @@
 
 import math
 from collections import Counter, deque
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import cast
 
-from laravel_queue_exporter.collectors.base.counters import LabelCap, WindowCounter
+from laravel_queue_exporter.collectors.base.counters import LabelCaps, WindowCounter
 from laravel_queue_exporter.collectors.base.ownership import Owner
 from laravel_queue_exporter.collectors.base.worker_facts import QueueWorkers
 from laravel_queue_exporter.collectors.queues.flow import Flow
 from laravel_queue_exporter.collectors.queues.job_classes import JobClasses
 from laravel_queue_exporter.collectors.queues.leases.risk import finished_runs, lease_views
+from laravel_queue_exporter.collectors.queues.leases.states import Trust
 from laravel_queue_exporter.collectors.queues.leases.tracker import LeaseTracker
 from laravel_queue_exporter.collectors.queues.outages import Outages
+from laravel_queue_exporter.collectors.queues.skew import Skew
 from laravel_queue_exporter.collectors.queues.trend import Trend
 from laravel_queue_exporter.collectors.queues.waiting import Waiting
 from laravel_queue_exporter.model.readings import Job, LeaseReading, Listing, QueueCount, ReadyList
@@ -35,30 +38,31 @@ _NOTABLE_PAYLOAD_BYTES = 500_000
 
 
 class QueueState:
-    """One queue over time."""
+    """One queue over time. Times are on the store's timeline, until they go into the view."""
 
     def __init__(
-        self, owner: Owner, tracker: LeaseTracker, classes: LabelCap, memory: SavedQueue, *, folded: bool
+        self, owner: Owner, tracker: LeaseTracker, skew: Skew, caps: LabelCaps, saved: SavedQueue
     ) -> None:
         self.owner = owner
         self.tracker = tracker
-        self.found_at, self.active_at = memory.found_at, memory.active_at
+        self.found_at, self.active_at = saved.found_at, saved.active_at
         self.unreadable_payloads = 0
         self.count: QueueCount | None = None
         self.leases_unread = False  # Some are past the limit on bytes.
         self.workers = QueueWorkers(timers=tracker.timers)
-        self.name = memory.name
-        self._classes = classes
-        self._folded = folded
+        self.name = saved.name
+        self._skew = skew
+        self._classes = caps.job_classes(owner.application)
+        self._folded = not caps.queues(owner.application).admits((owner.connection.name, saved.name))
         self._counted_at = 0.0
         self._next_job: Job | None = None
         self._leases: tuple[LeaseView, ...] = ()
         self._leases_changed = False
         self._busy = self._served_elsewhere = False
-        self._waiting = Waiting(memory.wait)
-        self._breaches = deque(memory.breaches, maxlen=_BREACHES_KEPT)
-        self._tally = WindowCounter(RECENT_BREACH_SECONDS, memory.recent_breaches)
-        self._job_classes = JobClasses(classes, memory.job_classes)
+        self._waiting = Waiting(saved.wait, skew)
+        self._breaches = deque(saved.breaches, maxlen=_BREACHES_KEPT)
+        self._breach_counts = WindowCounter(RECENT_BREACH_SECONDS, saved.recent_breaches)
+        self._job_classes = JobClasses(self._classes, saved.job_classes)
         self._flow = Flow()
         self._trend = Trend()
 
@@ -66,16 +70,16 @@ class QueueState:
         self._leases_changed |= workers != self.workers
         self.workers = workers
         lease_seconds = self.count.lease_seconds if self.count else None
-        self.tracker.timers = (
+        self.tracker.note_timers(
             workers.timers if lease_seconds is None else replace(workers.timers, retry_after=lease_seconds)
         )
 
-    def note_skew(self, seconds_ahead: float) -> None:
-        self._waiting.seconds_ahead = seconds_ahead
+    def note_unreadable(self) -> None:
+        self.count = None
 
     def fits_clock_at(self, time: float) -> bool:
-        """A lease that was new then bears the store's time. On Redis only a given `retry_after` can tell."""
-        testable = not self.tracker.stamps_deadline or self.tracker.timers.retry_after is not None
+        """Whether a lease that was new then fits the store's clock. A deadline needs `retry_after` too."""
+        testable = self.tracker.stamp != "deadline" or self.tracker.timers.retry_after is not None
         return testable and self.tracker.check.last_fit_at == time
 
     @property
@@ -83,22 +87,24 @@ class QueueState:
         """A worker was on this queue at the last count, or took a job since the one before."""
         return self._busy or self._waiting.moved
 
-    def observe_leases(self, listing: Listing, reading: LeaseReading) -> list[Breach]:
+    def observe_leases(self, listing: Listing, reading: LeaseReading) -> Sequence[Breach]:
         tracked = len(self.tracker.tracked)
-        new, breaches = self.tracker.observe(listing, reading)
+        changes = self.tracker.observe(listing, reading)
         self._leases_changed |= bool(listing.leases) or len(self.tracker.tracked) != tracked
         if listing.after == -math.inf:
             self.leases_unread = listing.through < math.inf
-        for lease in new:
+        for lease in changes.new:
             self.active_at = reading.ended
             self._note_payload(lease.job, reading.ended)
-        for job, seconds, outlived in finished_runs(self.tracker) if self.tracker.ended_in_time else ():
-            self._job_classes.note_run(job, seconds, reading.ended, outlived_timeout=outlived)
-        return self._record(breaches)
+        for run in finished_runs(self.tracker, changes.finished) if changes.finished else ():
+            self._job_classes.note_run(
+                run.job, run.seconds, reading.ended, outlived_timeout=run.outlived_timeout
+            )
+        return self._record(changes.breaches)
 
     def observe_count(
         self, count: QueueCount, now: float, leases_since: float, outages: Outages, *, served_elsewhere: bool
-    ) -> list[Breach]:
+    ) -> Sequence[Breach]:
         seconds_down = outages.seconds_down(self._counted_at, now)
         self.count, self._counted_at, self._served_elsewhere = count, now, served_elsewhere
         if count.size:
@@ -107,12 +113,12 @@ class QueueState:
             self.tracker.check.impose(count.lease_seconds)
             self.note_workers(self.workers)
         self._job_classes.forget_old(now)
-        self.tracker.unenforced_classes = self._job_classes.outliving_their_timeout
+        self.tracker.note_unenforced_classes(self._job_classes.outliving_their_timeout)
         self._leases_changed = True
         self.refresh_leases(leases_since)
         head = self._waiting.head
         self._waiting.observe(
-            count, now, outages, busy=self._excused, last_taken_at=self.tracker.last_taken_at
+            count, now, outages, busy=self._wait_explained, last_taken_at=self.tracker.last_taken_at
         )
         self._flow.observe(count, now, seconds_down)
         self._trend.observe(count.ready + (self._expired(count) or 0), now)
@@ -125,18 +131,6 @@ class QueueState:
         return self._record(
             [self.tracker.breach_of(e.job, e.attempt, now, "expired_by_store") for e in count.expiries]
         )
-
-    def note_clock_step(self, seconds: float) -> None:
-        self.tracker.note_clock_step(seconds)
-        self._waiting.note_clock_step(seconds)
-        self._tally.shift(seconds)
-        self._breaches = deque(
-            (replace(each, at=each.at + seconds) for each in self._breaches), _BREACHES_KEPT
-        )
-        self.found_at += seconds
-        self.active_at += seconds
-        self._counted_at += seconds
-        self._flow.shift(seconds)
 
     def refresh_leases(self, since: float) -> None:
         if not self._leases_changed:
@@ -160,29 +154,29 @@ class QueueState:
         expired = self._expired(count)
         oldest = self._leases[0] if self._leases else None
         # Where leases are listed, one that was counted and is not there has ended since.
-        listed = self.owner.connection.driver in {"redis", "database"} or not count.reserved
+        listed = self.tracker.stamp is not None or not count.reserved
         idle = 0.0 if listed else None
         pauses = [each for each in (count.paused, self.workers.paused) if each is not None]
         class_views, margins = self._job_classes.views(self.tracker.check.lease_length.exact, timers)
         created_at = self._next_job and self._next_job.created_at
-        workers_time = self._counted_at - self._waiting.seconds_ahead
+        timeline = self.tracker.timeline
         wait_known = watched or not isinstance(count.waiting, ReadyList)
-        stalled = max(self._waiting.stalled_seconds - self.workers.rest_seconds, 0)
+        stalled = max(self._waiting.stalled_seconds - self.workers.schedule_gap_seconds, 0)
         return QueueView(
             application=self.owner.application,
             connection=self.owner.connection.name,
             queue=self.name,
             folded=self._folded,
-            counted_at=self._counted_at,
+            counted_at=timeline.store_time(self._counted_at),
             ready=count.ready,
             delayed=count.delayed,
             reserved=count.reserved,
             backlog=count.ready + (expired or 0),
             expired_leases=expired,
             wait_seconds=self._waiting.wait_seconds if wait_known else None,
-            next_job_age_seconds=max(workers_time - created_at, 0) if created_at else None,
+            next_job_age_seconds=max(self._counted_at - self._skew.at(created_at), 0) if created_at else None,
             stalled_seconds=stalled if watched or not count.ready else None,
-            unattended=bool(count.ready) and not self._excused,
+            unattended=bool(count.ready) and not self._wait_explained,
             paused=any(pauses) if pauses else None,
             pause_cause="pause-tube" if count.paused else self.workers.pause_cause,
             retry_after_seconds=retry_after,
@@ -204,9 +198,13 @@ class QueueState:
             backlog_by_minute=self._trend.peaks,
             breach_counts=tuple(
                 BreachCount(job_class=job_class, timeout=cast("Safety", safety), total=total, recent=recent)
-                for (job_class, safety), total, recent in self._tally.counts(now)
+                for (job_class, safety), total, recent in self._breach_counts.counts(now)
             ),
-            breaches=tuple(breach for breach in self._breaches if breach.at > now - RECENT_BREACH_SECONDS),
+            breaches=tuple(
+                replace(breach, at=timeline.store_time(breach.at))
+                for breach in self._breaches
+                if breach.at > now - RECENT_BREACH_SECONDS
+            ),
         )
 
     def uneventful(self, now: float) -> bool:
@@ -228,23 +226,23 @@ class QueueState:
             or any((each.largest_payload_bytes or 0) > _NOTABLE_PAYLOAD_BYTES for each in view.job_classes)
         )
 
-    def memory(self) -> SavedQueue:
+    def save(self) -> SavedQueue:
         return SavedQueue(
             prefix=self.owner.prefix,
             name=self.name,
             active_at=self.active_at,
             found_at=self.found_at,
-            timers=self.tracker.check.memory(),
-            wait=self._waiting.memory(),
+            timers=self.tracker.check.save(),
+            wait=self._waiting.save(),
             counted_leases=dict(self.tracker.counted.leases),
             breached_jobs=dict(self.tracker.counted.jobs),
             breaches=list(self._breaches),
-            recent_breaches=self._tally.memory(),
+            recent_breaches=self._breach_counts.save(),
             job_classes=dict(self._job_classes.records),
         )
 
     @property
-    def _excused(self) -> bool:
+    def _wait_explained(self) -> bool:
         """There is a reason other than a stall why nothing is taken."""
         return (
             self._busy
@@ -253,9 +251,7 @@ class QueueState:
         )
 
     def _expired(self, count: QueueCount) -> int | None:
-        suspect = any(
-            tracked.suspect and not tracked.found_expired for tracked in self.tracker.tracked.values()
-        )
+        suspect = any(tracked.trust is Trust.SUSPECT for tracked in self.tracker.tracked.values())
         if count.expired is not None and not (suspect or self.tracker.doubted or self.tracker.check.outlived):
             return count.expired
         remaining = [lease.remaining_seconds for lease in self._leases]
@@ -269,9 +265,9 @@ class QueueState:
         else:
             self._job_classes.note_payload(job, self.tracker.timers, now)
 
-    def _record(self, breaches: list[Breach]) -> list[Breach]:
+    def _record(self, breaches: Sequence[Breach]) -> Sequence[Breach]:
         for breach in breaches:
-            self._tally.add((self._classes.label(breach.job_class), breach.timeout), breach.at)
+            self._breach_counts.add((self._classes.label(breach.job_class), breach.timeout), breach.at)
             self._breaches.appendleft(breach)
         return breaches
 

@@ -10,46 +10,46 @@ from laravel_queue_exporter.collectors.queues.tracked_queues import MAX_QUEUES
 from laravel_queue_exporter.model.snapshot import ConnectionView, QueueView, Report, Unseen
 
 
-def report_store(watch: StoreState, *, watched: bool) -> Report:
-    watch.refresh_leases()
+def report_store(store: StoreState, *, watched: bool) -> Report:
+    store.refresh_leases()
     owned: dict[Owner, list[QueueState]] = defaultdict(list)
-    for _, history in sorted(watch.queues.items()):
-        owned[history.owner].append(history)
+    for _, state in sorted(store.queues.items()):
+        owned[state.owner].append(state)
     connections: list[ConnectionView] = []
     queues: list[QueueView] = []
-    unseen = list(_store_blind_spots(watch))
-    for owner in watch.ownership.owners:
-        connection = _connection_view(watch, owner, owned[owner])
+    unseen = list(_store_blind_spots(store))
+    for owner in store.ownership.owners:
+        connection = _connection_view(store, owner, owned[owner])
         connections.append(connection)
         # Zeros under a prefix that looks wrong would pass for healthy queues.
         if not connection.prefix_mismatch:
-            queues += filter(None, (history.view(watch.now, watched=watched) for history in owned[owner]))
-            unseen += _blind_spots(watch, owner, owned[owner])
+            queues += filter(None, (state.view(store.now, watched=watched) for state in owned[owner]))
+            unseen += _blind_spots(store, owner, owned[owner])
     return Report(connections=tuple(connections), queues=tuple(queues), unseen=tuple(unseen))
 
 
-def _connection_view(watch: StoreState, owner: Owner, histories: list[QueueState]) -> ConnectionView:
-    disagreements = ((h.name, h.tracker.check.disagreement) for h in histories)
-    unused = watch.findings.unused_prefixes - watch.used_prefixes if watch.findings else frozenset()
+def _connection_view(store: StoreState, owner: Owner, states: list[QueueState]) -> ConnectionView:
+    disagreements = ((each.name, each.tracker.check.disagreement) for each in states)
+    unused = store.discovery.unused_prefixes - store.used_prefixes if store.discovery else frozenset()
     return ConnectionView(
         application=owner.application,
         connection=owner.connection.name,
         driver=owner.connection.driver,
-        prefix=owner.prefix if watch.stamps_deadline else None,
+        prefix=owner.prefix if store.capabilities.has_prefixes else None,
         timers_disagree=next((f"on {name}, {seen}" for name, seen in disagreements if seen), None),
-        prefix_mismatch=tuple(sorted({q.prefix for q in watch.unowned})) if owner.prefix in unused else (),
-        late_looks=watch.planner.late_looks,
-        unreadable_payloads=sum(history.unreadable_payloads for history in histories),
+        prefix_mismatch=tuple(sorted({q.prefix for q in store.unowned})) if owner.prefix in unused else (),
+        late_looks=store.schedule.late_checks,
+        unreadable_payloads=sum(state.unreadable_payloads for state in states),
     )
 
 
-def _store_blind_spots(watch: StoreState) -> Iterator[Unseen]:
-    yield from watch.census_unseen
-    yield from watch.findings.unseen if watch.findings else ()
-    if watch.findings and not watch.findings.complete:
+def _store_blind_spots(store: StoreState) -> Iterator[Unseen]:
+    yield from store.unseen_by_count
+    yield from store.discovery.unseen if store.discovery else ()
+    if store.discovery and not store.discovery.complete:
         yield Unseen("Queues that the search of the keys has not reached", "it has not been through them all")
-    found = ", ".join(f"'{prefix}'" for prefix in watch.ownership.discovered)
-    for application, connection in watch.ownership.still_seeking:
+    found = ", ".join(f"'{prefix}'" for prefix in store.ownership.discovered)
+    for application, connection in store.ownership.still_seeking:
         why = (
             f"none of the prefixes found ({found}) matches its name"
             if found
@@ -59,46 +59,44 @@ def _store_blind_spots(watch: StoreState) -> Iterator[Unseen]:
             f"The queues of {application.name}/{connection.name}",
             f"its prefix is not known, as {why}; give --redis-prefix, or `prefix` in the config file",
         )
-    if left_out := watch.ownership.left_out:
+    if left_out := store.ownership.left_out:
         yield Unseen(
             f"The queues under further prefixes, such as '{left_out[0]}'",
             f"at most {MAX_DISCOVERED_PREFIXES} are discovered in one Redis database; "
             "give the others as `prefix` in the config file",
         )
-    if watch.followed.full:
+    if store.tracked.full:
         yield Unseen("Further queues", f"at most {MAX_QUEUES:,} are followed in one store")
 
 
-def _blind_spots(watch: StoreState, owner: Owner, histories: list[QueueState]) -> Iterator[Unseen]:
+def _blind_spots(store: StoreState, owner: Owner, states: list[QueueState]) -> Iterator[Unseen]:
     name, timers = f"{owner.application}/{owner.connection.name}", owner.connection.timers
-    if watch.stamps_deadline and owner.prefix not in watch.used_prefixes:
+    if store.capabilities.has_prefixes and owner.prefix not in store.used_prefixes:
         yield Unseen(
             f"Whether the prefix of {name} is right", f"no queue was seen under '{owner.prefix}' yet"
         )
-    if timers.retry_after is None and watch.stamps_deadline:
+    if timers.retry_after is None and store.capabilities.lease_stamp == "deadline":
         yield Unseen(
             f"Clock skew on {name}, and a queue's retry_after until a lease is seen to begin",
             "retry_after is not set; give --retry-after",
         )
-    elif owner.connection.driver == "sqs":
-        yield Unseen(
-            f"Breaches, leases and waits on {name}", "SQS shows them only to whoever receives the messages"
-        )
-    elif timers.retry_after is None and owner.connection.driver == "database":
+    elif why := store.capabilities.why_breaches_are_hidden:
+        yield Unseen(f"Breaches, leases and waits on {name}", why)
+    elif timers.retry_after is None and store.capabilities.lease_stamp == "start":
         yield Unseen(
             f"Lease deadlines on {name}, and so any breach of a job that has no tries left",
             "a database does not store retry_after; give --retry-after",
         )
-    if timers.worker_timeout is None and any(h.workers.timers.worker_timeout is None for h in histories):
+    if timers.worker_timeout is None and any(each.workers.timers.worker_timeout is None for each in states):
         yield Unseen(
             f"The timeout of jobs on {name} that set none",
             "a worker's --timeout is not stored; give --worker-timeout",
         )
-    if any(history.workers.paused is None and history.count and history.count.ready for history in histories):
+    if any(state.workers.paused is None and state.count and state.count.ready for state in states):
         yield Unseen(
             f"Whether {name} is paused", "no cache store was found that holds Laravel's queue signals"
         )
-    if unread := [history.name for history in histories if history.leases_unread]:
+    if unread := [state.name for state in states if state.leases_unread]:
         yield Unseen(
             f"The newest leases of {name} on {', '.join(unread[:5])}", "past the limit on bytes for one poll"
         )

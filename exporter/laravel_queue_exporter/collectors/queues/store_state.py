@@ -1,4 +1,7 @@
-"""The state machine of one store: it is given readings, and says what to look at next."""
+"""All that is known of one store of queues. It is given readings, and says what to read next.
+
+Its methods take and return times on the store's own clock. Everything that it keeps is on the timeline.
+"""
 
 import math
 from collections.abc import Callable, Collection, Sequence
@@ -6,17 +9,18 @@ from dataclasses import dataclass, replace
 
 from laravel_queue_exporter.collectors.base.counters import LabelCaps
 from laravel_queue_exporter.collectors.base.ownership import ConfiguredConnection, Owner, Ownership
-from laravel_queue_exporter.collectors.base.store_clock import Skew
-from laravel_queue_exporter.collectors.base.worker_facts import means, workers_of
+from laravel_queue_exporter.collectors.base.store_clock import Timeline
+from laravel_queue_exporter.collectors.base.worker_facts import refers_to, workers_of
 from laravel_queue_exporter.collectors.queues.leases.check_schedule import (
     AtDeadlines,
+    CheckSchedule,
     EverySecond,
-    LookPlanner,
     Trackers,
 )
-from laravel_queue_exporter.collectors.queues.leases.tracker import LeaseTracker
+from laravel_queue_exporter.collectors.queues.leases.tracker import LeaseTracker, MonitoredSince
 from laravel_queue_exporter.collectors.queues.outages import Outages
 from laravel_queue_exporter.collectors.queues.queue_state import QueueState
+from laravel_queue_exporter.collectors.queues.skew import Skew
 from laravel_queue_exporter.collectors.queues.tracked_queues import MAX_QUEUES, TrackedQueues
 from laravel_queue_exporter.model.readings import (
     DiscoveryResult,
@@ -33,9 +37,9 @@ from laravel_queue_exporter.model.settings import Settings
 from laravel_queue_exporter.model.snapshot import Breach, Unseen
 from laravel_queue_exporter.model.workers import WorkerFacts
 
-# They are kept only to name a prefix that may be the right one.
+# Queues with no owner are kept only to name a prefix that may be the right one.
 _MAX_UNOWNED = 100
-# A queue idle for longer is left to the counts, which still see a lease long before its deadline.
+# A queue that is idle for longer is left to the counts, which still see a lease long before its deadline.
 _ACTIVE_QUEUE_SECONDS = 3600
 _NO_LEASES = Listing()
 
@@ -54,185 +58,204 @@ class StoreState:
 
     def __init__(
         self,
-        claims: Sequence[ConfiguredConnection],
+        connections: Sequence[ConfiguredConnection],
         settings: Settings,
         caps: LabelCaps,
-        memory: SavedStore,
+        saved: SavedStore,
         others_prefixes: Collection[str] = (),
     ) -> None:
-        self.stamps_deadline = claims[0].connection.driver == "redis"
+        self.capabilities = connections[0].connection.capabilities
         names = frozenset(application.name for application in settings.applications if application.named)
-        self.ownership = Ownership(claims, names, memory.prefixes)
-        self.planner: LookPlanner = EverySecond() if self.stamps_deadline else AtDeadlines(settings.interval)
-        # Each SQS call is paid for, and an account holds other systems' queues too.
-        self._named_only = claims[0].connection.driver == "sqs"
-        self.followed = TrackedQueues(caps, memory.set_aside)
-        self.queues = self.followed.histories
-        self.used_prefixes = set(memory.used_prefixes)
-        self.findings: DiscoveryResult | None = None
+        self.ownership = Ownership(connections, names, saved.prefixes)
+        self.timeline = Timeline(saved.clock_offset)
+        self.skew = Skew(self.timeline, saved.skew)
+        holds_deadlines = self.capabilities.lease_stamp == "deadline"
+        self.schedule: CheckSchedule = (
+            EverySecond(self.timeline) if holds_deadlines else AtDeadlines(settings.interval)
+        )
+        self.tracked = TrackedQueues(caps, saved.set_aside)
+        self.queues = self.tracked.states
+        self.used_prefixes = set(saved.used_prefixes)
+        self.discovery: DiscoveryResult | None = None
         self.unowned: set[QueueKey] = set()
-        self.census_unseen: tuple[Unseen, ...] = ()
-        self.now = memory.seen_at or 0.0
-        self.skew = Skew(memory.skew)
+        self.unseen_by_count: tuple[Unseen, ...] = ()
+        self.now = saved.seen_at or 0.0  # On the timeline: the time of the latest reading.
         self._interval = settings.interval
         self._caps = caps
-        self._notes: dict[str, Sequence[WorkerFacts]] = {}
+        self._saved = saved
         self._others_prefixes = others_prefixes
-        self._remembered = memory
-        self._watching_since: float | None = None
+        self._worker_facts: dict[str, Sequence[WorkerFacts]] = {}
+        self._monitored_since: float | None = None
         self._all_listed_at: float | None = None
         self._leases_since = self._unsettled_until = -math.inf
         self._hints: set[tuple[str, str, str]] = set()
         self._outages = Outages()
-        self._counted_at = memory.down_since or memory.seen_at
-        self._inherited_outage = memory.down_since is not None
+        self._counted_at = saved.down_since or saved.seen_at
+        self._down_before_start = saved.down_since is not None
+
+    @property
+    def store_time(self) -> float | None:
+        """The time of the latest reading, which may be from before a restart."""
+        return self.timeline.store_time(self.now) if self.now else None
 
     @property
     def pace(self) -> Pace:
         lengths = [owner.connection.timers.retry_after or math.inf for owner in self.ownership.owners]
-        lengths += [history.tracker.check.lease_length.most for history in self.queues.values()]
+        lengths += [state.tracker.check.lease_length.most for state in self.queues.values()]
         return Pace(interval=self._interval, shortest_lease=min(lengths, default=math.inf))
 
     @property
     def seconds_ahead(self) -> float:
         """What to take off the store's time, to tell which jobs are due."""
-        confirmed = any(history.tracker.check.stamps_misfit for history in self.queues.values())
-        return self.skew.for_due_jobs(self.now, confirmed=confirmed)
+        confirmed = any(state.tracker.check.stamps_misfit for state in self.queues.values())
+        return self.skew.for_due_jobs(self.timeline.store_time(self.now), confirmed=confirmed)
 
     def hint(self, application: str, connection: str, name: str) -> None:
         """Names a queue that exists, though it may be empty and so have no trace in the store."""
-        if not self._named_only and len(self._hints) < MAX_QUEUES:
+        if not self.capabilities.configured_queues_only and len(self._hints) < MAX_QUEUES:
             self._hints.add((application, connection, name))
 
-    def observe_discovery(self, findings: DiscoveryResult) -> list[QueueBreach]:
-        self._advance(findings.at)
-        self.findings = findings
-        self.used_prefixes |= findings.used_prefixes
-        self.unowned |= {queue for queue in findings.queues if queue.prefix not in self._others_prefixes}
-        if findings.complete:
+    def observe_discovery(self, result: DiscoveryResult) -> list[QueueBreach]:
+        self._advance(result.at)
+        self.discovery = result
+        absent_at = None if result.absent_at is None else self.timeline.at(result.absent_at)
+        self.used_prefixes |= result.used_prefixes
+        self.unowned |= {queue for queue in result.queues if queue.prefix not in self._others_prefixes}
+        if result.complete:
             # Not before: which prefix gets the application's name depends on how many there are.
             self.ownership.discover(queue.prefix for queue in self.unowned)
-        self._add_standing_queues(findings.absent_at)
-        unowned = [queue for queue in sorted(self.unowned) if not self._add(queue, findings.absent_at)]
-        self.unowned = set(unowned[: _MAX_UNOWNED if findings.complete else MAX_QUEUES])
+        self._add_configured_queues(absent_at)
+        unowned = [queue for queue in sorted(self.unowned) if not self._add(queue, absent_at)]
+        self.unowned = set(unowned[: _MAX_UNOWNED if result.complete else MAX_QUEUES])
         self._add_hinted_queues()
-        return self._observe_leases(findings.leases) if findings.leases else []
+        return self._observe_leases(self._on_timeline(result.leases)) if result.leases else []
 
-    def end_search(self) -> None:
-        """Makes do with the prefixes found so far, when there is no time to finish the sweep."""
-        if self.findings and not self.findings.complete:
+    def end_discovery(self) -> None:
+        """Makes do with the prefixes found so far, when there is no time to finish the scan."""
+        if self.discovery and not self.discovery.complete:
             self.ownership.discover(queue.prefix for queue in self.unowned)
-            self.observe_discovery(self.findings)
+            self.observe_discovery(self.discovery)
 
     def queues_to_count(self) -> list[QueueKey]:
-        """Only on Redis does a count miss the queues that it is not asked about."""
-        return [*self.queues, *(self.followed.set_aside.next_to_count() if self.stamps_deadline else ())]
+        dormant = () if self.capabilities.counts_every_queue else self.tracked.dormant.next_to_count()
+        return [*self.queues, *dormant]
 
-    def observe_counts(self, census: QueueCounts) -> list[QueueBreach]:
-        self._advance(census.at)
-        if self._inherited_outage:
-            self.note_outage(-math.inf, census.at)
-        self._counted_at, self._inherited_outage = census.at, False
-        self.census_unseen = census.unseen
-        for queue in self.followed.take_census(census):
+    def observe_counts(self, counts: QueueCounts) -> list[QueueBreach]:
+        self._advance(counts.at)
+        if self._down_before_start:
+            self.note_outage(-math.inf, counts.at)
+        self._counted_at, self._down_before_start = self.now, False
+        self.unseen_by_count = counts.unseen
+        for queue in self.tracked.observe_counts(counts):
             self._add(queue, self._all_listed_at)
-        breaches = self._observe_leases(census.leases) if census.leases else []
-        if census.leases:
-            self._leases_since = census.leases.started
-        served = {queue for queue, history in self.queues.items() if history.served}
-        for queue, history in list(self.queues.items()):
-            count = census.queues.get(queue, QueueCount() if census.whole_store else None)
+        breaches = []
+        if counts.leases:
+            leases = self._on_timeline(counts.leases)
+            breaches, self._leases_since = self._observe_leases(leases), leases.started
+
+        served = {queue for queue, state in self.queues.items() if state.served}
+        for queue, state in list(self.queues.items()):
+            count = counts.queues.get(queue, QueueCount() if counts.whole_store else None)
             if count is None:
-                history.count = None
+                state.note_unreadable()
                 continue
-            history.tracker.forget_old(census.at)
-            history.note_skew(self.skew.seconds_ahead)
-            elsewhere = any((queue.prefix, name) in served for name in history.workers.other_queues)
-            expiries = history.observe_count(
-                count, census.at, self._leases_since, self._outages, served_elsewhere=elsewhere
+            state.tracker.forget_old(self.now)
+            elsewhere = any((queue.prefix, name) in served for name in state.workers.other_queues)
+            expiries = state.observe_count(
+                count, self.now, self._leases_since, self._outages, served_elsewhere=elsewhere
             )
-            breaches += [QueueBreach(history.owner, queue.name, breach) for breach in expiries]
+            breaches += [QueueBreach(state.owner, queue.name, breach) for breach in expiries]
             if count.size:
                 self.used_prefixes.add(queue.prefix)
-        self.followed.tidy(census.at)
+        self.tracked.tidy(self.now)
         return breaches
 
-    def note_workers(self, notes_on: Callable[[str], Sequence[WorkerFacts]]) -> None:
-        """Takes in what other sources now know of each application's workers."""
-        self._notes = {owner.application: notes_on(owner.application) for owner in self.ownership.owners}
+    def note_workers(self, facts_of: Callable[[str], Sequence[WorkerFacts]]) -> None:
+        """Takes in what other collectors now know of each application's workers."""
+        self._worker_facts = {
+            owner.application: facts_of(owner.application) for owner in self.ownership.owners
+        }
         for owner in self.ownership.owners:
-            for group in (group for notes in self._notes[owner.application] for group in notes.groups):
-                for name in group.queues if means(group.connection, owner.connection.name) else ():
+            for group in (group for facts in self._worker_facts[owner.application] for group in facts.groups):
+                for name in group.queues if refers_to(group.connection, owner.connection.name) else ():
                     self._add(QueueKey(owner.prefix, name), self._all_listed_at)
-        for history in self.queues.values():
-            self._note_workers_of(history)
+        for state in self.queues.values():
+            self._note_workers_of(state)
 
     def note_interruption(self, until: float) -> None:
-        self._unsettled_until = until
-        for history in self.queues.values():
-            history.tracker.note_interruption(until)
+        self._unsettled_until = self.timeline.at(until)
+        for state in self.queues.values():
+            state.tracker.note_interruption(self._unsettled_until)
 
     def note_outage(self, began: float, ended: float) -> None:
-        """One that was found at the start `began` at minus infinity: it may date from the last run."""
+        """An outage that was found at the start `began` at minus infinity: it may date from the last run."""
+        began, ended = self.timeline.at(began), self.timeline.at(ended)
         if began == -math.inf:
-            began = min(self._remembered.down_since or self._remembered.seen_at or began, ended)
+            began = min(self._saved.down_since or self._saved.seen_at or began, ended)
         self._outages.note(began, ended)
 
-    def note_clock_step(self, seconds: float) -> None:
-        self.skew.note_step(seconds, self.now)
-        self.now += seconds
-        self._counted_at = self._counted_at and self._counted_at + seconds
-        self._outages.shift(seconds)
-        self._leases_since += seconds
-        self._unsettled_until += seconds
+    def note_clock_step(self, seconds: float, store_time: float) -> None:
+        """No kept time changes. But the workers' clock may not have stepped, so their stamps are in doubt."""
+        self.skew.note_step(seconds, self.timeline.store_time(self.now))
+        self.timeline.note_step(seconds, store_time)
         self._all_listed_at = None
-        self.planner.note_clock_step()
-        for history in self.queues.values():
-            history.note_clock_step(seconds)
+        for state in self.queues.values():
+            state.tracker.distrust_stamps()
 
-    def must_count_before(self, time: float) -> bool:
+    def must_count_before(self, store_time: float) -> bool:
         """A queue is reported only once it is counted, which must not be after its first breach."""
-        uncounted = (history for history in self.queues.values() if history.count is None)
-        leases = (tracked for history in uncounted for tracked in history.tracker.tracked.values())
-        return any(tracked.retaken or (tracked.deadline or math.inf) < time for tracked in leases)
+        uncounted = (state for state in self.queues.values() if state.count is None)
+        leases = (tracked for state in uncounted for tracked in state.tracker.tracked.values())
+        return any(
+            each.follows_a_breach or (each.stored_deadline or math.inf) < store_time for each in leases
+        )
 
-    def plan_check(self, now: float) -> LeaseCheck | None:
-        return self.planner.plan(self._ledgers_to_look_at(), now)
+    def plan_check(self, store_time: float) -> LeaseCheck | None:
+        return self.schedule.plan(self._trackers_to_check(), self.timeline.at(store_time))
 
-    def next_check_at(self, now: float) -> float:
-        return self.planner.next_at(self._ledgers_to_look_at(), now)
+    def next_check_at(self, store_time: float) -> float:
+        at = self.schedule.next_at(self._trackers_to_check(), self.timeline.at(store_time))
+        return self.timeline.store_time(at)
 
-    def observe_check(self, look: LeaseCheck, reading: LeaseReading) -> list[QueueBreach]:
+    def observe_check(self, check: LeaseCheck, reading: LeaseReading) -> list[QueueBreach]:
         self._advance(reading.ended)
-        self.planner.note_answer(look, reading)
+        reading = self._on_timeline(reading)
+        self.schedule.note_answer(check, reading)
         return self._observe_leases(reading)
 
     def refresh_leases(self) -> None:
-        for history in self.queues.values():
-            history.refresh_leases(self._leases_since)
+        for state in self.queues.values():
+            state.refresh_leases(self._leases_since)
 
-    def memory(self, *, down: bool = False) -> SavedStore:
-        down_since = self._counted_at if down or self._inherited_outage else None
-        if self._watching_since is None:
-            return replace(self._remembered, down_since=down_since)
+    def save(self, *, down: bool = False) -> SavedStore:
+        down_since = self._counted_at if down or self._down_before_start else None
+        if self._monitored_since is None:
+            return replace(self._saved, down_since=down_since)
         return SavedStore(
             seen_at=self.now,
             down_since=down_since,
-            skew=self.skew.memory,
-            queues=[history.memory() for history in self.queues.values()],
-            set_aside=self.followed.set_aside.memory(),
+            clock_offset=self.timeline.offset,
+            skew=self.skew.saved,
+            queues=[state.save() for state in self.queues.values()],
+            set_aside=self.tracked.dormant.save(),
             prefixes=dict(self.ownership.discovered),
             used_prefixes=sorted(self.used_prefixes),
         )
 
-    def _advance(self, now: float) -> None:
-        self.now = now
-        if self._watching_since is None:
-            self._watching_since = self._remembered.seen_at or now
-            remembered = {QueueKey(queue.prefix, queue.name): queue for queue in self._remembered.queues}
-            for queue in (*self.ownership.standing_queues(), *(() if self._named_only else remembered)):
-                self._add(queue, None, remembered.get(queue))
-            self._add_standing_queues(None)
+    def _on_timeline(self, reading: LeaseReading) -> LeaseReading:
+        return replace(
+            reading, started=self.timeline.at(reading.started), ended=self.timeline.at(reading.ended)
+        )
+
+    def _advance(self, store_time: float) -> None:
+        self.now = self.timeline.at(store_time)
+        if self._monitored_since is None:
+            self._monitored_since = self._saved.seen_at or self.now
+            saved = {QueueKey(queue.prefix, queue.name): queue for queue in self._saved.queues}
+            discovered = () if self.capabilities.configured_queues_only else saved
+            for queue in (*self.ownership.standing_queues(), *discovered):
+                self._add(queue, None, saved.get(queue))
+            self._add_configured_queues(None)
 
     def _add_hinted_queues(self) -> None:
         queues = {hint: self.ownership.queue_of(*hint) for hint in self._hints}
@@ -240,42 +263,36 @@ class StoreState:
             self._add(queue, self._all_listed_at)
         self._hints = {hint for hint, queue in queues.items() if not queue and self.ownership.still_seeking}
 
-    def _add_standing_queues(self, absent_at: float | None) -> None:
-        standing = self.ownership.standing_queues()
-        self.followed.standing = frozenset(standing)
-        for queue in standing:
+    def _add_configured_queues(self, absent_at: float | None) -> None:
+        configured = self.ownership.standing_queues()
+        self.tracked.note_configured(configured)
+        for queue in configured:
             self._add(queue, absent_at)
 
-    def _add(self, queue: QueueKey, absent_at: float | None, memory: SavedQueue | None = None) -> bool:
-        """Starts to follow a queue, unless nobody owns it."""
+    def _add(self, queue: QueueKey, absent_at: float | None, saved: SavedQueue | None = None) -> bool:
+        """Starts to track a queue. Returns False if nobody owns it."""
         if queue in self.queues:
             return True
         if (owner := self.ownership.owner(queue)) is None:
             return False
-        if not self.followed.make_room():
+        if not self.tracked.make_room():
             return True
-        seen = self.followed.set_aside.take_back(queue) or DormantQueue(*queue, self.now, self.now)
-        stored = memory or SavedQueue(**seen._asdict())
+        since = MonitoredSince(self._monitored_since or self.now, knew_queue=saved is not None)
+        dormant = self.tracked.dormant.wake(queue) or DormantQueue(*queue, self.now, self.now)
+        saved = saved or SavedQueue(**dormant._asdict())
         tracker = LeaseTracker(
-            owner.connection.timers,
-            stored,
-            stamps_deadline=self.stamps_deadline,
-            watching_since=self._watching_since or self.now,
-            known=memory is not None,
+            owner.connection.timers, saved, self.capabilities.lease_stamp, self.timeline, since
         )
         tracker.note_interruption(self._unsettled_until)
         if absent_at is not None and absent_at <= self.now:
             tracker.note_absence(absent_at)
-        labelled = self._caps.queues(owner.application).admits((owner.connection.name, queue.name))
-        classes = self._caps.job_classes(owner.application)
-        self.queues[queue] = QueueState(owner, tracker, classes, stored, folded=not labelled)
+        self.tracked.add(queue, QueueState(owner, tracker, self.skew, self._caps, saved))
         self._note_workers_of(self.queues[queue])
         return True
 
-    def _note_workers_of(self, history: QueueState) -> None:
-        history.note_workers(
-            workers_of(history.owner, history.name, self._notes.get(history.owner.application, ()))
-        )
+    def _note_workers_of(self, state: QueueState) -> None:
+        facts = self._worker_facts.get(state.owner.application, ())
+        state.note_workers(workers_of(state.owner, state.name, facts))
 
     def _observe_leases(self, reading: LeaseReading) -> list[QueueBreach]:
         listings = list(reading.listings)
@@ -286,26 +303,26 @@ class StoreState:
             listings += [(queue, _NO_LEASES) for queue in self.queues.keys() - listed]
             if reading.started >= self._unsettled_until:
                 self._all_listed_at = reading.started
-        self._share_doubts()
+
+        doubted = {state.owner.prefix for state in self.queues.values() if state.tracker.check.stamps_misfit}
+        for state in self.queues.values():
+            state.tracker.note_connection(doubted=state.owner.prefix in doubted)
         breaches = [
-            QueueBreach(history.owner, queue.name, breach)
+            QueueBreach(known.owner, queue.name, breach)
             for queue, listing in listings
-            if (history := self.queues.get(queue))
-            for breach in history.observe_leases(listing, reading)
+            if (known := self.queues.get(queue))
+            for breach in known.observe_leases(listing, reading)
         ]
-        if self.skew.seconds_ahead and any(h.fits_clock_at(reading.ended) for h in self.queues.values()):
+        if self.skew.seconds_ahead and any(
+            each.fits_clock_at(reading.ended) for each in self.queues.values()
+        ):
             self.skew.note_agreement()
         return breaches
 
-    def _share_doubts(self) -> None:
-        doubted = {h.owner.prefix for h in self.queues.values() if h.tracker.check.stamps_misfit}
-        for history in self.queues.values():
-            history.tracker.connection_doubted = history.owner.prefix in doubted
-
-    def _ledgers_to_look_at(self) -> Trackers:
+    def _trackers_to_check(self) -> Trackers:
         active_since = self.now - _ACTIVE_QUEUE_SECONDS
         return {
-            queue: history.tracker
-            for queue, history in self.queues.items()
-            if history.active_at > active_since or queue in self.followed.standing
+            queue: state.tracker
+            for queue, state in self.queues.items()
+            if state.active_at > active_since or queue in self.tracked.configured
         }

@@ -16,49 +16,55 @@ _TIDY_SECONDS = 30
 
 
 class TrackedQueues:
-    """The `standing` ones, which the settings name, are never dropped."""
+    """The `configured` queues, which the settings name, are never dropped."""
 
-    def __init__(self, caps: LabelCaps, set_aside: Iterable[DormantQueue]) -> None:
-        self.histories: dict[QueueKey, QueueState] = {}
-        self.standing: frozenset[QueueKey] = frozenset()
-        self.set_aside = DormantQueues(set_aside)
+    def __init__(self, caps: LabelCaps, dormant: Iterable[DormantQueue]) -> None:
+        self.states: dict[QueueKey, QueueState] = {}
+        self.configured: frozenset[QueueKey] = frozenset()
+        self.dormant = DormantQueues(dormant)
         self.full = False
         self._caps = caps
         self._tidied_at = 0.0
 
-    def take_census(self, census: QueueCounts) -> list[QueueKey]:
-        """Returns the queues in it that are to be followed from now on."""
-        empty = {queue for queue, count in census.queues.items() if not (count and count.size)}
-        resting = {queue for queue in empty if queue in self.set_aside}
-        self.full &= not (empty - resting - self.standing)
-        return list(census.queues.keys() - self.histories.keys() - resting)
+    def note_configured(self, queues: Iterable[QueueKey]) -> None:
+        self.configured = frozenset(queues)
+
+    def add(self, queue: QueueKey, state: QueueState) -> None:
+        self.states[queue] = state
+
+    def observe_counts(self, counts: QueueCounts) -> list[QueueKey]:
+        """Returns the counted queues that are to be tracked from now on."""
+        empty = {queue for queue, count in counts.queues.items() if not (count and count.size)}
+        still_dormant = {queue for queue in empty if queue in self.dormant}
+        self.full &= not (empty - still_dormant - self.configured)
+        return list(counts.queues.keys() - self.states.keys() - still_dormant)
 
     def make_room(self) -> bool:
         """Forgets the queues that have been empty for longest, so that one with jobs is never left out."""
-        if len(self.histories) < MAX_QUEUES:
+        if len(self.states) < MAX_QUEUES:
             return True
         if not self.full:
-            empty = {q: h.active_at for q, h in self._discovered().items() if h.count and not h.count.size}
+            empty = {q: s.active_at for q, s in self._discovered().items() if s.count and not s.count.size}
             for queue in heapq.nsmallest(MAX_QUEUES // 10, empty, key=empty.__getitem__):
                 self._drop(queue)
-        self.full = len(self.histories) >= MAX_QUEUES
+        self.full = len(self.states) >= MAX_QUEUES
         return not self.full
 
     def tidy(self, now: float) -> None:
-        if abs(now - self._tidied_at) < _TIDY_SECONDS:
+        if now - self._tidied_at < _TIDY_SECONDS:
             return
         self._tidied_at, long_ago = now, now - _KNOWN_QUEUE_SECONDS
-        for queue, history in self._discovered().items():
-            if history.count and history.active_at < long_ago:
+        for queue, state in self._discovered().items():
+            if state.count and state.active_at < long_ago:
                 self._drop(queue)
         for queue in to_make_dormant(self._discovered(), now):
-            self.set_aside.add(queue, self._drop(queue))
-        self.set_aside.forget_old(long_ago)
+            self.dormant.add(queue, self._drop(queue))
+        self.dormant.forget_old(long_ago)
 
     def _discovered(self) -> dict[QueueKey, QueueState]:
-        return {queue: history for queue, history in self.histories.items() if queue not in self.standing}
+        return {queue: state for queue, state in self.states.items() if queue not in self.configured}
 
     def _drop(self, queue: QueueKey) -> QueueState:
-        history = self.histories.pop(queue)
-        self._caps.queues(history.owner.application).release((history.owner.connection.name, queue.name))
-        return history
+        state = self.states.pop(queue)
+        self._caps.queues(state.owner.application).release((state.owner.connection.name, queue.name))
+        return state

@@ -4,6 +4,7 @@ import math
 from collections import deque
 
 from laravel_queue_exporter.collectors.queues.outages import RECOVERY_SECONDS, Outages
+from laravel_queue_exporter.collectors.queues.skew import Skew
 from laravel_queue_exporter.model.readings import QueueCount, ReadyList, ReadyRows, ReadyTotal
 from laravel_queue_exporter.model.saved_state import SavedWait
 
@@ -37,9 +38,6 @@ class ListWait:
             every_other = reversed(rest[::-2])  # Counted from the newest, which must stay.
             self._cohorts = deque([first, *every_other])
 
-    def shift(self, seconds: float) -> None:
-        self._cohorts = deque((entered, at + seconds) for entered, at in self._cohorts)
-
     @property
     def since(self) -> float | None:
         return self._cohorts[0][1] if self._cohorts else None
@@ -48,21 +46,21 @@ class ListWait:
 class Waiting:
     """The wait and stall clocks of one queue."""
 
-    def __init__(self, memory: SavedWait) -> None:
+    def __init__(self, saved: SavedWait, skew: Skew) -> None:
         self.wait_seconds: float | None = 0.0
         self.stalled_seconds = 0.0
         self.moved = False
-        self.head = memory.head
-        self.seconds_ahead = 0.0  # The store's clock, of that which stamps the jobs.
+        self.head = saved.head
+        self._skew = skew
         self._rows: ReadyRows | None = None
         self._rows_since = 0.0
         self._ready = 0
         self._counted_at = -math.inf
-        self._stalled_since = memory.stalled_since
-        # For a whole stall, so that a store that keeps failing cannot hide it.
+        self._stalled_since = saved.stalled_since
+        # One allowance serves a whole stall, so that a store that keeps failing cannot hide the stall.
         self._recovery_left: float = RECOVERY_SECONDS
-        self._list = ListWait(memory.waiting_since if isinstance(memory.head, str) else None)
-        self._due_since = memory.waiting_since if memory.head is None else None
+        self._list = ListWait(saved.waiting_since if isinstance(saved.head, str) else None)
+        self._due_since = saved.waiting_since if saved.head is None else None
 
     def observe(
         self, count: QueueCount, now: float, outages: Outages, *, busy: bool, last_taken_at: float
@@ -73,7 +71,7 @@ class Waiting:
             or count.ready < self._ready
             or bool(count.started or count.completed)
         )
-        self._excuse(outages, now)
+        self._leave_out_outages(outages, now)
         self._ready, self._counted_at = count.ready, now
         match count.waiting:
             case ReadyRows() as rows:
@@ -96,18 +94,11 @@ class Waiting:
             self._stalled_since, self._recovery_left = now, RECOVERY_SECONDS
         self.stalled_seconds = 0 if self._stalled_since is None else max(now - self._stalled_since, 0)
 
-    def note_clock_step(self, seconds: float) -> None:
-        self._counted_at += seconds
-        self._stalled_since = self._stalled_since and self._stalled_since + seconds
-        self._due_since = self._due_since and self._due_since + seconds
-        self._rows_since += seconds
-        self._list.shift(seconds)
-
-    def memory(self) -> SavedWait:
+    def save(self) -> SavedWait:
         since = self._due_since if self.head is None else self._list.since
         return SavedWait(head=self.head, waiting_since=since, stalled_since=self._stalled_since)
 
-    def _excuse(self, outages: Outages, now: float) -> None:
+    def _leave_out_outages(self, outages: Outages, now: float) -> None:
         """The stall clock stands still while no worker could have taken a job. It never runs back."""
         if self._stalled_since is not None:
             start = max(self._stalled_since, self._counted_at)
@@ -116,9 +107,9 @@ class Waiting:
             self._stalled_since += outages.seconds_down(start, now) + recovering
 
     def _observe_rows(self, rows: ReadyRows, now: float) -> None:
-        # A stamp is read once, so that no later step of a clock moves it.
+        # A stamp is converted only once, so that no later step of a clock moves it.
         if rows != self._rows:
-            self._rows, self._rows_since = rows, min(rows.since + self.seconds_ahead, now)
+            self._rows, self._rows_since = rows, min(self._skew.at(rows.since), now)
         self.head, self.wait_seconds = rows.head_id, max(now - self._rows_since, 0)
 
     def _observe_list(self, ready: ReadyList, now: float) -> bool:

@@ -30,23 +30,36 @@ class RedisHistory:
     """One server over time."""
 
     def __init__(self, server: str, recent: Recent | None) -> None:
-        self.events = WindowCounter(RECENT_EVENT_SECONDS, recent)
+        self._events = WindowCounter(RECENT_EVENT_SECONDS, recent)
         self.losses = LossDetector()
         self._server = server
         self._refusals = WindowCounter(_REFUSAL_SECONDS)
         self._previous: RedisInfo | None = None
+        self._layout: object = None
+
+    def note_layout(self, layout: object) -> None:
+        """A queue that moved within a cluster had jobs end on two servers, so old counts prove nothing."""
+        if layout != self._layout:
+            self._layout, self.losses = layout, LossDetector()
+
+    def note_new_primary(self) -> None:
+        """What a new primary evicted or refused before it took over is no news. The jobs it lacks may be."""
+        self._previous, self._refusals = None, WindowCounter(_REFUSAL_SECONDS)
+
+    def save(self) -> Recent:
+        return self._events.save()
 
     def observe(self, info: RedisInfo, lost_jobs: int, now: float, *, watched: bool) -> RedisServerView:
         if previous := self._previous:
             restarted = info.run_id != previous.run_id
             if evicted := _rise(previous.evicted_keys, info.evicted_keys, restarted=restarted):
-                self.events.add(_EVICTED, now, evicted)
+                self._events.add(_EVICTED, now, evicted)
             for code in _REFUSALS:
                 if _rise(previous.refusals.get(code), info.refusals.get(code), restarted=restarted):
                     self._refusals.add((code,), now)
         self._previous = info
         if lost_jobs:
-            self.events.add(_LOST, now, lost_jobs)
+            self._events.add(_LOST, now, lost_jobs)
         policy, limit = info.maxmemory_policy, info.maxmemory
         sees_evictions = watched and info.evicted_keys is not None
         sees_losses = watched and info.zrem_calls is not None
@@ -59,8 +72,8 @@ class RedisHistory:
             persistence_unsafe=_persistence_unsafe(info),
             memory_used_ratio=info.used_memory / limit if limit and info.used_memory is not None else None,
             refusing_writes=self._refusal(info, now),
-            recent_evictions=self.events.recent(_EVICTED, now) if sees_evictions else None,
-            recently_lost_jobs=self.events.recent(_LOST, now) if sees_losses else None,
+            recent_evictions=self._events.recent(_EVICTED, now) if sees_evictions else None,
+            recently_lost_jobs=self._events.recent(_LOST, now) if sees_losses else None,
         )
 
     def _refusal(self, info: RedisInfo, now: float) -> str | None:

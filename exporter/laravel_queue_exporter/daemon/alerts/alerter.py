@@ -1,4 +1,4 @@
-"""The daemon's alerting: judges each snapshot, logs what changes, and hands it to the receivers' couriers."""
+"""The daemon's alerting: evaluates each snapshot, logs what changes, and hands it to the receiver workers."""
 
 import logging
 import socket
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from laravel_queue_exporter.alerting.delivery.wording import one_line, subject
 from laravel_queue_exporter.alerting.problems import worst_first
 from laravel_queue_exporter.alerting.tracker import AlertTracker
-from laravel_queue_exporter.daemon.scheduler import Task
+from laravel_queue_exporter.collectors.base.task import Task
 from laravel_queue_exporter.metrics.metric import Samples
 from laravel_queue_exporter.model.notifications import SavedAlerts, SavedReceiver, TrackedAlert, fingerprint
 from laravel_queue_exporter.model.receivers import Receiver
@@ -19,7 +19,7 @@ from laravel_queue_exporter.model.settings import Settings
 from laravel_queue_exporter.model.snapshot import DeliveryView, Problem, Snapshot
 
 if TYPE_CHECKING:
-    from laravel_queue_exporter.daemon.alerts.receiver_worker import ReceiverWorker, Save
+    from laravel_queue_exporter.daemon.alerts.receiver_worker import ReceiverWorker, RequestSave
 
 log = logging.getLogger(__name__)
 
@@ -29,22 +29,24 @@ _STOP_SECONDS = 1
 class Alerts:
     """`base_url` is None where no daemon serves the links. Then nothing is sent."""
 
-    def __init__(self, settings: Settings, memory: SavedAlerts, base_url: str | None, save: "Save") -> None:
-        self._watch = AlertTracker(settings, memory, socket.gethostname(), time.time())
+    def __init__(
+        self, settings: Settings, saved: SavedAlerts, base_url: str | None, request_save: "RequestSave"
+    ) -> None:
+        self._tracker = AlertTracker(settings, saved, socket.gethostname(), time.time())
         self._base_url = base_url or settings.external_url
-        self._save = save
-        self._judged = replace(memory, alerts=self._watch.alerts, receivers={})
+        self._request_save = request_save
+        self._evaluated = replace(saved, alerts=self._tracker.alerts, receivers={})
         self._workers: dict[str, ReceiverWorker] = {}
         if base_url and settings.receivers:
             from laravel_queue_exporter.daemon.alerts import receiver_worker
 
             self._workers = {
                 key: receiver_worker.ReceiverWorker(
-                    receiver, memory.receivers.get(key, SavedReceiver()), base_url, save
+                    receiver, saved.receivers.get(key, SavedReceiver()), base_url, request_save
                 )
                 for key, receiver in _by_destination(settings.receivers)
             }
-        for key, left in memory.receivers.items():
+        for key, left in saved.receivers.items():
             if key not in self._workers and (left.open_groups or left.outbox):
                 log.warning(
                     "The receiver %s was removed, or has another URL or key. What it had open (%d) or "
@@ -59,26 +61,26 @@ class Alerts:
     def deliveries(self) -> tuple[DeliveryView, ...]:
         return tuple(worker.view() for worker in self._workers.values())
 
-    def judge(self, snapshot: Snapshot, samples: Samples) -> tuple[Problem, ...]:
-        before, now = self._judged.alerts, snapshot.generated_at
-        self._watch.observe(snapshot, samples, self._base_url)
-        alerts = self._watch.alerts
-        # Before any notice is written, so that a saved notice never lacks its alert.
-        self._judged = SavedAlerts(evaluated_at=now if alerts else 0, alerts=alerts)
+    def evaluate(self, snapshot: Snapshot, samples: Samples) -> tuple[Problem, ...]:
+        before, now = self._evaluated.alerts, snapshot.generated_at
+        self._tracker.observe(snapshot, samples, self._base_url)
+        alerts = self._tracker.alerts
+        # Before any notification is written, so that a saved notification never lacks its alert.
+        self._evaluated = SavedAlerts(evaluated_at=now if alerts else 0, alerts=alerts)
         fired = {alert.fingerprint: alert for alert in alerts if alert.fired}
         for worker in self._workers.values():
             worker.dispatch(fired, now)
         if _states(before) != _states(alerts):
             _log_changes({alert.fingerprint: alert for alert in before if alert.fired}, fired)
-            self._save(0)
+            self._request_save(0)
         return worst_first(alert.problem for alert in alerts)
 
-    def memory(self) -> SavedAlerts:
-        receivers = {key: worker.memory() for key, worker in self._workers.items()}
-        return replace(self._judged, receivers=receivers)
+    def save(self) -> SavedAlerts:
+        receivers = {key: worker.save() for key, worker in self._workers.items()}
+        return replace(self._evaluated, receivers=receivers)
 
     def finish_sending(self) -> None:
-        """A notice that is on its way would otherwise be sent again after the restart."""
+        """A notification that is on its way would otherwise be sent again after the restart."""
         give_up_at = time.monotonic() + _STOP_SECONDS
         for worker in self._workers.values():
             worker.wait_until_idle(give_up_at - time.monotonic())

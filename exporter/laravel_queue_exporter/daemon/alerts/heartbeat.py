@@ -4,7 +4,8 @@ import logging
 from collections.abc import Callable
 
 from laravel_queue_exporter.alerting.delivery.http import DeliveryError, request
-from laravel_queue_exporter.daemon.scheduler import Task
+from laravel_queue_exporter.collectors.base.task import Task
+from laravel_queue_exporter.daemon.scheduler import daemon_task
 from laravel_queue_exporter.model.receivers import Heartbeat
 
 log = logging.getLogger(__name__)
@@ -31,4 +32,4 @@ def heartbeat_task(heartbeat: Heartbeat, healthy: Callable[[], bool]) -> Task:
         failure = None
         return heartbeat.interval
 
-    return Task("heartbeat", beat)
+    return daemon_task("heartbeat", beat)

@@ -10,30 +10,32 @@ from laravel_queue_exporter.alerting.delivery.dispatcher import Alerts, Dispatch
 from laravel_queue_exporter.alerting.delivery.http import DeliveryError
 from laravel_queue_exporter.alerting.delivery.senders import send
 from laravel_queue_exporter.alerting.delivery.wording import title
-from laravel_queue_exporter.daemon.scheduler import Task
+from laravel_queue_exporter.daemon.scheduler import daemon_task
 from laravel_queue_exporter.model.notifications import Notification, SavedReceiver
 from laravel_queue_exporter.model.receivers import Receiver
 from laravel_queue_exporter.model.snapshot import DeliveryView
 
 log = logging.getLogger(__name__)
 
-_FIRST_BACKOFF, _LONGEST_BACKOFF, _LONGEST_RETRY_AFTER = 1, 30, 3600
+_FIRST_BACKOFF, _MAX_BACKOFF, _MAX_RETRY_AFTER = 1, 30, 3600
 # A disk that is slow must not hold up a page.
-_SAVE_PATIENCE = 0.3
+_SAVE_TIMEOUT_SECONDS = 0.3
 
 # Has the state saved at once, and waits for that for at most so many seconds.
-Save = Callable[[float], None]
+RequestSave = Callable[[float], None]
 
 
 class ReceiverWorker:
-    """A notice is on disk before it is sent, and stays there until it is accepted."""
+    """A notification is on disk before it is sent, and stays there until it is accepted."""
 
-    def __init__(self, receiver: Receiver, memory: SavedReceiver, base_url: str, save: Save) -> None:
-        self.task = Task(f"send to {receiver.name}", self._deliver)
+    def __init__(
+        self, receiver: Receiver, saved: SavedReceiver, base_url: str, request_save: RequestSave
+    ) -> None:
+        self.task = daemon_task(f"send to {receiver.name}", self._deliver)
         self._receiver = receiver
         self._base_url = base_url
-        self._save = save
-        self._dispatcher = Dispatcher(receiver, memory)
+        self._request_save = request_save
+        self._dispatcher = Dispatcher(receiver, saved)
         self._lock = threading.Lock()  # Never held across I/O.
         self._idle = threading.Event()
         self._idle.set()
@@ -47,10 +49,10 @@ class ReceiverWorker:
             wrote = self._dispatcher.dispatch(alerts, now)
             self._unsaved |= wrote
         if wrote:
-            self._save(0)
+            self._request_save(0)
             self.task.wake()
 
-    def memory(self) -> SavedReceiver:
+    def save(self) -> SavedReceiver:
         with self._lock:
             return self._dispatcher.memory()
 
@@ -69,8 +71,8 @@ class ReceiverWorker:
         self._idle.wait(seconds)
 
     def _deliver(self) -> float:
-        if (rest := self._not_before - time.monotonic()) > 0:
-            return rest
+        if (delay := self._not_before - time.monotonic()) > 0:
+            return delay
         with self._lock:
             if not self._dispatcher.outbox.notifications:
                 return math.inf
@@ -82,17 +84,17 @@ class ReceiverWorker:
         self._idle.clear()
         try:
             if unsaved:
-                self._save(_SAVE_PATIENCE)
+                self._request_save(_SAVE_TIMEOUT_SECONDS)
             if self._attempt(notification):
                 with self._lock:
                     self._dispatcher.outbox.remove_first()
-                self._save(0)
+                self._request_save(0)
         finally:
             self._idle.set()
         return 0
 
     def _attempt(self, notification: Notification) -> bool:
-        """Whether the notice is done with."""
+        """Whether the notification is done with."""
         name = self._receiver.name
         try:
             send(self._receiver, notification, self._base_url)
@@ -101,19 +103,22 @@ class ReceiverWorker:
             if error.final:
                 self._refused += 1
                 log.error(  # noqa: TRY400 - no bug, so no traceback
-                    "The receiver %s refused a notice for good (%s): %s", name, error, title(notification)
+                    "The receiver %s refused a notification for good (%s): %s",
+                    name,
+                    error,
+                    title(notification),
                 )
             else:
                 if str(error) != self._error:
                     log.warning(
-                        "The receiver %s is failing: %s. Its notices are kept and retried.", name, error
+                        "The receiver %s is failing: %s. Its notifications are kept and retried.", name, error
                     )
-                self._backoff = min(2 * self._backoff or _FIRST_BACKOFF, _LONGEST_BACKOFF)
-                rest = max(self._backoff, min(error.retry_after, _LONGEST_RETRY_AFTER))
-                self._not_before = time.monotonic() + rest
+                self._backoff = min(2 * self._backoff or _FIRST_BACKOFF, _MAX_BACKOFF)
+                delay = max(self._backoff, min(error.retry_after, _MAX_RETRY_AFTER))
+                self._not_before = time.monotonic() + delay
             self._error = str(error)
             return error.final
         if self._error:
-            log.info("The receiver %s takes notices again", name)
+            log.info("The receiver %s takes notifications again", name)
         self._sent, self._backoff, self._error = self._sent + 1, 0, None
         return True

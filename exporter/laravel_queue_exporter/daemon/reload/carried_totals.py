@@ -1,4 +1,4 @@
-"""Keeps counters rising through a reload, which makes the sources that it replaces count from zero."""
+"""Keeps counters rising through a reload, which makes the collectors that it replaces count from zero."""
 
 from collections import defaultdict
 

@@ -50,8 +50,8 @@ class DeployWatch:
         """True once for each change, so that files that are refused are not read again and again."""
         if (stamps := self._stamps()) != self._last:
             self._last, self._still_since = stamps, now
-        patience = _VANISHED_SECONDS if any(map(self._vanished, self._files)) else _SETTLE_SECONDS
-        if stamps == self._tried or now - self._still_since < patience:
+        settle_seconds = _VANISHED_SECONDS if any(map(self._vanished, self._files)) else _SETTLE_SECONDS
+        if stamps == self._tried or now - self._still_since < settle_seconds:
             return False
         self._tried = stamps
         return True

@@ -8,7 +8,7 @@ from dataclasses import replace
 from laravel_queue_exporter.alerting.links import base_url_of
 from laravel_queue_exporter.daemon.monitor import Monitor
 from laravel_queue_exporter.daemon.reload.deploy_watch import DeployWatch
-from laravel_queue_exporter.daemon.scheduler import Task
+from laravel_queue_exporter.daemon.scheduler import daemon_task
 from laravel_queue_exporter.model.errors import SettingsError, UserError
 from laravel_queue_exporter.model.settings import AppFolder, Application, Settings
 
@@ -22,7 +22,7 @@ class Reloader:
     """`port` is the one that was bound."""
 
     def __init__(self, monitor: Monitor, load: Callable[[], Settings], port: int) -> None:
-        self.task = Task("reload", self._check)
+        self.task = daemon_task("reload", self._check)
         self._monitor = monitor
         self._load = load
         self._port = port
@@ -86,7 +86,7 @@ def _refuse_another_scheme(old: Settings, new: Settings) -> None:
 
 
 def _refuse_if_half_deployed(old: Settings, new: Settings) -> None:
-    """Nobody asked for this reload, so it must not cost the watch on anything."""
+    """Nobody asked for this reload, so it must not end the monitoring of anything."""
     by_path = {app.folder.path: (app, app.folder) for app in old.applications if app.folder}
     signs: list[str] = []
     for app in new.applications:

@@ -34,13 +34,13 @@ class StateFile(Generic[T]):
             version = msgspec.json.decode(stored, type=_Versioned).version
             if version == self._version:
                 return msgspec.json.decode(stored, type=self._kind)
-            self._set_aside(self._path, f"has format {version}, and this release reads {self._version}")
+            self._move_away(self._path, f"has format {version}, and this release reads {self._version}")
         except (FileNotFoundError, NotADirectoryError):
             pass
         except OSError as error:
             log.warning("The state file %s cannot be read: %s", self._path, error.strerror)
         except (ValueError, RecursionError) as error:
-            self._set_aside(self._path, f"is damaged ({error})")
+            self._move_away(self._path, f"is damaged ({error})")
         return self._kind()
 
     def save(self, document: T) -> None:
@@ -63,16 +63,16 @@ class StateFile(Generic[T]):
         else:
             self._written, self._failing = encoded, False
 
-    def _set_aside(self, path: Path, why: str) -> None:
-        aside = path.with_suffix(".set-aside")
+    def _move_away(self, path: Path, why: str) -> None:
+        kept = path.with_suffix(".set-aside")
         try:
-            path.replace(aside)
+            path.replace(kept)
         except OSError as error:
             log.warning("The state file %s %s, and cannot be moved: %s", path, why, error.strerror)
         else:
             log.warning(
-                "The state file %s %s. It was set aside as %s, and monitoring starts afresh.",
+                "The state file %s %s. It was renamed to %s, and monitoring starts with no saved state.",
                 path,
                 why,
-                aside.name,
+                kept.name,
             )

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from queue import SimpleQueue
 
-from laravel_queue_exporter.daemon.scheduler import Task
+from laravel_queue_exporter.daemon.scheduler import daemon_task
 from laravel_queue_exporter.daemon.state.file import StateFile
 from laravel_queue_exporter.model import notifications
 from laravel_queue_exporter.model.saved_state import FORMAT_VERSION, SavedState
@@ -13,33 +13,33 @@ from laravel_queue_exporter.model.saved_state import FORMAT_VERSION, SavedState
 _SAVE_SECONDS = 30
 
 
-class StateKeeper:
-    """The two state files. `memories` gives what belongs in each."""
+class StateSaver:
+    """The two state files. `current_state` gives what belongs in each."""
 
     def __init__(
-        self, folder: Path | None, memories: Callable[[], tuple[notifications.SavedAlerts, SavedState]]
+        self, folder: Path | None, current_state: Callable[[], tuple[notifications.SavedAlerts, SavedState]]
     ) -> None:
-        self.sources_file = StateFile(folder, "state.json", SavedState, FORMAT_VERSION)
+        self.collectors_file = StateFile(folder, "state.json", SavedState, FORMAT_VERSION)
         self.alerts_file = StateFile(
             folder, "alerts.json", notifications.SavedAlerts, notifications.FORMAT_VERSION
         )
-        self.task = Task("save", self.save)
-        self._memories = memories
+        self.task = daemon_task("save", self.save)
+        self._current_state = current_state
         self._awaited: SimpleQueue[threading.Event] = SimpleQueue()
         self._lock = threading.Lock()
 
-    def save_now(self, patience: float) -> None:
+    def save_now(self, timeout: float) -> None:
         saved = threading.Event()
         self._awaited.put(saved)
         self.task.wake()
-        saved.wait(patience)
+        saved.wait(timeout)
 
     def save(self) -> float:
         with self._lock:
             awaited = [self._awaited.get() for _ in range(self._awaited.qsize())]
             # Alerts are taken first and written last: one whose cause was not stored would resolve falsely.
-            alerts, sources = self._memories()
-            self.sources_file.save(sources)
+            alerts, collectors = self._current_state()
+            self.collectors_file.save(collectors)
             self.alerts_file.save(alerts)
         for saved in awaited:
             saved.set()

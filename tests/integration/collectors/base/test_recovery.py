@@ -5,47 +5,37 @@ import math
 import pytest
 
 from laravel_queue_exporter.alerting.vocabulary import VOCABULARY
-from laravel_queue_exporter.collectors.base.collector import CollectorContext
-from laravel_queue_exporter.collectors.base.counters import LabelCaps
-from laravel_queue_exporter.collectors.registry import Stage
-from laravel_queue_exporter.daemon.collector_set import SourceSet
-from laravel_queue_exporter.model.saved_state import SavedState
+from laravel_queue_exporter.collectors.base.plan import Stage
 from laravel_queue_exporter.settings.flags import Given
 from laravel_queue_exporter.settings.resolve import resolve
 from tests.support.laravel.stored_queues import REDIS_PREFIX, DatabaseQueues, RedisQueues
 from tests.support.product.cli import grant
+from tests.support.product.collectors import open_collectors
 from tests.support.servers.faults import dropped, killed, locked_by_a_migration
 
 INTERVAL = 5
 
 
 class Polled:
-    """The source of one store's queues, with no scheduler."""
+    """The collector of one store's queues, with no scheduler."""
 
     def __init__(self, **options):
         options |= {"retry_after": "90", "interval": str(INTERVAL)}
         flags = {name: f"--{name.replace('_', '-')}" for name in options}
         grant(*(word for name, value in options.items() for word in (flags[name], value)))
         settings = resolve({name: Given(options[name], flags[name]) for name in options}, {}, VOCABULARY)
-        self.sources = SourceSet(
-            CollectorContext(
-                settings=settings,
-                caps=LabelCaps(settings.limits),
-                memory=SavedState(),
-                watched=True,
-                changed=lambda: None,
-                urgent=lambda: None,
-            )
-        )
-        (self.source,) = self.sources.sources(Stage.QUEUES)
+        self.collectors = open_collectors(settings)
+        (self.runner,) = self.collectors.runners(Stage.QUEUES)
 
     def poll(self):
-        """Runs each task once. Returns the rests that they ask for, less those that wait to be woken."""
-        return [rest for task in self.source.tasks if (rest := task._step()) < math.inf]  # noqa: SLF001
+        """Runs each step once. Returns the delays that they ask for, except those that wait to be woken."""
+        return [
+            delay for step in self.runner.collector.steps() if (delay := self.runner.run(step)) < math.inf
+        ]
 
     @property
     def up(self):
-        return all(source.up for source in self.source.report().sources)
+        return all(source.up for source in self.runner.report().sources)
 
 
 @pytest.mark.parametrize(
@@ -60,7 +50,7 @@ def test_a_source_is_back_within_two_polls(fault, cleanup, start_redis, create_d
     else:
         database = create_database(store, private=kind == "killed")
         server, queues, polled = database.server, DatabaseQueues(database), Polled(database_url=database.url)
-    cleanup.callback(polled.sources.close)
+    cleanup.callback(polled.collectors.close)
     faults = {
         "killed": lambda: killed(server),
         "frozen": server.frozen,
@@ -81,4 +71,4 @@ def test_a_source_is_back_within_two_polls(fault, cleanup, start_redis, create_d
         polled.poll()
 
     assert polled.up
-    assert [queue.ready for queue in polled.source.report().queues] == [1]
+    assert [queue.ready for queue in polled.runner.report().queues] == [1]

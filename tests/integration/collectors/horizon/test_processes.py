@@ -102,7 +102,7 @@ def test_only_an_outage_past_a_deploy_strands_work(horizon, redis_server, watch,
     horizon.push()
     watch.poll()
     horizon.terminate()
-    later = start_watch(application(redis_server), memory=aged(watch.memory(), 600))
+    later = start_watch(application(redis_server), saved=aged(watch.save(), 600))
 
     in_the_gap = watch.poll_until(lambda metrics: metrics.value("stalled_seconds"))
     long_after = later.poll_until(lambda metrics: metrics.value("stalled_seconds"))
@@ -120,7 +120,7 @@ def test_a_removed_horizon_is_forgotten_and_its_alert_can_resolve(given, horizon
     watch.poll()
     horizon.kill(ago=90_000)
 
-    later = start_watch(app, memory=aged(watch.memory(), 90_000))
+    later = start_watch(app, saved=aged(watch.save(), 90_000))
     metrics = later.poll()
 
     assert (metrics.value("horizon_up"), metrics.value("source_up", source="horizon")) == (None, 1)

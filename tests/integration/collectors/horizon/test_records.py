@@ -125,7 +125,7 @@ def test_a_double_run_is_counted_once_even_across_a_restart(horizon, redis_serve
 
     assert watch.poll().value("double_runs_total", queue="default", job_class=JOB_CLASS) == 1
     assert job["uuid"] in watch.problems("JobRanTwice")[0].summary
-    metrics = start_watch(application(redis_server), memory=watch.memory()).poll()
+    metrics = start_watch(application(redis_server), saved=watch.save()).poll()
     assert (metrics.value("double_runs_total"), metrics.value("recent_double_runs")) == (0, 1)
 
 
@@ -135,7 +135,7 @@ def test_a_retry_that_ends_after_the_leases_were_read_is_no_double_run(horizon, 
 
     horizon.end_lease(job)
     horizon.complete(job)
-    watch.horizon_sources[0].run_once()
+    watch.horizon_runners[0].run_once()
 
     watch.poll()
     assert proofs(watch) == []

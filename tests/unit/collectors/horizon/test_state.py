@@ -14,34 +14,34 @@ MASTER = MasterView(
 )
 
 
-def observe(fleet, second, *queues, work_stranded=False):
+def observe(horizon, second, *queues, work_stranded=False):
     pools = [WorkerGroup(connection="redis", queues=(queue,), processes=1) for queue in queues]
     supervisors = tuple(
         SupervisorView(name="s", master="m", state="running", pools=(pool,)) for pool in pools
     )
     processes = Processes(at=START + second, masters=(MASTER,) if queues else (), supervisors=supervisors)
-    fleet.observe(processes, work_stranded=work_stranded)
-    return {group.queues[0]: group.processes for group in fleet.groups}
+    horizon.observe(processes, work_stranded=work_stranded)
+    return {group.queues[0]: group.processes for group in horizon.groups}
 
 
 def test_a_supervisor_that_is_late_after_a_deploy_keeps_its_queue_for_a_while():
-    fleet = Supervisors(SavedHorizon())
-    observe(fleet, 0, "default", "mail")
+    horizon = Supervisors(SavedHorizon())
+    observe(horizon, 0, "default", "mail")
 
-    assert observe(fleet, 30) == {"default": 0, "mail": 0}
-    assert observe(fleet, 60, "default") == {"default": 1, "mail": 0}
-    assert observe(fleet, 130, "default") == {"default": 1}
+    assert observe(horizon, 30) == {"default": 0, "mail": 0}
+    assert observe(horizon, 60, "default") == {"default": 1, "mail": 0}
+    assert observe(horizon, 130, "default") == {"default": 1}
 
 
 def test_horizon_is_not_forgotten_while_its_work_is_stranded():
-    fleet = Supervisors(SavedHorizon())
-    observe(fleet, 0, "default")
+    horizon = Supervisors(SavedHorizon())
+    observe(horizon, 0, "default")
 
-    observe(fleet, FORGET_SECONDS + 1, work_stranded=True)
-    assert not fleet.forgotten
-    observe(fleet, FORGET_SECONDS + 2)
-    observe(fleet, FORGET_SECONDS + 3, work_stranded=True)
-    assert fleet.forgotten
+    observe(horizon, FORGET_SECONDS + 1, work_stranded=True)
+    assert not horizon.forgotten
+    observe(horizon, FORGET_SECONDS + 2)
+    observe(horizon, FORGET_SECONDS + 3, work_stranded=True)
+    assert horizon.forgotten
 
 
 def test_throughput_is_that_of_the_last_minute():
@@ -60,13 +60,13 @@ def test_throughput_is_that_of_the_last_minute():
 
 @pytest.mark.parametrize("down_before", [0, 400])
 def test_an_outage_of_redis_neither_lengthens_nor_ends_one_of_horizon(down_before):
-    fleet = Supervisors(SavedHorizon())
-    observe(fleet, 0, "default")
+    horizon = Supervisors(SavedHorizon())
+    observe(horizon, 0, "default")
     if down_before:
-        observe(fleet, down_before)
+        observe(horizon, down_before)
 
-    fleet.unreadable = True
-    observe(fleet, 2 * FORGET_SECONDS)
-    observe(fleet, 2 * FORGET_SECONDS + 5)
+    horizon.note_outage()
+    observe(horizon, 2 * FORGET_SECONDS)
+    observe(horizon, 2 * FORGET_SECONDS + 5)
 
-    assert (fleet.down_seconds, fleet.forgotten) == (down_before + 5, False)
+    assert (horizon.down_seconds, horizon.forgotten) == (down_before + 5, False)

@@ -70,7 +70,7 @@ def test_an_outage_of_the_queues_makes_no_orphan_of_a_lock_whose_job_is_in_them(
 def test_a_settled_orphan_outlasts_a_backlog_an_outage_and_a_restart():
     lock = Watched(UNIQUE_KEY)
     lock.run(700, lambda _: [{}])
-    stored = msgspec.json.encode(lock.watch.memory)
+    stored = msgspec.json.encode(lock.tracker.saved)
 
     restarted = Watched(UNIQUE_KEY, msgspec.json.decode(stored, type=SavedLocks), lock.now)
 

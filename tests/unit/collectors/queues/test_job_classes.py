@@ -3,18 +3,19 @@
 import pytest
 
 from laravel_queue_exporter.laravel.proposal import proposal_for
-from tests.support.simulation.store import DRIVERS, Run, SimulatedStore
+from tests.support.simulation.driver import Run
+from tests.support.simulation.store import DRIVERS, SimulatedStore
 
 pytestmark = pytest.mark.parametrize("driver", DRIVERS)
 
 
-def watch(driver, *runs, lease=90, **options):
+def simulate(driver, *runs, lease=90, **options):
     return SimulatedStore(driver, runs, lease=lease, retry_after=lease, **options)
 
 
 def test_the_longest_run_is_a_close_lower_bound_and_gives_a_ladder(driver):
     queue = (
-        watch(driver, Run(0.9, 1500.9), Run(1600, 1650, "shorter", row_id=2), lease=3600)
+        simulate(driver, Run(0.9, 1500.9), Run(1600, 1650, "shorter", row_id=2), lease=3600)
         .run_until(1700)
         .queue
     )
@@ -25,16 +26,16 @@ def test_the_longest_run_is_a_close_lower_bound_and_gives_a_ladder(driver):
 
 
 def test_a_lease_that_ran_out_is_no_measure_of_a_run(driver):
-    queue = watch(driver, Run(0.2, 40), Run(50.2, 900, "killed", row_id=2)).run_until(1000).queue
+    queue = simulate(driver, Run(0.2, 40), Run(50.2, 900, "killed", row_id=2)).run_until(1000).queue
 
     assert queue.job_classes[0].longest_run_seconds <= 40
     assert proposal_for(queue) is None
 
 
 def test_a_run_that_ends_long_after_its_timeout_makes_that_timeout_unsafe(driver):
-    store = watch(driver, Run(0.2, 60, timeout=30), Run(70.2, 170, "next", row_id=2, timeout=30)).run_until(
-        200
-    )
+    store = simulate(
+        driver, Run(0.2, 60, timeout=30), Run(70.2, 170, "next", row_id=2, timeout=30)
+    ).run_until(200)
 
     assert 53 <= store.queue.job_classes[0].run_past_timeout_seconds <= 60
     assert [breach.timeout for breach in store.breaches] == ["unsafe"]
@@ -42,14 +43,14 @@ def test_a_run_that_ends_long_after_its_timeout_makes_that_timeout_unsafe(driver
 
 @pytest.mark.parametrize("end", [31.2, 90.3], ids=["failed at its timeout", "left until its lease ran out"])
 def test_a_job_that_its_timeout_did_stop_is_no_evidence_against_it(driver, end):
-    store = watch(driver, Run(0.9, end, timeout=30)).run_until(200)
+    store = simulate(driver, Run(0.9, end, timeout=30)).run_until(200)
 
     assert store.queue.job_classes[0].run_past_timeout_seconds is None
 
 
 @pytest.mark.parametrize(("job", "loops"), [({"timeout": 60}, 1), ({"timeout": 600}, 0), ({"tries": 3}, 0)])
 def test_a_job_that_keeps_coming_back_is_a_crash_loop_until_it_stops(driver, job, loops):
-    store = watch(driver, *(Run(90 * n + 0.2, 90 * n + 90.2, attempt=n + 1, **job) for n in range(3)))
+    store = simulate(driver, *(Run(90 * n + 0.2, 90 * n + 90.2, attempt=n + 1, **job) for n in range(3)))
 
     assert len(store.run_until(200).queue.crash_loops) == 0
     assert len(store.run_until(280).queue.crash_loops) == loops

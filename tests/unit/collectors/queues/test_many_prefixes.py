@@ -17,15 +17,15 @@ def test_prefixes_past_the_limit_are_named_as_not_seen(prefixes):
     connection = Connection(name="redis", address=RedisAddress(host="redis"), timers=Timers(), prefix=None)
     application = Application(name="unnamed", connections=(connection,), named=False)
     settings = Settings(applications=(application,))
-    watch = StoreState(
+    state = StoreState(
         [ConfiguredConnection(application, connection)], settings, LabelCaps(settings.limits), SavedStore()
     )
     queues = frozenset(QueueKey(f"t{number:03}_", "default") for number in range(prefixes))
 
-    watch.observe_discovery(DiscoveryResult(at=100, queues=queues))
-    watch.observe_discovery(DiscoveryResult(at=101))  # A sweep tells of each key only once.
+    state.observe_discovery(DiscoveryResult(at=100, queues=queues))
+    state.observe_discovery(DiscoveryResult(at=101))  # A sweep tells of each key only once.
 
-    report = report_store(watch, watched=True)
+    report = report_store(state, watched=True)
     assert len(report.connections) == 200
     assert [unseen.what for unseen in report.unseen if "at most 200" in unseen.why] == (
         ["The queues under further prefixes, such as 't200_'"] if prefixes > 200 else []

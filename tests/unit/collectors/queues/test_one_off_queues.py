@@ -4,7 +4,6 @@ import pytest
 
 from laravel_queue_exporter.collectors.base.counters import LabelCaps
 from laravel_queue_exporter.collectors.base.failure_counts import FailureHistory
-from laravel_queue_exporter.collectors.base.health import SourceHealth
 from laravel_queue_exporter.collectors.queues.report import report_store
 from laravel_queue_exporter.daemon.reload.carried_totals import CarriedTotals
 from laravel_queue_exporter.daemon.state.file import StateFile
@@ -23,8 +22,10 @@ from laravel_queue_exporter.model.readings import (
 from laravel_queue_exporter.model.saved_state import FORMAT_VERSION, SavedState
 from laravel_queue_exporter.model.settings import Limits
 from laravel_queue_exporter.model.snapshot import FailedJobsView, FailureCount, Snapshot
+from tests.support.simulation.alerts import source_view
+from tests.support.simulation.clock import START
 from tests.support.simulation.counts import lease, listed
-from tests.support.simulation.store import DRIVERS, START, new_watch
+from tests.support.simulation.store import DRIVERS, new_state
 
 HOUR, DAY = 3600, 24 * 3600
 
@@ -32,21 +33,21 @@ HOUR, DAY = 3600, 24 * 3600
 class Store:
     """Answers for the queues that it is asked about, as Redis does, or for all of them, as a table does."""
 
-    def __init__(self, driver="redis", memory=None, at=0):
+    def __init__(self, driver="redis", saved=None, at=0):
         self.driver, self.at, self.breaches = driver, at, []
-        self.watch = new_watch(driver, memory, retry_after=90, worker_timeout=60)
+        self.state = new_state(driver, saved, retry_after=90, worker_timeout=60)
 
     def poll(self, seconds=10, *, found=True, leases=None, **counts):
         self.at += seconds
         now, held = START + self.at, {QueueKey("", name): count for name, count in counts.items()}
-        self.watch.observe_discovery(DiscoveryResult(at=now, queues=frozenset(held if found else ())))
-        self.asked = self.watch.queues_to_count()
+        self.state.observe_discovery(DiscoveryResult(at=now, queues=frozenset(held if found else ())))
+        self.asked = self.state.queues_to_count()
         if self.driver == "redis":
             held = {queue: held.get(queue, QueueCount()) for queue in self.asked}
         listings = tuple((queue, Listing((leases or {}).get(queue.name, ()))) for queue in held)
         reading = LeaseReading(started=now, ended=now, listings=listings)
-        census = QueueCounts(at=now, queues=held, whole_store=self.driver == "database", leases=reading)
-        self.breaches += self.watch.observe_counts(census)
+        reading = QueueCounts(at=now, queues=held, whole_store=self.driver == "database", leases=reading)
+        self.breaches += self.state.observe_counts(reading)
 
     def churn(self, names, seconds=10):
         for _ in range(names):
@@ -54,7 +55,7 @@ class Store:
 
     @property
     def views(self):
-        return {view.queue: view for view in report_store(self.watch, watched=True).queues}
+        return {view.queue: view for view in report_store(self.state, watched=True).queues}
 
 
 @pytest.mark.parametrize("driver", DRIVERS)
@@ -97,8 +98,8 @@ def test_a_breach_on_a_queue_set_aside_is_caught_without_the_search_even_after_a
     first.poll(HOUR)
     assert "monthly" not in first.views
     state = StateFile(tmp_path, "state.json", SavedState, FORMAT_VERSION)
-    state.save(SavedState(stores={"redis": first.watch.memory()}))
-    store = Store(memory=state.load().stores["redis"], at=first.at)
+    state.save(SavedState(stores={"redis": first.state.save()}))
+    store = Store(saved=state.load().stores["redis"], at=first.at)
     store.poll(5)
     held = {"monthly": (lease(store.at + 1, retry_after=90),)}
 
@@ -145,16 +146,16 @@ def test_a_failure_brings_its_queue_back_for_a_moment_so_that_its_label_is_given
     store.poll(once=listed(1))
     store.churn(100)
 
-    store.watch.hint("shop", "redis", "once")
-    store.watch.observe_discovery(DiscoveryResult(at=START + store.at))
-    assert QueueKey("", "once") in store.watch.queues
+    store.state.hint("shop", "redis", "once")
+    store.state.observe_discovery(DiscoveryResult(at=START + store.at))
+    assert QueueKey("", "once") in store.state.queues
     store.poll(60)
 
     assert "once" not in store.views
 
 
 def test_a_counter_carried_through_a_reload_ends_with_its_queue():
-    up = SourceHealth("redis", print).view("shop", "redis", "redis:6379", "queues", error=None)
+    up = source_view("redis")
 
     def snapshot(store, failures=()):
         failed = FailedJobsView(application="shop", stored=2, unreadable_payloads=0, failures=failures)
@@ -188,16 +189,16 @@ def test_a_counter_carried_through_a_reload_ends_with_its_queue():
     assert queues_with_failures() == {"default"}
 
 
-def test_the_names_set_aside_are_limited_in_number_and_age():
+def test_dormant_queues_are_limited_in_number_and_age():
     store = Store("database")
     for batch in range(12):
         store.poll(400, **{f"import_{batch}_{number}": listed(1) for number in range(1000)})
 
-    names = {queue.name for queue in store.watch.memory().set_aside}
+    names = {queue.name for queue in store.state.save().set_aside}
     assert 9000 < len(names) <= 10_000
     assert ("import_0_0" in names, "import_9_0" in names) == (False, True)
     store.poll(36 * DAY)
-    assert store.watch.memory().set_aside == []
+    assert store.state.save().set_aside == []
 
 
 def test_the_failures_of_a_queue_set_aside_go_once_they_are_not_recent():

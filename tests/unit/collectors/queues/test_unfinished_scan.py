@@ -16,13 +16,13 @@ def run_once(*, complete):
     connection = Connection(name="redis", address=RedisAddress(host="redis"), timers=Timers(), prefix=None)
     application = Application(name="shop", connections=(connection,))
     settings = Settings(applications=(application,))
-    watch = StoreState(
+    state = StoreState(
         [ConfiguredConnection(application, connection)], settings, LabelCaps(settings.limits), SavedStore()
     )
-    watch.observe_discovery(DiscoveryResult(at=100, queues=frozenset({MAIL}), complete=complete))
-    watch.end_search()
-    watch.observe_counts(QueueCounts(at=100, queues={queue: QueueCount(ready=3) for queue in watch.queues}))
-    return report_store(watch, watched=False)
+    state.observe_discovery(DiscoveryResult(at=100, queues=frozenset({MAIL}), complete=complete))
+    state.end_discovery()
+    state.observe_counts(QueueCounts(at=100, queues={queue: QueueCount(ready=3) for queue in state.queues}))
+    return report_store(state, watched=False)
 
 
 def says_search_is_unfinished(report):

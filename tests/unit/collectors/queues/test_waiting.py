@@ -11,15 +11,17 @@ from laravel_queue_exporter.model.readings import (
     QueueKey,
 )
 from laravel_queue_exporter.model.workers import Pause, WorkerFacts, WorkerGroup
+from tests.support.simulation.clock import START
 from tests.support.simulation.counts import lease, listed, observe, rows
-from tests.support.simulation.store import QUEUE, START, new_watch
+from tests.support.simulation.driver import QUEUE
+from tests.support.simulation.store import new_state
 
 HIGH = QueueKey("", "high")
 
 
 @pytest.fixture
 def redis():
-    return new_watch("redis", retry_after=90)
+    return new_state("redis", retry_after=90)
 
 
 def test_a_job_dispatched_a_day_ago_has_waited_only_since_it_was_seen_ready(redis):
@@ -80,11 +82,11 @@ def test_a_constant_depth_with_a_changing_head_is_not_a_stall(redis):
 
 
 def test_the_only_worker_on_a_long_job_within_its_timeout_is_not_a_stall():
-    watch = new_watch("redis", retry_after=1800)
+    state = new_state("redis", retry_after=1800)
     running = lease(0, retry_after=1800, timeout=1000)
 
     stalls = [
-        observe(watch, at, listed(3, reserved=1), running).stalled_seconds for at in (0, 900, 1010, 1400)
+        observe(state, at, listed(3, reserved=1), running).stalled_seconds for at in (0, 900, 1010, 1400)
     ]
 
     assert stalls == [0, 0, 0, 390]
@@ -113,11 +115,11 @@ def test_a_paused_queue_is_not_stalled_and_starts_afresh_when_resumed(redis):
 
 @pytest.mark.parametrize(("queues", "stalled"), [(("high", "default"), 0), (("high",), 400)])
 def test_a_queue_whose_workers_are_busy_on_another_is_waiting_not_stalled(queues, stalled):
-    watch = new_watch("redis", retry_after=900, workers=(WorkerGroup(connection="redis", queues=queues),))
+    state = new_state("redis", retry_after=900, workers=(WorkerGroup(connection="redis", queues=queues),))
     busy = {HIGH: (QueueCount(reserved=1, expired=0), [lease(0, retry_after=900)])}
 
     for at in range(0, 401, 5):
-        view = observe(watch, at, listed(3), more=busy)
+        view = observe(state, at, listed(3), more=busy)
 
     assert (view.stalled_seconds, view.wait_seconds) == (stalled, 400)
 
@@ -126,17 +128,17 @@ def test_a_queue_whose_workers_are_busy_on_another_is_waiting_not_stalled(queues
 def test_the_clocks_survive_a_restart_only_if_the_same_job_is_next(redis, head, kept):
     observe(redis, 0, listed(3))
 
-    view = observe(new_watch("redis", redis.memory(), retry_after=90), 400, listed(3, head, taken=None))
+    view = observe(new_state("redis", redis.save(), retry_after=90), 400, listed(3, head, taken=None))
 
     assert (view.wait_seconds, view.stalled_seconds) == (kept, kept)
 
 
 def test_a_delayed_row_falling_due_ahead_of_the_rest_is_not_a_sign_of_a_worker():
-    watch = new_watch("database", retry_after=90)
-    observe(watch, 0, rows(1, head_id=9, since=-60))
+    state = new_state("database", retry_after=90)
+    observe(state, 0, rows(1, head_id=9, since=-60))
 
-    fell_due = observe(watch, 400, rows(2, head_id=3, since=-60))
-    taken = observe(watch, 405, rows(2, head_id=9, since=-60))
+    fell_due = observe(state, 400, rows(2, head_id=3, since=-60))
+    taken = observe(state, 405, rows(2, head_id=9, since=-60))
 
     assert (fell_due.wait_seconds, fell_due.stalled_seconds, taken.stalled_seconds) == (460, 400, 0)
 
@@ -151,8 +153,8 @@ def test_a_queue_is_forgotten_after_35_idle_days_but_default_never(redis):
     assert set(redis.queues) == {QUEUE}
 
 
-def stalls(watch, *times):
-    return [observe(watch, at, listed(3)).stalled_seconds for at in times]
+def stalls(state, *times):
+    return [observe(state, at, listed(3)).stalled_seconds for at in times]
 
 
 def test_the_stall_clock_stands_through_an_outage_and_while_workers_come_back(redis):
@@ -181,15 +183,15 @@ def test_a_store_that_keeps_failing_does_not_hide_a_stall(redis):
 @pytest.mark.parametrize("down_at", ["the stop", "the start", "a start in between"])
 def test_a_restart_during_an_outage_neither_lengthens_a_stall_nor_ends_it(redis, down_at):
     stalls(redis, 0, 400)
-    memory = redis.memory(down=down_at == "the stop")
+    saved = redis.save(down=down_at == "the stop")
     if down_at == "a start in between":
-        memory = new_watch("redis", memory, retry_after=90).memory(down=True)
-    restarted = new_watch("redis", memory, retry_after=90)
+        saved = new_state("redis", saved, retry_after=90).save(down=True)
+    restarted = new_state("redis", saved, retry_after=90)
     if down_at == "the start":
         restarted.note_outage(-math.inf, START + 2000)
 
     assert stalls(restarted, 2000, 2030, 2040) == [400, 400, 410]
-    assert restarted.memory().down_since is None
+    assert restarted.save().down_since is None
 
 
 @pytest.mark.parametrize("grown_for", [100, 1000])

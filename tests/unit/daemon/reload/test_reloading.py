@@ -1,4 +1,4 @@
-"""When an app's files count as changed, and which sources a change replaces."""
+"""When an app's files count as changed, and which collectors a change replaces."""
 
 import logging
 from dataclasses import replace
@@ -7,19 +7,16 @@ from types import SimpleNamespace
 import pytest
 
 from laravel_queue_exporter.alerting.vocabulary import VOCABULARY
-from laravel_queue_exporter.collectors.base.collector import CollectorContext
-from laravel_queue_exporter.collectors.base.counters import LabelCaps
-from laravel_queue_exporter.daemon.collector_set import SourceSet
 from laravel_queue_exporter.daemon.monitor import Monitor
 from laravel_queue_exporter.daemon.reload.deploy_watch import DeployWatch
 from laravel_queue_exporter.daemon.reload.reloader import Reloader
 from laravel_queue_exporter.daemon.scheduler import Scheduler
-from laravel_queue_exporter.model.saved_state import SavedState
 from laravel_queue_exporter.model.settings import Listen
 from laravel_queue_exporter.settings.flags import Given
 from laravel_queue_exporter.settings.resolve import resolve
 from tests.support.laravel.app_folders import write_files
 from tests.support.laravel.deployed_app import DeployedApp
+from tests.support.product.collectors import open_collectors
 from tests.support.system.waiting import wait_for
 
 WORKERS = "deploy/workers.conf"
@@ -35,7 +32,7 @@ def load(site):
     return resolve(given, {}, VOCABULARY)
 
 
-def watch(site):
+def watch_files(site):
     watching = DeployWatch()
     watching.follow([load(site).applications[0].folder])
     return watching
@@ -56,7 +53,7 @@ def due_at(watching, *times):
     ],
 )
 def test_a_change_is_due_once_when_it_has_settled(site, change):
-    watching = watch(site)
+    watching = watch_files(site)
     assert due_at(watching, 10, 20) == []
     change(site)
     assert due_at(watching, 30, 31, 32, 34, 200) == [32]
@@ -64,7 +61,7 @@ def test_a_change_is_due_once_when_it_has_settled(site, change):
 
 @pytest.mark.parametrize("content", [None, ""])
 def test_a_file_that_vanished_or_was_emptied_is_waited_for(site, content):
-    watching = watch(site)
+    watching = watch_files(site)
     write_files(site.current, {WORKERS: content})
     assert due_at(watching, 10, 12, 69, 70) == [70]
 
@@ -77,28 +74,22 @@ def test_a_deploy_during_the_reading_is_not_missed(site):
     assert due_at(watching, 10, 20) == [10]
 
 
-def test_only_the_sources_whose_settings_changed_are_replaced(site, tmp_path):
+def test_only_the_collectors_whose_settings_changed_are_replaced(site, tmp_path):
     site.set_env(DB_DATABASE=tmp_path / "shared.sqlite")
-    settings = load(site)
-    around = CollectorContext(
-        settings=settings,
-        caps=LabelCaps(settings.limits),
-        memory=SavedState(),
-        watched=True,
-        changed=int,
-        urgent=int,
-    )
-    sources = SourceSet(around)
-    before = sources.sources()
+    collectors = open_collectors(load(site))
+    context = collectors.context
+    before = collectors.runners()
 
     site.deploy({WORKERS: "; A comment moves every line.\n" + (site.current / WORKERS).read_text()})
-    assert sources.swap(replace(around, settings=load(site))) is None
+    assert collectors.swap(replace(context, settings=load(site))) is None
     site.set_env(QUEUE_RETRY_AFTER=120)
-    sources.swap(replace(around, settings=load(site)))
+    collectors.swap(replace(context, settings=load(site)))
 
-    assert [type(each).__name__ for each in before if each not in sources.sources()] == ["QueueSource"]
-    assert len(sources.sources()) == len(before) > 1
-    sources.close()
+    assert [type(each.collector).__name__ for each in before if each not in collectors.runners()] == [
+        "QueueCollector"
+    ]
+    assert len(collectors.runners()) == len(before) > 1
+    collectors.close()
 
 
 def test_listen_and_state_dir_need_a_restart(site, tmp_path, caplog, cleanup):

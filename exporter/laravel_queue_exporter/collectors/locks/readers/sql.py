@@ -1,5 +1,7 @@
 """The job locks of a database cache store."""
 
+from collections.abc import Iterable
+
 from sqlalchemy import bindparam, func, or_, select
 
 from laravel_queue_exporter.clients.sql.client import Reads, SqlClient, named_table
@@ -40,6 +42,9 @@ class DatabaseLocks:
     @property
     def spacing(self) -> float:
         return min(self._budget.spacing, _LONGEST_SPACING)
+
+    def offer(self, keys: Iterable[str], scan_ended: bool) -> None:  # noqa: FBT001
+        """No scan passes a table's keys."""
 
     def read(self) -> LocksReading:
         return self._client.read(self._read)

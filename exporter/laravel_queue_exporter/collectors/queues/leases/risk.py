@@ -1,9 +1,11 @@
 """How close each running job is to being handed out again."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
-from laravel_queue_exporter.collectors.queues.leases.records import Tracked
+from laravel_queue_exporter.collectors.queues.leases.records import TrackedLease
+from laravel_queue_exporter.collectors.queues.leases.states import Trust
 from laravel_queue_exporter.collectors.queues.leases.tracker import LeaseTracker
 from laravel_queue_exporter.laravel.timeouts import LeaseLength, timeout_of
 from laravel_queue_exporter.model.names import UNKNOWN_CLASS
@@ -12,8 +14,16 @@ from laravel_queue_exporter.model.snapshot import LeaseView, Risk
 
 NEAR_EXPIRY_RATIO = 0.8
 # Stamps are cut to whole seconds, and a worker's alarm takes a moment.
-_TIMEOUT_GRACE = 3
-_STAMP_ROUNDING = 1
+_TIMEOUT_GRACE_SECONDS = 3
+_STAMP_ROUNDING_SECONDS = 1
+
+
+class FinishedRun(NamedTuple):
+    """A run that a worker ended before its deadline."""
+
+    job: Job
+    seconds: float  # At least this long.
+    outlived_timeout: bool
 
 
 def lease_views(tracker: LeaseTracker, since: float) -> list[tuple[LeaseView, bool]]:
@@ -21,58 +31,58 @@ def lease_views(tracker: LeaseTracker, since: float) -> list[tuple[LeaseView, bo
     length, doubted = tracker.check.lease_length, tracker.doubted
     held = sorted((t for t in tracker.tracked.values() if t.last_seen >= since), key=lambda t: t.lease.stamp)
     views = [(_view(tracker, tracked, length, doubted=doubted), tracked) for tracked in held]
-    return [(view, not tracked.retaken and _within_timers(view)) for view, tracked in views]
+    return [(view, not tracked.follows_a_breach and _within_timers(view)) for view, tracked in views]
 
 
-def finished_runs(tracker: LeaseTracker) -> Iterator[tuple[Job, float, bool]]:
-    """The runs that the last listing ended: each job, its time, and whether it outlived its timeout."""
+def finished_runs(tracker: LeaseTracker, finished: Iterable[TrackedLease]) -> Iterator[FinishedRun]:
     length, doubted = tracker.check.lease_length, tracker.doubted
-    for tracked in tracker.ended_in_time:
-        if tracked.lease.job is None or tracked.lease.key in tracker.counted.leases:
+    for tracked in finished:
+        if tracked.lease.job is None:
             continue
         view = _view(tracker, tracked, length, doubted=doubted)
-        seconds = max((view.age_seconds or 0) - _STAMP_ROUNDING, tracked.last_seen - tracked.first_seen)
+        seconds = max(
+            (view.age_seconds or 0) - _STAMP_ROUNDING_SECONDS, tracked.last_seen - tracked.first_seen
+        )
         # With no deadline known, a job that timed out looks the same once a worker has failed it.
         timers_known = bool(view.timeout_seconds) and view.remaining_seconds is not None
-        yield tracked.lease.job, seconds, timers_known and not _within_timers(view)
+        yield FinishedRun(tracked.lease.job, seconds, timers_known and not _within_timers(view))
 
 
-def _view(tracker: LeaseTracker, tracked: Tracked, length: LeaseLength, *, doubted: bool) -> LeaseView:
+def _view(tracker: LeaseTracker, tracked: TrackedLease, length: LeaseLength, *, doubted: bool) -> LeaseView:
     lease, now = tracked.lease, tracked.last_seen
-    # A lease that was found expired is shown as stored, though it is not counted as a breach.
-    trusted = not doubted and (not tracked.suspect or tracked.found_expired)
-    if trusted and not tracker.check.outlived:
-        deadline = tracked.deadline
+    as_stored = not doubted and tracked.trust is not Trust.SUSPECT
+    if as_stored and not tracker.check.outlived:
+        deadline = tracker.deadline(tracked)
     else:
         deadline = tracker.runs_out_by(tracked, doubted=doubted)
-    age = _age(tracker, tracked, length) if trusted else max(now - tracked.first_seen, 0)
-    remaining = None if deadline is None else deadline - now
-    timeout = timeout_of(lease.job, tracker.timers)
+    age = _stored_age(tracker, tracked, length) if as_stored else max(now - tracked.first_seen, 0)
     safety = tracker.safety_of(lease.job, length)
+
     risk: Risk | None = "unsafe_timeout" if safety == "unsafe" else None
     near_from = math.inf if deadline is None else deadline - (1 - NEAR_EXPIRY_RATIO) * length.least
-    if safety != "safe" and tracker.seen_running_at(tracked) >= near_from:
+    if safety != "safe" and tracked.seen_running_at >= near_from:
         risk = "near_expiry"
     return LeaseView(
         uuid=lease.job.uuid if lease.job else None,
         job_class=lease.job.job_class if lease.job else UNKNOWN_CLASS,
         attempt=lease.attempt,
         age_seconds=age,
-        remaining_seconds=remaining,
+        remaining_seconds=None if deadline is None else deadline - now,
         used_ratio=age / length.exact if age is not None and length.exact else None,
-        timeout_seconds=timeout,
+        timeout_seconds=timeout_of(lease.job, tracker.timers),
         timeout=safety,
         risk=risk,
     )
 
 
-def _age(tracker: LeaseTracker, tracked: Tracked, length: LeaseLength) -> float | None:
-    if not tracker.stamps_deadline:
-        return max(tracked.last_seen - tracked.lease.stamp, 0)
-    return None if length.exact is None else max(tracked.last_seen - tracked.lease.stamp + length.exact, 0)
+def _stored_age(tracker: LeaseTracker, tracked: TrackedLease, length: LeaseLength) -> float | None:
+    since_stamp = tracked.last_seen - tracker.timeline.at(tracked.lease.stamp)
+    if tracker.stamp == "start":
+        return max(since_stamp, 0)
+    return None if length.exact is None else max(since_stamp + length.exact, 0)
 
 
 def _within_timers(lease: LeaseView) -> bool:
     if lease.timeout_seconds and lease.age_seconds is not None:
-        return lease.age_seconds <= lease.timeout_seconds + _TIMEOUT_GRACE
+        return lease.age_seconds <= lease.timeout_seconds + _TIMEOUT_GRACE_SECONDS
     return lease.remaining_seconds is None or lease.remaining_seconds > 0

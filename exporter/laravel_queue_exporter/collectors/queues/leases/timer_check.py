@@ -1,6 +1,6 @@
 """Checks one queue's leases against the store's clock and the configured `retry_after`.
 
-A lease that was absent at one look and held at a later one began between the two. Its stamp then
+A lease that was absent at one reading and held at a later one began between the two. Its stamp then
 says how long the lease is (Redis) or how far off PHP's clock is (a database), to within that gap.
 """
 
@@ -8,12 +8,14 @@ import math
 from collections import deque
 
 from laravel_queue_exporter.laravel.timeouts import LeaseLength
+from laravel_queue_exporter.model.drivers import LeaseStamp
+from laravel_queue_exporter.model.quantities import duration
 from laravel_queue_exporter.model.saved_state import SavedTimers
 
-# Below the half second of skew that the lease watch can bear.
+# Below the half second of skew that the lease tracker can bear.
 _TOLERANCE = 0.3
-# Looks a second apart give a range of 2 s. A much wider one would fit a skewed clock too.
-_TELLING_RANGE = 2.7
+# Checks a second apart give a range of 2 s. A much wider one would fit a skewed clock too.
+_NARROW_RANGE = 2.7
 _LEARNED_RANGE = 1.6
 _SETTLED_RANGE = 1.1
 # One slow commit looks like a clock that is behind, so a misfit has to be a share of recent leases.
@@ -28,32 +30,32 @@ _Range = tuple[float, float]
 class TimerCheck:
     """The evidence on one queue's timers."""
 
-    def __init__(self, retry_after: int | None, *, stamps_deadline: bool, memory: SavedTimers) -> None:
+    def __init__(self, retry_after: int | None, stamp: LeaseStamp | None, saved: SavedTimers) -> None:
         self._configured = retry_after
-        self._stamps_deadline = stamps_deadline
-        if memory.retry_after != retry_after:
-            memory = SavedTimers()
-        self._votes = deque(memory.votes, maxlen=_VOTES)
-        self._misfit = _from_stored(memory.misfit)
-        self._learned = _from_stored(memory.learned)
+        self._stamp = stamp
+        if saved.retry_after != retry_after:
+            saved = SavedTimers()
+        self._votes = deque(saved.votes, maxlen=_VOTES)
+        self._misfit = _from_stored(saved.misfit)
+        self._learned = _from_stored(saved.learned)
         self._shorter_leases = 0
         self._misfit_at = -math.inf
         # Each is (when seen, seconds).
-        self._retaken_after = memory.retaken_after
-        self._outlived_by = memory.outlived_by
+        self._retaken_after = saved.retaken_after
+        self._outlived_by = saved.outlived_by
 
-    def weigh(self, births: list[tuple[float, float | None]], seen_at: float) -> list[bool]:
+    def check_stamps(self, starts: list[tuple[float, float | None]], seen_at: float) -> list[bool]:
         """Whether each new lease, given as its stamp and when it was last absent, fits."""
         ranges = [
             (stamp - seen_at, math.inf if absent_at is None else stamp + 1 - absent_at)
-            for stamp, absent_at in births
+            for stamp, absent_at in starts
         ]
         fits = [self._fits(implied) for implied in ranges]
         if not all(fits):
             self._note_misfit(
                 min((r for r, fit in zip(ranges, fits, strict=True) if not fit), key=_width), seen_at
             )
-        elif any(_width(implied) <= _TELLING_RANGE for implied in ranges):
+        elif any(_width(implied) <= _NARROW_RANGE for implied in ranges):
             self._votes.append((seen_at, True))
         if self._learns and all(fits):
             self._learn(max(ranges))
@@ -73,19 +75,18 @@ class TimerCheck:
             self._outlived_by = None
 
     def note_outlived(self, seconds: float, now: float) -> None:
-        """Workers passed over a lease `seconds` after it began, so for them it had not run out."""
+        """Workers skipped a lease `seconds` after it began, so for them it had not run out."""
         self._outlived_by = (now, seconds)
         self._retaken_after = None
 
-    def note_clock_step(self) -> None:
-        """How stamps fitted the old clock says nothing of the new one."""
+    def forget_votes(self) -> None:
         self._votes.clear()
 
     def forget_old_evidence(self, now: float) -> None:
         while self._votes and self._votes[0][0] < now - _VOTE_SECONDS:
             self._votes.popleft()
         # On Redis it is a sign of skew, which passes. On a database it proves a wrong setting.
-        oldest = now - (_VOTE_SECONDS if self._stamps_deadline else _PROOF_SECONDS)
+        oldest = now - (_VOTE_SECONDS if self._stamp == "deadline" else _PROOF_SECONDS)
         if self._retaken_after and self._retaken_after[0] < oldest:
             self._retaken_after = None
         if self._outlived_by and self._outlived_by[0] < oldest:
@@ -110,16 +111,16 @@ class TimerCheck:
         return self._outlived_by is not None
 
     @property
-    def wants_finer_looks(self) -> bool:
+    def wants_finer_checks(self) -> bool:
         return self._learns and (self._learned is None or _width(self._learned) > _SETTLED_RANGE)
 
     @property
     def lease_length(self) -> LeaseLength:
         if self._outlived_by:
-            return LeaseLength(0 if self._stamps_deadline else self._outlived_by[1] + 1)
+            return LeaseLength(0 if self._stamp == "deadline" else self._outlived_by[1] + 1)
         if self._retaken_after:
             return LeaseLength(0, self._retaken_after[1])
-        misfit = self._misfit if self._stamps_deadline and self.stamps_misfit else None
+        misfit = self._misfit if self._stamp == "deadline" and self.stamps_misfit else None
         if self._configured is not None:
             least, most = misfit or (self._configured, self._configured)
             return LeaseLength(min(least, self._configured), max(most, self._configured))
@@ -135,23 +136,23 @@ class TimerCheck:
     @property
     def disagreement(self) -> str | None:
         """What does not fit, in words."""
-        if self._outlived_by and self._stamps_deadline:
+        if self._outlived_by and self._stamp == "deadline":
             return "workers pass over leases that have run out: their clock is behind Redis's"
         if self._outlived_by:
             return (
-                f"workers left a job reserved after {self._outlived_by[1]:.0f}s: "
+                f"workers left a job reserved after {duration(self._outlived_by[1])}: "
                 f"their retry_after is longer than {self._configured}s"
             )
         if self._retaken_after:
             return (
-                f"a job was reserved again after {self._retaken_after[1]:.0f}s: "
+                f"a job was reserved again after {duration(self._retaken_after[1])}: "
                 f"some worker's retry_after is shorter than {self._configured}s"
             )
         if self._misfit is None or not self.stamps_misfit:
             return None
         return self._describe(self._misfit)
 
-    def memory(self) -> SavedTimers:
+    def save(self) -> SavedTimers:
         return SavedTimers(
             retry_after=self._configured,
             votes=list(self._votes),
@@ -163,11 +164,11 @@ class TimerCheck:
 
     @property
     def _learns(self) -> bool:
-        return self._stamps_deadline and self._configured is None
+        return self._stamp == "deadline" and self._configured is None
 
     @property
     def _expected(self) -> int:
-        return (self._configured or 0) if self._stamps_deadline else 0
+        return (self._configured or 0) if self._stamp == "deadline" else 0
 
     def _fits(self, implied: _Range) -> bool:
         least, most = implied
@@ -178,9 +179,13 @@ class TimerCheck:
         return least - _TOLERANCE <= self._expected <= most + _TOLERANCE
 
     def _note_misfit(self, implied: _Range, now: float) -> None:
-        # Looks that are far apart cast no votes in favour, so one alone must not outvote them.
-        telling = _width(implied) <= _TELLING_RANGE or implied[0] > self._expected
-        if telling or (self._stamps_deadline and not self._learns) or self._misfit_at > now - _VOTE_SECONDS:
+        # Checks that are far apart cast no votes in favour, so one alone must not outvote them.
+        conclusive = _width(implied) <= _NARROW_RANGE or implied[0] > self._expected
+        if (
+            conclusive
+            or (self._stamp == "deadline" and not self._learns)
+            or self._misfit_at > now - _VOTE_SECONDS
+        ):
             self._misfit = implied
             self._votes.append((now, False))
         self._misfit_at = now
@@ -203,11 +208,11 @@ class TimerCheck:
                 "leases have run out as they begin: the workers' clock is behind, or retry_after is 0 or null"
             )
         ahead = least > self._expected
-        if most - least <= _TELLING_RANGE:
-            size = f"about {abs((least + most) / 2 - self._expected):.0f}s"
+        if most - least <= _NARROW_RANGE:
+            size = f"about {duration(round(abs((least + most) / 2 - self._expected)))}"
         else:
-            size = f"at least {math.ceil(abs((least if ahead else most) - self._expected))}s"
-        if not self._stamps_deadline:
+            size = f"at least {duration(math.ceil(abs((least if ahead else most) - self._expected)))}"
+        if self._stamp != "deadline":
             return f"the workers' clock is {size} {'ahead of' if ahead else 'behind'} the database's"
         return (
             f"leases end {size} {'later' if ahead else 'sooner'} than retry_after {self._configured} allows: "

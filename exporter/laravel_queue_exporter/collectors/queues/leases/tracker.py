@@ -1,29 +1,55 @@
-"""Follows the leases of one queue from look to look, and decides which were breached."""
+"""Follows the leases of one queue from reading to reading, and decides which were breached.
+
+Times are on the store's timeline. Stamps are as the workers wrote them, and are converted when used.
+"""
 
 import heapq
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
-from laravel_queue_exporter.collectors.queues.leases.records import Counted, Tracked, is_later_attempt
+from laravel_queue_exporter.collectors.base.store_clock import Timeline
+from laravel_queue_exporter.collectors.queues.leases.records import (
+    Absences,
+    CountedBreaches,
+    TrackedLease,
+    is_later_attempt,
+)
+from laravel_queue_exporter.collectors.queues.leases.states import Event, Phase, Trust
 from laravel_queue_exporter.collectors.queues.leases.timer_check import TimerCheck
 from laravel_queue_exporter.laravel.timeouts import LeaseLength, next_step, timeout_of, timeout_safety
+from laravel_queue_exporter.model.drivers import LeaseStamp
 from laravel_queue_exporter.model.names import OTHER, UNKNOWN_CLASS
 from laravel_queue_exporter.model.readings import Job, Lease, LeaseReading, Listing
 from laravel_queue_exporter.model.saved_state import SavedQueue
 from laravel_queue_exporter.model.settings import Timers
 from laravel_queue_exporter.model.snapshot import Breach, Evidence, Safety
 
-# A lease still held this long before its deadline is a breach: after it, a worker takes it at once.
+# A lease that is still held this long before its deadline is a breach. Any later, a worker may have taken it.
 LEAD = 0.5
-# A database does not store `retry_after`. Workers that pass over a row that is due show that it is
-# longer than configured, so the verdict waits this long for them: longer once one has.
-_VERDICT_DELAYS = (0.5, 1.5)
-_LONGEST_READ = 30
-_MAX_SKIPPED_ATTEMPTS = 10
-_MAX_ABSENCES = 64
+# Where a lease stores only its start, `retry_after` may be longer than configured. Workers show that by
+# skipping a row that is due, so the verdict waits for them: this long, and longer once one has skipped it.
+_VERDICT_SECONDS, _VERDICT_SECONDS_IF_SKIPPED = 0.5, 1.5
+_MAX_READ_SECONDS = 30
+_MAX_UNSEEN_ATTEMPTS = 10
 # For this long after a step of the clock, stamps are trusted only once one has been checked closely.
-_WARY_SECONDS = 60
+_DISTRUST_SECONDS = 60
+
+
+class MonitoredSince(NamedTuple):
+    """When monitoring of the store began, or was last running, and whether it knew the queue then."""
+
+    at: float
+    knew_queue: bool
+
+
+class LeaseChanges(NamedTuple):
+    """What one listing showed."""
+
+    new: Sequence[Lease] = ()
+    finished: Sequence[TrackedLease] = ()
+    breaches: Sequence[Breach] = ()
 
 
 class LeaseTracker:
@@ -32,81 +58,65 @@ class LeaseTracker:
     def __init__(
         self,
         timers: Timers,
-        memory: SavedQueue,
-        *,
-        stamps_deadline: bool,
-        watching_since: float,
-        known: bool,
+        saved: SavedQueue,
+        stamp: LeaseStamp | None,
+        timeline: Timeline,
+        since: MonitoredSince,
     ) -> None:
         self.timers = timers
-        self.stamps_deadline = stamps_deadline
-        self.check = TimerCheck(timers.retry_after, stamps_deadline=stamps_deadline, memory=memory.timers)
-        self.tracked: dict[str, Tracked] = {}
-        self.counted = Counted(memory)
+        self.stamp = stamp
+        self.timeline = timeline
+        self.check = TimerCheck(timers.retry_after, stamp, saved.timers)
+        self.tracked: dict[str, TrackedLease] = {}
+        self.counted = CountedBreaches(saved)
         self.last_taken_at = self.listed_at = -math.inf
-        self.oldest, self.newest = math.inf, -math.inf  # Of the stamps that are tracked.
-        self.ended_in_time: list[Tracked] = []  # By the last listing.
-        self.unenforced_classes: frozenset[str] = frozenset()
-        # Until its own leases are tested, a queue shares the doubts of its connection.
-        self.connection_doubted = False
-        self._watching_since = watching_since
-        self._known = known
-        self._wary_until: float | None = -math.inf  # None from a step until the next reading.
+        self.oldest_stamp, self.newest_stamp = math.inf, -math.inf
+        self._since = since
+        self._unenforced_classes: frozenset[str] = frozenset()
+        self._connection_doubted = False
         self._unsettled_until = -math.inf
-        # (stamp, time), both rising: at that time no lease with a later stamp was held unknown to us.
-        self._absences: list[tuple[float, float]] = []
+        self._absences = Absences()
         self._closed_at: dict[str, float] = {}
 
     @property
     def doubted(self) -> bool:
-        return self.check.stamps_misfit if self.check.tested else self.connection_doubted
+        """Until its own stamps have been checked, a queue shares the doubts about its connection's."""
+        return self.check.stamps_misfit if self.check.tested else self._connection_doubted
 
-    def note_absence(self, at: float, after: float = -math.inf) -> None:
-        if at < self._unsettled_until or (self._absences and at < self._absences[-1][1]):
-            return
-        while self._absences and self._absences[-1][0] >= after:
-            self._absences.pop()
-        self._absences.append((after, at))
-        del self._absences[1:-_MAX_ABSENCES]
+    def note_timers(self, timers: Timers) -> None:
+        self.timers = timers
+
+    def note_unenforced_classes(self, job_classes: frozenset[str]) -> None:
+        self._unenforced_classes = job_classes
+
+    def note_connection(self, *, doubted: bool) -> None:
+        self._connection_doubted = doubted
+
+    def note_absence(self, at: float, after_stamp: float = -math.inf) -> None:
+        if at >= self._unsettled_until:
+            self._absences.note(at, after_stamp)
 
     def note_interruption(self, until: float) -> None:
         """Workers were kept waiting too. Until their deletes and pops have landed, leases prove nothing."""
-        for tracked in self.tracked.values():
-            tracked.interrupted, tracked.seen_before_interruption = True, self.seen_running_at(tracked)
         self._unsettled_until = until
-
-    def seen_running_at(self, tracked: Tracked) -> float:
-        """When it was last seen held, other than while its delete may have been waiting for the store."""
-        settled = tracked.last_seen >= self._unsettled_until
-        return tracked.last_seen if settled else tracked.seen_before_interruption
-
-    def note_clock_step(self, seconds: float) -> None:
-        """PHP's clock may not have stepped with the store's, so only the time watched can be trusted."""
-        self._wary_until = None
-        self.check.note_clock_step()
-        self._absences.clear()
-        self._closed_at.clear()
-        self.listed_at = -math.inf
-        self._unsettled_until += seconds
-        self.last_taken_at += seconds
         for tracked in self.tracked.values():
-            tracked.first_seen += seconds
-            tracked.last_seen += seconds
-            tracked.seen_before_interruption += seconds
-            tracked.suspect = tracked.interrupted = True
-            tracked.found_expired &= tracked.inherited
+            tracked.apply(Event.STORE_STALLED)
 
-    def observe(self, listing: Listing, reading: LeaseReading) -> tuple[list[Lease], list[Breach]]:
-        """Takes in a listing. Returns the leases that are new, and the breaches."""
-        self.ended_in_time = []
-        if self._wary_until is None:
-            self._wary_until = reading.ended + _WARY_SECONDS
+    def distrust_stamps(self) -> None:
+        """After a step of the store's clock, how stamps compared with it before says nothing."""
+        self.check.forget_votes()
+        self._absences, self.listed_at = Absences(), -math.inf
+        for tracked in self.tracked.values():
+            tracked.apply(Event.CLOCK_STEPPED)
+
+    def observe(self, listing: Listing, reading: LeaseReading) -> LeaseChanges:
         open_ended = listing.through == math.inf and listing.row_ids is None
         if open_ended and listing.after == -math.inf:
             self.listed_at = reading.started
-        if open_ended and not listing.leases and listing.after >= self.newest:
-            self.note_absence(reading.started, listing.after)  # Most looks, at most queues.
-            return [], []
+        if open_ended and not listing.leases and listing.after >= self.newest_stamp:
+            self.note_absence(reading.started, listing.after)  # Most checks of most queues end here.
+            return LeaseChanges()
+
         listed = {lease.key for lease in listing.leases}
         ended = [
             tracked
@@ -114,174 +124,59 @@ class LeaseTracker:
             # Readings come from several threads, so this one may be older than the lease.
             if key not in listed and tracked.first_seen <= reading.started and listing.covers(tracked.lease)
         ]
-        # A slow scan still lists what a quicker look has since shown to be over.
+        # A slow scan still lists what a quicker check has since shown to be over.
         unknown = (lease for lease in listing.leases if lease.key not in self.tracked)
         new = [lease for lease in unknown if self._closed_at.get(lease.key, -math.inf) < reading.started]
-        self.ended_in_time = [
-            t
-            for t in ended
-            if reading.ended < (t.deadline or math.inf) and not (t.held_at_deadline or t.interrupted)
-        ]
         breaches = list(self._close(ended, new, reading.ended)) if ended else []
         new = self._open(new, reading) if new else []
         if new or ended:
             stamps = [tracked.lease.stamp for tracked in self.tracked.values()]
-            self.oldest, self.newest = min(stamps, default=math.inf), max(stamps, default=-math.inf)
+            self.oldest_stamp, self.newest_stamp = (
+                min(stamps, default=math.inf),
+                max(stamps, default=-math.inf),
+            )
+
         held = [self.tracked[key] for key in listed & self.tracked.keys()]
-        if new and reading.started >= self._unsettled_until:
-            self._note_passed_over(held, new, reading)
+        settled = reading.started >= self._unsettled_until
+        if new and settled:
+            self._note_skipped(held, new, reading)
         breaches += self._judge(held, reading.started)
-        if listing.unread and reading.started >= self._unsettled_until:
+        if listing.unread and settled:
             breaches += self._count_unread(listing, reading.started)
         if open_ended:
             self.note_absence(reading.started, listing.after)
-        return new, breaches
+        return LeaseChanges(new, [each for each in ended if each.phase is Phase.FINISHED], breaches)
 
-    def runs_out_by(self, tracked: Tracked, *, doubted: bool) -> float | None:
+    def deadline(self, tracked: TrackedLease) -> float | None:
+        """When the lease runs out if its stamp is right."""
+        return None if tracked.stored_deadline is None else self.timeline.at(tracked.stored_deadline)
+
+    def runs_out_by(self, tracked: TrackedLease, *, doubted: bool) -> float | None:
         """When the lease has surely run out, if that can be told."""
-        if tracked.deadline is None or self.check.outlived:
+        if tracked.stored_deadline is None or self.check.outlived:
             return None
-        if not (doubted or tracked.suspect):
-            return tracked.deadline
+        if tracked.trust is Trust.TRUSTED and not doubted:
+            return self.timeline.at(tracked.stored_deadline)
         if self.timers.retry_after is None:
             return None
-        # The stamp is right if only `retry_after` is wrong; the watched time if only the clock is.
-        return math.ceil(max(tracked.deadline, tracked.first_seen + self.timers.retry_after))
+        # The stamp is right if only `retry_after` is wrong. The time watched is right if only the clock is.
+        watched_until = self.timeline.store_time(tracked.first_seen) + self.timers.retry_after
+        return self.timeline.at(math.ceil(max(tracked.stored_deadline, watched_until)))
 
     def safety_of(self, job: Job | None, length: LeaseLength) -> Safety:
-        if job and job.job_class in self.unenforced_classes:
+        if job and job.job_class in self._unenforced_classes:
             return "unsafe"
         return timeout_safety(timeout_of(job, self.timers), length)
 
-    def wanted_looks(self) -> Iterator[tuple[float, Tracked]]:
-        """The earliest time at which a look settles something, for each lease that is open to it."""
+    def wanted_checks(self) -> Iterator[tuple[float, TrackedLease]]:
+        """For each lease that can still be breached, the earliest time at which a check settles something."""
         doubted = self.doubted
         for tracked in self.tracked.values():
-            if (deadline := self._countable_at(tracked, doubted=doubted)) is not None:
-                verdict_at = self._verdict_at(tracked) if tracked.held_at_deadline else -math.inf
+            if (deadline := self._breachable_at(tracked, doubted=doubted)) is not None:
+                verdict_at = self._verdict_at(tracked) if tracked.phase is Phase.DUE else -math.inf
                 yield max(deadline - LEAD, verdict_at, self._unsettled_until), tracked
 
-    def forget_old(self, now: float) -> None:
-        self.check.forget_old_evidence(now)
-        self._closed_at = {key: at for key, at in self._closed_at.items() if at > now - _LONGEST_READ}
-        self.counted.forget_old(now, self.tracked)
-
-    def _close(self, ended: list[Tracked], new: list[Lease], now: float) -> Iterator[Breach]:
-        successors = {lease.row_id: lease for lease in new if lease.row_id is not None}
-        for tracked in ended:
-            old = tracked.lease
-            del self.tracked[old.key]
-            self._closed_at[old.key] = now
-            successor = successors.get(old.row_id) if old.row_id is not None else None
-            if successor and is_later_attempt(old, successor):
-                self.check.note_retaken(successor.stamp - old.stamp, now)
-                yield from self._count_retaken(old, successor, now)
-            elif tracked.held_at_deadline and self._seen_near_its_end(tracked):
-                yield self._count(old, now, "held_at_deadline")
-            if old.key in self.counted.leases:
-                self.counted.add(old, now)
-
-    def _count_retaken(self, old: Lease, successor: Lease, now: float) -> Iterator[Breach]:
-        if old.key not in self.counted.leases:
-            yield self._count(old, now, "reserved_again")
-        # A release makes a new row, so every attempt in between ran out too.
-        for attempt in range((old.attempt or 0) + 1, successor.attempt or 0)[:_MAX_SKIPPED_ATTEMPTS]:
-            yield self.breach_of(old.job, attempt, now, "reserved_again")
-
-    def _open(self, leases: list[Lease], reading: LeaseReading) -> list[Lease]:
-        births = [(lease, self._absent_at(lease)) for lease in leases]
-        # A later reading has already shown some of these to be over.
-        births = [(lease, absent) for lease, absent in births if absent is None or absent <= reading.started]
-        if not births:
-            return []
-        fits = self.check.weigh([(lease.stamp, absent) for lease, absent in births], reading.ended)
-        wary = self._wary_until is None or reading.ended < self._wary_until
-        for (lease, absent_at), fit in zip(births, fits, strict=True):
-            deadline = self._deadline(lease)
-            found_expired = absent_at is None and deadline is not None and deadline <= reading.ended
-            retaken = lease.job is not None and lease.job.uuid in self.counted.jobs
-            unchecked = wary and (absent_at is None or not self.check.tested)
-            self.tracked[lease.key] = Tracked(
-                lease=lease,
-                deadline=deadline,
-                first_seen=reading.ended,
-                last_seen=reading.started,
-                suspect=not fit or unchecked or (found_expired and not self._known),
-                inherited=found_expired and (deadline or 0) < self._watching_since,
-                found_expired=found_expired,
-                retaken=retaken and lease.key not in self.counted.leases,
-            )
-            if lease.stamp in self.counted.unread_deadlines:
-                self.counted.add(lease, reading.ended)
-            if absent_at is not None and not retaken:
-                self.last_taken_at = reading.ended
-        return [lease for lease, _ in births]
-
-    def _note_passed_over(self, held: list[Tracked], new: list[Lease], reading: LeaseReading) -> None:
-        """A worker takes what has run out before anything newer, so a later pop shows that it has not."""
-        if self.stamps_deadline and self.timers.retry_after is not None:
-            return  # Every stamp is already checked against the setting.
-        for later in heapq.nlargest(2, new, key=lambda lease: (lease.stamp, lease.row_id or 0)):
-            began = (self._absent_at(later) or -math.inf) - 1 if self.stamps_deadline else later.stamp
-            for tracked in held:
-                behind = later.row_id is None or later.row_id > (tracked.lease.row_id or 0)
-                if (
-                    not behind
-                    or later is tracked.lease
-                    or tracked.deadline is None
-                    or began < tracked.deadline
-                ):
-                    continue
-                tracked.passed_over_by.add(later.key)
-                # One pop within the deadline's own second may have looked for work just before it.
-                if began >= tracked.deadline + 1 or len(tracked.passed_over_by) > 1:
-                    self.check.note_outlived(began - tracked.lease.stamp, reading.ended)
-                    tracked.passed_over_by.clear()
-
-    def _judge(self, held: Iterable[Tracked], now: float) -> Iterator[Breach]:
-        doubted = self.doubted
-        for tracked in held:
-            tracked.last_seen = max(tracked.last_seen, now)
-            deadline = self._countable_at(tracked, doubted=doubted)
-            if deadline is None or now < max(deadline - LEAD, self._unsettled_until):
-                continue
-            tracked.held_at_deadline = True
-            if self.stamps_deadline or now >= self._verdict_at(tracked):
-                yield self._count(tracked.lease, now, "held_at_deadline")
-
-    def _count_unread(self, listing: Listing, now: float) -> list[Breach]:
-        """Counts the leases of a second in which more fell due than can be read."""
-        deadline = math.floor(listing.after) + 1
-        counted = deadline in self.counted.unread_deadlines
-        if counted or self.doubted or self.check.outlived or now < deadline - LEAD:
-            return []
-        self.counted.unread_deadlines[deadline] = now
-        listed = {lease.key for lease in listing.leases}
-        unlisted = [
-            t.lease for t in self.tracked.values() if t.deadline == deadline and t.lease.key not in listed
-        ]
-        unread = listing.unread - sum(lease.key in self.counted.leases for lease in unlisted)
-        for lease in unlisted:
-            self.counted.add(lease, now)
-        return [replace(self.breach_of(None, None, now, "held_at_deadline"), job_class=OTHER)] * unread
-
-    def _countable_at(self, tracked: Tracked, *, doubted: bool) -> float | None:
-        if tracked.inherited or tracked.lease.key in self.counted.leases:
-            return None
-        return self.runs_out_by(tracked, doubted=doubted)
-
-    def _seen_near_its_end(self, tracked: Tracked) -> bool:
-        return tracked.last_seen + LEAD >= (self._countable_at(tracked, doubted=self.doubted) or math.inf)
-
-    def _verdict_at(self, tracked: Tracked) -> float:
-        return (tracked.deadline or 0) + _VERDICT_DELAYS[bool(tracked.passed_over_by)]
-
-    def _count(self, lease: Lease, now: float, evidence: Evidence) -> Breach:
-        self.counted.add(lease, now)
-        return self.breach_of(lease.job, lease.attempt, now, evidence)
-
     def breach_of(self, job: Job | None, attempt: int | None, now: float, evidence: Evidence) -> Breach:
-        timeout = timeout_of(job, self.timers)
         length = self.check.lease_length
         return Breach(
             at=now,
@@ -289,16 +184,152 @@ class LeaseTracker:
             job_class=job.job_class if job else UNKNOWN_CLASS,
             attempt=attempt,
             retry_after_seconds=length.exact or self.timers.retry_after,
-            timeout_seconds=timeout,
+            timeout_seconds=timeout_of(job, self.timers),
             timeout=self.safety_of(job, length),
-            next_step=next_step(job, attempt, self.timers, now),
+            next_step=next_step(job, attempt, self.timers, self.timeline.store_time(now)),
             evidence=evidence,
         )
 
-    def _deadline(self, lease: Lease) -> float | None:
-        if self.stamps_deadline:
+    def forget_old(self, now: float) -> None:
+        self.check.forget_old_evidence(now)
+        self._closed_at = {key: at for key, at in self._closed_at.items() if at > now - _MAX_READ_SECONDS}
+        self.counted.forget_old(now, self.tracked)
+
+    def _open(self, leases: list[Lease], reading: LeaseReading) -> list[Lease]:
+        starts = [(lease, self._absences.latest(lease)) for lease in leases]
+        # A later reading has already shown some of these to be over.
+        starts = [(lease, absent) for lease, absent in starts if absent is None or absent <= reading.started]
+        if not starts:
+            return []
+        stamps = [(self.timeline.at(lease.stamp), absent_at) for lease, absent_at in starts]
+        for (lease, absent_at), fits in zip(
+            starts, self.check.check_stamps(stamps, reading.ended), strict=True
+        ):
+            tracked = self.tracked[lease.key] = self._track(lease, reading, absent_at, fits=fits)
+            if absent_at is not None and not (lease.job and lease.job.uuid in self.counted.jobs):
+                self.last_taken_at = reading.ended
+            if lease.stamp in self.counted.unread_deadlines:
+                tracked.apply(Event.DUE_BUT_UNREAD)
+                self.counted.add(lease, reading.ended)
+        return [lease for lease, _ in starts]
+
+    def _track(
+        self, lease: Lease, reading: LeaseReading, absent_at: float | None, *, fits: bool
+    ) -> TrackedLease:
+        """Gives a new lease its first states."""
+        stored_deadline = self._stored_deadline(lease)
+        deadline = math.inf if stored_deadline is None else self.timeline.at(stored_deadline)
+        found_expired = absent_at is None and deadline <= reading.ended
+        just_stepped = reading.ended < self.timeline.stepped_at + _DISTRUST_SECONDS
+        checked = fits and not (just_stepped and (absent_at is None or not self.check.tested))
+        if found_expired and deadline < self._since.at:
+            phase, trust = Phase.UNWATCHED, Trust.EXPIRED_BEFORE_START
+        elif found_expired and not (checked and self._since.knew_queue):
+            phase, trust = Phase.RUNNING, Trust.FOUND_EXPIRED
+        else:
+            phase, trust = Phase.RUNNING, Trust.TRUSTED if checked else Trust.SUSPECT
+        counted = lease.key in self.counted.leases
+        return TrackedLease(
+            lease=lease,
+            phase=Phase.BREACHED if counted else phase,
+            trust=trust,
+            stored_deadline=stored_deadline,
+            follows_a_breach=lease.job is not None and lease.job.uuid in self.counted.jobs and not counted,
+            first_seen=reading.ended,
+            last_seen=reading.started,
+        )
+
+    def _judge(self, held: Iterable[TrackedLease], now: float) -> Iterator[Breach]:
+        doubted = self.doubted
+        for tracked in held:
+            tracked.note_seen(now, self._unsettled_until)
+            deadline = self._breachable_at(tracked, doubted=doubted)
+            if deadline is None or now < max(deadline - LEAD, self._unsettled_until):
+                continue
+            tracked.apply(Event.HELD_AT_DEADLINE)
+            if now >= self._verdict_at(tracked) and tracked.apply(Event.DEADLINE_CONFIRMED):
+                yield self._count(tracked.lease, now, "held_at_deadline")
+
+    def _close(self, ended: list[TrackedLease], new: list[Lease], now: float) -> Iterator[Breach]:
+        successors = {lease.row_id: lease for lease in new if lease.row_id is not None}
+        for tracked in ended:
+            old = tracked.lease
+            del self.tracked[old.key]
+            self._closed_at[old.key] = now
+            successor = successors.get(old.row_id) if old.row_id is not None else None
+            if successor and is_later_attempt(old, successor):
+                yield from self._count_reserved_again(tracked, successor, now)
+            elif self._last_seen_at_its_deadline(tracked) and tracked.apply(Event.DEADLINE_CONFIRMED):
+                yield self._count(old, now, "held_at_deadline")
+            elif now < (self.deadline(tracked) or math.inf):
+                tracked.apply(Event.ENDED_BEFORE_DEADLINE)
+            if tracked.phase is Phase.BREACHED:
+                self.counted.add(old, now)
+
+    def _count_reserved_again(self, tracked: TrackedLease, successor: Lease, now: float) -> Iterator[Breach]:
+        old = tracked.lease
+        self.check.note_retaken(successor.stamp - old.stamp, now)
+        if tracked.apply(Event.RESERVED_AGAIN):
+            yield self._count(old, now, "reserved_again")
+        # A release makes a new row, so every attempt in between ran out too.
+        for attempt in range((old.attempt or 0) + 1, successor.attempt or 0)[:_MAX_UNSEEN_ATTEMPTS]:
+            yield self.breach_of(old.job, attempt, now, "reserved_again")
+
+    def _count_unread(self, listing: Listing, now: float) -> list[Breach]:
+        """Counts the leases of a second in which more fell due than can be read."""
+        deadline = math.floor(listing.after) + 1
+        counted = deadline in self.counted.unread_deadlines
+        if counted or self.doubted or self.check.outlived or now < self.timeline.at(deadline) - LEAD:
+            return []
+        self.counted.add_unread(deadline, now)
+        listed, unread = {lease.key for lease in listing.leases}, listing.unread
+        for tracked in self.tracked.values():
+            if tracked.stored_deadline == deadline and tracked.lease.key not in listed:
+                unread -= not tracked.apply(Event.DUE_BUT_UNREAD)
+                self.counted.add(tracked.lease, now)
+        return [replace(self.breach_of(None, None, now, "held_at_deadline"), job_class=OTHER)] * unread
+
+    def _note_skipped(self, held: list[TrackedLease], new: list[Lease], reading: LeaseReading) -> None:
+        """A worker takes a lease that has run out before any newer job. A later pop shows that it has not."""
+        if self.stamp == "deadline" and self.timers.retry_after is not None:
+            return  # Every stamp is already checked against the setting.
+        for later in heapq.nlargest(2, new, key=lambda lease: (lease.stamp, lease.row_id or 0)):
+            began = self._began_after(later)
+            for tracked in held:
+                newer = later.row_id is None or later.row_id > (tracked.lease.row_id or 0)
+                deadline = self.deadline(tracked)
+                if not newer or later is tracked.lease or deadline is None or began < deadline:
+                    continue
+                tracked.skipped_by.add(later.key)
+                # One pop within the deadline's own second may have looked for work just before it.
+                if began >= deadline + 1 or len(tracked.skipped_by) > 1:
+                    self.check.note_outlived(began - self.timeline.at(tracked.lease.stamp), reading.ended)
+                    tracked.skipped_by.clear()
+
+    def _breachable_at(self, tracked: TrackedLease, *, doubted: bool) -> float | None:
+        if tracked.phase is Phase.UNWATCHED or tracked.phase is Phase.BREACHED:
+            return None
+        return self.runs_out_by(tracked, doubted=doubted)
+
+    def _last_seen_at_its_deadline(self, tracked: TrackedLease) -> bool:
+        return tracked.last_seen + LEAD >= (self._breachable_at(tracked, doubted=self.doubted) or math.inf)
+
+    def _verdict_at(self, tracked: TrackedLease) -> float:
+        if self.stamp == "deadline":
+            return -math.inf
+        delay = _VERDICT_SECONDS_IF_SKIPPED if tracked.skipped_by else _VERDICT_SECONDS
+        return (self.deadline(tracked) or 0) + delay
+
+    def _count(self, lease: Lease, now: float, evidence: Evidence) -> Breach:
+        self.counted.add(lease, now)
+        return self.breach_of(lease.job, lease.attempt, now, evidence)
+
+    def _stored_deadline(self, lease: Lease) -> float | None:
+        if self.stamp == "deadline":
             return lease.stamp
         return None if self.timers.retry_after is None else lease.stamp + self.timers.retry_after
 
-    def _absent_at(self, lease: Lease) -> float | None:
-        return next((at for after, at in reversed(self._absences) if after < lease.stamp), None)
+    def _began_after(self, lease: Lease) -> float:
+        if self.stamp == "deadline":
+            return (self._absences.latest(lease) or -math.inf) - 1
+        return self.timeline.at(lease.stamp)

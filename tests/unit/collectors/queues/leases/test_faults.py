@@ -9,7 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.simulation.store import DRIVERS, Outage, Run, SimulatedStore, Step, offset_at
+from tests.support.simulation.driver import Outage, Run, Step, offset_at
+from tests.support.simulation.store import DRIVERS, SimulatedStore
 
 AT_ONCE = 0.01
 

@@ -6,7 +6,8 @@ import pytest
 
 from laravel_queue_exporter.model.readings import DiscoveryResult, Job, Lease, LeaseReading, Listing
 from tests.support.laravel.captures import read_timeline, timeline_names
-from tests.support.simulation.store import QUEUE, new_watch
+from tests.support.simulation.driver import QUEUE
+from tests.support.simulation.store import new_state
 
 # From the workers' own logs: the attempts whose lease was not ended by its deadline.
 BREACHED_ATTEMPTS = {
@@ -54,7 +55,7 @@ def shown_by_the_polls(timeline):
 @pytest.mark.parametrize("name", timeline_names())
 def test_a_timeline_gives_every_breach_that_its_polls_show_and_no_false_one(name):
     timeline = read_timeline(name)
-    watch = new_watch(
+    state = new_state(
         "redis" if timeline["backend"] == "redis" else "database", retry_after=timeline["retry_after"]
     )
 
@@ -62,10 +63,10 @@ def test_a_timeline_gives_every_breach_that_its_polls_show_and_no_false_one(name
     for poll in timeline["polls"]:
         listing = Listing(tuple(lease for lease, _ in leases_in(poll, timeline["retry_after"])))
         reading = LeaseReading(started=poll["now"], ended=poll["now"] + 0.01, listings=((QUEUE, listing),))
-        found = watch.observe_discovery(DiscoveryResult(at=poll["now"], leases=reading))
+        found = state.observe_discovery(DiscoveryResult(at=poll["now"], leases=reading))
         counted += [each.breach.attempt for each in found]
 
     really = BREACHED_ATTEMPTS.get(name) or BREACHED_ATTEMPTS.get(name.split("-")[0], [])
     assert set(counted) <= set(really)
     assert counted == sorted(shown_by_the_polls(timeline))
-    assert watch.queues[QUEUE].tracker.check.disagreement is None
+    assert state.queues[QUEUE].tracker.check.disagreement is None

@@ -9,12 +9,14 @@ from hypothesis import strategies as st
 from laravel_queue_exporter.collectors.base.store_clock import StoreClock
 from laravel_queue_exporter.model.readings import DiscoveryResult, Lease, LeaseReading, Listing
 from laravel_queue_exporter.model.settings import Limits
-from tests.support.simulation.store import DRIVERS, QUEUE, START, Run, SimulatedStore, new_watch
+from tests.support.simulation.clock import START
+from tests.support.simulation.driver import QUEUE, Run
+from tests.support.simulation.store import DRIVERS, SimulatedStore, new_state
 
 on_both = pytest.mark.parametrize("driver", DRIVERS)
 
 
-def watch(driver, *runs, lease=90, **options):
+def simulate(driver, *runs, lease=90, **options):
     return SimulatedStore(driver, runs, lease=lease, **({"retry_after": lease} | options))
 
 
@@ -26,7 +28,7 @@ def short_jobs(until, *, skew=0, first_row=100):
 
 @on_both
 def test_a_lease_taken_away_at_its_deadline_is_counted_once_within_two_seconds(driver):
-    store = watch(driver, Run(0.2, 90.01, timeout=1800, tries=1)).run_until(400)
+    store = simulate(driver, Run(0.2, 90.01, timeout=1800, tries=1)).run_until(400)
 
     [breach] = store.breaches
     assert (breach.uuid, breach.retry_after_seconds, breach.timeout_seconds) == ("job", 90, 1800)
@@ -36,7 +38,7 @@ def test_a_lease_taken_away_at_its_deadline_is_counted_once_within_two_seconds(d
 
 @on_both
 def test_a_lease_that_nobody_takes_back_is_counted_once(driver):
-    store = watch(driver, Run(0.2, math.inf)).run_until(2 * 3600)
+    store = simulate(driver, Run(0.2, math.inf)).run_until(2 * 3600)
 
     assert store.counted == [("job", 1)]
     assert store.queue.expired_leases == 1
@@ -47,21 +49,21 @@ def test_a_lease_that_nobody_takes_back_is_counted_once(driver):
 def test_each_attempt_that_overruns_is_counted(driver):
     runs = [Run(0.2, 90.3), Run(90.3, 180.6, attempt=2), Run(180.6, 200, attempt=3)]
 
-    assert watch(driver, *runs).run_until(400).counted == [("job", 1), ("job", 2)]
+    assert simulate(driver, *runs).run_until(400).counted == [("job", 1), ("job", 2)]
 
 
 @on_both
 def test_a_release_just_before_the_deadline_is_not_a_breach(driver):
     runs = [Run(0.2, 89.0), Run(89.05, 120, attempt=2, row_id=2)]
 
-    assert watch(driver, *runs).run_until(400).counted == []
+    assert simulate(driver, *runs).run_until(400).counted == []
 
 
 @on_both
 def test_a_job_retried_from_failed_jobs_can_breach_again_as_attempt_one(driver):
     runs = [Run(0.2, 90.2), Run(300.2, 390.2, row_id=2)]
 
-    assert watch(driver, *runs).run_until(500).counted == [("job", 1), ("job", 1)]
+    assert simulate(driver, *runs).run_until(500).counted == [("job", 1), ("job", 1)]
 
 
 @pytest.mark.parametrize(
@@ -76,14 +78,14 @@ def test_a_job_retried_from_failed_jobs_can_breach_again_as_attempt_one(driver):
     ],
 )
 def test_a_breach_says_whether_the_timeout_was_safe_and_what_comes_next(job, timers, safety, next_step):
-    [breach] = watch("redis", Run(0.2, 91, **job), **timers).run_until(100).breaches
+    [breach] = simulate("redis", Run(0.2, 91, **job), **timers).run_until(100).breaches
 
     assert (breach.timeout, breach.next_step) == (safety, next_step)
 
 
 @on_both
 def test_duplicate_risk_moves_from_unsafe_timeout_to_near_expiry(driver):
-    store = watch(driver, Run(0.2, 89, timeout=1800), Run(0.3, 89, "safe", row_id=2, timeout=85))
+    store = simulate(driver, Run(0.2, 89, timeout=1800), Run(0.3, 89, "safe", row_id=2, timeout=85))
 
     early = store.run_until(60).queue
     late = store.run_until(80).queue
@@ -96,7 +98,7 @@ def test_duplicate_risk_moves_from_unsafe_timeout_to_near_expiry(driver):
 
 @on_both
 def test_a_finished_job_never_ages_into_near_expiry(driver):
-    store = watch(driver, Run(0.2, 70))
+    store = simulate(driver, Run(0.2, 70))
 
     assert [store.run_until(at).queue.near_expiry for at in range(60, 100)] == [0] * 40
     assert store.queue.lease_age_seconds == 0
@@ -104,7 +106,7 @@ def test_a_finished_job_never_ages_into_near_expiry(driver):
 
 @on_both
 def test_the_margin_follows_the_latest_payload_and_is_kept_eight_days(driver):
-    store = watch(driver, Run(0.2, 9, timeout=120), Run(20.2, 29, "fixed", row_id=2, timeout=60))
+    store = simulate(driver, Run(0.2, 9, timeout=120), Run(20.2, 29, "fixed", row_id=2, timeout=60))
 
     def margins(at):
         return [
@@ -117,7 +119,7 @@ def test_the_margin_follows_the_latest_payload_and_is_kept_eight_days(driver):
 
 @on_both
 def test_a_lease_that_ran_out_before_the_start_shows_as_expired_and_pages_nobody(driver):
-    store = watch(driver, Run(-500, math.inf)).run_until(400)
+    store = simulate(driver, Run(-500, math.inf)).run_until(400)
 
     assert (store.counted, store.queue.expired_leases) == ([], 1)
 
@@ -125,9 +127,9 @@ def test_a_lease_that_ran_out_before_the_start_shows_as_expired_and_pages_nobody
 @on_both
 def test_a_restart_counts_nothing_twice_and_catches_what_ran_out_meanwhile(driver):
     runs = [Run(0.2, math.inf), Run(10.2, math.inf, "later", row_id=2)]
-    before = watch(driver, *runs).run_until(95)
+    before = simulate(driver, *runs).run_until(95)
 
-    after = watch(driver, *runs, at=110, memory=before.watch.memory()).run_until(115)
+    after = simulate(driver, *runs, at=110, saved=before.state.save()).run_until(115)
 
     assert (before.counted, after.counted) == ([("job", 1)], [("later", 1)])
     assert [(count.total, count.recent) for count in after.queue.breach_counts] == [(1, 2)]
@@ -135,25 +137,25 @@ def test_a_restart_counts_nothing_twice_and_catches_what_ran_out_meanwhile(drive
 
 @on_both
 def test_a_look_that_comes_late_is_counted_and_invents_nothing(driver):
-    store = watch(driver, Run(0.2, 88)).run_until(86).sleep_until(93).run_until(100)
+    store = simulate(driver, Run(0.2, 88)).run_until(86).sleep_until(93).run_until(100)
 
-    assert (store.counted, store.watch.planner.late_looks) == ([], 1)
+    assert (store.counted, store.state.schedule.late_checks) == ([], 1)
 
 
 def test_a_row_reserved_again_proves_a_breach_that_no_look_saw():
-    store = watch("database", Run(0.2, 90.1), Run(90.1, 120, attempt=2)).run_until(86).sleep_until(93)
+    store = simulate("database", Run(0.2, 90.1), Run(90.1, 120, attempt=2)).run_until(86).sleep_until(93)
 
     assert [breach.evidence for breach in store.run_until(100).breaches] == ["reserved_again"]
 
 
 def test_a_row_id_reused_after_a_truncate_proves_nothing():
-    store = watch("database", Run(0.2, 10), Run(10, 20, "other", attempt=2))
+    store = simulate("database", Run(0.2, 10), Run(10, 20, "other", attempt=2))
 
     assert store.run_until(100).counted == []
 
 
 def test_with_no_retry_after_a_database_counts_rows_reserved_again_and_claims_no_deadline():
-    store = watch("database", Run(0.2, 90.1), Run(90.1, 400, attempt=2), retry_after=None).run_until(300)
+    store = simulate("database", Run(0.2, 90.1), Run(90.1, 400, attempt=2), retry_after=None).run_until(300)
 
     queue = store.queue
     assert store.counted == [("job", 1)]
@@ -163,22 +165,22 @@ def test_with_no_retry_after_a_database_counts_rows_reserved_again_and_claims_no
 
 @pytest.mark.parametrize("phase", [0.05, 0.3, 0.5, 0.55, 0.8, 0.99])
 def test_redis_learns_retry_after_from_one_lease(phase):
-    store = watch("redis", Run(phase, 95, timeout=90), retry_after=None).run_until(100)
+    store = simulate("redis", Run(phase, 95, timeout=90), retry_after=None).run_until(100)
 
     assert (store.queue.retry_after_seconds, store.queue.retry_after_learned) == (90, True)
     assert [breach.timeout for breach in store.breaches] == ["unsafe"]
 
 
 def test_redis_claims_no_retry_after_from_a_lease_whose_start_it_missed():
-    queue = watch("redis", Run(-40, 80, timeout=60), retry_after=None).run_until(10).queue
+    queue = simulate("redis", Run(-40, 80, timeout=60), retry_after=None).run_until(10).queue
 
     assert (queue.retry_after_seconds, queue.lease_age_seconds, queue.timeout_margins) == (None, None, ())
     assert queue.leases[0].timeout == "unknown"
 
 
 def test_a_learned_retry_after_follows_a_deploy():
-    store = watch("redis", *short_jobs(60), retry_after=None).run_until(30)
-    store.lease = 1800
+    store = simulate("redis", *short_jobs(60), retry_after=None).run_until(30)
+    store.driver.lease = 1800
 
     assert store.run_until(60).queue.retry_after_seconds == 1800
 
@@ -187,7 +189,7 @@ def test_a_learned_retry_after_follows_a_deploy():
 @pytest.mark.parametrize("skew", [-10, -2, 2, 10])
 @pytest.mark.parametrize("phase", [0.1, 0.51, 0.6, 0.95])
 def test_the_very_first_lease_reveals_a_skewed_clock_and_is_no_breach(driver, skew, phase):
-    store = watch(driver, Run(phase, 4.9, skew=skew), lease=6).run_until(30)
+    store = simulate(driver, Run(phase, 4.9, skew=skew), lease=6).run_until(30)
 
     assert ("ahead" if skew > 0 else "behind") in store.disagreement
     assert store.counted == []
@@ -195,7 +197,7 @@ def test_the_very_first_lease_reveals_a_skewed_clock_and_is_no_breach(driver, sk
 
 @on_both
 def test_under_skew_a_healthy_job_is_neither_expired_nor_near_expiry(driver):
-    queue = watch(driver, Run(0.2, 30, skew=-120)).run_until(20).queue
+    queue = simulate(driver, Run(0.2, 30, skew=-120)).run_until(20).queue
 
     assert (queue.expired_leases, queue.near_expiry, queue.backlog) == (0, 0, 0)
 
@@ -203,13 +205,13 @@ def test_under_skew_a_healthy_job_is_neither_expired_nor_near_expiry(driver):
 @on_both
 @pytest.mark.parametrize("skew", [-10, 10])
 def test_under_skew_a_lease_held_for_longer_than_retry_after_still_counts(driver, skew):
-    assert watch(driver, Run(0.2, 200, skew=skew)).run_until(200).counted == [("job", 1)]
+    assert simulate(driver, Run(0.2, 200, skew=skew)).run_until(200).counted == [("job", 1)]
 
 
 @on_both
 @pytest.mark.parametrize("skew", [-0.25, 0, 0.25])
 def test_clocks_that_agree_raise_no_doubt(driver, skew):
-    store = watch(driver, *short_jobs(300, skew=skew))
+    store = simulate(driver, *short_jobs(300, skew=skew))
 
     assert {store.run_until(at).disagreement for at in range(0, 300, 3)} == {None}
 
@@ -218,7 +220,7 @@ def test_clocks_that_agree_raise_no_doubt(driver, skew):
 def test_one_slow_commit_among_many_does_not_blind_the_watch(driver):
     runs = [*short_jobs(60), Run(30.9, 33, "slow", row_id=2, skew=-2), Run(40.2, 131, row_id=500)]
 
-    store = watch(driver, *runs).run_until(140)
+    store = simulate(driver, *runs).run_until(140)
 
     assert (store.disagreement, store.counted) == (None, [("job", 1)])
 
@@ -226,7 +228,7 @@ def test_one_slow_commit_among_many_does_not_blind_the_watch(driver):
 @on_both
 def test_the_doubt_ends_once_the_clock_is_mended(driver):
     mended = [run for run in short_jobs(90, first_row=500) if run.start > 30]
-    store = watch(driver, *short_jobs(30, skew=-10), *mended)
+    store = simulate(driver, *short_jobs(30, skew=-10), *mended)
 
     assert store.run_until(25).disagreement
     assert store.run_until(90).disagreement is None
@@ -235,7 +237,7 @@ def test_the_doubt_ends_once_the_clock_is_mended(driver):
 def test_redis_with_too_low_a_retry_after_says_so_and_goes_by_the_stored_deadline():
     runs = [Run(0.2, 600, "healthy", timeout=1700), Run(1.2, 1802, timeout=1700)]
 
-    store = watch("redis", *runs, lease=1800, retry_after=90)
+    store = simulate("redis", *runs, lease=1800, retry_after=90)
 
     assert "another retry_after" in store.run_until(300).disagreement
     assert (store.queue.unsafe_timeout, store.queue.timeout_margins) == (0, ())
@@ -243,23 +245,23 @@ def test_redis_with_too_low_a_retry_after_says_so_and_goes_by_the_stored_deadlin
 
 
 def test_a_database_with_too_low_a_retry_after_is_found_out_before_any_breach():
-    store = watch("database", Run(0.2, 200), *short_jobs(250), lease=1800, retry_after=90).run_until(250)
+    store = simulate("database", Run(0.2, 200), *short_jobs(250), lease=1800, retry_after=90).run_until(250)
 
     assert "longer than 90s" in store.disagreement
     assert store.counted == []
 
 
 def test_a_database_with_too_high_a_retry_after_is_found_out_by_the_breach():
-    store = watch("database", Run(0.2, 60.4), Run(60.4, 80, attempt=2), lease=60, retry_after=90).run_until(
-        100
-    )
+    store = simulate(
+        "database", Run(0.2, 60.4), Run(60.4, 80, attempt=2), lease=60, retry_after=90
+    ).run_until(100)
 
     assert "shorter than 90s" in store.disagreement
     assert store.counted == [("job", 1)]
 
 
 def test_one_pop_in_the_deadlines_own_second_does_not_cast_doubt():
-    store = watch("database", Run(0.2, 150), Run(90.001, 150, "raced", row_id=2)).run_until(100)
+    store = simulate("database", Run(0.2, 150), Run(90.001, 150, "raced", row_id=2)).run_until(100)
 
     assert (store.disagreement, store.counted) == (None, [("job", 1)])
     assert store.breaches[0].at < START + 92
@@ -268,7 +270,7 @@ def test_one_pop_in_the_deadlines_own_second_does_not_cast_doubt():
 def test_classes_past_the_limit_are_folded_and_still_counted():
     runs = [Run(0.2, 91, f"job-{n}", job_class=f"App\\Job{n}", timeout=100 + n) for n in range(5)]
 
-    queue = watch("redis", *runs, limits=Limits(job_classes=2)).run_until(100).queue
+    queue = simulate("redis", *runs, limits=Limits(job_classes=2)).run_until(100).queue
 
     assert sorted(count.total for count in queue.breach_counts) == [1, 1, 3]
     assert queue.breach_counts[-1].job_class == queue.timeout_margins[-1].job_class == "__other__"
@@ -292,7 +294,7 @@ def test_any_mix_counts_each_overrun_once_and_no_run_that_ended_in_time(driver, 
         runs.append((Run(start, end, f"job-{row_id}", row_id=row_id + 1), deadline))
 
     counted = [
-        uuid for uuid, _ in watch(driver, *(run for run, _ in runs), lease=lease).run_until(80).counted
+        uuid for uuid, _ in simulate(driver, *(run for run, _ in runs), lease=lease).run_until(80).counted
     ]
 
     assert len(counted) == len(set(counted))
@@ -302,9 +304,11 @@ def test_any_mix_counts_each_overrun_once_and_no_run_that_ended_in_time(driver, 
 
 @on_both
 def test_a_delete_that_waited_for_a_frozen_store_is_no_breach_but_an_overrun_still_is(driver):
-    store = watch(driver, Run(0.2, 100.3), Run(0.3, 200, "overrun", row_id=2)).run_until(80).sleep_until(100)
+    store = (
+        simulate(driver, Run(0.2, 100.3), Run(0.3, 200, "overrun", row_id=2)).run_until(80).sleep_until(100)
+    )
 
-    store.watch.note_interruption(START + 102)
+    store.state.note_interruption(START + 102)
 
     assert store.run_until(110).counted == [("overrun", 1)]
 
@@ -323,40 +327,40 @@ def test_a_store_clock_tells_a_step_from_a_slow_answer():
 
 @pytest.mark.parametrize("phase", [0.003, 0.3, 0.8])
 def test_a_lease_that_has_run_out_as_it_begins_is_no_breach_with_no_retry_after_set(phase):
-    store = watch("redis", Run(phase, 3), lease=0, retry_after=None).run_until(10)
+    store = simulate("redis", Run(phase, 3), lease=0, retry_after=None).run_until(10)
 
     assert store.counted == []
     assert "retry_after is 0 or null" in store.disagreement
 
 
 def test_a_retry_after_that_may_be_a_second_too_high_calls_no_timeout_safe():
-    store = watch("redis", Run(0.003, 95, timeout=90), retry_after=None).run_until(100)
+    store = simulate("redis", Run(0.003, 95, timeout=90), retry_after=None).run_until(100)
 
     assert [breach.timeout for breach in store.breaches] == ["unknown"]
 
 
 def test_a_slow_scan_does_not_bring_back_a_lease_that_a_look_saw_end():
-    watch_, lease = (
-        new_watch("database", retry_after=90),
+    state, lease = (
+        new_state("database", retry_after=90),
         Lease(key="1", stamp=START, job=None, attempt=1, row_id=1),
     )
 
     def read(started, ended, listing):
         reading = LeaseReading(started=START + started, ended=START + ended, listings=((QUEUE, listing),))
-        watch_.observe_discovery(DiscoveryResult(at=START + started, leases=reading))
+        state.observe_discovery(DiscoveryResult(at=START + started, leases=reading))
 
     read(1, 2, Listing((lease,)))
     read(46.5, 46.6, Listing(row_ids=frozenset({1})))
     read(46, 47, Listing((lease,)))
 
-    assert watch_.queues[QUEUE].tracker.tracked == {}
+    assert state.queues[QUEUE].tracker.tracked == {}
 
 
 @pytest.mark.parametrize("driver", DRIVERS)
 @pytest.mark.parametrize(("hung_at", "near_expiry"), [(20, 0), (80, 1)])
 def test_a_hang_of_the_store_neither_starts_nor_ends_the_warning_on_a_lease(driver, hung_at, near_expiry):
     store = SimulatedStore(driver, [Run(0.4, 200)], lease=90, retry_after=90).run_until(hung_at)
-    store.sleep_until(100).watch.note_interruption(START + 102)
+    store.sleep_until(100).state.note_interruption(START + 102)
 
     assert store.run_until(101).queue.near_expiry == near_expiry
     assert store.run_until(110).queue.near_expiry == 1

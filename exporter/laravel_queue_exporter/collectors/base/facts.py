@@ -1,0 +1,58 @@
+"""What one collector learns and another needs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from laravel_queue_exporter.collectors.base.ownership import Owner
+from laravel_queue_exporter.model.addresses import QueueAddress
+from laravel_queue_exporter.model.readings import QueueCount, QueueKey
+from laravel_queue_exporter.model.snapshot import QueueView
+from laravel_queue_exporter.model.workers import WorkerFacts
+
+
+@dataclass(frozen=True, slots=True)
+class StoreFacts:
+    """A fact: one store's connections, and its queues as of the last count."""
+
+    owners: tuple[Owner, ...]
+    queues: tuple[QueueView, ...] | None = None  # None while the store cannot be read.
+    pending: bool = False  # Its first read has not ended yet.
+
+
+@dataclass(frozen=True, slots=True)
+class WorkersByApplication:
+    """A fact: what one collector knows of workers. It stands through an outage, which ends no pause."""
+
+    facts: Mapping[str, WorkerFacts]
+
+
+@dataclass(frozen=True, slots=True)
+class ScannedKeys:
+    """An event, by store identity: the keys of locks, pauses and Horizon that the scan for queues passed."""
+
+    keys: frozenset[str]
+    scan_ended: bool
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class QueueSizes:
+    """An event, by server identity: one count of a store. Times are on the monitor's clock."""
+
+    store: str
+    address: QueueAddress
+    started: float
+    ended: float
+    counts: Mapping[QueueKey, QueueCount]
+
+
+@dataclass(frozen=True, slots=True)
+class QueuesWithFailures:
+    """An event, by application: connection and queue names in `failed_jobs`. The queues may be empty."""
+
+    application: str
+    names: frozenset[tuple[str, str]]
+
+
+def all_answered(stores: Sequence[StoreFacts]) -> bool:
+    """Until every store of queues has answered or failed, it is not known whose prefix is whose."""
+    return bool(stores) and not any(store.pending for store in stores)

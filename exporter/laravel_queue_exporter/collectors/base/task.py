@@ -1,0 +1,68 @@
+"""A repeated piece of work that says for itself when to run next."""
+
+import logging
+import math
+import threading
+from collections.abc import Callable
+
+log = logging.getLogger(__name__)
+
+MAX_DELAY_SECONDS = 3600
+_DELAY_AFTER_A_BUG = 5
+
+# Asks a scheduler to call `Task.run` after this many seconds, in place of any earlier request.
+Timer = Callable[[float], None]
+
+
+class Task:
+    """Runs `step`, never twice at once, and again after the seconds that it returns."""
+
+    def __init__(self, name: str, step: Callable[[], float], now: Callable[[], float]) -> None:
+        self.name = name
+        self.due_at = -math.inf
+        self._step = step
+        self._now = now
+        self._lock = threading.Lock()
+        self._timer: Timer | None = None
+        self._running = False
+
+    def attach(self, timer: Timer) -> None:
+        """A task runs only while it is attached. The first run is due at once."""
+        with self._lock:
+            self._timer, self.due_at = timer, self._now()
+            self._set_timer()
+
+    def detach(self) -> None:
+        with self._lock:
+            self._timer = None
+
+    def wake(self, within: float = 0) -> None:
+        """Brings the next run forward."""
+        with self._lock:
+            if (due_at := self._now() + within) < self.due_at:
+                self.due_at = due_at
+                self._set_timer()
+
+    def reset_timer_if_overdue(self) -> None:
+        with self._lock:
+            if self.due_at < self._now() - 1:
+                self._set_timer()
+
+    def run(self) -> None:
+        with self._lock:
+            if self._running or self._timer is None:
+                return
+            self._running, self.due_at = True, math.inf
+        try:
+            delay = self._step()
+        except Exception:
+            log.exception("%s failed", self.name)
+            delay = _DELAY_AFTER_A_BUG
+        with self._lock:
+            self._running = False
+            self.due_at = min(self.due_at, self._now() + min(max(delay, 0), MAX_DELAY_SECONDS))
+            self._set_timer()
+
+    def _set_timer(self) -> None:
+        if self._timer and not self._running:
+            self._timer(max(self.due_at - self._now(), 0))
