@@ -105,7 +105,9 @@ def test_sentinels_and_config_and_a_prefix_that_needs_quoting(sentinels, watch):
 def test_every_command_in_the_source_is_granted():
     package = CHECKOUT / "exporter/laravel_queue_exporter"
     source = "".join(
-        path.read_text() for part in ("backends", "daemon") for path in package.glob(f"{part}/*.py")
+        path.read_text()
+        for part in ("clients", "collectors", "daemon")
+        for path in (package / part).rglob("*.py")
     )
     sent = {name.lower() for name in re.findall(r'[^\w]\(\s*"([A-Z]{3,})",', source)}
     text = "".join(

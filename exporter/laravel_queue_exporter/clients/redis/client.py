@@ -20,7 +20,6 @@ __all__ = [
     "Command",
     "RedisClient",
     "queue_key",
-    "scan_step",
     "seconds",
 ]
 
@@ -31,16 +30,10 @@ _BYTES_A_TRIP = 4_000_000
 UNKNOWN_PAYLOAD_BYTES = 500_000
 # A payload's size is a guess until it has come, so a trip asks for few, or for a small share of many.
 PAYLOADS_A_TRIP, _FEWEST_TRIPS = 4, 8
-# Larger SCAN steps cost the same in all, and only pause the server for longer.
-_KEYS_A_STEP = 1000
 
 
 def queue_key(queue: QueueKey, suffix: str = "") -> str:
     return f"{queue.prefix}queues:{queue.name}{suffix}"
-
-
-def scan_step(cursor: bytes, match: str) -> Command:
-    return ("SCAN", cursor, "MATCH", match, "COUNT", _KEYS_A_STEP)
 
 
 def seconds(time_reply: Sequence[bytes]) -> float:

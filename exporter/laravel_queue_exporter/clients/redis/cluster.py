@@ -90,7 +90,7 @@ class Cluster:
             self.read_layout()
         if primary not in self._nodes:
             raise redis.ConnectionError(f"{primary} is no longer a primary")
-        if why := self._seed_nodes.silent.pop(primary, None):
+        if why := self._seed_nodes.pop_timeout(primary):
             # Waiting for it a second time would make the whole poll look hung.
             raise SourceError(f"node {primary}: {why}")
         return self._ask(self._nodes[primary], commands)
@@ -120,7 +120,7 @@ class Cluster:
     def _ask_any(self, command: Command, failure: str) -> tuple[RedisAddress, Any]:
         # Any member can be asked, so the seeds may all go away.
         self._seed_nodes.replace([*self._cluster.members, *self._seeds])
-        self._seed_nodes.prefer(self._cluster.timekeeper, self._cluster.failing)
+        self._seed_nodes.prefer(self._cluster.clock_primary, self._cluster.failing)
         return self._seed_nodes.ask(command, failure)
 
     def _time(self, clock_key: str | bytes | None) -> object:
@@ -128,7 +128,8 @@ class Cluster:
         layout = self._layout or self.read_layout()
         if clock_key is None:
             return self._ask_any(("TIME",), "no node tells the time")[1]
-        primary = self._cluster.timekeeper = layout.primary_of(clock_key)
+        primary = layout.primary_of(clock_key)
+        self._cluster.note_clock_primary(primary)
         return self._ask(self._nodes[primary], [("TIME",)])[0]
 
     def _scan(self, command: Command) -> object:
@@ -162,7 +163,8 @@ class Cluster:
             return node.run([step])[0]
         except (redis.RedisError, OSError) as error:
             node.close()
-            why = self._cluster.failing[primary] = explain(error, address, node.timeout)
+            why = explain(error, address, node.timeout)
+            self._cluster.note_failure(primary, why)
             return PassedOver(primary, why)
 
     def _run_keyed(self, commands: Sequence[Command]) -> list[Any]:
@@ -205,7 +207,7 @@ class Cluster:
     def _receive(self, node: Node, count: int) -> list[Any]:
         with self._naming(node):
             replies = node.receive(count)
-        self._cluster.failing.pop(node.address.server, None)
+        self._cluster.note_answer(node.address.server)
         return replies
 
     @contextmanager
@@ -216,11 +218,12 @@ class Cluster:
             yield
         except ClusterDownError as error:
             # The node that says so is not the cause.
-            causes = [f"node {name}: {why}" for name, why in sorted(self._cluster.failing.copy().items())]
+            causes = [f"node {name}: {why}" for name, why in sorted(self._cluster.failing.items())]
             said = explain(error, node.address)
             raise SourceError(f"{said} ({'; '.join(causes[:_MAX_NAMED])})" if causes else said) from None
         except (redis.RedisError, OSError) as error:
-            why = self._cluster.failing[server] = explain(error, node.address)
+            why = explain(error, node.address)
+            self._cluster.note_failure(server, why)
             # The link tries again after a ConnectionError.
             kind = redis.ConnectionError if isinstance(error, redis.ConnectionError) else SourceError
             raise kind(f"node {server}: {why}") from None

@@ -1,7 +1,7 @@
-"""What the connections to one cluster have learned of its nodes."""
+"""What the connections to one cluster have learned about its nodes."""
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import closing, suppress
 
 import redis
@@ -11,23 +11,40 @@ from laravel_queue_exporter.model.addresses import RedisAddress
 
 
 class ClusterState:
-    """Shared by a store's threads, so that only one of them waits for a node that hangs."""
+    """A store's threads share this, so that only one of them waits for a node that hangs."""
 
     def __init__(self) -> None:
         self.members: tuple[RedisAddress, ...] = ()
-        # A key that is read anyway. Its primary tells the time, which so depends on no other node.
         self.clock_key: str | None = None
-        self.timekeeper: str | None = None  # The primary that last told it.
-        self.failing: dict[str, str] = {}  # Why, by `server` name.
+        self.clock_primary: str | None = None  # The primary that was last asked for the time.
+        self._failing: dict[str, str] = {}
         self._probing: set[str] = set()
+
+    @property
+    def failing(self) -> Mapping[str, str]:
+        """The reason why each failing node fails, by `server` name."""
+        return self._failing.copy()
+
+    def use_clock_of(self, key: str | None) -> None:
+        """Takes the time from this key's primary. With a key that is read anyway, no other node is needed."""
+        self.clock_key = key
+
+    def note_clock_primary(self, server: str) -> None:
+        self.clock_primary = server
 
     def note_members(self, members: Iterable[RedisAddress]) -> None:
         self.members = tuple(members)
-        for gone in self.failing.copy().keys() - {member.server for member in self.members}:
-            self.failing.pop(gone, None)
+        for gone in self.failing.keys() - {member.server for member in self.members}:
+            self._failing.pop(gone, None)
+
+    def note_failure(self, server: str, why: str) -> None:
+        self._failing[server] = why
+
+    def note_answer(self, server: str) -> None:
+        self._failing.pop(server, None)
 
     def probe(self, address: RedisAddress) -> None:
-        """Takes a node off `failing` if it answers, without waiting for that."""
+        """Checks a failing node in the background, and takes it out of `failing` if it answers."""
         if address.server not in self._probing:
             self._probing.add(address.server)
             threading.Thread(target=self._probe, args=(address,), name="probe", daemon=True).start()
@@ -36,6 +53,6 @@ class ClusterState:
         try:
             with suppress(redis.RedisError, OSError), closing(Node(address)) as node:
                 node.run([("TIME",)])
-                self.failing.pop(address.server, None)
+                self.note_answer(address.server)
         finally:
             self._probing.discard(address.server)

@@ -58,7 +58,7 @@ class SeedNodes:
     def __init__(self, addresses: Iterable[RedisAddress]) -> None:
         self._nodes: list[Node] = []
         self._answered = False
-        self.silent: dict[str, str] = {}  # Those that left the last question unanswered, and for how long.
+        self._timeouts: dict[str, str] = {}  # The error text for each node that timed out in the last `ask`.
         self.replace(addresses)
 
     def replace(self, addresses: Iterable[RedisAddress]) -> None:
@@ -75,12 +75,16 @@ class SeedNodes:
         """Orders them by `server` name. Those that are not named keep their order."""
         self._nodes.sort(key=lambda node: (node.address.server in last, node.address.server != first))
 
+    def pop_timeout(self, server: str) -> str | None:
+        """The error text if this node timed out in the last `ask`. It is returned only once."""
+        return self._timeouts.pop(server, None)
+
     def ask(self, command: Command, failure: str) -> tuple[RedisAddress, Any]:
         """Who answered, and a reply that is not empty. `failure` begins the error if there is none."""
         give_up_at, reasons = time.monotonic() + TIMEOUT - _SEED_TIMEOUT, {}
         # The last to answer may only have closed an idle connection, so it gets a second turn.
         turns, self._answered = len(self._nodes) + self._answered, False
-        self.silent = {}
+        self._timeouts = {}
         for _ in range(turns):
             node = self._nodes[0]
             try:
@@ -93,7 +97,7 @@ class SeedNodes:
             why = explain(reply, node.address, _SEED_TIMEOUT) if reply else "it knows of none"
             reasons[node.address.server] = f"{node.address.server}: {why}"
             if isinstance(reply, redis.TimeoutError):
-                self.silent[node.address.server] = why
+                self._timeouts[node.address.server] = why
             node.close()
             self._nodes.append(self._nodes.pop(0))
             if time.monotonic() > give_up_at:

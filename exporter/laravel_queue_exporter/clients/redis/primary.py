@@ -1,6 +1,5 @@
 """Reads a server only while it is the primary: on a replica that lags, finished jobs look held."""
 
-import math
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,6 +8,7 @@ from typing import Any
 import redis
 
 from laravel_queue_exporter.clients.redis.node import Command, Node, SeedNodes
+from laravel_queue_exporter.clients.redis.refusals import Refusals
 from laravel_queue_exporter.model.addresses import RedisAddress, Sentinel
 from laravel_queue_exporter.model.errors import SourceError
 
@@ -30,14 +30,16 @@ class Primary:
         self._node = Node(address)
         self._role_seconds = role_seconds
         self._role_due = 0.0
+        self._refusals = Refusals()
 
     def run(self, commands: Sequence[Command]) -> list[Any]:
         if time.monotonic() < self._role_due:
             return self._node.run(commands)
         # Unlike ROLE and INFO, HELLO needs no permission, and it tells the mode too.
         *replies, hello = self._node.run([*commands, ("HELLO", 2)])
+        self._refusals.record("HELLO", hello)
         if isinstance(hello, Exception):
-            self._role_due = math.inf
+            self._role_due = time.monotonic() + self._refusals.seconds_left("HELLO")
             return replies
         facts = dict(zip(hello[::2], hello[1::2], strict=True))
         if facts.get(b"mode") == b"cluster":

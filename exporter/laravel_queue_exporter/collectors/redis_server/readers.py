@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from laravel_queue_exporter.clients.redis.client import RedisClient, queue_key
 from laravel_queue_exporter.clients.redis.cluster import Layout
 from laravel_queue_exporter.clients.redis.hash_tags import with_hash_tag
+from laravel_queue_exporter.clients.redis.refusals import Refusals
 from laravel_queue_exporter.model.addresses import RedisAddress
 from laravel_queue_exporter.model.errors import SourceError
 from laravel_queue_exporter.model.readings import QueueKey, RedisInfo
@@ -30,7 +31,7 @@ class PrimaryReading:
 class _LastRead:
     at: float
     run_id: str | None
-    config: Mapping[str, str]
+    config: Mapping[str, str] | None  # None when CONFIG was refused or not sent.
     config_at: float
 
 
@@ -42,7 +43,7 @@ class RedisServers:
         self._server = address.server
         self._client = RedisClient(address)
         self._last: dict[str, _LastRead] = {}
-        self._config_refused = False
+        self._info_refusals, self._config_refusals = Refusals(), Refusals()  # By primary.
 
     def read(self) -> dict[str, PrimaryReading | SourceError]:
         """By `server` name. One of a cluster's primaries may fail alone."""
@@ -66,28 +67,33 @@ class RedisServers:
         self._client.close()
 
     def _read(self, primary: str) -> PrimaryReading:
+        if refusal := self._info_refusals.pending(primary):
+            raise self._client.error(refusal)
         general, commands = self._client.run_on(primary, [("INFO",), ("INFO", "commandstats")])
+        self._info_refusals.record(primary, general)
         info = _fields(self._client.require(general))
         now, run_id, last = time.monotonic(), info.get("run_id"), self._last.get(primary)
-        if last and last.run_id == run_id and now < last.config_at + _CONFIG_SECONDS:
-            config, config_at = last.config, last.config_at
-        else:
+        config, config_at = (last.config, last.config_at) if last else (None, now)
+        if config is None:
+            # A cluster's nodes usually have the same ACL, so the others wait too after one has refused.
+            if not any(map(self._config_refusals.pending, self._last)):
+                config, config_at = self._read_config(primary), now
+        elif (last and last.run_id != run_id) or now >= config_at + _CONFIG_SECONDS:
             config, config_at = self._read_config(primary), now
         self._last[primary] = _LastRead(now, run_id, config, config_at)
         uptime = _integer(info, "uptime_in_seconds") or 0
         return PrimaryReading(
-            _info(info, _fields(commands) if isinstance(commands, bytes) else {}, config),
+            _info(info, _fields(commands) if isinstance(commands, bytes) else {}, config or {}),
             took_over=last is not None and last.run_id != run_id and uptime > now - last.at,
         )
 
-    def _read_config(self, primary: str) -> dict[str, str]:
+    def _read_config(self, primary: str) -> dict[str, str] | None:
         config = {}
-        # Asking again after a refusal, on any node, would only set off alarms on the ACL log.
-        for name in () if self._config_refused else _SETTINGS:
+        for name in _SETTINGS:
             reply = self._client.run_on(primary, [("CONFIG", "GET", name)])[0]
+            self._config_refusals.record(primary, reply)
             if isinstance(reply, Exception):
-                self._config_refused = True
-                break
+                return None
             if reply:
                 config[name] = reply[1].decode(errors="replace")
         return config

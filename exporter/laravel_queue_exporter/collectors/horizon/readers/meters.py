@@ -3,6 +3,7 @@
 from typing import Literal
 
 from laravel_queue_exporter.clients.redis.client import Command, RedisClient
+from laravel_queue_exporter.clients.redis.scan import Scan
 from laravel_queue_exporter.collectors.horizon.readers.fields import (
     class_named,
     items,
@@ -29,7 +30,7 @@ class HorizonMeters:
         self._client = client
         self._prefix = prefix
         self._kind = kind
-        self._cursor = b"0"
+        self._scan = Scan(client, set_key=f"{prefix}measured_{kind}s")
         self._began_at = 0
         self._listed_once = False
         self._labels: dict[bytes, str] = {}
@@ -69,16 +70,13 @@ class HorizonMeters:
         return meters
 
     def _list_names(self) -> None:
-        key = f"{self._prefix}measured_{self._kind}s"
-        reply = self._client.run([("SSCAN", key, self._cursor, "COUNT", MAX_METERS)])[0]
-        cursor, members = items(self._client, reply, 2)
         marker = f"{self._kind}:".encode()
-        for member in members or ():
-            name = member.removeprefix(self._prefix.encode()).partition(marker)[2]
-            if name and name not in self._labels:
-                self._admit(name)
-        self._cursor = cursor or b"0"
-        self._listed_once |= self._cursor == b"0"
+        for step in self._scan.advance(max_steps=1):
+            for member in step.keys:
+                name = member.removeprefix(self._prefix.encode()).partition(marker)[2]
+                if name and name not in self._labels:
+                    self._admit(name)
+            self._listed_once |= step.is_last
 
     def _admit(self, name: bytes) -> None:
         label = text(name) if self._kind == "queue" else class_named(name.decode(errors="replace"))

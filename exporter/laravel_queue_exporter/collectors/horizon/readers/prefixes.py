@@ -2,15 +2,18 @@
 
 import time
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 
 from laravel_queue_exporter.clients.payloads import read_job
-from laravel_queue_exporter.clients.redis.client import UNKNOWN_PAYLOAD_BYTES, RedisClient, scan_step, seconds
+from laravel_queue_exporter.clients.redis.client import UNKNOWN_PAYLOAD_BYTES, RedisClient, seconds
+from laravel_queue_exporter.clients.redis.refusals import Refusals
+from laravel_queue_exporter.clients.redis.scan import Scan, ScanRefusedError
 from laravel_queue_exporter.collectors.horizon.readers.fields import number
 
 _MASTERS = "masters"
 _MAX_CANDIDATES = 500
-# Between sweeps, for each step that the last one took.
-_REST_A_STEP, _LONGEST_REST = 10, 1800
+# The delay between scans grows with the number of steps that the last scan took.
+_DELAY_SECONDS_PER_STEP, _MAX_DELAY_SECONDS = 10, 1800
 
 
 class HorizonSearch:
@@ -18,12 +21,16 @@ class HorizonSearch:
 
     def __init__(self, client: RedisClient) -> None:
         self._client = client
-        self._refused: set[str] = set()
-        self.found_closed = False  # A key that may be a Horizon's is there, and may not be read.
-        self._cursor = b"0"
-        self._steps = 0
-        self._rested_at = 0.0
+        self._scan = Scan(client)
+        self._next_scan_at = 0.0
+        self._refusals, self._job_refusals = Refusals(), Refusals()
+        self._forbidden: set[str] = set()
         self.candidates: frozenset[str] = frozenset()
+
+    @property
+    def found_closed(self) -> bool:
+        """Whether a key that may be a Horizon's exists, but this user may not read it."""
+        return bool(self._forbidden)
 
     def offer(self, keys: Iterable[str]) -> None:
         found = {key.removesuffix(_MASTERS) for key in keys if key.endswith(_MASTERS)}
@@ -31,42 +38,40 @@ class HorizonSearch:
             self.candidates |= set(sorted(found)[:_MAX_CANDIDATES])
 
     def sweep(self, steps: int) -> None:
-        for _ in range(steps):
-            if time.monotonic() < self._rested_at:
-                return
-            scan = scan_step(self._cursor, f"*{_MASTERS}")
-            if isinstance(reply := self._client.run([scan])[0], Exception):
-                self._rested_at = time.monotonic() + _LONGEST_REST
-                return
-            self.offer(key.decode(errors="replace") for key in reply[1])
-            self._cursor, self._steps = reply[0], self._steps + 1
-            if self._cursor == b"0":
-                self._rested_at = time.monotonic() + min(self._steps * _REST_A_STEP, _LONGEST_REST)
-                self._steps = 0
+        if time.monotonic() < self._next_scan_at:
+            return
+        with suppress(ScanRefusedError):
+            for step in self._scan.advance(f"*{_MASTERS}", max_steps=steps):
+                self.offer(step.names)
+            if self._scan.at_start:
+                delay = min(self._scan.last_steps * _DELAY_SECONDS_PER_STEP, _MAX_DELAY_SECONDS)
+                self._next_scan_at = time.monotonic() + delay
 
     def glance(self) -> None:
-        """One step, which is a whole sweep of a small database and no part of a later one."""
+        """Takes one step, which covers a small database. A later scan starts from the beginning."""
         self.sweep(1)
-        self._cursor, self._steps = b"0", 0
+        self._scan.restart()
 
     def silences(self, prefixes: Iterable[str]) -> dict[str, float]:
-        """For each prefix that has had a master, the seconds since one was heard from."""
-        if not (asked := sorted(set(prefixes) - self._refused)):
+        """For each prefix that has had a master, the seconds since its last heartbeat."""
+        if not (asked := sorted(prefix for prefix in set(prefixes) if not self._refusals.pending(prefix))):
             return {}
         clock, *replies = self._client.run(
             [("TIME",), *(("ZREVRANGE", prefix + _MASTERS, 0, 0, "WITHSCORES") for prefix in asked)]
         )
         now, newest = seconds(self._client.require(clock)), {}
         for prefix, reply in zip(asked, replies, strict=True):
-            if isinstance(reply, Exception):
-                # Another app's key, or not Horizon's. A server that is loading or busy is asked again.
-                if "WRONGTYPE" in str(reply) or "permission" in str(reply):
-                    self._refused.add(prefix)
-                self.found_closed |= "permission" in str(reply) and prefix in self.candidates
-            elif reply:
-                newest[prefix] = reply
-        alive = self._client.run(
-            [("EXISTS", f"{prefix}master:".encode() + name) for prefix, (name, _) in newest.items()]
+            # An error means that the key is another app's, or is not Horizon's.
+            self._refusals.record(prefix, reply)
+            if not isinstance(reply, Exception):
+                self._forbidden.discard(prefix)
+                if reply:
+                    newest[prefix] = reply
+            elif "permission" in str(reply) and prefix in self.candidates:
+                self._forbidden.add(prefix)
+        alive = self._refusals.run(
+            self._client.run,
+            [("EXISTS", f"{prefix}master:".encode() + name) for prefix, (name, _) in newest.items()],
         )
         return {
             prefix: 0 if exists == 1 else abs(now - (number(score) or 0))
@@ -74,10 +79,14 @@ class HorizonSearch:
         }
 
     def recorder_of(self, uuids: Collection[str], prefixes: Collection[str]) -> str | None:
-        """The Horizon that has a record of one of these jobs."""
-        pairs = [(prefix, uuid) for prefix in prefixes for uuid in uuids]
-        replies = self._client.run([("EXISTS", prefix + uuid) for prefix, uuid in pairs])
-        return next((prefix for (prefix, _), reply in zip(pairs, replies, strict=True) if reply == 1), None)
+        """The prefix of the Horizon that has a record of one of these jobs."""
+        # The uuids change at each poll, so a refusal applies to the whole prefix.
+        asked = [prefix for prefix in prefixes if not self._job_refusals.pending(prefix)]
+        replies = iter(self._client.run([("EXISTS", prefix + uuid) for prefix in asked for uuid in uuids]))
+        answers = {prefix: [next(replies) for _ in uuids] for prefix in asked}
+        for prefix, exists in answers.items():
+            self._job_refusals.record(prefix, *exists)
+        return next((prefix for prefix, exists in answers.items() if 1 in exists), None)
 
 
 def newest_waiting(client: RedisClient, lists: Iterable[str]) -> list[str]:

@@ -6,7 +6,9 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from laravel_queue_exporter.clients.redis.client import Command, RedisClient, scan_step
+from laravel_queue_exporter.clients.redis.client import Command, RedisClient
+from laravel_queue_exporter.clients.redis.refusals import Refusals, is_command_refusal
+from laravel_queue_exporter.clients.redis.scan import Scan
 from laravel_queue_exporter.model.addresses import RedisAddress
 from laravel_queue_exporter.model.errors import SourceError
 from laravel_queue_exporter.model.locks import MAX_LOCKS, HeldLock, LocksReading, lock_name
@@ -26,8 +28,8 @@ class RedisLocks:
 
     def __init__(self, address: RedisAddress, *, sweeps: bool) -> None:
         self._client = RedisClient(address)
-        self._sweeps = sweeps
-        self._cursor = b"0"
+        self._scan = Scan(self._client) if sweeps else None
+        self._refusals = Refusals()
         self._swept_at = 0.0
         self._held: dict[str, HeldLock] = {}
         self._lock = threading.Lock()
@@ -51,17 +53,17 @@ class RedisLocks:
 
     def read(self) -> LocksReading:
         self._client.now()  # With no key to check, nothing else would show an outage.
-        if self._sweeps:
-            self._sweep()
+        if self._scan:
+            self._scan_keys(self._scan)
         with self._lock:
             offered = {kind: keys.copy() for kind, keys in self._offered.items()}
         keys = list(dict.fromkeys([*self._held, *offered["overlap"], *offered["unique"]]))
-        lives = dict(zip(keys, self._run([("PTTL", key) for key in keys]), strict=True))
+        lives = dict(zip(keys, self._refusals.run(self._run, [("PTTL", key) for key in keys]), strict=True))
         alive = [key for key, life in lives.items() if isinstance(life, int) and life != _NO_KEY]
         alive.sort(key=lambda key: (lives[key] != _NO_EXPIRY, "-overlap:" not in key))
         kept = alive[:MAX_LOCKS]
         endless = [key for key in kept if lives[key] == _NO_EXPIRY]
-        owners = self._run([("GETRANGE", key, 0, _OWNER_BYTES) for key in endless])
+        owners = self._refusals.run(self._run, [("GETRANGE", key, 0, _OWNER_BYTES) for key in endless])
         held = {key: HeldLock(key=key, owner="", endless=False) for key in kept[len(endless) :]}
         # A key that has just gone has no owner, and one of another type is no lock.
         held |= {
@@ -85,22 +87,16 @@ class RedisLocks:
         replies = []
         for start in range(0, len(commands), _COMMANDS_A_TRIP):
             replies += self._client.run(commands[start : start + _COMMANDS_A_TRIP])
-        # An ACL shows the names of other apps' keys and refuses the rest, which is no fault.
-        # The server's own words are left out, as they can quote the key.
-        refusals = (str(reply) for reply in replies if isinstance(reply, Exception))
-        if any("to run the" in refusal or "unknown command" in refusal for refusal in refusals):
+        # Under an ACL, SCAN shows the names of other apps' keys, but reading them is refused. That is normal.
+        # The error leaves out the server's own text, because that can quote the key.
+        if any(map(is_command_refusal, replies)):
             raise SourceError(f"this user may not run {commands[0][0]!s}")
         return replies
 
-    def _sweep(self) -> None:
-        """The first sweep goes at full speed, in slices."""
-        now, taken = time.monotonic(), 0
+    def _scan_keys(self, scan: Scan) -> None:
+        """The first scan goes at full speed, in slices."""
+        now = time.monotonic()
         steps = min((now - self._swept_at) * _STEPS_A_SECOND, _MAX_STEPS) if self.searched else math.inf
-        while time.monotonic() < now + _SWEEP_SLICE_SECONDS and taken < steps:
-            scan = scan_step(self._cursor, "*laravel[-_]*que*:*")
-            self._cursor, keys = self._client.require(self._client.run([scan])[0])
-            self.offer([key.decode(errors="replace") for key in keys], self._cursor == b"0")
-            taken += 1
-            if self._cursor == b"0":
-                break
+        for step in scan.advance("*laravel[-_]*que*:*", max_steps=steps, max_seconds=_SWEEP_SLICE_SECONDS):
+            self.offer(step.names, step.is_last)
         self._swept_at = now

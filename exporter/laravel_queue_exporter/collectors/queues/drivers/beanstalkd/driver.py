@@ -24,15 +24,15 @@ _BUSY_SHARE = 0.1
 _NO_TUBE = QueueCount(expired=0, watchers=0, buried=0, paused=False)
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class _Tube:
     """What is carried from one count of a tube to the next."""
 
     stats: greenstalk.StatsTube
-    completed: int | None = None
-    head: JobStats | None = None
-    head_ready_since: float = 0
-    ttr: int | None = None
+    completed: int | None
+    head: JobStats | None
+    head_ready_since: float
+    ttr: int | None  # This is from a recent job, because a tube has no TTR of its own.
 
 
 class BeanstalkdQueues(CountedStore):
@@ -89,9 +89,12 @@ class BeanstalkdQueues(CountedStore):
             },
         )
         expiries = jobs.expiries(client)
+        running = {job.tube: job for job in jobs.running.values()}
+        for name, tube in tubes.items():
+            if sample := tube.head or running.get(str(tube.stats["name"])):
+                tubes[name] = replace(tube, ttr=sample.stats["ttr"])
         self._tubes = tubes
 
-        running = {sighting.tube: sighting for sighting in jobs.running.values()}
         counts: dict[str, QueueCount | None] = dict.fromkeys((queue.name for queue in queues), _NO_TUBE)
         counts |= dict.fromkeys(names[_MAX_TUBES:])
         counts |= {name: _count(tube, running.get(str(tube.stats["name"]))) for name, tube in tubes.items()}
@@ -114,30 +117,30 @@ class BeanstalkdQueues(CountedStore):
 
 def _read_tube(client: greenstalk.Client[bytes], jobs: JobWatch, name: str, before: _Tube | None) -> _Tube:
     stats = client.stats_tube(name)
-    tube = _Tube(stats)
-    if before:
-        tube.completed, tube.ttr = _deleted(before.stats, stats), before.ttr
+    head, ready_since = None, 0.0
     # Only a peek names the next job, and it sends the whole payload. So a job is kept while it waits.
     if before and before.head and stats["current-jobs-ready"]:
-        head = jobs.examine(client, before.head.stats["id"])
-        if (
-            head
-            and head.stats["state"] == "ready"
-            and head.stats["reserves"] == before.head.stats["reserves"]
-        ):
-            tube.head, tube.head_ready_since = head, before.head_ready_since
-    wants_head = stats["current-jobs-ready"] and tube.head is None
+        job = jobs.examine(client, before.head.stats["id"])
+        if job and job.stats["state"] == "ready" and job.stats["reserves"] == before.head.stats["reserves"]:
+            head, ready_since = job, before.head_ready_since
+    wants_head = stats["current-jobs-ready"] and head is None
     # An old job that falls due is far from the ids that a search tries, so it is noted beforehand.
     wants_delayed = stats["current-jobs-delayed"] not in {0, before and before.stats["current-jobs-delayed"]}
     if wants_head or wants_delayed:
         # `use` creates a tube and keeps it alive. This one holds jobs, and is left at once.
         client.use(name)
         if wants_head and (head := jobs.peek(client, client.peek_ready)):
-            tube.head, tube.head_ready_since = head, time.time() - _ready_seconds(head.stats)
+            ready_since = time.time() - _ready_seconds(head.stats)
         if wants_delayed:
             jobs.peek(client, client.peek_delayed)
         client.use(greenstalk.DEFAULT_TUBE)
-    return tube
+    return _Tube(
+        stats=stats,
+        completed=_deleted(before.stats, stats) if before else None,
+        head=head,
+        head_ready_since=ready_since,
+        ttr=before.ttr if before else None,
+    )
 
 
 def _ready_seconds(job: greenstalk.StatsJob) -> int:
@@ -160,8 +163,6 @@ def _held(tube: greenstalk.StatsTube) -> int:
 
 def _count(tube: _Tube, running: JobStats | None) -> QueueCount:
     stats, head = tube.stats, tube.head
-    if sample := head or running:
-        tube.ttr = sample.stats["ttr"]
     # A tube that keeps up has no next job, so a running one shows its class's timeout. It is not waiting.
     stand_in = replace(running.job, created_at=None) if running and running.job else None
     return QueueCount(

@@ -9,7 +9,7 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import greenstalk
@@ -56,6 +56,9 @@ class JobStats:
         """The earliest that its lease or its delay can end."""
         return self.at + self.stats["time-left"]
 
+    def note_payload(self, body: bytes) -> None:
+        self.job, self.payload_read = read_job(body), True
+
 
 class Taken(NamedTuple):
     """What a tube says of its reserved jobs. They were put before its next ready job."""
@@ -100,7 +103,7 @@ class JobWatch:
     def examine(self, client: greenstalk.Client[bytes], job_id: int) -> JobStats | None:
         before, now = self.running.get(job_id) or self._seen.get(job_id), time.monotonic()
         try:
-            sighting = JobStats(client.stats_job(job_id), now)
+            stats = client.stats_job(job_id)
         except greenstalk.NotFoundError:
             self.running.pop(job_id, None)
             if before or job_id <= self._newest_id:
@@ -109,8 +112,7 @@ class JobWatch:
                 rank = (3 if before.overdue else 1, before.due_at)
                 self._suspects.append(_Suspect(rank, before, before.stats["reserves"], before.overdue))
             return None
-        if before:
-            sighting.job, sighting.payload_read = before.job, before.payload_read
+        sighting = replace(before, stats=stats, at=now) if before else JobStats(stats, now)
         self._note_timeouts(before, sighting)
         self._seen[job_id], self._highest_id = sighting, max(self._highest_id, job_id)
         self.running.pop(job_id, None)
@@ -123,7 +125,7 @@ class JobWatch:
     ) -> JobStats | None:
         """The job that a peek gives. None if there is none, or if this poll has read its bytes."""
         if (found := self._fetch(command)) and (sighting := self.examine(client, found.id)):
-            sighting.job, sighting.payload_read = read_job(found.body), True
+            sighting.note_payload(found.body)
             return sighting
         return None
 
@@ -195,7 +197,7 @@ class JobWatch:
 
     def _read_payload(self, client: greenstalk.Client[bytes], sighting: JobStats) -> None:
         if not sighting.payload_read and (found := self._fetch(lambda: client.peek(sighting.stats["id"]))):
-            sighting.job, sighting.payload_read = read_job(found.body), True
+            sighting.note_payload(found.body)
 
     def _fetch(self, command: Callable[[], greenstalk.Job[bytes]]) -> greenstalk.Job[bytes] | None:
         if self._bytes_left <= 0:

@@ -67,7 +67,7 @@ class RedisQueues:
         self._hash_tags.note_asked(queues)
         stored = self._hash_tags.stored(set(queues))
         # The first is the one that has been watched for longest, so the clock stays the same.
-        self._cluster.clock_key = next((queue_key(stored[q]) for q in queues if q in stored), None)
+        self._cluster.use_clock_of(next((queue_key(stored[q]) for q in queues if q in stored), None))
         census = self._census(stored.values(), seconds_ahead)
         return replace(
             census,

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from laravel_queue_exporter.clients.payloads import read_job
 from laravel_queue_exporter.clients.redis.client import UNKNOWN_PAYLOAD_BYTES, RedisClient
+from laravel_queue_exporter.clients.redis.refusals import Refusals
 from laravel_queue_exporter.model.readings import QueueKey
 
 _MAX_JUDGED_KEYS = 50_000
@@ -37,6 +38,7 @@ class QueueKeys:
         self._client = client
         self._given = sorted(given_prefixes, key=len, reverse=True)
         self._known = set(self._given)
+        self._refusals = Refusals()
         self._judged: set[bytes] = set()
         self._passed: set[bytes] = set()  # Those of them that were seen lately.
         self._judged_since = self._passed_since = time.monotonic()
@@ -51,19 +53,20 @@ class QueueKeys:
         if len(self._judged) > _MAX_JUDGED_KEYS or time.monotonic() > self._judged_since + _REJUDGE_SECONDS:
             self._judged, self._passed, self._judged_since = set(), set(), time.monotonic()
         named = [key for key in keys if b"queues:" in key]
-        fresh = (key for key in named if key not in self._judged)
+        fresh = (key for key in named if key not in self._judged and not self._refusals.pending(key))
         candidates = list(filter(None, map(self._parse, fresh)))
         queues = set()
         doubtful = []
         for candidate, kind in zip(
             candidates, self._client.run([("TYPE", c.key) for c in candidates]), strict=True
         ):
-            if kind != b"none":
-                self._judged.add(candidate.key)
             if isinstance(kind, Exception):
+                self._refusals.record(candidate.key, kind)
                 # An ACL hides a key's type but not its name, which is enough to show a wrong prefix.
                 queues |= {candidate.queue()} if candidate.suffix and self._given else set()
-            elif kind == b"list" or (kind == b"zset" and candidate.suffix in {"delayed", "reserved"}):
+            elif kind != b"none":
+                self._judged.add(candidate.key)
+            if kind == b"list" or (kind == b"zset" and candidate.suffix in {"delayed", "reserved"}):
                 if candidate.prefix in self._known and candidate.suffix != "notify":
                     queues.add(candidate.queue(as_ready_list=kind == b"list"))
                 else:
@@ -76,6 +79,7 @@ class QueueKeys:
         queues = set()
         undecided = []
         for (candidate, kind), first in zip(doubtful, self._client.fetch(commands), strict=True):
+            self._refusals.record(candidate.key, first)
             if not first or isinstance(first, Exception):
                 self._judged.discard(candidate.key)
             elif first == [b"1"] and candidate.suffix == "notify":

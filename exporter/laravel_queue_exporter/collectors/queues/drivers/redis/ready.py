@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from laravel_queue_exporter.clients.payloads import digest, read_job
 from laravel_queue_exporter.clients.redis.client import UNKNOWN_PAYLOAD_BYTES, Command, RedisClient, queue_key
+from laravel_queue_exporter.clients.redis.refusals import Refusals
 from laravel_queue_exporter.model.readings import Job, QueueKey
 
 _BYTES_A_POLL = 4_000_000
@@ -39,6 +40,7 @@ class ReadyLists:
     def __init__(self) -> None:
         self._states: dict[QueueKey, ListState] = {}
         self._poll = 0
+        self._refusals = Refusals()
 
     def read(self, client: RedisClient, lengths: Mapping[QueueKey, int]) -> dict[QueueKey, ListState]:
         """The lists that are not empty, less any whose payloads are too large to read this time."""
@@ -99,22 +101,27 @@ class ReadyLists:
             for queue, (_, new) in moved.items()
             if new.payload_bytes <= marker_bytes and new.tail_rests_until <= self._poll
         }
-        for queue, (old, new) in moved.items():
+        lpos_refused = self._refusals.pending("LPOS")
+        old_markers = {q: old.marker for q, (old, _) in moved.items() if old.marker and not lpos_refused}
+        for queue, (_, new) in moved.items():
             key = queue_key(queue)
             reads: list[Command] = []
-            if old.marker:
-                reads.append(("LPOS", key, old.marker, "RANK", -1, "MAXLEN", _MAX_ARRIVALS))
+            if queue in old_markers:
+                reads.append(("LPOS", key, old_markers[queue], "RANK", -1, "MAXLEN", _MAX_ARRIVALS))
             if queue in marked:
                 reads += [("LINDEX", key, -1), ("LLEN", key)]
-            size = len(old.marker or b"") + (new.payload_bytes if queue in marked else 0)
-            # In one trip, or a job taken between them would be counted by neither.
+            size = len(old_markers.get(queue, b"")) + (new.payload_bytes if queue in marked else 0)
+            # These go in one round trip, or a job taken between them would be counted by neither.
             commands += [(read, 0 if index else size) for index, read in enumerate(reads)]
         replies = client.fetch(commands)
+        positions = {}
         states = {}
         for queue, (old, new) in moved.items():
-            position = next(replies) if old.marker else None
-            taken = _taken(old.length, position, new.length) if old.marker else None
-            outlasted = isinstance(position, int) and old.poll == self._poll - 1
+            taken, outlasted = None, False
+            if queue in old_markers:
+                position = positions[queue] = next(replies)
+                taken = _taken(old.length, position, new.length)
+                outlasted = isinstance(position, int) and old.poll == self._poll - 1
             marker, length = None, new.length
             if queue in marked:
                 marker, length = client.require(next(replies)), client.require(next(replies))
@@ -127,6 +134,7 @@ class ReadyLists:
                 marker=None if too_large else marker,
                 tail_rests_until=self._poll + _TAIL_REST if too_large else new.tail_rests_until,
             )
+        self._refusals.record("LPOS", *positions.values())
         return states
 
 

@@ -13,6 +13,7 @@ from laravel_queue_exporter.clients.redis.client import (
     RedisClient,
     queue_key,
 )
+from laravel_queue_exporter.clients.redis.refusals import Refusals
 from laravel_queue_exporter.model.readings import QueueKey
 
 # Each keeps any one command to about a millisecond of the server's time.
@@ -21,6 +22,7 @@ _MAX_MEMBERS, _MAX_WEIGHED = 5000, 50_000
 _MAX_UNEXPLAINED = 16_000_000
 # For the allocator's rounding, and the set's own index.
 _ROUNDING, _INDEX_BYTES = 1.5, 150
+_MEMORY_USAGE = "MEMORY USAGE"
 
 
 class Portion(NamedTuple):
@@ -33,6 +35,7 @@ class Portion(NamedTuple):
 class _Weight(NamedTuple):
     members: int
     size: int
+    guessed: bool = False
 
 
 class _Seen(NamedTuple):
@@ -50,7 +53,7 @@ class SetSizes:
     def __init__(self) -> None:
         self._seen: dict[QueueKey, _Seen] = {}
         self._weights: dict[QueueKey, _Weight] = {}
-        self._refused = False
+        self._refusals = Refusals()
 
     def note_payloads(self, queue: QueueKey, sizes: Collection[int]) -> None:
         self._seen[queue] = _Seen(min(sizes), max(*sizes, self._seen.get(queue, _Seen()).largest // 2, 1))
@@ -87,7 +90,7 @@ class SetSizes:
 
     def newest(self, client: RedisClient, queues: Collection[QueueKey]) -> dict[QueueKey, Portion]:
         """One member of each set, which may have come since it was weighed."""
-        if len(queues) <= PAYLOADS_A_TRIP or self._refused:
+        if len(queues) <= PAYLOADS_A_TRIP or self._refusals.pending(_MEMORY_USAGE):
             return {queue: Portion(1, self._guess(queue)) for queue in queues}
         known = self._weights
         weights = self._weigh(
@@ -104,20 +107,24 @@ class SetSizes:
 
     def _unexplained(self, queue: QueueKey, weight: _Weight) -> int:
         usual = _ROUNDING * self._seen.get(queue, _Seen()).smallest + _INDEX_BYTES
-        return 0 if self._refused else max(weight.size - int(weight.members * usual), 0)
+        return 0 if weight.guessed else max(weight.size - int(weight.members * usual), 0)
 
     def _guess(self, queue: QueueKey) -> int:
         return self._seen.get(queue, _Seen()).largest or UNKNOWN_PAYLOAD_BYTES
 
     def _weigh(self, client: RedisClient, members: Mapping[QueueKey, int]) -> dict[QueueKey, _Weight]:
-        if not self._refused:
-            sizes = client.run([("MEMORY USAGE", reserved_key(q), "SAMPLES", _MAX_WEIGHED) for q in members])
+        if not self._refusals.pending(_MEMORY_USAGE):
+            sizes = client.run([(_MEMORY_USAGE, reserved_key(q), "SAMPLES", _MAX_WEIGHED) for q in members])
+            self._refusals.record(_MEMORY_USAGE, *sizes)
             if not any(isinstance(size, Exception) for size in sizes):
                 return {q: _Weight(members[q], size or 1) for q, size in zip(members, sizes, strict=True)}
-            self._refused = True  # As by some managed services. Then one member has to speak for all.
+        # Some managed services refuse the command. Then a set's size is guessed from one member.
         unseen = [queue for queue, count in members.items() if count > 1 and queue not in self._seen]
         firsts = client.fetch([(("ZRANGE", reserved_key(q), 0, 0), UNKNOWN_PAYLOAD_BYTES) for q in unseen])
         for queue, reply in zip(unseen, firsts, strict=True):
             if client.require(reply):
                 self.note_payloads(queue, [len(reply[0])])
-        return {queue: _Weight(count, count * self._guess(queue)) for queue, count in members.items()}
+        return {
+            queue: _Weight(count, count * self._guess(queue), guessed=True)
+            for queue, count in members.items()
+        }
