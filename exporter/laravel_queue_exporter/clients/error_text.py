@@ -2,13 +2,13 @@
 
 import re
 
-_LONGEST = 240
+_MAX_CHARACTERS = 240
 # Redis quotes the arguments of a command that it does not know, AUTH included, and cuts them short.
 _ARGUMENTS = re.compile(r",? with args beginning with:.*", re.DOTALL)
 
 
 def failure_text(error: BaseException, password: str | None) -> str:
     text = _ARGUMENTS.sub("", str(error))
-    if password:  # Another server, or a proxy, may quote it in other words.
+    if password:  # Another server, or a proxy, may quote the password in a different message.
         text = text.replace(password, "***")
-    return " ".join(text.split())[:_LONGEST] or type(error).__name__
+    return " ".join(text.split())[:_MAX_CHARACTERS] or type(error).__name__

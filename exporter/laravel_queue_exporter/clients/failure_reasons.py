@@ -1,4 +1,4 @@
-"""Why a job failed, from the start of the exception that Laravel stored."""
+"""Works out why a job failed, from the start of the exception that Laravel stored."""
 
 from laravel_queue_exporter.model.snapshot import FailureReason
 

@@ -12,7 +12,7 @@ from laravel_queue_exporter.model.readings import Job
 _Number = int | float | str | None
 _CLASS_NAME = re.compile(r"[^\W\d]\w*(\\[^\W\d]\w*)*")
 _UUID = re.compile(r"[\w-]{1,64}", re.ASCII)
-_LONGEST_CLASS = 200
+_MAX_CLASS_CHARACTERS = 200
 _OBJECT_HANDLER = "CallQueuedHandler@call"
 _NAME_FIELD = r'"{}":("(?:[^"\\]|\\.)*")'
 _STRING_OR_BRACE = re.compile(r'"(?:[^"\\]|\\.)*"?|[{}]')
@@ -40,7 +40,7 @@ _decode_data = msgspec.json.Decoder(_Data).decode
 
 
 def read_job(payload: bytes | str) -> Job | None:
-    """None for anything that is not a Laravel payload."""
+    """Returns None for anything that is not a Laravel payload."""
     try:
         fields = _decode_payload(payload)
         name = fields.display_name or ""
@@ -71,7 +71,7 @@ def read_job_start(start: str, limit: int) -> Job | None:
 
 
 def read_class(fragments: str) -> str | None:
-    """The class in pieces of a payload that hold its `displayName` and `commandName`, and perhaps `job`."""
+    """Finds the class in the pieces of a payload that hold `displayName`, `commandName` and maybe `job`."""
     matches = [
         _outermost("displayName", fragments),
         re.search(_NAME_FIELD.format("commandName"), fragments),
@@ -83,7 +83,7 @@ def read_class(fragments: str) -> str | None:
         )
         if job.endswith(_OBJECT_HANDLER):
             return job_class(display_name, command_name)
-        # Either may be a key of the job's own data, so it needs a class's form or the display name's word.
+        # Either may be a key in the job's own data, so it must be namespaced or match the display name.
         names = (
             name
             for name in (command_name, job)
@@ -95,14 +95,14 @@ def read_class(fragments: str) -> str | None:
 
 
 def job_class(display_name: str, command_name: str | None) -> str:
-    """The display name where it is a class, as for mail. A job's own wording can hold customer data."""
+    """Uses the display name only if it is a class, as for mail. A custom name can hold customer data."""
     if _is_namespaced(display_name):
         return display_name
     if command_name == "Illuminate\\Queue\\CallQueuedClosure":
         return "Closure"
-    # An anonymous class's name goes on with a file path.
+    # An anonymous class's name ends with a file path.
     if match := _CLASS_NAME.match(command_name or ""):
-        return match[0][:_LONGEST_CLASS]
+        return match[0][:_MAX_CLASS_CHARACTERS]
     raise ValueError("the payload names no class")
 
 
@@ -111,7 +111,7 @@ def digest(payload: bytes) -> str:
 
 
 def _outermost(name: str, fragments: str) -> re.Match[str] | None:
-    """The first field of this name, less those that their piece shows to be within the job's data."""
+    """The first field with this name, skipping those that are clearly inside the job's data."""
     matches = re.finditer(_NAME_FIELD.format(name), fragments)
     return next((m for m in matches if not _is_nested(fragments[m.end() :].partition("\n")[0])), None)
 
@@ -127,7 +127,7 @@ def _is_nested(rest: str) -> bool:
 
 
 def _is_namespaced(name: str) -> bool:
-    return "\\" in name and len(name) <= _LONGEST_CLASS and _CLASS_NAME.fullmatch(name) is not None
+    return "\\" in name and len(name) <= _MAX_CLASS_CHARACTERS and _CLASS_NAME.fullmatch(name) is not None
 
 
 def _number(value: _Number) -> float | None:

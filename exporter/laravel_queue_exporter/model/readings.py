@@ -1,4 +1,4 @@
-"""What backends read. Times are Unix seconds on the store's own clock."""
+"""What the drivers and readers return. Times are Unix seconds on the store's own clock."""
 
 import math
 from collections.abc import Mapping
@@ -17,7 +17,7 @@ class QueueKey(NamedTuple):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Job:
-    """The few payload fields that may leave the store. None: the worker's flag applies."""
+    """The few payload fields that may leave the store. None means that the worker's flag applies."""
 
     uuid: str | None
     job_class: str
@@ -33,8 +33,8 @@ class Job:
 class Lease:
     """One reservation of one job."""
 
-    key: str  # Differs for every job, attempt and stamp.
-    stamp: float  # Redis stores when the lease ends, a database when it began. Both by PHP's clock.
+    key: str  # This differs for every job, attempt and stamp.
+    stamp: float  # By PHP's clock, when the lease ends (on Redis) or when it began (in a database).
     job: Job | None  # None when the payload is unreadable.
     attempt: int | None
     row_id: int | None = None
@@ -48,7 +48,7 @@ class Listing:
     after: float = -math.inf
     through: float = math.inf
     row_ids: frozenset[int] | None = None
-    unread: int = 0  # Held and due, but past the limit on bytes.
+    unread: int = 0  # The leases that are held and due, but were over the byte limit.
 
     def covers(self, lease: Lease) -> bool:
         if self.row_ids is not None:
@@ -68,13 +68,13 @@ class LeaseReading:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class LeaseCheck:
-    """What the lease watch asks to see. Each store answers the part that it can."""
+    """What one lease check asks to see. Each store answers the part that it can."""
 
     # The leases whose deadlines are in (due_after, due_through].
     due_after: float = 0
     due_through: float = 0
     due: frozenset[QueueKey] = frozenset()  # The queues that may have one.
-    # For each queue to look at, the latest stamp known: a later one is a new lease.
+    # The latest known stamp of each queue to check. A later stamp is a new lease.
     newest: Mapping[QueueKey, float] = field(default_factory=dict)
     rows: Mapping[QueueKey, frozenset[int]] = field(default_factory=dict)
 
@@ -84,7 +84,7 @@ class ReadyRows:
     """The ready jobs of a queue whose jobs have rising ids."""
 
     head_id: int
-    since: float  # By PHP's clock.
+    since: float  # When the oldest became ready, by PHP's clock.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -92,7 +92,7 @@ class ReadyList:
     """The ready jobs of a Redis queue, and how they moved since the last reading."""
 
     length: int
-    head: str | None  # A digest; None when the list is empty.
+    head: str | None  # The digest of the first payload, or None when the list is empty.
     taken: int | None
     due: int  # Delayed jobs that are due, which the next worker to poll moves to the list.
     due_moved: bool
@@ -100,7 +100,7 @@ class ReadyList:
 
 @dataclass(frozen=True, slots=True)
 class ReadyTotal:
-    """The store tells how many jobs are ready, and nothing of which, or since when."""
+    """The store gives the number of ready jobs, but not which jobs they are or how long they have waited."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -118,19 +118,19 @@ class QueueCount:
     ready: int = 0
     delayed: int = 0
     reserved: int = 0
-    expired: int | None = None  # Known only to a store that holds deadlines.
+    expired: int | None = None  # Only a store that holds deadlines knows this.
     # None when nothing is ready, or when the head was too large to read this time.
     waiting: ReadyRows | ReadyList | ReadyTotal | None = None
     next_job: Job | None = None
     next_job_unreadable: bool = False
-    # Since the last count, each only if no job can have passed unseen.
+    # The jobs since the last count. Each is None if a job may have passed unseen.
     started: int | None = None
     completed: int | None = None
     most_attempts: MostAttempts | None = None
     delayed_burst: Burst | None = None
-    # On Redis, for a few spans of seconds, at least how many delayed jobs do not fall due within it.
+    # For a few spans of seconds, a lower bound on the delayed jobs that are not due within it. Redis only.
     not_due_within: Mapping[int, int] = field(default_factory=dict)
-    # From a store that enforces leases itself.
+    # The remaining fields come from a store that enforces leases itself.
     lease_seconds: int | None = None
     expiries: tuple[Expiry, ...] = ()
     watchers: int | None = None
@@ -147,7 +147,7 @@ class QueueCounts:
     """The counts of every queue that was asked for or found."""
 
     at: float
-    queues: Mapping[QueueKey, QueueCount | None]  # None: unreadable.
+    queues: Mapping[QueueKey, QueueCount | None]  # None means that the queue is unreadable.
     whole_store: bool = False  # A queue that is left out is empty, rather than not counted.
     leases: LeaseReading | None = None
     unseen: tuple[Unseen, ...] = ()
@@ -155,16 +155,16 @@ class QueueCounts:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class DiscoveryResult:
-    """What a search for new queues or leases turned up."""
+    """What a search for new queues or leases found."""
 
-    at: float  # As read from the store's clock, never estimated.
+    at: float  # This is read from the store's clock, and never estimated.
     queues: frozenset[QueueKey] = frozenset()
-    absent_at: float | None = None  # When a queue found only now was still not there.
+    absent_at: float | None = None  # The last time at which a newly found queue was known to be absent.
     complete: bool = True  # The whole store has been searched at least once.
     used_prefixes: frozenset[str] = frozenset()  # Given prefixes with a key of any kind under them.
     # Given prefixes that a whole search found no key under, though other prefixes hold queues.
     unused_prefixes: frozenset[str] = frozenset()
-    other_keys: frozenset[str] = frozenset()  # Passed by the sweep, and of use to other sources.
+    other_keys: frozenset[str] = frozenset()  # Keys from the scan that other collectors can use.
     scan_ended: bool = False
     leases: LeaseReading | None = None
     unseen: tuple[Unseen, ...] = ()
@@ -175,7 +175,7 @@ class Pace:
     """How often a store's figures are wanted."""
 
     interval: float
-    shortest_lease: float  # Infinite while none is known.
+    shortest_lease: float  # This is infinite while no lease length is known.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -199,7 +199,7 @@ class FailedJobsReading:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class RedisInfo:
-    """A Redis server's settings and counters. None: the server does not say."""
+    """A Redis server's settings and counters. None means that the server does not report the value."""
 
     run_id: str | None = None
     maxmemory: int | None = None
@@ -213,11 +213,11 @@ class RedisInfo:
     snapshot_failure_stops_writes: bool = False
     refusals: Mapping[str, int] = field(default_factory=dict)  # By error code, such as OOM.
     flushes: int | None = None
-    full_flushes: int = 0  # Those of them that were FLUSHALL.
+    full_flushes: int = 0  # The flushes that were FLUSHALL.
     zrem_calls: int | None = None
     deletes: int = 0  # Calls of DEL.
     scripts: int = 0  # Calls of EVAL.
     migrations: int = 0  # Calls of ZREMRANGEBYRANK, with which a worker takes the jobs that are due.
-    keys: Mapping[int, int] = field(default_factory=dict)  # By database, where it has any.
-    keys_loaded: int | None = None  # From the last snapshot that it read.
+    keys: Mapping[int, int] = field(default_factory=dict)  # The key count of each database that has keys.
+    keys_loaded: int | None = None  # The keys in the last snapshot that the server loaded.
     uptime_seconds: int | None = None

@@ -21,12 +21,12 @@ def cluster(cleanup):
 
 
 @pytest.fixture
-def open_link(cleanup):
-    def open_link(url):
+def open_client(cleanup):
+    def open_client(url):
         grant("--redis-url", url)
         return cleanup.enter_context(contextlib.closing(RedisClient(parse_redis_url(url))))
 
-    return open_link
+    return open_client
 
 
 @pytest.fixture

@@ -73,27 +73,27 @@ def test_a_real_worker_on_a_name_typed_with_braces_is_counted_once(
     assert daemon.logged_breaches() == [(slow, 1)]
 
 
-def test_scan_and_keys_are_followed_through_resharding(cluster, open_link):
+def test_scan_and_keys_are_followed_through_resharding(cluster, open_client):
     keys = {f"queues:{number}".encode() for number in range(300)}
     for key in keys:
         cluster.holder(key.decode()).client.set(key, 1)
     source = cluster.holder("{a}")
     source.client.mset({"{a}queues:1": "one", "{a}queues:2": "two"})
-    link = open_link(cluster.url)
+    client = open_client(cluster.url)
     one, two, absent = (("GETRANGE", f"{{a}}queues:{number}", 0, -1) for number in (1, 2, 3))
     both = [one, ("EXISTS", "queues:1"), two, absent]
-    assert link.run(both) == [b"one", 1, b"two", b""]
+    assert client.run(both) == [b"one", 1, b"two", b""]
 
     with cluster.moving_slot_of(
         "{a}", next(node for node in cluster.primaries if node is not source)
     ) as move:
         move("{a}queues:1")
-        assert link.run(both) == [b"one", 1, b"two", b""]
-    assert link.run(both) == [b"one", 1, b"two", b""]
+        assert client.run(both) == [b"one", 1, b"two", b""]
+    assert client.run(both) == [b"one", 1, b"two", b""]
 
     cursor, found = None, []
     while cursor != b"0":
-        cursor, step = link.run([("SCAN", cursor or b"0", "MATCH", "queues:*", "COUNT", 20)])[0]
+        cursor, step = client.run([("SCAN", cursor or b"0", "MATCH", "queues:*", "COUNT", 20)])[0]
         found += step
     assert set(found) == keys
 
@@ -123,13 +123,13 @@ def test_a_failover_is_followed_when_the_only_seed_dies(cluster, watch):
     assert daemon.wait_for(lambda: pages(daemon)) == ["critical LaravelQueueRedisDataLost"]
 
 
-def test_tls_and_the_password_are_used_on_the_nodes_that_a_seed_names(start_redis, closed_port, open_link):
+def test_tls_and_the_password_are_used_on_the_nodes_that_a_seed_names(start_redis, closed_port, open_client):
     options = ("--cluster-enabled", "yes", "--cluster-port", closed_port, "--tls-cluster", "yes")
     node = start_redis(*options, tls=True)
     node.client.execute_command("CLUSTER", "ADDSLOTSRANGE", 0, 16383)
     wait_for(lambda: "cluster_state:ok" in node.client.execute_command("CLUSTER", "INFO"))
 
-    link = open_link(f"{node.url}?ssl_ca_certs={node.certificates.ca_file}")
+    client = open_client(f"{node.url}?ssl_ca_certs={node.certificates.ca_file}")
 
-    assert link.run([("EXISTS", "queues:default")]) == [0]
-    assert link.layout().primaries == (node.address,)
+    assert client.run([("EXISTS", "queues:default")]) == [0]
+    assert client.layout().primaries == (node.address,)

@@ -1,4 +1,4 @@
-"""A cluster in which one primary fails and has no successor."""
+"""A cluster in which one primary fails and has no replica to take over."""
 
 import contextlib
 import json
@@ -39,7 +39,7 @@ def queue_on(cluster, node):
     return next(name for name in (f"{{q{n}}}" for n in range(100)) if cluster.holder(name) is node)
 
 
-def passed_over(status):
+def skipped_primaries(status):
     return [unseen["what"].split()[-1] for unseen in status["unseen"] if "on the primary" in unseen["what"]]
 
 
@@ -53,7 +53,7 @@ def test_only_a_primary_with_a_watched_queue_takes_the_source_down(fault, cluste
 
     getattr(idle, fault)()
 
-    daemon.wait_for(lambda: passed_over(daemon.status()) == [idle.address])
+    daemon.wait_for(lambda: skipped_primaries(daemon.status()) == [idle.address])
     new = queue_on(cluster, other)
     cluster.queues(new).ready(queue=new)
     overrun = cluster.queues("{default}", retry_after=3).reserved(queue="{default}")
@@ -63,14 +63,14 @@ def test_only_a_primary_with_a_watched_queue_takes_the_source_down(fault, cluste
 
     getattr(other, fault)()
 
-    def naming_it():
+    def sources_naming_it():
         return [s for s in daemon.status()["sources"] if f"node {other.address}: " in (s["error"] or "")]
 
-    [source] = daemon.wait_for(naming_it)
+    [source] = daemon.wait_for(sources_naming_it)
     assert (source["source"], source["server"], source["up"]) == ("queues", idle.address, False)
 
 
-def test_a_sweep_that_left_out_a_primary_proves_no_absence_and_the_next_makes_up_for_it(
+def test_a_scan_that_skipped_a_primary_proves_no_absence_and_a_later_scan_finds_its_queues(
     cluster, idle, open_store, cleanup
 ):
     hidden = queue_on(cluster, idle)
@@ -80,21 +80,21 @@ def test_a_sweep_that_left_out_a_primary_proves_no_absence_and_the_next_makes_up
     servers = cleanup.enter_context(contextlib.closing(RedisServers(parse_redis_url(cluster.url))))
 
     with idle.frozen():
-        findings = [store.discover() for _ in range(6)]
+        results = [store.discover() for _ in range(6)]
         errors = [str(each) for each in servers.read().values() if isinstance(each, SourceError)]
 
     assert errors == [f"node {idle.address}: no answer within 1.5 s"]
-    assert {queue.prefix for each in findings for queue in each.queues} == {"other_"}
-    assert findings[-1].complete
-    assert [(each.what.split()[-1], each.why) for each in findings[-1].unseen] == [
+    assert {queue.prefix for each in results for queue in each.queues} == {"other_"}
+    assert results[-1].complete
+    assert [(each.what.split()[-1], each.why) for each in results[-1].unseen] == [
         (idle.address, "no answer within 1 s")
     ]
-    assert not any(each.unused_prefixes or each.absent_at or each.scan_ended for each in findings)
+    assert not any(each.unused_prefixes or each.absent_at or each.scan_ended for each in results)
     wait_for(lambda: QueueKey(REDIS_PREFIX, hidden.strip("{}")) in store.discover().queues)
     wait_for(lambda: not store.discover().unseen)
 
 
-def test_looks_ask_nothing_of_an_idle_primary_and_its_death_is_named_if_it_stops_the_cluster(
+def test_lease_checks_leave_an_idle_primary_alone_and_it_is_named_if_it_stops_the_cluster(
     cluster, idle, open_store
 ):
     def calls():
@@ -120,8 +120,8 @@ def test_looks_ask_nothing_of_an_idle_primary_and_its_death_is_named_if_it_stops
     assert (len(listing.leases), calls()) == (1, before)
 
     idle.kill()
-    one_look = json.loads(run_cli("status", "--redis-url", cluster.url, "--format", "json").stdout)
-    assert ([queue["queue"] for queue in one_look["queues"]], passed_over(one_look)) == (
+    single_run = json.loads(run_cli("status", "--redis-url", cluster.url, "--format", "json").stdout)
+    assert ([queue["queue"] for queue in single_run["queues"]], skipped_primaries(single_run)) == (
         ["default"],
         [idle.address],
     )

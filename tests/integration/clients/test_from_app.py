@@ -68,13 +68,13 @@ def status(*source):
     return json.loads(result.stdout)
 
 
-def errors(look):
-    return {source["source"]: source["error"] for source in look["sources"] if not source["up"]}
+def errors(document):
+    return {source["source"]: source["error"] for source in document["sources"] if not source["up"]}
 
 
-def ready_jobs(look):
-    assert not errors(look)
-    return sum(queue["ready"] for queue in look["queues"])
+def ready_jobs(document):
+    assert not errors(document)
+    return sum(queue["ready"] for queue in document["queues"])
 
 
 def test_redis_with_a_client_certificate_and_on_a_socket(cleanup, tmp_path):
@@ -158,8 +158,8 @@ def test_a_database_on_mysql_with_a_table_prefix(certified_database, tmp_path):
     for jobs, way in enumerate(ways, 1):
         site.use_database(way)
         site.dispatch(USERNAME, PASSWORD)
-        look = site.status()
-        assert (ready_jobs(look), look["failed_jobs"][0]["stored"]) == (jobs, 1)
+        document = site.status()
+        assert (ready_jobs(document), document["failed_jobs"][0]["stored"]) == (jobs, 1)
 
     site.use_database(over_tcp)
     assert "Access denied" in errors(site.status())["queues"]

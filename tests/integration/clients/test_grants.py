@@ -164,8 +164,8 @@ def test_a_user_who_was_saved_as_the_comments_say_outlasts_a_restart(start_redis
     watch(f"redis://{MONITOR_LOGIN}{server.address}").wait_for_value("backlog_jobs", 1)
 
 
-def test_the_guard_of_redis_notices_a_write_and_a_key_out_of_bounds(redis_server, open_link):
-    open_link(redis_server.url).run(
+def test_the_guard_of_redis_notices_a_write_and_a_key_out_of_bounds(redis_server, open_client):
+    open_client(redis_server.url).run(
         [("DEL", "queues:default"), ("EXISTS", "session"), ("LLEN", "queues:default")]
     )
 

@@ -3,7 +3,7 @@
 import pytest
 
 from laravel_queue_exporter.clients.redis.client import RedisClient
-from laravel_queue_exporter.collectors.queues.drivers.redis.driver import RedisQueues as Backend
+from laravel_queue_exporter.collectors.queues.drivers.redis.driver import RedisQueues as RedisDriver
 from laravel_queue_exporter.model.readings import LeaseCheck, QueueKey
 from laravel_queue_exporter.settings.addresses import parse_redis_url
 from tests.support.laravel.payloads import encode, payload
@@ -20,14 +20,14 @@ def large():
 
 
 @pytest.fixture
-def open_backend(cleanup):
-    def open_backend(server):
+def open_driver(cleanup):
+    def open_driver(server):
         grant("--redis-url", server.url)
-        backend = Backend(parse_redis_url(server.url), [REDIS_PREFIX])
-        cleanup.callback(backend.close)
-        return backend
+        driver = RedisDriver(parse_redis_url(server.url), [REDIS_PREFIX])
+        cleanup.callback(driver.close)
+        return driver
 
-    return open_backend
+    return open_driver
 
 
 @pytest.fixture
@@ -38,9 +38,9 @@ def trips(redis_server, monkeypatch):
     def sent():
         return redis_server.client.info("stats")["total_net_output_bytes"]
 
-    def measured(link, commands):
+    def measured(client, commands):
         before = sent()
-        replies = run(link, commands)
+        replies = run(client, commands)
         sizes.extend([sent() - before] if commands else [])
         return replies
 
@@ -70,40 +70,40 @@ def test_the_exporter_does_not_make_a_nearly_full_server_evict_its_jobs(redis_se
 @pytest.mark.parametrize(
     "large_ones", [range(8), range(100, 108), range(192, 200), range(0, 200, 25)], ids=str
 )
-def test_large_leases_among_small_ones_stay_within_the_budget(redis_server, open_backend, trips, large_ones):
-    queues, backend = RedisQueues(redis_server.client, retry_after=600), open_backend(redis_server)
+def test_large_leases_among_small_ones_stay_within_the_budget(redis_server, open_driver, trips, large_ones):
+    queues, driver = RedisQueues(redis_server.client, retry_after=600), open_driver(redis_server)
     earlier = queues.reserved()
-    backend.count([DEFAULT])
+    driver.count([DEFAULT])
     queues.delete(earlier)
     jobs = [queues.reserved(large() if n in large_ones else None, age=400 - 2 * n) for n in range(200)]
 
-    uuids = listed(backend.count([DEFAULT]).leases)
+    uuids = listed(driver.count([DEFAULT]).leases)
 
     assert uuids == [job["uuid"] for job in jobs[: len(uuids)]]
     assert len(uuids) > 1
     assert max(trips) < 12.5 * MB
 
 
-def test_a_large_set_of_like_payloads_is_read_up_to_the_budget(redis_server, open_backend, trips):
-    queues, backend = RedisQueues(redis_server.client), open_backend(redis_server)
+def test_a_large_set_of_similar_payloads_is_read_up_to_the_budget(redis_server, open_driver, trips):
+    queues, driver = RedisQueues(redis_server.client), open_driver(redis_server)
     for _ in range(300):
         queues.reserved(payload(filler="x" * 100_000))
 
-    backend.count([DEFAULT])
+    driver.count([DEFAULT])
 
-    assert len(listed(backend.count([DEFAULT]).leases)) > 60
+    assert len(listed(driver.count([DEFAULT]).leases)) > 60
     assert max(trips) < 8.5 * MB
 
 
 def test_large_leases_that_fall_due_together_are_counted_though_not_all_read(
-    redis_server, open_backend, trips
+    redis_server, open_driver, trips
 ):
-    key, backend = RedisQueues(redis_server.client).key(suffix=":reserved"), open_backend(redis_server)
+    key, driver = RedisQueues(redis_server.client).key(suffix=":reserved"), open_driver(redis_server)
     for deadline, jobs in ((100, [payload() for _ in range(50)]), (101, [large() for _ in range(9)])):
         redis_server.client.zadd(key, {encode(job): deadline for job in jobs})
-    backend.count([DEFAULT])
+    driver.count([DEFAULT])
 
-    [(_, listing)] = backend.check_leases(
+    [(_, listing)] = driver.check_leases(
         LeaseCheck(due_after=100, due_through=101, due=frozenset([DEFAULT]))
     ).listings
 
@@ -111,43 +111,45 @@ def test_large_leases_that_fall_due_together_are_counted_though_not_all_read(
     assert max(trips) < 12.5 * MB
 
 
-def test_a_look_at_many_queues_takes_few_trips_as_it_has_half_a_second(redis_server, open_backend, trips):
-    queues, backend = RedisQueues(redis_server.client), open_backend(redis_server)
+def test_a_lease_check_of_many_queues_takes_few_trips_as_it_has_half_a_second(
+    redis_server, open_driver, trips
+):
+    queues, driver = RedisQueues(redis_server.client), open_driver(redis_server)
     keys = [QueueKey(REDIS_PREFIX, f"tenant-{number}") for number in range(64)]
     for key in keys:
         redis_server.client.zadd(queues.key(key.name, ":reserved"), {encode(payload()): 101})
-    backend.count(keys)
+    driver.count(keys)
     for key in keys:
         queues.reserved(queue=key.name)
     trips.clear()
 
-    look = LeaseCheck(due_after=100, due_through=101, due=frozenset(keys), newest=dict.fromkeys(keys, 101))
+    check = LeaseCheck(due_after=100, due_through=101, due=frozenset(keys), newest=dict.fromkeys(keys, 101))
 
-    assert (len(listed(backend.check_leases(look))), len(trips)) == (128, 4)
+    assert (len(listed(driver.check_leases(check))), len(trips)) == (128, 4)
 
 
-def test_large_tails_come_few_at_a_time_and_not_at_each_poll(redis_server, open_backend, trips):
-    queues, backend = RedisQueues(redis_server.client), open_backend(redis_server)
+def test_large_tails_come_few_at_a_time_and_not_at_each_poll(redis_server, open_driver, trips):
+    queues, driver = RedisQueues(redis_server.client), open_driver(redis_server)
     keys = [QueueKey(REDIS_PREFIX, f"tenant-{number}") for number in range(20)]
     for key in keys:
         for job in (payload(), payload(), large()):
             queues.ready(job, queue=key.name)
 
-    backend.count(keys)
+    driver.count(keys)
     assert max(trips) < 12.5 * MB
     for key in keys:
         redis_server.client.lpop(queues.key(key.name))
     trips.clear()
 
-    assert [count.ready for count in backend.count(keys).queues.values()] == [2] * 20
+    assert [count.ready for count in driver.count(keys).queues.values()] == [2] * 20
     assert sum(trips) < MB
 
 
-def test_leases_are_still_read_where_memory_usage_is_blocked(start_redis, open_backend):
+def test_leases_are_still_read_where_memory_usage_is_blocked(start_redis, open_driver):
     server = start_redis("--rename-command", "MEMORY", "", guarded=False)
     jobs = [RedisQueues(server.client).reserved() for _ in range(40)]
-    backend = open_backend(server)
+    driver = open_driver(server)
 
     for _ in range(2):
-        assert sorted(listed(backend.count([DEFAULT]).leases)) == sorted(job["uuid"] for job in jobs)
+        assert sorted(listed(driver.count([DEFAULT]).leases)) == sorted(job["uuid"] for job in jobs)
     assert server.client.info("errorstats")["errorstat_ERR"] == {"count": 1}

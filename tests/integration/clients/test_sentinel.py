@@ -12,7 +12,7 @@ from tests.support.servers.least_privilege import MONITOR_PASSWORD
 from tests.support.servers.redis_topologies import SERVICE
 
 
-def test_a_deposed_master_that_still_calls_itself_one_gives_no_breach(sentinels, watch):
+def test_an_old_master_that_still_reports_that_role_gives_no_breach(sentinels, watch):
     for _ in range(20):
         RedisQueues(sentinels.master.client).ready()
     sentinels.wait_until_replicated()
@@ -21,19 +21,19 @@ def test_a_deposed_master_that_still_calls_itself_one_gives_no_breach(sentinels,
     # As if cut off from the Sentinels: they can neither demote it nor drop its clients.
     sentinels.master.client.execute_command("ACL SETUSER default -slaveof -replicaof -client")
 
-    deposed = sentinels.fail_over()
+    old_master = sentinels.fail_over()
     fresh_scrape(daemon, polls=1)
-    RedisQueues(deposed.client, retry_after=2).reserved()
+    RedisQueues(old_master.client, retry_after=2).reserved()
     overrun = RedisQueues(sentinels.master.client, retry_after=3).reserved()
 
     daemon.wait_for(daemon.logged_breaches)
     metrics = fresh_scrape(daemon)
-    assert deposed.client.info("replication")["role"] == "master"
+    assert old_master.client.info("replication")["role"] == "master"
     assert daemon.logged_breaches() == [(overrun["uuid"], 1)]
     assert metrics.value("redis_recent_data_loss", server=sentinels.server) == 0
     assert metrics.value("source_up", server=sentinels.server) == 1
     assert "cannot be read" not in daemon.log
-    # These two are the overrun's.
+    # These two alerts are for the job that overran.
     assert set(pages(daemon)) <= {"warning LaravelQueueLeaseNearExpiry", "critical LaravelQueueLeaseBreached"}
 
 
@@ -55,7 +55,7 @@ def test_a_frozen_master_is_replaced_and_comes_back_without_an_alert(sentinels, 
     assert (pages(daemon), daemon.logged_breaches()) == ([], [])
 
 
-def test_the_past_of_a_new_master_is_no_news(sentinels, watch):
+def test_earlier_errors_of_a_new_master_raise_no_alert(sentinels, watch):
     replica = sentinels.replica.client
     for setting in ("replica-ignore-maxmemory no", "replica-read-only no", "maxmemory 1"):
         replica.config_set(*setting.split())
@@ -76,10 +76,10 @@ def test_the_past_of_a_new_master_is_no_news(sentinels, watch):
     assert pages(daemon) == []
 
 
-def test_mistakes_are_named(sentinels, open_link):
+def test_mistakes_are_named(sentinels, open_client):
     def error_of(url):
         with pytest.raises(SourceError) as raised:
-            open_link(url).now()
+            open_client(url).now()
         return str(raised.value)
 
     sentinel = sentinels.sentinel
@@ -91,10 +91,10 @@ def test_mistakes_are_named(sentinels, open_link):
     assert "this is a Sentinel; use redis+sentinel://" in error_of(sentinel.url)
 
 
-def test_a_sentinel_that_hangs_is_passed_over(sentinels, start_redis, open_link):
+def test_a_sentinel_that_hangs_is_skipped(sentinels, start_redis, open_client):
     hung = start_redis()
     grant("--redis-url", sentinels.url)
 
     with hung.frozen():
-        link = open_link(sentinels.url.replace("@", f"@{hung.address},"))
-        assert link.run([("EXISTS", "queues:default")]) == [0]
+        client = open_client(sentinels.url.replace("@", f"@{hung.address},"))
+        assert client.run([("EXISTS", "queues:default")]) == [0]

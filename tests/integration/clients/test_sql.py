@@ -29,8 +29,8 @@ SETTINGS = "SELECT name, setting FROM pg_settings WHERE name <> 'application_nam
 
 def ask(url, query, deadline=20):
     grant("--database-url", url)
-    with contextlib.closing(SqlClient(parse_database_url(url), "jobs", deadline)) as link:
-        return link.read(lambda reads: reads.rows(text(query)))[0][-1]
+    with contextlib.closing(SqlClient(parse_database_url(url), "jobs", deadline)) as client:
+        return client.read(lambda reads: reads.rows(text(query)))[0][-1]
 
 
 @pytest.mark.parametrize("dialect", list(SQL_SERVERS))
@@ -141,10 +141,10 @@ def test_a_name_that_moves_to_another_mysql_primary_is_followed(create_database,
     name.symlink_to(old.server.folder / "mysql.sock")
     address = parse_database_url(f"mysql://{MONITOR_LOGIN}/{old.name}?unix_socket={name}")
     store = cleanup.enter_context(contextlib.closing(database_queues.DatabaseQueues(address, "jobs")))
-    look = LeaseCheck(rows={QueueKey("", "default"): frozenset({1})})
+    check = LeaseCheck(rows={QueueKey("", "default"): frozenset({1})})
 
     def leases_seen():
-        readings = store.discover().leases, store.check_leases(look)
+        readings = store.discover().leases, store.check_leases(check)
         listed = [sum(len(listing.leases) for _, listing in each.listings) for each in readings]
         return [*listed, sum(count.reserved for count in store.count(()).queues.values())]
 

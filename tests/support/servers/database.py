@@ -16,7 +16,7 @@ _NEWEST_SCHEMA = {"mysql": "laravel-8", "pgsql": "laravel-13", "sqlite": "larave
 
 
 class Database:
-    """`url` is the exporter's, spelled as in Laravel. `execute` logs in as `user`.
+    """`url` is the exporter's, in Laravel's format. `execute` logs in as `user`.
 
     For SQLite, `name` is the file's path and `server` is None.
     """

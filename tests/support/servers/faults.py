@@ -33,7 +33,7 @@ def locked_by_a_migration(database):
 
 @contextlib.contextmanager
 def dropped(database):
-    """The jobs table, which comes back empty."""
+    """Drops the jobs table, and creates it again empty."""
     database.execute("DROP TABLE jobs")
     yield
     with database.engine.begin() as connection:

@@ -19,7 +19,7 @@ _granting = threading.Lock()
 
 
 class Guard(ABC):
-    """The monitoring user of one server. `names` are the ways in which settings may spell the server."""
+    """The monitoring user of one server. `names` are the names that settings may use for the server."""
 
     def __init__(self, server):
         self.server = server
@@ -87,7 +87,7 @@ def statements_in(text):
 
 
 def apply_grants(text, in_use=lambda: False):
-    """Runs the output of `grants` on the guarded servers that it names. They stand while `in_use()`."""
+    """Runs the output of `grants` on the guarded servers that it names. They last while `in_use()`."""
     wanted = defaultdict(list)
     for part in text.split("\n\n"):
         title = _TITLE.fullmatch(part.partition("\n")[0])

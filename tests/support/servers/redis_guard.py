@@ -35,7 +35,7 @@ class RedisGuard(Guard):
         return older or super().statements_of(printed)
 
     def note_refusals(self):
-        """The log does not outlast the process."""
+        """Saves the entries of the ACL log, which is lost when the process ends."""
         if self.server.process.running and not self.server.process.frozen:
             entries = self.server.client.acl_log(128)
             self._refusals |= {(e["reason"], e["object"]) for e in entries if e["username"] in self.passwords}
@@ -57,7 +57,7 @@ class RedisGuard(Guard):
         self.server.client.execute_command("ACL SETUSER", user, "on", f">{password}")
 
     def _replace(self, _database, _old, new):
-        """Through redis-cli, whose quoting the rule must fit. The rule itself takes away all else."""
+        """Runs the rule through redis-cli, to test its quoting. The rule removes all other permissions."""
         self._rules, new = new, self._for_each_user(new)
         if self.server.process.running and not self.server.process.frozen:
             login = ("-s", self.server.socket_path, "--pass", self.server.password, "--no-auth-warning")

@@ -54,7 +54,7 @@ class SentinelSet(contextlib.ExitStack):
         _wait_until_replicated(self.master, self.replica)
 
     def fail_over(self):
-        """Returns the deposed master, as soon as the Sentinel names the new one."""
+        """Returns the old master, as soon as the Sentinel names the new one."""
         client = self.sentinel.client
 
         def accepted():
@@ -65,12 +65,12 @@ class SentinelSet(contextlib.ExitStack):
         return self._wait_for_promotion()
 
     def wait_for_failover(self):
-        """Lets the Sentinel notice that the master is gone. Returns that master, once it has a successor."""
+        """Lets the Sentinel notice that the master is gone. Returns that master after the failover."""
         command = self.sentinel.client.execute_command
         command("SENTINEL SET", SERVICE, "down-after-milliseconds", _SOON_MS, "failover-timeout", 5000)
-        deposed = self._wait_for_promotion()
+        old_master = self._wait_for_promotion()
         command("SENTINEL SET", SERVICE, "down-after-milliseconds", _NEVER_MS)
-        return deposed
+        return old_master
 
     def _wait_for_promotion(self):
         named = self.sentinel.client.sentinel_get_master_addr_by_name

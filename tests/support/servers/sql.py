@@ -75,7 +75,7 @@ class MariaDbServer(SqlServer):
             self.admin.execute("SET GLOBAL read_only = OFF")
 
     def demand_client_certificates(self):
-        """Of the monitoring user, over TCP."""
+        """Applies to the monitoring user, over TCP."""
         self.admin.execute(f"ALTER USER '{MONITOR_USER}'@'%' REQUIRE X509")
 
     def _options(self):
@@ -131,7 +131,7 @@ class PostgresServer(SqlServer):
 
     @contextlib.contextmanager
     def as_replica(self):
-        """A standby that is sent nothing."""
+        """Restarts the server as a standby that has no primary."""
         (self.folder / "data/standby.signal").touch()
         self.restart()
         try:
@@ -140,7 +140,7 @@ class PostgresServer(SqlServer):
             self.admin.execute("SELECT pg_promote()")
 
     def demand_client_certificates(self):
-        """Of every user but the administrator, over TCP."""
+        """Applies to every user but the administrator, over TCP."""
         self.admin.execute(f"ALTER SYSTEM SET ssl_ca_file = '{self.certificates.ca_file}'")
         (self.folder / "data/pg_hba.conf").write_text(
             "local all all scram-sha-256\n"

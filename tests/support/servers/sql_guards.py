@@ -103,7 +103,7 @@ class PostgresGuard(SqlGuard):
         return self.server.folder / "server.log"
 
     def _statements(self, log):
-        """Refusals too, which then fail as statements that do not read."""
+        """Includes permission errors, which then fail the check as statements that do not read."""
         users = "|".join(self.passwords)
         line = rf"(?m)^<(?:{users})> (?:LOG:  (?:statement|execute [^:]*): |ERROR:  (?=permission))"
         return re.findall(line + r"(.*(?:\n\t.*)*)", log)

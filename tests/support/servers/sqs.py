@@ -38,14 +38,14 @@ class SqsServer(Server):
         )
 
     def address_with(self, **fields):
-        stock = {
+        defaults = {
             "prefix": self.prefix,
             "endpoint": self.endpoint,
             "key": KEY,
             "secret": SECRET,
             "token": TOKEN,
         }
-        return SqsAddress(**stock | fields)
+        return SqsAddress(**defaults | fields)
 
     def create_queue(self, name, messages=0, **attributes):
         """Returns its URL."""

@@ -69,7 +69,7 @@ def test_what_is_not_a_payload_is_unreadable(text):
         ({"displayName": "Import", "job": "Import", "data": {"commandName": "ann"}}, "Import"),
     ],
 )
-def test_the_class_is_never_a_jobs_own_wording(fields, job_class):
+def test_the_class_is_never_a_custom_display_name(fields, job_class):
     text = encode(payload() | fields)
     assert read_job(text).job_class == read_class(text) == job_class
 
@@ -90,7 +90,7 @@ def test_a_class_is_found_in_pieces_of_a_payload():
 
 
 @pytest.mark.parametrize("name", capture_names("laravel-*/sqlite"))
-def test_every_kind_of_captured_job_has_a_class_and_no_wording(name):
+def test_every_kind_of_captured_job_has_a_class_and_no_custom_name(name):
     classes = {read_job(row["payload"]).job_class for row in captured_tables(name)["jobs"]}
 
     assert "Closure" in classes
@@ -152,7 +152,7 @@ def damaged_payloads(draw):
 
 
 def pieces_of(text):
-    """As they are read from `failed_jobs`."""
+    """Cuts a payload into the pieces that are read from `failed_jobs`."""
     starts = (text.find(f'"{name}":') for name in ("displayName", "commandName"))
     return "\n".join(text[start : start + 512] if start >= 0 else "" for start in starts)
 

@@ -1,4 +1,4 @@
-"""One way in to Redis, used by one thread: a server, the master that Sentinels name, or a cluster."""
+"""The client for a Redis server, a master behind Sentinel, or a cluster. Each thread needs its own."""
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -15,7 +15,7 @@ from laravel_queue_exporter.model.errors import SourceError
 from laravel_queue_exporter.model.readings import QueueKey
 
 __all__ = [
-    "PAYLOADS_A_TRIP",
+    "PAYLOADS_PER_TRIP",
     "UNKNOWN_PAYLOAD_BYTES",
     "Command",
     "RedisClient",
@@ -26,10 +26,10 @@ __all__ = [
 T = TypeVar("T")
 
 # Redis holds a whole round trip's replies in memory until they are read.
-_BYTES_A_TRIP = 4_000_000
+_MAX_BYTES_PER_TRIP = 4_000_000
 UNKNOWN_PAYLOAD_BYTES = 500_000
-# A payload's size is a guess until it has come, so a trip asks for few, or for a small share of many.
-PAYLOADS_A_TRIP, _FEWEST_TRIPS = 4, 8
+# A payload's size is a guess until it arrives. So a round trip asks for a few, or a small share of many.
+PAYLOADS_PER_TRIP, _MIN_TRIPS = 4, 8
 
 
 def queue_key(queue: QueueKey, suffix: str = "") -> str:
@@ -45,7 +45,7 @@ def _next_trip(waiting: deque[tuple[Command, int]], payloads: int) -> list[Comma
     total = 0
     while waiting:
         command, size = waiting[0]
-        if size and trip and (total + size > _BYTES_A_TRIP or payloads <= 0):
+        if size and trip and (total + size > _MAX_BYTES_PER_TRIP or payloads <= 0):
             break
         trip.append(command)
         total, payloads = total + size, payloads - bool(size)
@@ -73,20 +73,20 @@ class RedisClient:
             self._route = SentinelPrimary(address, address.sentinel)
         else:
             self._route = Cluster(address, cluster_state) if address.cluster_seeds else Primary(address)
-        self._used = False
-        self._window = 1  # Payloads a trip. It widens while they prove small.
+        self._has_answered = False
+        self._window = 1  # The payloads per round trip. It grows while they turn out to be small.
 
     @property
     def clustered(self) -> bool:
-        """Sure only once a command has been answered."""
+        """Whether this is a cluster. It is certain only after a command has been answered."""
         return isinstance(self._route, Cluster)
 
     def run(self, commands: Sequence[Command]) -> list[Any]:
         return self._attempt(lambda: self._route.run(commands)) if commands else []
 
     def layout(self) -> Layout | None:
-        """A cluster's primaries as they are now. None for a single server."""
-        if not self._used and not self.clustered:
+        """Returns a cluster's current primaries, or None for a single server."""
+        if not self._has_answered and not self.clustered:
             self.run([("TIME",)])
         return self._attempt(self._route.read_layout) if isinstance(self._route, Cluster) else None
 
@@ -96,18 +96,20 @@ class RedisClient:
             return self._attempt(lambda: route.run_on(primary, commands))
         return self.run(commands)
 
-    def fetch(self, commands: Sequence[tuple[Command, int]], *, weighed: bool = False) -> Iterator[Any]:
+    def fetch(self, commands: Sequence[tuple[Command, int]], *, measured: bool = False) -> Iterator[Any]:
         """Runs commands that move payloads, each given with its bytes, a few at a time.
 
-        Unless they were `weighed`, the bytes are a guess. A command of 0 bytes goes with the one before it.
+        Unless they were `measured`, the bytes are a guess. A command of 0 bytes goes with the one before it.
         """
-        widest = max(PAYLOADS_A_TRIP, sum(bool(size) for _, size in commands) // _FEWEST_TRIPS)
-        self._window = min(self._window, PAYLOADS_A_TRIP)
+        max_window = max(PAYLOADS_PER_TRIP, sum(bool(size) for _, size in commands) // _MIN_TRIPS)
+        self._window = min(self._window, PAYLOADS_PER_TRIP)
         waiting = deque(commands)
         while waiting:
-            replies = self.run(_next_trip(waiting, len(commands) if weighed else self._window))
-            if not weighed:
-                self._window = 1 if _bytes_in(replies) > _BYTES_A_TRIP else min(2 * self._window, widest)
+            replies = self.run(_next_trip(waiting, len(commands) if measured else self._window))
+            if not measured:
+                self._window = (
+                    1 if _bytes_in(replies) > _MAX_BYTES_PER_TRIP else min(2 * self._window, max_window)
+                )
             yield from replies
 
     def now(self) -> float:
@@ -122,30 +124,30 @@ class RedisClient:
         return SourceError(explain(cause, self._address))
 
     def close(self) -> None:
-        self._used = False
+        self._has_answered = False
         self._route.close()
 
-    def _take_as_cluster(self) -> None:
+    def _switch_to_cluster(self) -> None:
         self.close()
         self._route = Cluster(self._address, self._cluster)
 
     def _attempt(self, exchange: Callable[[], T]) -> T:
         if self._cluster and self._cluster.members and not self.clustered:
-            self._take_as_cluster()  # Another link found it one. The node in the URL may be gone by now.
+            self._switch_to_cluster()  # Another client found that out, and the URL's node may be gone.
         try:
             result = exchange()
         except ClusterNodeError:
-            self._take_as_cluster()
+            self._switch_to_cluster()
             return self._attempt(exchange)
         except SourceError:
             self.close()
             raise
         except (redis.RedisError, OSError) as error:
-            # An idle connection that was closed is no outage, nor is a primary that has a successor.
-            worth_another = self._used and isinstance(error, redis.ConnectionError)
+            # A closed idle connection is not an outage, and neither is a failover.
+            should_retry = self._has_answered and isinstance(error, redis.ConnectionError)
             self.close()
-            if worth_another:
+            if should_retry:
                 return self._attempt(exchange)
             raise self.error(error) from None
-        self._used = True
+        self._has_answered = True
         return result

@@ -1,7 +1,7 @@
 """Sends each command of a batch to the primary that holds its key.
 
-Not redis-py's RedisCluster: its pipelines keep no order between nodes, which TIME needs to date a reading.
-It also sleeps between tries, and fetches COMMAND whenever it connects.
+redis-py's RedisCluster is not used. Its pipelines keep no order between nodes, and TIME needs that order to
+date a reading. It also sleeps between tries, and fetches COMMAND whenever it connects.
 """
 
 import time
@@ -24,15 +24,16 @@ from laravel_queue_exporter.model.errors import SourceError
 
 _KEYLESS = {"TIME", "SCAN"}
 _MAX_REDIRECTIONS = 4
-# A key that has moved says so at once. This is for a new primary that holds no key we know of.
+# Redis reports a moved key at once. The layout is also read this often, to find a new primary
+# that holds no known key.
 _LAYOUT_SECONDS = 10
-# Below what is taken for a stall of the whole store, after which leases prove nothing for a while.
-_SWEEP_TIMEOUT = 1.0
-_MAX_NAMED = 3
+# A longer wait would count as a stall of the whole store, after which leases prove nothing for a while.
+_SCAN_TIMEOUT = 1.0
+_MAX_NODES_IN_ERROR = 3
 
 
-class PassedOver(NamedTuple):
-    """A primary whose keys a sweep has left out."""
+class SkippedPrimary(NamedTuple):
+    """A primary whose keys a scan has left out."""
 
     primary: str
     why: str
@@ -40,38 +41,38 @@ class PassedOver(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Layout:
-    """The first slot of each range, rising, and the `server` name of the primary that holds it."""
+    """The first slot of each range in ascending order, and the `server` name of the primary that holds it."""
 
     starts: tuple[int, ...]
     primaries: tuple[str, ...]
 
     def primary_of(self, key: str | bytes) -> str:
-        return self.holder(key_slot(key.encode() if isinstance(key, str) else key))
+        return self.primary_of_slot(key_slot(key.encode() if isinstance(key, str) else key))
 
-    def holder(self, slot: int) -> str:
+    def primary_of_slot(self, slot: int) -> str:
         return self.primaries[bisect_right(self.starts, slot) - 1]
 
     def next_primary_at(self, slot: int) -> int:
         """The first slot of the next primary whose slots all come after `slot`; 0 after the last."""
-        passed = set(self.primaries[: bisect_right(self.starts, slot)])
+        earlier = set(self.primaries[: bisect_right(self.starts, slot)])
         ranges = zip(self.starts, self.primaries, strict=True)
-        return next((start for start, primary in ranges if primary not in passed), 0)
+        return next((start for start, primary in ranges if primary not in earlier), 0)
 
 
 class Cluster:
-    """A command has one key, as its first argument, or is TIME or SCAN.
+    """The connections to a cluster. A command has one key, as its first argument, or is TIME or SCAN.
 
-    Given a `roster`, SCAN goes on past a primary that fails, and says so by a `PassedOver` after the keys.
+    With a `cluster_state`, SCAN skips a primary that fails, and adds a `SkippedPrimary` to its reply.
     """
 
     def __init__(self, address: RedisAddress, cluster_state: ClusterState | None = None) -> None:
         self._cluster = cluster_state or ClusterState()
-        self._passes_over = cluster_state is not None
+        self._skips_failing = cluster_state is not None
         self._address = replace(address, cluster_seeds=(), socket=None)
         self._seeds = address.cluster_seeds or (address,)
         self._seed_nodes = SeedNodes(self._seeds)
         self._nodes: dict[str, Node] = {}
-        self._sweepers: dict[str, Node] = {}
+        self._scan_nodes: dict[str, Node] = {}
         self._layout: Layout | None = None
         self._layout_at = 0.0
 
@@ -105,7 +106,7 @@ class Cluster:
         }
         self._cluster.note_members(node for nodes in members.values() for node in nodes)
         primaries = tuple(self._node(nodes[0]).address.server for nodes in members.values())
-        for nodes in (self._nodes, self._sweepers):
+        for nodes in (self._nodes, self._scan_nodes):
             for gone in nodes.keys() - primaries:
                 nodes.pop(gone).close()
         self._layout, self._layout_at = Layout(tuple(members), primaries), time.monotonic()
@@ -114,7 +115,7 @@ class Cluster:
     def close(self) -> None:
         self._layout = None
         self._seed_nodes.close()
-        for node in (*self._nodes.values(), *self._sweepers.values()):
+        for node in (*self._nodes.values(), *self._scan_nodes.values()):
             node.close()
 
     def _ask_any(self, command: Command, failure: str) -> tuple[RedisAddress, Any]:
@@ -124,7 +125,7 @@ class Cluster:
         return self._seed_nodes.ask(command, failure)
 
     def _time(self, clock_key: str | bytes | None) -> object:
-        """Keeps to one node, so that times compare."""
+        """Always asks the same node, so that times can be compared."""
         layout = self._layout or self.read_layout()
         if clock_key is None:
             return self._ask_any(("TIME",), "no node tells the time")[1]
@@ -133,14 +134,14 @@ class Cluster:
         return self._ask(self._nodes[primary], [("TIME",)])[0]
 
     def _scan(self, command: Command) -> object:
-        """The cursor joins a primary's own with its first slot, and so walks each of them in turn."""
+        """Scans each primary in turn. The cursor combines a primary's first slot with its own cursor."""
         cursor, layout = int(command[1]), self._layout
         if layout is None or (not cursor and time.monotonic() > self._layout_at + _LAYOUT_SECONDS):
             layout = self.read_layout()
         own_cursor, slot = divmod(cursor, REDIS_CLUSTER_HASH_SLOTS)
-        primary, step = layout.holder(slot), ("SCAN", own_cursor, *command[2:])
-        reply = self._sweep(primary, step) if self._passes_over else self.run_on(primary, [step])[0]
-        if isinstance(reply, PassedOver):
+        primary, step = layout.primary_of_slot(slot), ("SCAN", own_cursor, *command[2:])
+        reply = self._scan_or_skip(primary, step) if self._skips_failing else self.run_on(primary, [step])[0]
+        if isinstance(reply, SkippedPrimary):
             return [b"%d" % layout.next_primary_at(slot), [], reply]
         if isinstance(reply, Exception):
             return reply
@@ -148,15 +149,15 @@ class Cluster:
         cursor = own_cursor * REDIS_CLUSTER_HASH_SLOTS + slot if own_cursor else layout.next_primary_at(slot)
         return [b"%d" % cursor, reply[1]]
 
-    def _sweep(self, primary: str, step: Command) -> Any:  # noqa: ANN401 - replies are untyped
-        """Waits for a primary only once. After that it is passed over until a probe gets an answer."""
+    def _scan_or_skip(self, primary: str, step: Command) -> Any:  # noqa: ANN401 - replies are untyped
+        """Waits for a primary only once. After that it is skipped until a probe gets an answer."""
         address = self._nodes[primary].address
         if why := self._cluster.failing.get(primary):
             self._cluster.probe(address)
-            return PassedOver(primary, why)
-        if primary not in self._sweepers:
-            self._sweepers[primary] = Node(address, _SWEEP_TIMEOUT)
-        node = self._sweepers[primary]
+            return SkippedPrimary(primary, why)
+        if primary not in self._scan_nodes:
+            self._scan_nodes[primary] = Node(address, _SCAN_TIMEOUT)
+        node = self._scan_nodes[primary]
         try:
             with suppress(redis.ConnectionError):  # It may only have closed an idle connection.
                 return node.run([step])[0]
@@ -165,7 +166,7 @@ class Cluster:
             node.close()
             why = explain(error, address, node.timeout)
             self._cluster.note_failure(primary, why)
-            return PassedOver(primary, why)
+            return SkippedPrimary(primary, why)
 
     def _run_keyed(self, commands: Sequence[Command]) -> list[Any]:
         layout = self._layout or self.read_layout()
@@ -193,38 +194,40 @@ class Cluster:
                 batches[node].append((index, ("ASKING",)))
             batches[node].append((index, commands[index]))
         for node, batch in batches.items():
-            with self._naming(node):
+            with self._errors_naming(node):
                 node.send([command for _, command in batch])
         for node, batch in batches.items():
             for (index, _), reply in zip(batch, self._receive(node, len(batch)), strict=True):
                 replies[index] = reply
 
     def _ask(self, node: Node, commands: Sequence[Command]) -> list[Any]:
-        with self._naming(node):
+        with self._errors_naming(node):
             node.send(commands)
         return self._receive(node, len(commands))
 
     def _receive(self, node: Node, count: int) -> list[Any]:
-        with self._naming(node):
+        with self._errors_naming(node):
             replies = node.receive(count)
         self._cluster.note_answer(node.address.server)
         return replies
 
     @contextmanager
-    def _naming(self, node: Node) -> Iterator[None]:
-        """Says in an error which node failed. The source goes by its first seed, which may be well."""
+    def _errors_naming(self, node: Node) -> Iterator[None]:
+        """Names the failed node in an error. The source has its first seed's name, and that may be up."""
         server = node.address.server
         try:
             yield
         except ClusterDownError as error:
-            # The node that says so is not the cause.
+            # The node that reports this error is not its cause.
             causes = [f"node {name}: {why}" for name, why in sorted(self._cluster.failing.items())]
-            said = explain(error, node.address)
-            raise SourceError(f"{said} ({'; '.join(causes[:_MAX_NAMED])})" if causes else said) from None
+            message = explain(error, node.address)
+            raise SourceError(
+                f"{message} ({'; '.join(causes[:_MAX_NODES_IN_ERROR])})" if causes else message
+            ) from None
         except (redis.RedisError, OSError) as error:
             why = explain(error, node.address)
             self._cluster.note_failure(server, why)
-            # The link tries again after a ConnectionError.
+            # The client tries again after a ConnectionError.
             kind = redis.ConnectionError if isinstance(error, redis.ConnectionError) else SourceError
             raise kind(f"node {server}: {why}") from None
 
@@ -233,9 +236,9 @@ class Cluster:
             self._nodes[address.server] = Node(address)
         return self._nodes[address.server]
 
-    def _address_of(self, host: str | None, port: int, told_by: RedisAddress) -> RedisAddress:
-        # No host means the one by which the teller was reached.
-        return replace(self._address, host=host if host and host != "?" else told_by.host, port=port)
+    def _address_of(self, host: str | None, port: int, answered_by: RedisAddress) -> RedisAddress:
+        # An empty host means the host of the node that answered.
+        return replace(self._address, host=host if host and host != "?" else answered_by.host, port=port)
 
 
 def _key(command: Command) -> str | bytes:

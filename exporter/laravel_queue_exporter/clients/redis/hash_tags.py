@@ -2,7 +2,7 @@
 
 From 13.5, Laravel stores `default` as `{default}`, and keeps the bare name for workers, failures and pauses.
 Before, people typed the braces, which then show everywhere. The keys are the same either way. So a queue
-goes by its bare name until something that knows the app asks for it with braces.
+has its bare name until the settings, Horizon, a failed job or a pause names it with braces.
 """
 
 import re
@@ -16,7 +16,7 @@ _TAGGED = re.compile(r"[^{]*\{[^}]+\}")
 _WRAPPED = re.compile(r"\{([^}]+)\}")
 _PAUSE = re.compile(r"illuminate:queue:paused:[^:]*:(\{[^}]+\})$")
 _SUFFIXES = ("", ":delayed", ":reserved")
-_MAX_REMEMBERED = 20_000
+_MAX_KNOWN_QUEUES = 20_000
 
 
 def with_hash_tag(queue: QueueKey) -> QueueKey:
@@ -24,17 +24,17 @@ def with_hash_tag(queue: QueueKey) -> QueueKey:
 
 
 class HashTags:
-    """Shared by a store's threads, so its sets are replaced and never changed."""
+    """Maps queue names to stored names. Threads share it, so its sets are replaced and never changed."""
 
     def __init__(self) -> None:
         self._found: frozenset[QueueKey] = frozenset()
         self._asked: frozenset[QueueKey] = frozenset()
 
     def names_of(self, found: Collection[QueueKey], other_keys: Iterable[str]) -> frozenset[QueueKey]:
-        """The queues that a sweep found, by the names that the app has for them."""
+        """Returns the queues that a scan found, under the names that the app uses for them."""
         if found:
-            crowded = len(self._found) > _MAX_REMEMBERED
-            kept = self._found.intersection(self.stored(self._asked).values()) if crowded else self._found
+            too_many = len(self._found) > _MAX_KNOWN_QUEUES
+            kept = self._found.intersection(self.stored(self._asked).values()) if too_many else self._found
             self._found = kept.union(found)
         names = {
             QueueKey(queue.prefix, wrapped[1]) if (wrapped := _WRAPPED.fullmatch(queue.name)) else queue
@@ -48,7 +48,7 @@ class HashTags:
         self._asked = frozenset(queues)
 
     def stored(self, queues: Collection[QueueKey]) -> dict[QueueKey, QueueKey]:
-        """Each queue's name in its keys. Of two names for the same keys, the bare one is left out."""
+        """Returns the name in each queue's keys. If two names share their keys, the bare one is left out."""
         stored = {}
         for queue in queues:
             tagged = with_hash_tag(queue)
@@ -61,8 +61,8 @@ class HashTags:
                 stored[queue] = queue
         return stored
 
-    def faults(self, client: RedisClient, stored: dict[QueueKey, QueueKey]) -> Iterator[Unseen]:
-        """The queues with jobs that no worker can take."""
+    def unreachable_jobs(self, client: RedisClient, stored: dict[QueueKey, QueueKey]) -> Iterator[Unseen]:
+        """Reports the queues that have jobs which no worker can take."""
         suspects = [
             queue
             for queue, name in stored.items()
@@ -85,6 +85,6 @@ class HashTags:
 
 
 def stored_key(client: RedisClient, queue: QueueKey, suffix: str = "") -> str:
-    """A queue's key, for a reader that has not swept for it. On a cluster, it has to have a tag."""
+    """Returns a queue's key for a reader that has not scanned for it. On a cluster, it needs a hash tag."""
     untagged = not _TAGGED.match(queue_key(queue)) and client.layout() is not None
     return queue_key(with_hash_tag(queue) if untagged else queue, suffix)

@@ -1,4 +1,4 @@
-"""One connection to one Redis process, and the choice among several that can give the same answer."""
+"""A connection to one Redis process, and a list of seed nodes of which any one can answer."""
 
 import time
 from collections.abc import Container, Iterable, Sequence
@@ -16,10 +16,10 @@ from laravel_queue_exporter.model.errors import SourceError
 Command = tuple[str | bytes | float, ...]
 
 TIMEOUT = 4.0
-# Another can be asked instead, so one that hangs is soon given up.
+# This is short, because another seed node can be asked instead.
 _SEED_TIMEOUT = 1.5
-# These pass. As replies, they would be taken for a lasting refusal of the command.
-_OUTAGES = {"BUSY", "CLUSTERDOWN", "MASTERDOWN"}
+# These errors are temporary. They are raised, because as replies they would count as refusals.
+_OUTAGE_CODES = {"BUSY", "CLUSTERDOWN", "MASTERDOWN"}
 
 
 class Node:
@@ -43,7 +43,7 @@ class Node:
             try:
                 replies.append(self._connection.read_response())
             except redis.ResponseError as refusal:
-                if refusal.status_code in _OUTAGES:
+                if refusal.status_code in _OUTAGE_CODES:
                     raise
                 replies.append(refusal)
         return replies
@@ -53,7 +53,7 @@ class Node:
 
 
 class SeedNodes:
-    """Servers that know where the data is. It keeps to the one that last answered."""
+    """Servers that know where the data is. The one that last answered is asked first."""
 
     def __init__(self, addresses: Iterable[RedisAddress]) -> None:
         self._nodes: list[Node] = []
@@ -72,7 +72,7 @@ class SeedNodes:
         self._nodes = kept + [Node(address, _SEED_TIMEOUT) for address in wanted.values()]
 
     def prefer(self, first: str | None, last: Container[str]) -> None:
-        """Orders them by `server` name. Those that are not named keep their order."""
+        """Moves these `server` names to the front and to the back. The other nodes keep their order."""
         self._nodes.sort(key=lambda node: (node.address.server in last, node.address.server != first))
 
     def pop_timeout(self, server: str) -> str | None:
@@ -80,12 +80,12 @@ class SeedNodes:
         return self._timeouts.pop(server, None)
 
     def ask(self, command: Command, failure: str) -> tuple[RedisAddress, Any]:
-        """Who answered, and a reply that is not empty. `failure` begins the error if there is none."""
+        """Returns the first reply that is not empty, with its node. Else the error starts with `failure`."""
         give_up_at, reasons = time.monotonic() + TIMEOUT - _SEED_TIMEOUT, {}
-        # The last to answer may only have closed an idle connection, so it gets a second turn.
-        turns, self._answered = len(self._nodes) + self._answered, False
+        # The last to answer may only have closed an idle connection, so it gets a second attempt.
+        attempts, self._answered = len(self._nodes) + self._answered, False
         self._timeouts = {}
-        for _ in range(turns):
+        for _ in range(attempts):
             node = self._nodes[0]
             try:
                 reply = node.run([command])[0]

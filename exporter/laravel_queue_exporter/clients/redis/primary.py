@@ -14,7 +14,7 @@ from laravel_queue_exporter.model.errors import SourceError
 
 # A managed service fails over by moving a DNS name, and may leave old connections open.
 _ROLE_SECONDS = 5
-# The trips of one poll share an answer.
+# The round trips of one poll share one answer from the Sentinels.
 _SENTINEL_SECONDS = 0.1
 
 
@@ -23,7 +23,7 @@ class ClusterNodeError(Exception):
 
 
 class Primary:
-    """One server. Its role is asked in the same round trip as other commands."""
+    """One server. Its role is checked in the same round trip as other commands."""
 
     def __init__(self, address: RedisAddress, role_seconds: float = _ROLE_SECONDS) -> None:
         self.address = address
@@ -62,8 +62,9 @@ class Primary:
 class SentinelPrimary:
     """The master that Sentinels name.
 
-    A deposed master goes on calling itself one for many seconds, so a reading counts only once a Sentinel
-    has named the same server after it. redis-py's pool asks only when it connects.
+    After a failover, the old master still reports that role for many seconds. So a reading counts only
+    once a Sentinel has named the same server after it.
+    redis-py's pool asks only when it connects.
     """
 
     def __init__(self, address: RedisAddress, sentinel: Sentinel) -> None:
@@ -71,14 +72,14 @@ class SentinelPrimary:
         self._service = sentinel.service
         self._sentinels = SeedNodes(sentinel.nodes)
         self._master: Primary | None = None
-        self._named_at = 0.0
+        self._confirmed_at = 0.0
 
     def run(self, commands: Sequence[Command]) -> list[Any]:
         if self._master is None:
-            self._master = Primary(self._named_master(), role_seconds=0)
+            self._master = Primary(self._ask_sentinels(), role_seconds=0)
         replies = self._master.run(commands)
-        due = time.monotonic() > self._named_at + _SENTINEL_SECONDS
-        if due and self._named_master() != self._master.address:
+        due = time.monotonic() > self._confirmed_at + _SENTINEL_SECONDS
+        if due and self._ask_sentinels() != self._master.address:
             raise redis.ConnectionError("the Sentinels have named another master")
         return replies
 
@@ -88,11 +89,11 @@ class SentinelPrimary:
             self._master.close()
         self._master = None
 
-    def _named_master(self) -> RedisAddress:
-        # SENTINEL MASTERS would name the old one until every replica has been moved.
+    def _ask_sentinels(self) -> RedisAddress:
+        # SENTINEL MASTERS would name the old master until every replica has been moved.
         _, (host, port) = self._sentinels.ask(
             ("SENTINEL", "GET-MASTER-ADDR-BY-NAME", self._service),
             f"no Sentinel names the master {self._service}",
         )
-        self._named_at = time.monotonic()
+        self._confirmed_at = time.monotonic()
         return replace(self._address, host=host.decode(), port=int(port), sentinel=None)

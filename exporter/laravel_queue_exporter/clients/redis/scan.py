@@ -62,7 +62,7 @@ class Scan:
         self._cursor, self.steps, self.skipped = _START, 0, {}
 
     def advance(
-        self, pattern: str | None = None, *, max_steps: float = math.inf, max_seconds: float = math.inf
+        self, pattern: str = "*", *, max_steps: float = math.inf, max_seconds: float = math.inf
     ) -> Iterator[ScanStep]:
         """Takes at least one step, and stops at a limit or at the end of the scan.
 
@@ -82,11 +82,10 @@ class Scan:
             if newly_skipped or taken >= max_steps or time.monotonic() > deadline:
                 return
 
-    def _send(self, pattern: str | None) -> list[Any]:
+    def _send(self, pattern: str) -> list[Any]:
         reply: Any = self._refusals.pending(self._command)
         if reply is None:
-            match = ("MATCH", pattern) if pattern else ()
-            step = (*self._command, self._cursor, *match, "COUNT", _KEYS_PER_STEP)
+            step = (*self._command, self._cursor, "MATCH", pattern, "COUNT", _KEYS_PER_STEP)
             *clock, reply = self._client.run([("TIME",), step] if self._read_clock else [step])
             if clock:
                 self.server_time = seconds(self._client.require(clock[0]))

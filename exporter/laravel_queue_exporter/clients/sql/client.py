@@ -43,7 +43,7 @@ class Reads:
     def rows(
         self, statement: Executable, budget: LoadBudget | None = None, **parameters: object
     ) -> Sequence[SqlRow]:
-        """Fetches the result whole: on SQLite an open cursor holds up writers."""
+        """Fetches the whole result, because on SQLite an open cursor blocks writers."""
         started = time.monotonic()
         try:
             return self._connection.execute(statement, parameters).all()
@@ -53,9 +53,9 @@ class Reads:
 
 
 class SqlClient:
-    """Reads one table, and says in plain words why when it cannot.
+    """Reads one table, and turns a failure into a plain message.
 
-    With `replica_refusal`, which gives the error, it reads only a primary.
+    With `replica_refusal`, it reads only a primary. That function gives the error to raise on a replica.
     """
 
     def __init__(

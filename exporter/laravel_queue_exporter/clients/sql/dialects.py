@@ -19,7 +19,7 @@ _LOCK_SECONDS = 3
 
 
 class ServerState(NamedTuple):
-    """What the database says of itself as a group of reads begins."""
+    """The database's time and role at the start of a group of reads."""
 
     time: float
     is_replica: bool
@@ -30,7 +30,7 @@ class SqlDialect:
     """What differs between the databases."""
 
     engine: Callable[[SqlAddress, int], Engine]
-    # Starts a group of reads, in one statement.
+    # This starts a group of reads, in one statement.
     begin: Callable[[Connection, SqlAddress, int], ServerState]
     is_missing_table: Callable[[BaseException], bool]
     find_function: str
@@ -75,12 +75,12 @@ def _mysql_engine(address: SqlAddress, deadline: int) -> Engine:
 
 
 def _mysql_begin(connection: Connection, _address: SqlAddress, _deadline: int) -> ServerState:
-    # The state of replication itself needs a privilege. Aurora's readers set only the second switch.
+    # Reading the replication status needs a privilege. Aurora's readers set only `innodb_read_only`.
     begin = text(
         "SELECT TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6)), @@read_only, @@innodb_read_only"
     )
     microseconds, *switches = connection.execute(begin).one()
-    # MariaDB 12 answers with a word.
+    # MariaDB 12 answers with a word, such as OFF, in place of a number.
     return ServerState(int(microseconds) / 1e6, any(str(each) not in {"0", "OFF"} for each in switches))
 
 
@@ -128,7 +128,7 @@ def _postgres_engine(address: SqlAddress, deadline: int) -> Engine:
 
 
 def _postgres_begin(connection: Connection, address: SqlAddress, deadline: int) -> ServerState:
-    # Set for the transaction alone: behind a pooler, a session's settings would reach the app.
+    # These last for one transaction, because behind a pooler a session's settings would reach the app.
     begin = text(
         "SELECT extract(epoch FROM clock_timestamp()), pg_is_in_recovery(),"
         " set_config('statement_timeout', :deadline, true),"
@@ -155,7 +155,7 @@ def _sqlite_engine(address: SqlAddress, deadline: int) -> Engine:
         connection.set_progress_handler(lambda: time.monotonic() > give_up_at, 100_000)
         return connection
 
-    # Opened afresh each time, so that a file that was replaced is not read for ever.
+    # The file is opened for each read, so that a replaced file is noticed.
     return create_engine("sqlite://", creator=connect, poolclass=NullPool)
 
 

@@ -7,7 +7,7 @@ _WARM_UP_SECONDS = 0.1
 
 
 class LoadBudget:
-    """The spacing that keeps a read to `share` of one core."""
+    """Works out the time between reads that keeps them to `share` of one core."""
 
     def __init__(self, share: float) -> None:
         self._share = share
@@ -20,5 +20,5 @@ class LoadBudget:
 
     @property
     def spacing(self) -> float:
-        # The least of the last few: waiting for a lock or for the network is not load.
+        # The fastest recent read is used, because waiting for a lock or for the network is not load.
         return min(self._costs, default=0) / self._share

@@ -1,4 +1,4 @@
-"""Why a table is not read on a replica."""
+"""The errors for tables that must not be read on a replica."""
 
 from sqlalchemy import select
 
@@ -7,7 +7,7 @@ from laravel_queue_exporter.model.errors import MissingTableError, SourceError
 
 
 class JobsOnReplica:
-    """Most apps have an empty `jobs` table that they never use, so that one counts as missing."""
+    """Most apps have an empty `jobs` table that they never use, so an empty one counts as missing."""
 
     def __init__(self, table: str) -> None:
         self._table = table
@@ -21,7 +21,7 @@ class JobsOnReplica:
 
 
 def batches_on_replica(_reads: Reads) -> SourceError:
-    """As if missing: where the table was not asked for by name, going without it is no outage."""
+    """The table counts as missing, which is not an outage unless the settings name it."""
     return MissingTableError(_why("finished batches look stuck"))
 
 

@@ -1,4 +1,4 @@
-"""Reads `job_batches`. Its only index is the id, so the whole table is read as seldom as it is large."""
+"""Reads `job_batches`. Its only index is the id, so the larger the table, the less often it is scanned."""
 
 import re
 import time
@@ -14,9 +14,9 @@ from laravel_queue_exporter.clients.sql.replicas import batches_on_replica
 from laravel_queue_exporter.model.batches import MAX_OPEN_BATCHES, BatchesReading, OpenBatch, StoredState
 from laravel_queue_exporter.model.settings import BatchesTable
 
-# For each of the two scans, and for the reads by id between them.
+# The share of one core for each of a scan's two statements, and for the reads by id between scans.
 _SCAN_SHARE, _FOLLOW_SHARE = 0.0003, 0.001
-_LONGEST_SCAN_PERIOD = 1800
+_MAX_SCAN_PERIOD_SECONDS = 1800
 # A batch is stored empty, and gets its jobs in a later transaction.
 _FILLING_SECONDS = 3600
 _ID = re.compile(r"[\w-]{1,64}", re.ASCII)
@@ -25,12 +25,12 @@ _ID = re.compile(r"[\w-]{1,64}", re.ASCII)
 @dataclass(frozen=True, slots=True)
 class _Table:
     newest_id: str
-    settled: Counter[StoredState]  # The rows that are not followed.
+    other_counts: Counter[StoredState]  # The number of rows in each state that are not followed.
     followed: list[SqlRow]
 
 
 class Batches:
-    """Between scans, it follows the open batches and the new ones by id."""
+    """Reads one table. Between scans, it follows the open batches and the new ones by id."""
 
     def __init__(self, settings: BatchesTable) -> None:
         self._client = SqlClient(
@@ -74,7 +74,7 @@ class Batches:
         return self._follow_budget.spacing
 
     def read(self) -> BatchesReading:
-        due = time.monotonic() >= self._scanned_at + min(self._scan_budget.spacing, _LONGEST_SCAN_PERIOD)
+        due = time.monotonic() >= self._scanned_at + min(self._scan_budget.spacing, _MAX_SCAN_PERIOD_SECONDS)
         last = None if due else self._table
         table, now = self._client.read(
             lambda reads: (self._follow(reads, last) if last else self._scan(reads), reads.started)
@@ -83,7 +83,7 @@ class Batches:
         if last is None:
             self._scanned_at = time.monotonic()
         return BatchesReading(
-            counts=table.settled + _states(table.followed),
+            counts=table.other_counts + _states(table.followed),
             running=tuple(_open_batch(row, now) for row in table.followed if row.state == "running"),
         )
 
@@ -98,10 +98,10 @@ class Batches:
         rows = reads.rows(self._open, since=since) if counts["running"] or counts["empty"] else ()
         # Newer rows came after the count, and the next read finds them.
         followed = [row for row in rows if str(row.id) <= newest_id]
-        settled = counts - _states(followed)
+        other_counts = counts - _states(followed)
         if len(rows) < MAX_OPEN_BATCHES:
-            del settled["running"]  # They ended between the two statements.
-        return _Table(newest_id, settled, followed)
+            del other_counts["running"]  # They ended between the two statements.
+        return _Table(newest_id, other_counts, followed)
 
     def _follow(self, reads: Reads, table: _Table) -> _Table:
         ids = [row.id for row in table.followed]
@@ -109,8 +109,8 @@ class Batches:
         newer = reads.rows(self._newer, newest_id=table.newest_id)
         rows = [*reversed(newer), *known]
         followed = [row for row in rows if row.state in {"running", "empty"}][:MAX_OPEN_BATCHES]
-        settled = table.settled + _states(rows) - _states(followed)
-        return _Table(str(newer[-1].id) if newer else table.newest_id, settled, followed)
+        other_counts = table.other_counts + _states(rows) - _states(followed)
+        return _Table(str(newer[-1].id) if newer else table.newest_id, other_counts, followed)
 
 
 def _states(rows: Iterable[SqlRow]) -> Counter[StoredState]:

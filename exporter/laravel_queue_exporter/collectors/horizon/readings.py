@@ -1,4 +1,4 @@
-"""What is read from Horizon's keys. None: the field is missing, or makes no sense."""
+"""What is read from Horizon's keys. None means that a field is missing or invalid."""
 
 from dataclasses import dataclass
 
@@ -16,13 +16,13 @@ class Processes:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Meter:
-    """Horizon's count for one queue or job name, which each `horizon:snapshot` closes and starts again."""
+    """Horizon's count for one queue or job name, which each `horizon:snapshot` saves and resets."""
 
     label: str  # The queue, or the class that a job name may be shown as.
     current: Completions
-    closed: Completions  # By the snapshots since the last reading.
+    closed: Completions  # What the snapshots since the last reading have saved.
     snapshots: int
-    predates_watch: bool
+    predates_watch: bool  # The meter existed before the exporter began to read.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -44,5 +44,5 @@ class JobDetails:
     job_class: str
     attempt: int | None
     failed_for_attempts: bool
-    still_reserved: bool  # As of a moment after the hash was read.
+    still_reserved: bool  # This is checked just after the hash is read.
     record: JobRecord

@@ -23,7 +23,8 @@ class PrimaryReading:
     """One primary's INFO."""
 
     info: RedisInfo
-    # Another process than last time, which was running then too: its counters have a past of their own.
+    # A different process answered, and it was already running at the last reading.
+    # Its counters therefore include earlier events.
     took_over: bool
 
 
@@ -46,7 +47,7 @@ class RedisServers:
         self._info_refusals, self._config_refusals = Refusals(), Refusals()  # By primary.
 
     def read(self) -> dict[str, PrimaryReading | SourceError]:
-        """By `server` name. One of a cluster's primaries may fail alone."""
+        """Returns a reading for each `server` name. One of a cluster's primaries may fail alone."""
         self.layout = self._client.layout()
         if self.layout is None:
             return {self._server: self._read(self._server)}
@@ -141,5 +142,5 @@ def _integer(fields: Mapping[str, str], name: str) -> int | None:
 
 
 def _first_count(fields: Mapping[str, str], name: str) -> int:
-    """The 7 in `calls=7,usec=...`. A counter is not listed until it has counted something."""
+    """Returns the 7 in `calls=7,usec=...`. A counter is not listed until it has counted something."""
     return int(fields.get(name, "=0").partition(",")[0].partition("=")[2])

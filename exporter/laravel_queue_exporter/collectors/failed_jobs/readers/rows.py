@@ -1,4 +1,4 @@
-"""Reads what is new in `failed_jobs` by id, which pruning, retries and time zones leave alone."""
+"""Reads what is new in `failed_jobs` by id, because pruning, retries and time zones do not affect ids."""
 
 import time
 from collections.abc import Sequence
@@ -10,20 +10,20 @@ from laravel_queue_exporter.clients.failure_reasons import failure_reason
 from laravel_queue_exporter.clients.payloads import read_class
 from laravel_queue_exporter.clients.sql.client import Reads, SqlClient, SqlRow, named_table
 from laravel_queue_exporter.clients.sql.load_budget import LoadBudget
-from laravel_queue_exporter.collectors.failed_jobs.readers.table_stats import FailedTable
+from laravel_queue_exporter.collectors.failed_jobs.readers.table_stats import TableStats
 from laravel_queue_exporter.model.failed_table import FailedTableView
 from laravel_queue_exporter.model.readings import FailedJobsReading, Failure
 from laravel_queue_exporter.model.settings import FailedJobsTable
 
 _COUNT_SHARE = 0.001
-_LONGEST_COUNT_PERIOD = 600
-_ROWS_A_QUERY = 500
-_QUERIES_A_POLL = 10
+_MAX_COUNT_PERIOD_SECONDS = 600
+_ROWS_PER_QUERY = 500
+_QUERIES_PER_POLL = 10
 # Ids can commit out of order, so a skipped one is asked for again for a while.
 _GAP_SECONDS = 60
 _MAX_GAPS = 200
 _NAME_CHARACTERS = 512
-# Enough for the first frames of the trace.
+# This is enough for the first frames of the trace.
 _EXCEPTION_CHARACTERS = 2048
 
 
@@ -40,7 +40,7 @@ class FailedJobs:
     def __init__(self, settings: FailedJobsTable) -> None:
         self._client = SqlClient(settings.address, settings.table, deadline=15)
         self._budget = LoadBudget(_COUNT_SHARE)
-        self._table = FailedTable(self._client, settings)
+        self._stats = TableStats(self._client, settings)
         self._cursor: _Cursor | None = None
         self._stored = 0
         self._counted_at = float("-inf")
@@ -57,7 +57,7 @@ class FailedJobs:
         self._count = select(func.count()).select_from(failed)
         self._newest_id = select(func.max(row.id))
         self._oldest = select(row.id, func.substr(row.payload, 1, 128)).order_by(row.id).limit(1)
-        self._recent_names = select(*names).order_by(row.id.desc()).limit(_ROWS_A_QUERY)
+        self._recent_names = select(*names).order_by(row.id.desc()).limit(_ROWS_PER_QUERY)
         details = select(
             row.id,
             *names,
@@ -65,7 +65,7 @@ class FailedJobs:
             payload_from("commandName"),
             func.substr(row.exception, 1, _EXCEPTION_CHARACTERS),
         )
-        self._after_id = details.where(row.id > bindparam("last_id")).order_by(row.id).limit(_ROWS_A_QUERY)
+        self._after_id = details.where(row.id > bindparam("last_id")).order_by(row.id).limit(_ROWS_PER_QUERY)
         self._by_id = details.where(row.id.in_(bindparam("ids", expanding=True)))
 
     def read(self) -> FailedJobsReading:
@@ -73,8 +73,8 @@ class FailedJobs:
         return reading
 
     def survey(self) -> FailedTableView | None:
-        """The table as a whole. Call it after `read`."""
-        return self._table.survey(self._cursor and (self._cursor.last_id, self._cursor.oldest, self._stored))
+        """Returns the statistics of the whole table. Call it after `read`."""
+        return self._stats.read(self._cursor and (self._cursor.last_id, self._cursor.oldest, self._stored))
 
     def close(self) -> None:
         self._client.close()
@@ -90,11 +90,11 @@ class FailedJobs:
             )
         else:
             # Rows above the newest are gone, so any that appears there is new.
-            last_id = 0 if _began_again(self._cursor, oldest) else min(self._cursor.last_id, newest_id)
+            last_id = 0 if _ids_restarted(self._cursor, oldest) else min(self._cursor.last_id, newest_id)
             rows, cursor = self._new_rows(reads, _Cursor(last_id, oldest, self._cursor.gaps), newest_id)
             failures = [_failure(*map(str, row[1:])) for row in rows]
             queues = frozenset((failure.connection, failure.queue) for failure in failures)
-        if time.monotonic() >= self._counted_at + min(self._budget.spacing, _LONGEST_COUNT_PERIOD):
+        if time.monotonic() >= self._counted_at + min(self._budget.spacing, _MAX_COUNT_PERIOD_SECONDS):
             self._stored, self._counted_at = reads.rows(self._count, self._budget)[0][0], time.monotonic()
         else:
             self._stored = self._stored + len(failures) if oldest else 0
@@ -104,7 +104,7 @@ class FailedJobs:
         now, last_id = time.monotonic(), cursor.last_id
         gaps = {row_id: until for row_id, until in cursor.gaps.items() if until > now and row_id < last_id}
         rows = list(reads.rows(self._by_id, ids=list(gaps))) if gaps else []
-        for _ in range(_QUERIES_A_POLL):
+        for _ in range(_QUERIES_PER_POLL):
             batch = reads.rows(self._after_id, last_id=last_id) if last_id < newest_id else ()
             if not batch:
                 break
@@ -117,7 +117,7 @@ class FailedJobs:
         return rows, _Cursor(last_id, cursor.oldest, {row_id: gaps[row_id] for row_id in missing})
 
 
-def _began_again(cursor: _Cursor, oldest: tuple[int, str] | None) -> bool:
+def _ids_restarted(cursor: _Cursor, oldest: tuple[int, str] | None) -> bool:
     """After TRUNCATE, ids that were already seen belong to other rows."""
     if cursor.oldest is None or oldest is None or oldest[0] in cursor.gaps:
         return False

@@ -1,4 +1,4 @@
-"""Surveys `failed_jobs` as a whole, from its first row, its last rows and the server's statistics."""
+"""Describes all of `failed_jobs`, from its first row, its last rows and the server's statistics."""
 
 import re
 import time
@@ -15,17 +15,17 @@ from laravel_queue_exporter.model.names import OTHER, UNKNOWN_CLASS
 from laravel_queue_exporter.model.settings import FailedJobsTable
 
 _SHARE = 0.0005
-_LONGEST_REST = 600
+_MAX_DELAY_SECONDS = 600
 _NEWEST_ROWS = 500
 _TOP_CLASSES = 10
 _CLASS_CHARACTERS = 200
-_DAY = 86_400
+_DAY_SECONDS = 86_400
 # The zone furthest behind UTC makes a row look this much older than it is.
-_ZONE_SLACK = 12 * 3600
+_MAX_ZONE_OFFSET_SECONDS = 12 * 3600
 # PHP writes `Class: message in file`, or `Class in file`. A bare word must look like an exception's name.
 _EXCEPTION_CLASS = re.compile(r"((?:[^\W\d]\w*\\)+\w+|\w*(?:Exception|Error|Fault))(?:: | in |@anonymous)")
 # SQLite has no statistics: it would read every page of the table.
-_SIZE = {
+_SIZE_QUERIES = {
     "mysql": text(
         "SELECT data_length + index_length FROM information_schema.tables"
         " WHERE table_schema = COALESCE(NULLIF(:schema, ''), DATABASE()) AND table_name = :name"
@@ -37,18 +37,18 @@ _SIZE = {
 }
 
 
-class FailedTable:
-    """Surveys again when the table has changed and the load budget allows."""
+class TableStats:
+    """Reads the statistics again when the table has changed and the load budget allows."""
 
     def __init__(self, client: SqlClient, settings: FailedJobsTable) -> None:
         self._client = client
         self._budget = LoadBudget(_SHARE)
         self._view: FailedTableView | None = None
-        self._surveyed_at = float("-inf")
-        self._surveyed: object = None
+        self._read_at = float("-inf")
+        self._contents: object = None
         self._failed = named_table(settings.table, "id", "exception", "failed_at")
         row = self._failed.c
-        self._size = _SIZE.get(settings.address.dialect)
+        self._size = _SIZE_QUERIES.get(settings.address.dialect)
         self._oldest = select(cast(row.failed_at, String)).order_by(row.id).limit(1)
         self._newest = (
             select(func.substr(row.exception, 1, _CLASS_CHARACTERS))
@@ -56,11 +56,15 @@ class FailedTable:
             .limit(_NEWEST_ROWS)
         )
 
-    def survey(self, contents: object) -> FailedTableView | None:
-        """`contents` differs when the rows do. A survey that fails is unknown, and stops no poll."""
-        rest = _LONGEST_REST if contents == self._surveyed else min(self._budget.spacing, _LONGEST_REST)
-        if time.monotonic() >= self._surveyed_at + rest:
-            self._surveyed, self._surveyed_at = contents, time.monotonic()
+    def read(self, contents: object) -> FailedTableView | None:
+        """`contents` must change when the rows do. A failed read returns None, and does not fail the poll."""
+        delay = (
+            _MAX_DELAY_SECONDS
+            if contents == self._contents
+            else min(self._budget.spacing, _MAX_DELAY_SECONDS)
+        )
+        if time.monotonic() >= self._read_at + delay:
+            self._contents, self._read_at = contents, time.monotonic()
             try:
                 self._view = self._client.read(self._read)
             except SourceError:
@@ -91,4 +95,4 @@ def _days_old(failed_at: str, now: float) -> int | None:
         written = datetime.fromisoformat(failed_at).replace(tzinfo=UTC).timestamp()
     except ValueError:
         return None
-    return max(int((now - written - _ZONE_SLACK) // _DAY), 0)
+    return max(int((now - written - _MAX_ZONE_OFFSET_SECONDS) // _DAY_SECONDS), 0)

@@ -7,8 +7,8 @@ import msgspec
 from laravel_queue_exporter.clients.payloads import job_class
 from laravel_queue_exporter.clients.redis.client import RedisClient
 
-_LONGEST_TEXT = 255
-_LARGEST_NUMBER = 1e15
+_MAX_TEXT_CHARACTERS = 255
+_MAX_NUMBER = 1e15
 
 
 def items(client: RedisClient, reply: object, fields: int = 0) -> list[Any]:
@@ -18,26 +18,26 @@ def items(client: RedisClient, reply: object, fields: int = 0) -> list[Any]:
     return list(client.require(reply))
 
 
-def scored(client: RedisClient, reply: object) -> dict[bytes, float]:
+def scores_by_member(client: RedisClient, reply: object) -> dict[bytes, float]:
     flat = items(client, reply)
     return dict(zip(flat[::2], map(float, flat[1::2]), strict=True))
 
 
 def text(value: object) -> str | None:
     decoded = value.decode(errors="replace") if isinstance(value, bytes) else value
-    return decoded[:_LONGEST_TEXT] if isinstance(decoded, str) and decoded else None
+    return decoded[:_MAX_TEXT_CHARACTERS] if isinstance(decoded, str) and decoded else None
 
 
 def number(value: object) -> float | None:
     if isinstance(value, bool) or not isinstance(value, bytes | str | int | float):
         return None
     try:
-        return parsed if 0 <= (parsed := float(value)) < _LARGEST_NUMBER else None
+        return parsed if 0 <= (parsed := float(value)) < _MAX_NUMBER else None
     except (ValueError, OverflowError):
         return None
 
 
-def whole(value: object) -> int | None:
+def integer(value: object) -> int | None:
     return None if (parsed := number(value)) is None else int(parsed)
 
 
@@ -49,7 +49,7 @@ def json_object(value: bytes | None) -> dict[str, object]:
 
 
 def class_named(display_name: str) -> str | None:
-    """None for a job's own wording, which can hold customer data."""
+    """Returns None for a custom display name, which can hold customer data."""
     try:
         return job_class(display_name, "Closure" if display_name.startswith("Closure (") else None)
     except ValueError:

@@ -1,21 +1,27 @@
-"""Reads the hashes of chosen jobs, and what is new in Horizon's failed set. The history is never walked."""
+"""Reads the hashes of chosen jobs and what is new in Horizon's failed set, but never the whole history."""
 
 from collections.abc import Collection, Sequence
 
 from laravel_queue_exporter.clients.failure_reasons import failure_reason
 from laravel_queue_exporter.clients.payloads import read_job
 from laravel_queue_exporter.clients.redis.client import UNKNOWN_PAYLOAD_BYTES, RedisClient
-from laravel_queue_exporter.collectors.horizon.readers.fields import class_named, items, number, scored, text
+from laravel_queue_exporter.collectors.horizon.readers.fields import (
+    class_named,
+    items,
+    number,
+    scores_by_member,
+    text,
+)
 from laravel_queue_exporter.collectors.horizon.readings import JobDetails, JobRecord
 from laravel_queue_exporter.model.names import UNKNOWN_CLASS
 from laravel_queue_exporter.model.readings import Failure
 from laravel_queue_exporter.model.snapshot import FailureReason
 
-_RECORD = ("status", "reserved_at", "completed_at", "failed_at")
+_RECORD_FIELDS = ("status", "reserved_at", "completed_at", "failed_at")
 _TRACE_BYTES = 20_000
 _UNKNOWN = "unknown"
-_FAILURES_A_POLL = 500
-# Workers' clocks differ, so a failure can be filed behind the newest.
+_FAILURES_PER_POLL = 500
+# Workers' clocks differ, so a failure can be stored with an earlier time than the newest.
 _OVERLAP_SECONDS = 60
 _MAX_OVERLAP = 2000
 
@@ -27,19 +33,19 @@ class HorizonJobs:
         self._client = client
         self._prefix = prefix
         self._failed_set = f"{prefix}failed_jobs"
-        self._floor: float | None = None
-        self._seen: dict[bytes, float] = {}  # The failures from the floor on, with their times.
+        self._since: float | None = None
+        self._seen: dict[bytes, float] = {}  # The failures from `_since` on, with their times.
 
     def records(self, uuids: Collection[str]) -> dict[str, JobRecord]:
-        replies = self._client.run([("HMGET", self._prefix + uuid, *_RECORD) for uuid in uuids])
+        replies = self._client.run([("HMGET", self._prefix + uuid, *_RECORD_FIELDS) for uuid in uuids])
         return {
-            uuid: _record(items(self._client, reply, len(_RECORD)))
+            uuid: _record(items(self._client, reply, len(_RECORD_FIELDS)))
             for uuid, reply in zip(uuids, replies, strict=True)
         }
 
     def details(self, uuid: str, reserved_set: tuple[RedisClient, str] | None) -> JobDetails:
         """A worker ends its lease before it writes `completed`, so the lease is looked for last."""
-        fields = ("connection", "queue", "payload", "exception", *_RECORD)
+        fields = ("connection", "queue", "payload", "exception", *_RECORD_FIELDS)
         reply = self._client.run([("HMGET", self._prefix + uuid, *fields)])[0]
         connection, queue, payload, exception, *record = items(self._client, reply, len(fields))
         job = read_job(payload or b"")
@@ -57,44 +63,45 @@ class HorizonJobs:
             record=_record(record),
         )
 
-    def earlier_failures(self, now: float, most: int) -> list[str]:
-        """The latest failures, oldest first. `new_failures` goes on from them."""
+    def earlier_failures(self, now: float, limit: int) -> list[str]:
+        """Returns the latest failures, oldest first. `new_failures` continues from them."""
         reply = self._client.run([("ZRANGE", self._failed_set, 0, _MAX_OVERLAP, "WITHSCORES")])[0]
-        self._seen = {uuid: -score for uuid, score in reversed(scored(self._client, reply).items())}
-        uuids = [uuid.decode(errors="replace") for uuid in self._seen][-most:]
-        self._floor = 0
-        self._raise_floor(now)
+        self._seen = {uuid: -score for uuid, score in reversed(scores_by_member(self._client, reply).items())}
+        uuids = [uuid.decode(errors="replace") for uuid in self._seen][-limit:]
+        self._since = 0
+        self._forget_old_failures(now)
         return uuids
 
     def new_failures(self, now: float, *, described: bool) -> tuple[int, list[str], list[Failure]]:
-        """How many are stored, the uuids of the new ones and, if `described`, what they were."""
-        top = -(self._floor or 0)  # Scores are negative times.
-        stored, in_reach = self._client.run(
+        """Returns the number stored, the uuids of the new failures and, if `described`, their details."""
+        top = -(self._since or 0)  # Scores are negative times.
+        stored, recent = self._client.run(
             [("ZCARD", self._failed_set), ("ZCOUNT", self._failed_set, "-inf", top)]
         )
         if not isinstance(stored, int):
             return len(items(self._client, stored)), [], []
-        newest = self._client.run([("ZRANGE", self._failed_set, 0, 0, "WITHSCORES")])[0] if in_reach else []
-        if in_reach == len(self._seen) and all(
-            self._seen.get(uuid) == -score for uuid, score in scored(self._client, newest).items()
+        newest = self._client.run([("ZRANGE", self._failed_set, 0, 0, "WITHSCORES")])[0] if recent else []
+        if recent == len(self._seen) and all(
+            self._seen.get(uuid) == -score for uuid, score in scores_by_member(self._client, newest).items()
         ):
             return stored, [], []
-        most = len(self._seen) + _FAILURES_A_POLL
-        listing = ("ZREVRANGEBYSCORE", self._failed_set, top, "-inf", "WITHSCORES", "LIMIT", 0, most)
+        limit = len(self._seen) + _FAILURES_PER_POLL
+        listing = ("ZREVRANGEBYSCORE", self._failed_set, top, "-inf", "WITHSCORES", "LIMIT", 0, limit)
         listed = {
-            uuid: -score for uuid, score in scored(self._client, self._client.run([listing])[0]).items()
+            uuid: -score
+            for uuid, score in scores_by_member(self._client, self._client.run([listing])[0]).items()
         }
         new = [uuid.decode(errors="replace") for uuid, at in listed.items() if self._seen.get(uuid) != at]
         failures = self._describe(new) if described else []
         self._seen = listed
-        self._raise_floor(now)
+        self._forget_old_failures(now)
         return stored, new, failures
 
-    def _raise_floor(self, now: float) -> None:
+    def _forget_old_failures(self, now: float) -> None:
         if times := sorted(self._seen.values())[-_MAX_OVERLAP:]:
-            crowded = times[0] if len(self._seen) > _MAX_OVERLAP else 0
-            self._floor = floor = max(self._floor or 0, min(times[-1], now) - _OVERLAP_SECONDS, crowded)
-            self._seen = {uuid: at for uuid, at in self._seen.items() if at >= floor}
+            oldest_kept = times[0] if len(self._seen) > _MAX_OVERLAP else 0
+            self._since = since = max(self._since or 0, min(times[-1], now) - _OVERLAP_SECONDS, oldest_kept)
+            self._seen = {uuid: at for uuid, at in self._seen.items() if at >= since}
 
     def _describe(self, uuids: Sequence[str]) -> list[Failure]:
         fields = ("connection", "queue", "name", "exception")
@@ -103,13 +110,13 @@ class HorizonJobs:
         for uuid, reply in zip(uuids, self._client.fetch(commands), strict=True):
             connection, queue, name, exception = items(self._client, reply, len(fields))
             rows[uuid] = (text(connection), text(queue), class_named(text(name) or ""), _reason(exception))
-        # Only the payload has the class of a job that words its own name.
-        worded = [uuid for uuid, row in rows.items() if row[2] is None]
+        # Only the payload has the class of a job with a custom display name.
+        custom_named = [uuid for uuid, row in rows.items() if row[2] is None]
         payloads = self._client.fetch(
-            [(("HMGET", self._prefix + uuid, "payload"), UNKNOWN_PAYLOAD_BYTES) for uuid in worded]
+            [(("HMGET", self._prefix + uuid, "payload"), UNKNOWN_PAYLOAD_BYTES) for uuid in custom_named]
         )
         jobs = (read_job(items(self._client, reply, 1)[0] or b"") for reply in payloads)
-        classes = {uuid: job.job_class for uuid, job in zip(worded, jobs, strict=True) if job}
+        classes = {uuid: job.job_class for uuid, job in zip(custom_named, jobs, strict=True) if job}
         return [
             Failure(
                 connection=connection or _UNKNOWN,

@@ -1,4 +1,4 @@
-"""Reads Horizon's throughput and run time, with the snapshots that took them away."""
+"""Reads Horizon's throughput and run time, and the snapshots that reset them."""
 
 from typing import Literal
 
@@ -6,12 +6,12 @@ from laravel_queue_exporter.clients.redis.client import Command, RedisClient
 from laravel_queue_exporter.clients.redis.scan import Scan
 from laravel_queue_exporter.collectors.horizon.readers.fields import (
     class_named,
+    integer,
     items,
     json_object,
     number,
-    scored,
+    scores_by_member,
     text,
-    whole,
 )
 from laravel_queue_exporter.collectors.horizon.readings import Meter
 from laravel_queue_exporter.model.horizon import Completions
@@ -19,7 +19,7 @@ from laravel_queue_exporter.model.names import UNKNOWN_CLASS
 
 MAX_METERS = 1000
 # A display name with an id in it makes a meter for each job. Those must not crowd out the classes.
-_MAX_WORDED = 100
+_MAX_CUSTOM_NAMES = 100
 _MAX_SNAPSHOTS = 50
 
 
@@ -34,8 +34,8 @@ class HorizonMeters:
         self._began_at = 0
         self._listed_once = False
         self._labels: dict[bytes, str] = {}
-        self._worded = 0
-        self._old: set[bytes] = set()
+        self._custom_names = 0
+        self._existed_at_start: set[bytes] = set()
         self._snapshot_at: dict[bytes, float] = {}
         self.full = False
 
@@ -46,7 +46,7 @@ class HorizonMeters:
         for name in self._labels:
             since = f"({self._snapshot_at.get(name, 0)}"
             snapshots = f"{self._prefix}snapshot:{self._kind}:".encode() + name
-            # Snapshots first: one taken between the two reads is then late, and never counted twice.
+            # Snapshots are read first, so one taken between the two reads is counted late and never twice.
             commands += [
                 ("ZREVRANGEBYSCORE", snapshots, "+inf", since, "WITHSCORES", "LIMIT", 0, _MAX_SNAPSHOTS),
                 ("HMGET", f"{self._prefix}{self._kind}:".encode() + name, "throughput", "runtime"),
@@ -56,7 +56,7 @@ class HorizonMeters:
         for (name, label), listed, fields in zip(
             self._labels.items(), replies[::2], replies[1::2], strict=True
         ):
-            if taken := scored(self._client, listed):
+            if taken := scores_by_member(self._client, listed):
                 newest[name] = max(taken.values())
             closed = [_completions(s.get("throughput"), s.get("runtime")) for s in map(json_object, taken)]
             meters[name] = Meter(
@@ -64,7 +64,7 @@ class HorizonMeters:
                 current=_completions(*items(self._client, fields, 2)),
                 closed=Completions(jobs=sum(c.jobs for c in closed), seconds=sum(c.seconds for c in closed)),
                 snapshots=len(closed),
-                predates_watch=name in self._old,
+                predates_watch=name in self._existed_at_start,
             )
         self._snapshot_at |= newest
         return meters
@@ -75,23 +75,23 @@ class HorizonMeters:
             for member in step.keys:
                 name = member.removeprefix(self._prefix.encode()).partition(marker)[2]
                 if name and name not in self._labels:
-                    self._admit(name)
+                    self._add_meter(name)
             self._listed_once |= step.is_last
 
-    def _admit(self, name: bytes) -> None:
+    def _add_meter(self, name: bytes) -> None:
         label = text(name) if self._kind == "queue" else class_named(name.decode(errors="replace"))
-        if len(self._labels) >= MAX_METERS or (label is None and self._worded >= _MAX_WORDED):
+        if len(self._labels) >= MAX_METERS or (label is None and self._custom_names >= _MAX_CUSTOM_NAMES):
             self.full = True
             return
-        self._worded += label is None
+        self._custom_names += label is None
         self._labels[name] = label or UNKNOWN_CLASS
         if self._listed_once:
-            # A clearing can leave old snapshots behind.
+            # Clearing Horizon's metrics can leave old snapshots behind.
             self._snapshot_at[name] = self._began_at
         else:
-            self._old.add(name)
+            self._existed_at_start.add(name)
 
 
 def _completions(throughput: object, mean_milliseconds: object) -> Completions:
-    jobs = whole(throughput) or 0
+    jobs = integer(throughput) or 0
     return Completions(jobs=jobs, seconds=jobs * (number(mean_milliseconds) or 0) / 1000)

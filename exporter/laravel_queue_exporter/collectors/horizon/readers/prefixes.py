@@ -90,7 +90,7 @@ class HorizonSearch:
 
 
 def newest_waiting(client: RedisClient, lists: Iterable[str]) -> list[str]:
-    """The uuid of the last job in each list: Horizon's record of an older one may have expired."""
+    """Returns the uuid of the last job in each list. Horizon's record of an older job may have expired."""
     payloads = client.fetch([(("LINDEX", key, -1), UNKNOWN_PAYLOAD_BYTES) for key in lists])
     jobs = (read_job(payload) for payload in payloads if isinstance(payload, bytes))
     return [job.uuid for job in jobs if job and job.uuid]

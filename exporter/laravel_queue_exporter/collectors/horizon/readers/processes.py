@@ -1,29 +1,36 @@
 """Reads Horizon's masters and supervisors.
 
-A hash expires on the store's clock, so it says who is alive. A score is on its writer's, and shows skew.
+A hash expires by the store's clock, so it shows which processes are alive. A score comes from the clock of
+the process that wrote it, so it shows clock skew.
 """
 
 from dataclasses import dataclass
 
 from laravel_queue_exporter.clients.redis.client import Command, RedisClient, seconds
-from laravel_queue_exporter.collectors.horizon.readers.fields import items, json_object, scored, text, whole
+from laravel_queue_exporter.collectors.horizon.readers.fields import (
+    integer,
+    items,
+    json_object,
+    scores_by_member,
+    text,
+)
 from laravel_queue_exporter.collectors.horizon.readings import Processes
 from laravel_queue_exporter.model.horizon import Balance, MasterState, MasterView, SupervisorView
 from laravel_queue_exporter.model.workers import WorkerGroup
 
 _MAX_PROCESSES = 1000
-_MASTER_LIFE = 15
+_MASTER_TTL_SECONDS = 15
 _BALANCES: dict[str | None, Balance] = {"auto": "auto", "simple": "simple"}
 
 
 @dataclass(frozen=True, slots=True)
 class _Kind:
     name: str
-    life: int  # The expiry that each heartbeat sets.
+    ttl_seconds: int  # The expiry that each heartbeat sets.
     fields: tuple[str, ...]
 
 
-_MASTER = _Kind("master", _MASTER_LIFE, ("status", "environment"))
+_MASTER = _Kind("master", _MASTER_TTL_SECONDS, ("status", "environment"))
 _SUPERVISOR = _Kind("supervisor", 30, ("status", "processes", "options"))
 
 
@@ -41,7 +48,7 @@ class _Record:
 
 
 class HorizonProcesses:
-    """Two round trips a reading."""
+    """Reads one Horizon's processes in two round trips."""
 
     def __init__(self, client: RedisClient, prefix: str) -> None:
         self._client = client
@@ -60,7 +67,7 @@ class HorizonProcesses:
         # A master whose clock is ahead prunes the others from the sets while they live.
         scores: dict[tuple[_Kind, bytes], float | None] = dict.fromkeys(self._alive)
         for kind, reply in zip(kinds, members, strict=True):
-            scores |= {(kind, name): score for name, score in scored(self._client, reply).items()}
+            scores |= {(kind, name): score for name, score in scores_by_member(self._client, reply).items()}
         records = self._records(scores, now)
         self._alive = {key for key, record in records.items() if record.alive}
         masters, supervisors = (
@@ -85,13 +92,13 @@ class HorizonProcesses:
             fields = dict(zip(kind.fields, items(self._client, values, len(kind.fields)), strict=True))
             left = self._client.require(ttl) / 1000
             age = max(now - score, 0) if score is not None and 0 < score < 2 * now else None
-            alive = any(fields.values()) and (left >= 0 or (age is not None and age < kind.life))
+            alive = any(fields.values()) and (left >= 0 or (age is not None and age < kind.ttl_seconds))
             skew = None
             if alive and left >= 0:
-                beat_known = left <= kind.life and age is not None
-                age = max(kind.life - left, 0)
+                heartbeat_known = left <= kind.ttl_seconds and age is not None
+                age = max(kind.ttl_seconds - left, 0)
                 # A score is cut to whole seconds.
-                skew = round(score + 0.5 - (now - age)) if score and beat_known else None
+                skew = round(score + 0.5 - (now - age)) if score and heartbeat_known else None
             if alive or score is not None:
                 records[kind, name] = _Record(text(name) or "", fields, alive, age, skew)
         return records
@@ -114,8 +121,8 @@ def _master(record: _Record, supervisors: tuple[SupervisorView, ...]) -> MasterV
 
 def _supervisor(record: _Record, live_masters: set[str]) -> SupervisorView:
     master, _, name = record.name.partition(":")
-    # Its hash outlasts that of a master that was killed with it.
-    if not record.alive or (master not in live_masters and (record.age or 0) >= _MASTER_LIFE - 1):
+    # When both are killed, a supervisor's hash expires later than its master's.
+    if not record.alive or (master not in live_masters and (record.age or 0) >= _MASTER_TTL_SECONDS - 1):
         return SupervisorView(name=name, master=master, state="dead")
     options = json_object(record.fields["options"])
     counts = json_object(record.fields["processes"])
@@ -127,15 +134,15 @@ def _supervisor(record: _Record, live_masters: set[str]) -> SupervisorView:
         master=master,
         state="paused" if record.paused else "running",
         balance=_BALANCES.get(text(options["balance"]), "off") if "balance" in options else None,
-        min_workers=whole(options.get("minProcesses")),
-        max_workers=whole(options.get("maxProcesses")),
+        min_workers=integer(options.get("minProcesses")),
+        max_workers=integer(options.get("maxProcesses")),
         pools=tuple(
             WorkerGroup(
                 connection=connection,
                 queues=tuple(filter(None, map(text, queues.split(",")))),
-                timeout=whole(options.get("timeout")),
-                tries=whole(options.get("maxTries")),
-                processes=whole(count),
+                timeout=integer(options.get("timeout")),
+                tries=integer(options.get("maxTries")),
+                processes=integer(count),
             )
             for connection, _, queues, count in pools
             if queues

@@ -13,24 +13,24 @@ from laravel_queue_exporter.model.addresses import RedisAddress
 from laravel_queue_exporter.model.errors import SourceError
 from laravel_queue_exporter.model.locks import MAX_LOCKS, HeldLock, LocksReading, lock_name
 
-_CHECKS_A_SECOND = 100
-_COMMANDS_A_TRIP = 500
-_SWEEP_SLICE_SECONDS = 2
-# A million keys are swept in about 8 minutes.
-_STEPS_A_SECOND = 2
-_MAX_STEPS = 100
+_CHECKS_PER_SECOND = 100
+_COMMANDS_PER_TRIP = 500
+_SCAN_SLICE_SECONDS = 2
+# A million keys are scanned in about 8 minutes.
+_STEPS_PER_SECOND = 2
+_MAX_STEPS_PER_POLL = 100
 _OWNER_BYTES = 64
 _NO_EXPIRY, _NO_KEY = -1, -2
 
 
 class RedisLocks:
-    """Checks the keys that a sweep has found. `sweeps`: nobody else does, so nothing is offered."""
+    """Checks the keys that a scan has found. It scans by itself if no other collector offers it keys."""
 
     def __init__(self, address: RedisAddress, *, sweeps: bool) -> None:
         self._client = RedisClient(address)
         self._scan = Scan(self._client) if sweeps else None
         self._refusals = Refusals()
-        self._swept_at = 0.0
+        self._scanned_at = 0.0
         self._held: dict[str, HeldLock] = {}
         self._lock = threading.Lock()
         self._offered: dict[str, set[str]] = {"overlap": set(), "unique": set()}
@@ -39,7 +39,7 @@ class RedisLocks:
         self.spacing = 0.0
 
     def offer(self, keys: Iterable[str], scan_ended: bool) -> None:  # noqa: FBT001 - a KeysListener
-        """Each kind has its own room, so that a flood of unique locks hides no overlap lock."""
+        """Adds keys to check. Each kind has its own limit, so many unique locks hide no overlap lock."""
         with self._lock:
             for key in keys:
                 if key not in self._held and (name := lock_name(key)):
@@ -58,14 +58,14 @@ class RedisLocks:
         with self._lock:
             offered = {kind: keys.copy() for kind, keys in self._offered.items()}
         keys = list(dict.fromkeys([*self._held, *offered["overlap"], *offered["unique"]]))
-        lives = dict(zip(keys, self._refusals.run(self._run, [("PTTL", key) for key in keys]), strict=True))
-        alive = [key for key, life in lives.items() if isinstance(life, int) and life != _NO_KEY]
-        alive.sort(key=lambda key: (lives[key] != _NO_EXPIRY, "-overlap:" not in key))
+        ttls = dict(zip(keys, self._refusals.run(self._run, [("PTTL", key) for key in keys]), strict=True))
+        alive = [key for key, ttl in ttls.items() if isinstance(ttl, int) and ttl != _NO_KEY]
+        alive.sort(key=lambda key: (ttls[key] != _NO_EXPIRY, "-overlap:" not in key))
         kept = alive[:MAX_LOCKS]
-        endless = [key for key in kept if lives[key] == _NO_EXPIRY]
+        endless = [key for key in kept if ttls[key] == _NO_EXPIRY]
         owners = self._refusals.run(self._run, [("GETRANGE", key, 0, _OWNER_BYTES) for key in endless])
         held = {key: HeldLock(key=key, owner="", endless=False) for key in kept[len(endless) :]}
-        # A key that has just gone has no owner, and one of another type is no lock.
+        # A key that has just gone has no owner, and one of another type is not a lock.
         held |= {
             key: HeldLock(key=key, owner=owner.hex(), endless=True)
             for key, owner in zip(endless, owners, strict=True)
@@ -77,7 +77,7 @@ class RedisLocks:
             for kind, checked in offered.items():
                 self._offered[kind] -= checked
             capped = self._overflowing or self._overflowed
-        self.spacing = len(keys) / _CHECKS_A_SECOND
+        self.spacing = len(keys) / _CHECKS_PER_SECOND
         return LocksReading(locks=tuple(held.values()), capped=capped)
 
     def close(self) -> None:
@@ -85,8 +85,8 @@ class RedisLocks:
 
     def _run(self, commands: Sequence[Command]) -> list[Any]:
         replies = []
-        for start in range(0, len(commands), _COMMANDS_A_TRIP):
-            replies += self._client.run(commands[start : start + _COMMANDS_A_TRIP])
+        for start in range(0, len(commands), _COMMANDS_PER_TRIP):
+            replies += self._client.run(commands[start : start + _COMMANDS_PER_TRIP])
         # Under an ACL, SCAN shows the names of other apps' keys, but reading them is refused. That is normal.
         # The error leaves out the server's own text, because that can quote the key.
         if any(map(is_command_refusal, replies)):
@@ -96,7 +96,11 @@ class RedisLocks:
     def _scan_keys(self, scan: Scan) -> None:
         """The first scan goes at full speed, in slices."""
         now = time.monotonic()
-        steps = min((now - self._swept_at) * _STEPS_A_SECOND, _MAX_STEPS) if self.searched else math.inf
-        for step in scan.advance("*laravel[-_]*que*:*", max_steps=steps, max_seconds=_SWEEP_SLICE_SECONDS):
+        steps = (
+            min((now - self._scanned_at) * _STEPS_PER_SECOND, _MAX_STEPS_PER_POLL)
+            if self.searched
+            else math.inf
+        )
+        for step in scan.advance("*laravel[-_]*que*:*", max_steps=steps, max_seconds=_SCAN_SLICE_SECONDS):
             self.offer(step.names, step.is_last)
-        self._swept_at = now
+        self._scanned_at = now

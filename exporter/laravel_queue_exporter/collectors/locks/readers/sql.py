@@ -9,12 +9,12 @@ from laravel_queue_exporter.model.addresses import SqlAddress
 from laravel_queue_exporter.model.locks import LONGEST_KEY, MARKERS, MAX_LOCKS, HeldLock, LocksReading
 
 _SHARE = 0.001
-_LONGEST_SPACING = 900
+_MAX_SPACING_SECONDS = 900
 # A table cannot hold a lock with no expiry, so Laravel gives it a day.
-_DAY = 86_400
-# With less left, it cannot be told from a lock that was given some hours on purpose.
-_LEAST_LEFT = _DAY / 2
-_CLOCK_SLACK = 300
+_DAY_SECONDS = 86_400
+# With less time left, such a lock looks the same as one that was given some hours on purpose.
+_MIN_SECONDS_LEFT = _DAY_SECONDS / 2
+_CLOCK_SKEW_SECONDS = 300
 _NEW_SECONDS = 5
 
 
@@ -39,7 +39,7 @@ class DatabaseLocks:
 
     @property
     def spacing(self) -> float:
-        return min(self._budget.spacing, _LONGEST_SPACING)
+        return min(self._budget.spacing, _MAX_SPACING_SECONDS)
 
     def read(self) -> LocksReading:
         return self._client.read(self._read)
@@ -49,13 +49,13 @@ class DatabaseLocks:
 
     def _read(self, reads: Reads) -> LocksReading:
         now = int(reads.started)
-        rows = reads.rows(self._live, self._budget, now=now, soon=now + int(_LEAST_LEFT))
+        rows = reads.rows(self._live, self._budget, now=now, soon=now + int(_MIN_SECONDS_LEFT))
         locks = tuple(
             HeldLock(
                 key=str(key),
                 owner=str(owner),
-                endless=_LEAST_LEFT < expiration - now <= _DAY + _CLOCK_SLACK,
-                just_taken=expiration - now > _DAY - _NEW_SECONDS,
+                endless=_MIN_SECONDS_LEFT < expiration - now <= _DAY_SECONDS + _CLOCK_SKEW_SECONDS,
+                just_taken=expiration - now > _DAY_SECONDS - _NEW_SECONDS,
             )
             for key, owner, expiration in rows[:MAX_LOCKS]
             if isinstance(expiration, int | float)

@@ -1,4 +1,4 @@
-"""Which cache keys steer workers: pauses, maintenance mode and the restart signal."""
+"""The cache keys that control workers: pauses, maintenance mode and the restart signal."""
 
 import re
 from collections.abc import Iterable

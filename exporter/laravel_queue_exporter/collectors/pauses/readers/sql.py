@@ -12,8 +12,8 @@ from laravel_queue_exporter.model.addresses import SqlAddress
 
 # With the prefix unknown, a search reads every key.
 _SEARCH_SHARE = 0.0005
-# Less than it takes a stall to page.
-_HURRIED_PERIOD = 120
+# This is less than the time that a stall takes to page.
+_FAST_PERIOD_SECONDS = 120
 
 
 class DatabaseCacheKeys:
@@ -33,7 +33,7 @@ class DatabaseCacheKeys:
 
     def read(self, probes: Collection[str], *, hurry: bool) -> frozenset[str]:
         def read(reads: Reads) -> frozenset[str]:
-            spacing = min(self._budget.spacing, _HURRIED_PERIOD) if hurry else self._budget.spacing
+            spacing = min(self._budget.spacing, _FAST_PERIOD_SECONDS) if hurry else self._budget.spacing
             if time.monotonic() >= self._searched_at + spacing:
                 self._searched_at = time.monotonic()
                 rows = reads.rows(self._search, self._budget, now=int(reads.started))

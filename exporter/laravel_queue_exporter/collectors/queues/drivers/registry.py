@@ -17,7 +17,7 @@ from laravel_queue_exporter.model.settings import Connection
 
 
 class QueueDriver(Protocol):
-    """One store of queues. `search`, `count` and `look` run at the same time, each on one thread."""
+    """One store of queues. `discover`, `count` and `check_leases` run at once, each on its own thread."""
 
     def discover(self) -> DiscoveryResult:
         """Looks for what is not known yet: queues on Redis, reservations in a table."""
@@ -25,36 +25,36 @@ class QueueDriver(Protocol):
     def discovery_period(self, pace: Pace) -> float: ...
 
     def count(self, queues: Collection[QueueKey], seconds_ahead: float = 0, /) -> QueueCounts:
-        """Where the workers' clock says when a job is due, the store's is `seconds_ahead` of it."""
+        """Counts jobs. The workers' clock decides when one is due, and the store's is `seconds_ahead`."""
 
     def count_period(self, pace: Pace) -> float: ...
 
-    def check_leases(self, look: LeaseCheck, /) -> LeaseReading:
-        """Answers the lease watch. It has half a second."""
+    def check_leases(self, check: LeaseCheck, /) -> LeaseReading:
+        """Lists the leases that the check asks for. It must return within half a second."""
 
     def close(self) -> None: ...
 
 
-class _Row(NamedTuple):
+class _DriverEntry(NamedTuple):
     module: str
     class_name: str
-    # What the class takes after the address, given the connection and the prefixes.
+    # This builds the arguments that follow the address, from the connection and the prefixes.
     arguments: Callable[[Connection, Collection[str]], tuple[object, ...]]
 
 
-_DRIVERS: dict[Driver, _Row] = {
-    "redis": _Row("redis.driver", "RedisQueues", lambda _, prefixes: (prefixes,)),
-    "database": _Row("database.driver", "DatabaseQueues", lambda connection, _: (connection.table,)),
-    "sqs": _Row("sqs", "SqsQueues", lambda connection, _: (connection.queues,)),
-    "beanstalkd": _Row("beanstalkd.driver", "BeanstalkdQueues", lambda *_: ()),
+_DRIVERS: dict[Driver, _DriverEntry] = {
+    "redis": _DriverEntry("redis.driver", "RedisQueues", lambda _, prefixes: (prefixes,)),
+    "database": _DriverEntry("database.driver", "DatabaseQueues", lambda connection, _: (connection.table,)),
+    "sqs": _DriverEntry("sqs", "SqsQueues", lambda connection, _: (connection.queues,)),
+    "beanstalkd": _DriverEntry("beanstalkd.driver", "BeanstalkdQueues", lambda *_: ()),
 }
 
 
 def open_store(connection: Connection, prefixes: Collection[str]) -> QueueDriver:
-    """Connects to nothing until it is first read."""
-    row = _DRIVERS[connection.driver]
-    module = import_module(f"{__package__}.{row.module}")
-    store: QueueDriver = getattr(module, row.class_name)(
-        connection.address, *row.arguments(connection, prefixes)
+    """Creates the connection's driver, which connects only when it is first read."""
+    entry = _DRIVERS[connection.driver]
+    module = import_module(f"{__package__}.{entry.module}")
+    store: QueueDriver = getattr(module, entry.class_name)(
+        connection.address, *entry.arguments(connection, prefixes)
     )
     return store

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import boto3  # type: ignore[import-untyped]
 from botocore import config, exceptions  # type: ignore[import-untyped]
 
-from laravel_queue_exporter.collectors.queues.drivers.counted_store import CountedStore
+from laravel_queue_exporter.collectors.queues.drivers.count_only import CountOnlyDriver
 from laravel_queue_exporter.model.addresses import SqsAddress
 from laravel_queue_exporter.model.errors import SourceError
 from laravel_queue_exporter.model.names import DEFAULT_QUEUE, UNKNOWN_CLASS
@@ -24,9 +24,10 @@ _ATTRIBUTES = (
     "VisibilityTimeout",
 )
 _CONNECT_SECONDS, _READ_SECONDS = 2, 3
-# Each call is billed. In intervals: the pace while no job waits, and that for a queue that was refused.
-_DRAINED_PACE, _REFUSED_PACE = 3, 12
-# A short job is in flight for a moment only, so work that looks unattended is read again.
+# Each call is billed. So there are this many intervals between reads while no job is ready,
+# and between reads of a queue that is missing or denied.
+_DRAINED_INTERVALS, _REFUSED_INTERVALS = 3, 12
+# A short job is in flight for a moment only, so a queue with ready jobs and none in flight is read again.
 _MAX_READS = 3
 # A fixed period could fall in step with a worker's sleep, and never see it at work.
 _JITTER = 0.2
@@ -59,7 +60,7 @@ class _Refusal(NamedTuple):
 
 
 def queue_url(address: SqsAddress, name: str) -> str:
-    """As Laravel builds it: a URL stands as it is, and the suffix goes once, before `.fifo`."""
+    """Builds the URL as Laravel does. A full URL is kept, and the suffix is added once, before `.fifo`."""
     if "://" in name:
         return name
     stem = name.removesuffix(".fifo")
@@ -67,8 +68,8 @@ def queue_url(address: SqsAddress, name: str) -> str:
     return f"{address.prefix.rstrip('/')}/{bare}{address.suffix}{name[len(stem) :]}"
 
 
-class SqsQueues(CountedStore):
-    """Never lists queues, since an account holds those of other systems too."""
+class SqsQueues(CountOnlyDriver):
+    """Reads named queues. It never lists queues, because an account holds those of other systems too."""
 
     def __init__(self, address: SqsAddress, listed: Collection[str]) -> None:
         self._address = address
@@ -80,7 +81,7 @@ class SqsQueues(CountedStore):
 
     def count(self, queues: Collection[QueueKey], _seconds_ahead: float = 0) -> QueueCounts:
         self._drained = False
-        # Two names can mean one queue. It goes by the listed one, else by the shorter.
+        # Two names can mean one queue. The listed name is used, or else the shorter one.
         names = sorted((queue.name for queue in queues), key=lambda n: (n in self._listed, -len(n), n))
         urls = {queue_url(self._address, name): name for name in names}
         counts = {QueueKey("", name): self._count(url) for url, name in urls.items()}
@@ -105,7 +106,7 @@ class SqsQueues(CountedStore):
     def count_period(self, pace: Pace) -> float:
         self._interval = max(pace.interval, 1)
         if self._drained:
-            return self._interval * _DRAINED_PACE
+            return self._interval * _DRAINED_INTERVALS
         return self._interval * random.SystemRandom().uniform(1 - _JITTER, 1)
 
     def close(self) -> None:
@@ -115,7 +116,7 @@ class SqsQueues(CountedStore):
 
     def _count(self, url: str) -> QueueCount | None:
         refusal = self._refusals.get(url)
-        if refusal and time.monotonic() < refusal.at + self._interval * _REFUSED_PACE:
+        if refusal and time.monotonic() < refusal.at + self._interval * _REFUSED_INTERVALS:
             return None
         self._refusals.pop(url, None)
         for _ in range(_MAX_READS):

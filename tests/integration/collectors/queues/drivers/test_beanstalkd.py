@@ -23,8 +23,8 @@ class Reader:
         self.expiries = []
 
     def count(self, *known):
-        census = self.store.count([QueueKey("", name) for name in known])
-        counts = {queue.name: count for queue, count in census.queues.items()}
+        reading = self.store.count([QueueKey("", name) for name in known])
+        counts = {queue.name: count for queue, count in reading.queues.items()}
         for name, count in counts.items():
             self.expiries += [(name, e.job and e.job.uuid, e.attempt) for e in count.expiries]
         return counts
@@ -70,7 +70,7 @@ def hold(worker, reader):
 
 
 def wait_for_timeouts(count, *workers):
-    """The workers ask, since the server can overlook a deadline until its job's worker speaks."""
+    """The workers ask, since the server can overlook a deadline until its job's worker sends a command."""
     wait_for(lambda: {worker.stats()["job-timeouts"] for worker in workers} == {count})
 
 

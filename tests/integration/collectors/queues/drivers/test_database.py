@@ -6,7 +6,7 @@ import time
 import pytest
 import sqlalchemy
 
-from laravel_queue_exporter.collectors.queues.drivers.database.driver import DatabaseQueues as Backend
+from laravel_queue_exporter.collectors.queues.drivers.database.driver import DatabaseQueues as DatabaseDriver
 from laravel_queue_exporter.model.readings import Pace
 from laravel_queue_exporter.settings.addresses import parse_database_url
 from tests.support.laravel.app import LAB_JOB_CLASS
@@ -156,15 +156,15 @@ def test_a_large_table_is_counted_less_often_but_searched_within_half_a_lease(sq
         "INSERT INTO jobs (queue, payload, attempts, available_at, created_at) SELECT 'q' || (i % 20), '', "
         "0, 1, 1 FROM n"
     )
-    backend = Backend(parse_database_url(sqlite_database.url), "jobs")
+    driver = DatabaseDriver(parse_database_url(sqlite_database.url), "jobs")
 
     for _ in range(4):
-        backend.discover()
-        census = backend.count(())
+        driver.discover()
+        counts = driver.count(())
 
-    assert sum(count.ready for count in census.queues.values()) == 400_000
-    assert backend.count_period(Pace(interval=1, shortest_lease=4)) > 2
-    assert backend.discovery_period(Pace(interval=1, shortest_lease=4)) <= 2
+    assert sum(count.ready for count in counts.queues.values()) == 400_000
+    assert driver.count_period(Pace(interval=1, shortest_lease=4)) > 2
+    assert driver.discovery_period(Pace(interval=1, shortest_lease=4)) <= 2
 
 
 def test_a_breach_on_a_new_queue_does_not_wait_for_the_next_count(sqlite_database, start_daemon):

@@ -8,7 +8,7 @@ import yaml
 
 from laravel_queue_exporter.collectors.queues.drivers.redis import discovery as redis_discovery
 from laravel_queue_exporter.collectors.queues.drivers.redis import keys as redis_keys
-from laravel_queue_exporter.collectors.queues.drivers.redis.driver import RedisQueues as RedisBackend
+from laravel_queue_exporter.collectors.queues.drivers.redis.driver import RedisQueues as RedisDriver
 from laravel_queue_exporter.model.readings import QueueKey
 from laravel_queue_exporter.settings.addresses import parse_redis_url
 from tests.support.laravel.payloads import JOB_SECRET, encode, payload
@@ -218,11 +218,11 @@ def test_leases_that_do_not_change_are_not_fetched_again(redis_server, queues, w
 def test_a_queue_that_was_gone_for_a_while_is_found_again(redis_server, queues, cleanup, monkeypatch):
     monkeypatch.setattr(redis_keys, "_ABSENT_SECONDS", 0)
     grant("--redis-url", redis_server.url)
-    backend = RedisBackend(parse_redis_url(redis_server.url), [REDIS_PREFIX])
-    cleanup.callback(backend.close)
+    driver = RedisDriver(parse_redis_url(redis_server.url), [REDIS_PREFIX])
+    cleanup.callback(driver.close)
 
     def found():
-        return {queue.name for queue in backend.discover().queues}
+        return {queue.name for queue in driver.discover().queues}
 
     queues.ready(queue="import")
     assert (found(), found()) == ({"import"}, set())
@@ -232,31 +232,31 @@ def test_a_queue_that_was_gone_for_a_while_is_found_again(redis_server, queues, 
     assert found() == {"import"}
 
 
-def test_a_large_keyspace_is_swept_for_horizon_only_now_and_then(redis_server, cleanup, monkeypatch):
+def test_a_large_keyspace_is_scanned_for_horizon_only_now_and_then(redis_server, cleanup, monkeypatch):
     monkeypatch.setattr(redis_discovery, "_SMALL_KEYSPACE_STEPS", 0)
     redis_server.client.mset({"hz:masters": 1, "illuminate:queue:restart": 1})
     grant("--redis-url", redis_server.url)
-    backend = RedisBackend(parse_redis_url(redis_server.url), [REDIS_PREFIX])
-    cleanup.callback(backend.close)
+    driver = RedisDriver(parse_redis_url(redis_server.url), [REDIS_PREFIX])
+    cleanup.callback(driver.close)
 
-    assert backend.discover().other_keys == {"hz:masters", "illuminate:queue:restart"}
-    assert backend.discover().other_keys == {"illuminate:queue:restart"}
+    assert driver.discover().other_keys == {"hz:masters", "illuminate:queue:restart"}
+    assert driver.discover().other_keys == {"illuminate:queue:restart"}
     monkeypatch.setattr(redis_discovery, "_NARROW_SECONDS", 0)
-    assert "hz:masters" in backend.discover().other_keys
+    assert "hz:masters" in driver.discover().other_keys
 
 
 def test_jobs_that_are_not_due_are_counted_again_only_when_the_last_count_may_be_wrong(
     redis_server, queues, cleanup
 ):
     grant("--redis-url", redis_server.url)
-    backend, key = (
-        RedisBackend(parse_redis_url(redis_server.url), [REDIS_PREFIX]),
+    driver, key = (
+        RedisDriver(parse_redis_url(redis_server.url), [REDIS_PREFIX]),
         QueueKey(REDIS_PREFIX, "default"),
     )
-    cleanup.callback(backend.close)
+    cleanup.callback(driver.close)
 
     def not_due():
-        return backend.count([key]).queues[key].not_due_within
+        return driver.count([key]).queues[key].not_due_within
 
     for due_in in (600, 3600, 3600):
         queues.delayed(due_in=due_in)
@@ -308,13 +308,13 @@ def test_a_lease_that_ended_is_not_listed_again_from_a_set_too_large_to_read_who
 
     oldest, _, _ = reserve(30), reserve(20), reserve(10)
     grant("--redis-url", redis_server.url)
-    backend, key = (
-        RedisBackend(parse_redis_url(redis_server.url), [REDIS_PREFIX]),
+    driver, key = (
+        RedisDriver(parse_redis_url(redis_server.url), [REDIS_PREFIX]),
         QueueKey(REDIS_PREFIX, "default"),
     )
 
     def listed():
-        [(_, listing)] = backend.count([key]).leases.listings
+        [(_, listing)] = driver.count([key]).leases.listings
         return [lease.job.uuid for lease in listing.leases]
 
     assert [listed() for _ in range(4)] == [[oldest["uuid"]]] * 4
@@ -322,4 +322,4 @@ def test_a_lease_that_ended_is_not_listed_again_from_a_set_too_large_to_read_who
     reserve(0)
 
     assert oldest["uuid"] not in listed()
-    backend.close()
+    driver.close()

@@ -60,8 +60,8 @@ def calls(sqs, monkeypatch):
     return made
 
 
-def readable(census):
-    return {queue.name: count for queue, count in census.queues.items() if count}
+def readable(counts):
+    return {queue.name: count for queue, count in counts.queues.items() if count}
 
 
 @pytest.mark.parametrize(
@@ -87,13 +87,13 @@ def test_it_counts_named_queues_and_only_asks_for_their_attributes(sqs, suffix, 
     sqs.create_queue(f"strangers{suffix}", 1)
     _, count = watch("mail", "orders.fifo")
 
-    census = count(url)
+    counts = count(url)
 
     figures = {
-        name: (c.ready, c.delayed, c.reserved, c.lease_seconds) for name, c in readable(census).items()
+        name: (c.ready, c.delayed, c.reserved, c.lease_seconds) for name, c in readable(counts).items()
     }
     assert figures == {"mail": (2, 1, 1, 120), "orders.fifo": (0, 0, 0, 30)}
-    assert census.unseen == ()
+    assert counts.unseen == ()
     assert sorted(calls) == [("GetQueueAttributes", name) for name in ("default", "mail", "orders")]
 
 
@@ -102,10 +102,10 @@ def test_a_missing_queue_is_named_and_not_asked_for_at_every_poll(sqs, suffix, w
     _, count = watch("mail", "typo")
 
     count()
-    census = count()
+    counts = count()
 
-    assert set(readable(census)) == {"mail"}
-    assert [(u.what, u.why) for u in census.unseen] == [
+    assert set(readable(counts)) == {"mail"}
+    assert [(u.what, u.why) for u in counts.unseen] == [
         ("The SQS queue typo", f"it does not exist ({sqs.prefix}/typo{suffix})")
     ]
     assert [name for _, name in calls].count("typo") == 1

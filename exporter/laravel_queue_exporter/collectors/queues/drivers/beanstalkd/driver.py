@@ -10,8 +10,12 @@ import greenstalk
 
 from laravel_queue_exporter.clients.error_text import failure_text
 from laravel_queue_exporter.clients.sql.load_budget import LoadBudget
-from laravel_queue_exporter.collectors.queues.drivers.beanstalkd.jobs import JobStats, JobWatch, Taken
-from laravel_queue_exporter.collectors.queues.drivers.counted_store import CountedStore
+from laravel_queue_exporter.collectors.queues.drivers.beanstalkd.jobs import (
+    JobStats,
+    JobTracker,
+    ReservedJobs,
+)
+from laravel_queue_exporter.collectors.queues.drivers.count_only import CountOnlyDriver
 from laravel_queue_exporter.model.addresses import BeanstalkdAddress
 from laravel_queue_exporter.model.errors import SourceError
 from laravel_queue_exporter.model.readings import Pace, QueueCount, QueueCounts, QueueKey, ReadyRows
@@ -35,14 +39,14 @@ class _Tube:
     ttr: int | None  # This is from a recent job, because a tube has no TTR of its own.
 
 
-class BeanstalkdQueues(CountedStore):
-    """It has one connection, which the server counts as a watcher of `default`."""
+class BeanstalkdQueues(CountOnlyDriver):
+    """Reads one server over one connection, which the server counts as a watcher of `default`."""
 
     def __init__(self, address: BeanstalkdAddress) -> None:
         self._address = address
         self._client: greenstalk.Client[bytes] | None = None
-        self._run: tuple[int, str | None] | None = None
-        self._jobs: JobWatch | None = None
+        self._process: tuple[int, str | None] | None = None
+        self._jobs: JobTracker | None = None
         self._tubes: dict[str, _Tube] = {}
         self._budget = LoadBudget(_BUSY_SHARE)
         self._has_workers = False
@@ -53,16 +57,16 @@ class BeanstalkdQueues(CountedStore):
             if self._client is None:
                 client = socket.create_connection((self._address.host, self._address.port), _TIMEOUT)
                 self._client = greenstalk.Client(client, encoding=None)
-            census = self._census(self._client, queues)
+            counts = self._read_counts(self._client, queues)
         except (OSError, greenstalk.Error, AssertionError, ValueError, KeyError) as error:
             self.close()
             self._has_workers = False
             raise SourceError(_explain(error)) from None
         self._budget.record(time.monotonic() - started)
-        return census
+        return counts
 
     def count_period(self, pace: Pace) -> float:
-        """Every second while a lease can run out, unless the tubes are too many for that."""
+        """Polls every second while a lease can run out, unless there are too many tubes for that."""
         return min(max(self._budget.spacing, 1), pace.interval) if self._has_workers else pace.interval
 
     def close(self) -> None:
@@ -70,25 +74,25 @@ class BeanstalkdQueues(CountedStore):
         if client:
             client.close()
 
-    def _census(self, client: greenstalk.Client[bytes], queues: Collection[QueueKey]) -> QueueCounts:
+    def _read_counts(self, client: greenstalk.Client[bytes], queues: Collection[QueueKey]) -> QueueCounts:
         server = client.stats()
-        if (run := (server["pid"], server.get("id"))) != self._run or self._jobs is None:
-            self._run, self._jobs, self._tubes = run, JobWatch(server), {}
+        if (process := (server["pid"], server.get("id"))) != self._process or self._jobs is None:
+            self._process, self._jobs, self._tubes = process, JobTracker(server), {}
         jobs, self._has_workers = self._jobs, server["current-workers"] > 0
-        jobs.follow(client, server)
+        jobs.begin_poll(client, server)
         names, tubes = client.tubes(), {}
         for name in names[:_MAX_TUBES]:
             with contextlib.suppress(greenstalk.NotFoundError):
                 tubes[name] = _read_tube(client, jobs, name, self._tubes.get(name))
-        jobs.search(
+        jobs.find_reserved(
             client,
             {
-                str(tube.stats["name"]): Taken(reserved, tube.head.stats["id"] if tube.head else None)
+                str(tube.stats["name"]): ReservedJobs(reserved, tube.head.stats["id"] if tube.head else None)
                 for tube in tubes.values()
                 if (reserved := tube.stats["current-jobs-reserved"])
             },
         )
-        expiries = jobs.expiries(client)
+        expiries = jobs.end_poll(client)
         running = {job.tube: job for job in jobs.running.values()}
         for name, tube in tubes.items():
             if sample := tube.head or running.get(str(tube.stats["name"])):
@@ -99,8 +103,8 @@ class BeanstalkdQueues(CountedStore):
         counts |= dict.fromkeys(names[_MAX_TUBES:])
         counts |= {name: _count(tube, running.get(str(tube.stats["name"]))) for name, tube in tubes.items()}
         # greenstalk reads a name such as 007 as a number.
-        spelled = {str(tube.stats["name"]): name for name, tube in tubes.items()}
-        for name, found in ((spelled.get(tube, tube), found) for tube, found in expiries.items()):
+        real_names = {str(tube.stats["name"]): name for name, tube in tubes.items()}
+        for name, found in ((real_names.get(tube, tube), found) for tube, found in expiries.items()):
             count = counts.get(name) or _NO_TUBE
             counts[name] = replace(
                 count,
@@ -115,16 +119,16 @@ class BeanstalkdQueues(CountedStore):
         )
 
 
-def _read_tube(client: greenstalk.Client[bytes], jobs: JobWatch, name: str, before: _Tube | None) -> _Tube:
+def _read_tube(client: greenstalk.Client[bytes], jobs: JobTracker, name: str, before: _Tube | None) -> _Tube:
     stats = client.stats_tube(name)
     head, ready_since = None, 0.0
     # Only a peek names the next job, and it sends the whole payload. So a job is kept while it waits.
     if before and before.head and stats["current-jobs-ready"]:
-        job = jobs.examine(client, before.head.stats["id"])
+        job = jobs.read_stats(client, before.head.stats["id"])
         if job and job.stats["state"] == "ready" and job.stats["reserves"] == before.head.stats["reserves"]:
             head, ready_since = job, before.head_ready_since
     wants_head = stats["current-jobs-ready"] and head is None
-    # An old job that falls due is far from the ids that a search tries, so it is noted beforehand.
+    # An old job that falls due is far from the ids that `find_reserved` tries, so it is noted early.
     wants_delayed = stats["current-jobs-delayed"] not in {0, before and before.stats["current-jobs-delayed"]}
     if wants_head or wants_delayed:
         # `use` creates a tube and keeps it alive. This one holds jobs, and is left at once.
@@ -144,19 +148,19 @@ def _read_tube(client: greenstalk.Client[bytes], jobs: JobWatch, name: str, befo
 
 
 def _ready_seconds(job: greenstalk.StatsJob) -> int:
-    """A job's age runs from its put, and does not tell when it was released, freed or kicked."""
+    """Returns 0 for a job that was released, freed or kicked, because its age only counts from its put."""
     return 0 if job["reserves"] or job["kicks"] else max(job["age"] - job["delay"], 0)
 
 
 def _deleted(before: greenstalk.StatsTube, now: greenstalk.StatsTube) -> int | None:
-    """None if the tube may have been dropped and made again, which resets its counters."""
+    """Counts deleted jobs. Returns None if the tube may have been recreated, which resets its counters."""
     put, deleted = now["total-jobs"] - before["total-jobs"], now["cmd-delete"] - before["cmd-delete"]
-    lasting = before["name"] == greenstalk.DEFAULT_TUBE or before["total-jobs"] or _held(before)
-    adds_up = min(put, deleted) >= 0 and _held(now) == _held(before) + put - deleted
-    return deleted if lasting and adds_up else None
+    never_dropped = before["name"] == greenstalk.DEFAULT_TUBE or before["total-jobs"] or _job_count(before)
+    adds_up = min(put, deleted) >= 0 and _job_count(now) == _job_count(before) + put - deleted
+    return deleted if never_dropped and adds_up else None
 
 
-def _held(tube: greenstalk.StatsTube) -> int:
+def _job_count(tube: greenstalk.StatsTube) -> int:
     waiting = tube["current-jobs-ready"] + tube["current-jobs-delayed"]
     return waiting + tube["current-jobs-reserved"] + tube["current-jobs-buried"]
 
@@ -164,14 +168,14 @@ def _held(tube: greenstalk.StatsTube) -> int:
 def _count(tube: _Tube, running: JobStats | None) -> QueueCount:
     stats, head = tube.stats, tube.head
     # A tube that keeps up has no next job, so a running one shows its class's timeout. It is not waiting.
-    stand_in = replace(running.job, created_at=None) if running and running.job else None
+    running_job = replace(running.job, created_at=None) if running and running.job else None
     return QueueCount(
         ready=stats["current-jobs-ready"],
         delayed=stats["current-jobs-delayed"],
         reserved=stats["current-jobs-reserved"],
         expired=0,
         waiting=ReadyRows(head_id=head.stats["id"], since=tube.head_ready_since) if head else None,
-        next_job=head.job if head else stand_in,
+        next_job=head.job if head else running_job,
         next_job_unreadable=head is not None and head.job is None,
         completed=tube.completed,
         lease_seconds=tube.ttr,

@@ -12,8 +12,8 @@ from laravel_queue_exporter.model.addresses import SqlAddress
 from laravel_queue_exporter.model.readings import Job, QueueCount, QueueCounts, QueueKey, ReadyRows
 from laravel_queue_exporter.model.snapshot import MostAttempts
 
-# The scan's share of one core of the database.
-_SHARE = 0.005
+# The scan may use this share of one core of the database.
+_SCAN_SHARE = 0.005
 _MAX_QUEUES = 10_000
 # Below this no column is near its limit, so its type is not looked up.
 _MANY_ATTEMPTS = 100
@@ -26,7 +26,7 @@ class DatabaseCounts:
 
     def __init__(self, address: SqlAddress, table: str) -> None:
         self.client = SqlClient(address, table, deadline=30, replica_refusal=JobsOnReplica(table).refusal)
-        self.budget = LoadBudget(_SHARE)
+        self.budget = LoadBudget(_SCAN_SHARE)
         self._payloads = Payloads(table, self.client.dialect)
         self._heads: dict[int, Job | None] = {}
         self._sizes: dict[str, int] = {}
@@ -52,7 +52,7 @@ class DatabaseCounts:
                 func.min(case((ready, row.id))).label("head_id"),
                 func.min(case((ready, ready_at))).label("since"),
                 func.count(case((row.id > bindparam("newest_id"), row.id))).label("added"),
-                # Both in one number, so that the id is that of the same row.
+                # The attempts and the id go into one number, so that both come from the same row.
                 func.max(
                     case(
                         (row.attempts >= _MANY_ATTEMPTS, capped * literal_column(str(_ID_SPAN)) + row.id),
@@ -77,18 +77,18 @@ class DatabaseCounts:
         self._heads = known | dict(self._payloads.read(reads, head_ids - known.keys()))
         if self._bounded_columns and any(row.most_retried >= _MANY_ATTEMPTS * _ID_SPAN for row in rows):
             self._read_attempts_limit(reads)
-        census = QueueCounts(
+        counts = QueueCounts(
             at=reads.started,
             whole_store=True,
             queues={QueueKey("", str(row.queue)): self._count(row) for row in rows},
         )
         self._sizes = {row.queue: row.size for row in rows}
         self._newest_id = max((row.newest_id for row in rows), default=0)
-        return census
+        return counts
 
     def _count(self, row: SqlRow) -> QueueCount:
         # Workers take the lowest id, so while an older row waits, every row added since is still here.
-        outlasted = row.ready and row.head_id <= self._newest_id and row.queue in self._sizes
+        older_row_waits = row.ready and row.head_id <= self._newest_id and row.queue in self._sizes
         attempts, row_id = divmod(int(row.most_retried), _ID_SPAN)
         limit = self._limit if attempts >= _MANY_ATTEMPTS else None
         return QueueCount(
@@ -98,7 +98,7 @@ class DatabaseCounts:
             waiting=ReadyRows(head_id=row.head_id, since=float(row.since)) if row.ready else None,
             next_job=self._heads.get(row.head_id),
             next_job_unreadable=row.head_id in self._heads and self._heads[row.head_id] is None,
-            completed=self._sizes[row.queue] + row.added - row.size if outlasted else None,
+            completed=self._sizes[row.queue] + row.added - row.size if older_row_waits else None,
             most_attempts=MostAttempts(attempts=attempts, limit=limit, row_id=row_id) if limit else None,
         )
 

@@ -24,11 +24,11 @@ from laravel_queue_exporter.model.readings import (
 )
 from laravel_queue_exporter.model.snapshot import Unseen
 
-# A search reads every row. This is its share of one core of the database.
-_SEARCH_SHARE = 0.0025
-_LONGEST_PERIOD = 300
-# Laravel's own default, where `retry_after` is not known.
-_ASSUMED_LEASE = 60
+# Discovery reads every row. It may use this share of one core of the database.
+_DISCOVERY_SHARE = 0.0025
+_MAX_PERIOD_SECONDS = 300
+# This is Laravel's own default. It is used where `retry_after` is not known.
+_DEFAULT_LEASE_SECONDS = 60
 _MAX_LEASES = 50_000
 
 
@@ -40,7 +40,7 @@ class DatabaseQueues:
         self._discovery_client = SqlClient(address, table, deadline=15, replica_refusal=refusal)
         self._counts = DatabaseCounts(address, table)
         self._check_client = SqlClient(address, table, deadline=5, replica_refusal=refusal)
-        self._search_budget = LoadBudget(_SEARCH_SHARE)
+        self._discovery_budget = LoadBudget(_DISCOVERY_SHARE)
         self._leases: dict[str, Lease] = {}
 
         row = jobs_table(table).c
@@ -52,27 +52,27 @@ class DatabaseQueues:
         self._payloads = Payloads(table, self._discovery_client.dialect)
 
     def discover(self) -> DiscoveryResult:
-        return self._discovery_client.read(self._search)
+        return self._discovery_client.read(self._discover)
 
     def discovery_period(self, pace: Pace) -> float:
         # Whatever it costs, each reservation has to be seen before it runs out.
-        lease = _ASSUMED_LEASE if math.isinf(pace.shortest_lease) else pace.shortest_lease
-        return max(min(self._search_budget.spacing, lease / 2, _LONGEST_PERIOD), 1)
+        lease = _DEFAULT_LEASE_SECONDS if math.isinf(pace.shortest_lease) else pace.shortest_lease
+        return max(min(self._discovery_budget.spacing, lease / 2, _MAX_PERIOD_SECONDS), 1)
 
     def count(self, _queues: Collection[QueueKey], seconds_ahead: float = 0) -> QueueCounts:
-        """The table names its own queues."""
+        """Counts every queue in the table, so it needs no list of queues."""
         return self._counts.read(seconds_ahead)
 
     def count_period(self, pace: Pace) -> float:
-        return max(pace.interval, min(self._counts.budget.spacing, _LONGEST_PERIOD))
+        return max(pace.interval, min(self._counts.budget.spacing, _MAX_PERIOD_SECONDS))
 
-    def check_leases(self, look: LeaseCheck) -> LeaseReading:
+    def check_leases(self, check: LeaseCheck) -> LeaseReading:
         def read(reads: Reads) -> LeaseReading:
-            ids = sorted(row_id for ids in look.rows.values() for row_id in ids)
+            ids = sorted(row_id for ids in check.rows.values() for row_id in ids)
             rows = [row for some in batches(ids) for row in reads.rows(self._reserved_by_id, ids=some)]
             ended, leases = reads.ended, self._leases_of(reads, rows)
             listings = (
-                (queue, Listing(tuple(leases[queue]), row_ids=ids)) for queue, ids in look.rows.items()
+                (queue, Listing(tuple(leases[queue]), row_ids=ids)) for queue, ids in check.rows.items()
             )
             return LeaseReading(started=reads.started, ended=ended, listings=tuple(listings))
 
@@ -82,8 +82,8 @@ class DatabaseQueues:
         for client in (self._discovery_client, self._counts.client, self._check_client):
             client.close()
 
-    def _search(self, reads: Reads) -> DiscoveryResult:
-        rows = reads.rows(self._all_reserved, self._search_budget)
+    def _discover(self, reads: Reads) -> DiscoveryResult:
+        rows = reads.rows(self._all_reserved, self._discovery_budget)
         ended, leases = reads.ended, self._leases_of(reads, rows)
         self._leases = {lease.key: lease for held in leases.values() for lease in held}
         whole = len(rows) < _MAX_LEASES

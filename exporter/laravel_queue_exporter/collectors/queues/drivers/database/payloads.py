@@ -10,8 +10,8 @@ from laravel_queue_exporter.clients.sql.client import Reads, named_table
 from laravel_queue_exporter.clients.sql.dialects import SqlDialect
 from laravel_queue_exporter.model.readings import Job
 
-_IDS_A_QUERY = 500
-_CHARACTERS = 4096
+_IDS_PER_QUERY = 500
+_MAX_CHARACTERS = 4096
 
 
 def jobs_table(name: str) -> TableClause:
@@ -22,7 +22,7 @@ def jobs_table(name: str) -> TableClause:
 
 def batches(ids: Iterable[int]) -> Iterator[list[int]]:
     ordered = sorted(ids)
-    return (ordered[start : start + _IDS_A_QUERY] for start in range(0, len(ordered), _IDS_A_QUERY))
+    return (ordered[start : start + _IDS_PER_QUERY] for start in range(0, len(ordered), _IDS_PER_QUERY))
 
 
 class Payloads:
@@ -31,12 +31,12 @@ class Payloads:
     def __init__(self, table: str, dialect: SqlDialect) -> None:
         row = jobs_table(table).c
         size = getattr(func, dialect.bytes_function)(row.payload)
-        columns = select(row.id, func.substr(row.payload, 1, _CHARACTERS), size)
+        columns = select(row.id, func.substr(row.payload, 1, _MAX_CHARACTERS), size)
         self._by_id = columns.where(row.id.in_(bindparam("ids", expanding=True)))
 
     def read(self, reads: Reads, ids: Iterable[int]) -> Iterator[tuple[int, Job | None]]:
-        """The job of each row that is still there; None if it is unreadable."""
+        """Yields the id and job of each row that still exists. An unreadable job is None."""
         for some in batches(ids):
             for row_id, start, size in reads.rows(self._by_id, ids=some):
-                job = read_job_start(start, _CHARACTERS) if isinstance(start, str) else None
+                job = read_job_start(start, _MAX_CHARACTERS) if isinstance(start, str) else None
                 yield row_id, replace(job, payload_bytes=size) if job else None

@@ -63,37 +63,37 @@ class RedisQueues:
 
     def count(self, queues: Collection[QueueKey], seconds_ahead: float = 0) -> QueueCounts:
         if not self._discovery_client.clustered:
-            return self._census(queues, seconds_ahead)
+            return self._read_counts(queues, seconds_ahead)
         self._hash_tags.note_asked(queues)
         stored = self._hash_tags.stored(set(queues))
-        # The first is the one that has been watched for longest, so the clock stays the same.
+        # The first queue has been watched for longest, so the clock stays the same.
         self._cluster.use_clock_of(next((queue_key(stored[q]) for q in queues if q in stored), None))
-        census = self._census(stored.values(), seconds_ahead)
+        counts = self._read_counts(stored.values(), seconds_ahead)
         return replace(
-            census,
-            queues=dict.fromkeys(queues) | {queue: census.queues[name] for queue, name in stored.items()},
-            leases=census.leases and _renamed(census.leases, stored),
-            unseen=(*census.unseen, *self._hash_tags.faults(self._count_client, stored)),
+            counts,
+            queues=dict.fromkeys(queues) | {queue: counts.queues[name] for queue, name in stored.items()},
+            leases=counts.leases and _with_app_names(counts.leases, stored),
+            unseen=(*counts.unseen, *self._hash_tags.unreachable_jobs(self._count_client, stored)),
         )
 
     def count_period(self, pace: Pace) -> float:
         return min(pace.interval, max(pace.shortest_lease / 2, 1))
 
-    def check_leases(self, look: LeaseCheck) -> LeaseReading:
+    def check_leases(self, check: LeaseCheck) -> LeaseReading:
         if not self._discovery_client.clustered:
-            return self._reserved.check_leases(self._check_client, look)
-        stored = self._hash_tags.stored(look.due.union(look.newest))
-        newest = {name: look.newest[queue] for queue, name in stored.items() if queue in look.newest}
-        due = frozenset(name for queue, name in stored.items() if queue in look.due)
-        return _renamed(
-            self._reserved.check_leases(self._check_client, replace(look, newest=newest, due=due)), stored
+            return self._reserved.check_leases(self._check_client, check)
+        stored = self._hash_tags.stored(check.due.union(check.newest))
+        newest = {name: check.newest[queue] for queue, name in stored.items() if queue in check.newest}
+        due = frozenset(name for queue, name in stored.items() if queue in check.due)
+        return _with_app_names(
+            self._reserved.check_leases(self._check_client, replace(check, newest=newest, due=due)), stored
         )
 
     def close(self) -> None:
         for client in (self._discovery_client, self._count_client, self._check_client):
             client.close()
 
-    def _census(self, queues: Collection[QueueKey], seconds_ahead: float) -> QueueCounts:
+    def _read_counts(self, queues: Collection[QueueKey], seconds_ahead: float) -> QueueCounts:
         client = self._count_client
         now = client.now()
         due_by = now - seconds_ahead
@@ -168,7 +168,7 @@ class RedisQueues:
             reserved=sizes.reserved,
             expired=min(sizes.expired, sizes.reserved),
             waiting=waiting,
-            started=state.taken if state and state.outlasted else None,
+            started=state.taken if state and state.taken_is_exact else None,
             delayed_burst=burst,
             not_due_within=not_due,
             next_job=state.job if state else None,
@@ -176,6 +176,6 @@ class RedisQueues:
         )
 
 
-def _renamed(reading: LeaseReading, stored: Mapping[QueueKey, QueueKey]) -> LeaseReading:
+def _with_app_names(reading: LeaseReading, stored: Mapping[QueueKey, QueueKey]) -> LeaseReading:
     queues = {name: queue for queue, name in stored.items()}
     return replace(reading, listings=tuple((queues[name], listing) for name, listing in reading.listings))

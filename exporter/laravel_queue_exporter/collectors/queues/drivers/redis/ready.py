@@ -1,6 +1,6 @@
-"""Follows how jobs move through ready lists, which hold no time at which a job became ready.
+"""Follows how jobs move through ready lists, which do not store when a job became ready.
 
-The last entry of a list is remembered. Its place at the next reading says how many jobs were taken.
+The last entry of a list is kept as a marker. Its position at the next reading shows how many jobs were taken.
 """
 
 from collections.abc import Mapping
@@ -11,11 +11,11 @@ from laravel_queue_exporter.clients.redis.client import UNKNOWN_PAYLOAD_BYTES, C
 from laravel_queue_exporter.clients.redis.refusals import Refusals
 from laravel_queue_exporter.model.readings import Job, QueueKey
 
-_BYTES_A_POLL = 4_000_000
-_MARKER_BYTES = 16_000_000
+_MAX_BYTES_PER_POLL = 4_000_000
+_MAX_MARKER_BYTES = 16_000_000
 # A tail that proved too large to keep is left alone for this many polls.
-_TAIL_REST = 60
-# How far from the tail to look for the marker: under a millisecond of the server's time.
+_LARGE_TAIL_DELAY_POLLS = 60
+# The marker is searched for this far from the tail, which takes the server under a millisecond.
 _MAX_ARRIVALS = 20_000
 
 
@@ -27,10 +27,10 @@ class ListState:
     head: str | None = None
     job: Job | None = None
     taken: int | None = None
-    outlasted: bool = False  # Some job of the last reading is still there, so `taken` is all that were.
+    taken_is_exact: bool = False  # A job from the last reading is still there, so none passed unseen.
     payload_bytes: int = UNKNOWN_PAYLOAD_BYTES
     marker: bytes | None = None
-    tail_rests_until: int = 0
+    next_tail_poll: int = 0
     poll: int = 0
 
 
@@ -43,21 +43,21 @@ class ReadyLists:
         self._refusals = Refusals()
 
     def read(self, client: RedisClient, lengths: Mapping[QueueKey, int]) -> dict[QueueKey, ListState]:
-        """The lists that are not empty, less any whose payloads are too large to read this time."""
+        """Reads the lists that are not empty, except any whose payloads are too large for this poll."""
         self._poll += 1
         known = {q: self._states.get(q, ListState(length=0)) for q, length in lengths.items() if length}
-        # A failed reading leaves a gap in the sum of jobs taken, so the markers go with it.
+        # A failed reading leaves a gap in the sum of jobs taken, so it must drop the markers too.
         self._states = {}
         states = self._read_heads(client, self._within_budget(known), lengths)
         moved = [q for q, new in states.items() if (new.head, new.length) != (known[q].head, known[q].length)]
         states |= self._read_tails(
-            client, {q: (known[q], states[q]) for q in moved}, _MARKER_BYTES // (len(known) or 1)
+            client, {q: (known[q], states[q]) for q in moved}, _MAX_MARKER_BYTES // (len(known) or 1)
         )
         self._states = known | states
         return states
 
     def _within_budget(self, known: Mapping[QueueKey, ListState]) -> dict[QueueKey, ListState]:
-        chosen, budget = {}, _BYTES_A_POLL
+        chosen, budget = {}, _MAX_BYTES_PER_POLL
         share = budget // (len(known) or 1)
         for queue, state in sorted(known.items(), key=lambda pair: pair[1].poll):
             if not state.poll or state.payload_bytes <= share:
@@ -86,7 +86,7 @@ class ReadyLists:
                 head=head,
                 job=job,
                 taken=0 if old.head else None,
-                outlasted=head == old.head and old.poll == self._poll - 1,
+                taken_is_exact=head == old.head and old.poll == self._poll - 1,
                 payload_bytes=len(payload),
                 poll=self._poll,
             )
@@ -99,7 +99,7 @@ class ReadyLists:
         marked = {
             queue
             for queue, (_, new) in moved.items()
-            if new.payload_bytes <= marker_bytes and new.tail_rests_until <= self._poll
+            if new.payload_bytes <= marker_bytes and new.next_tail_poll <= self._poll
         }
         lpos_refused = self._refusals.pending("LPOS")
         old_markers = {q: old.marker for q, (old, _) in moved.items() if old.marker and not lpos_refused}
@@ -117,11 +117,11 @@ class ReadyLists:
         positions = {}
         states = {}
         for queue, (old, new) in moved.items():
-            taken, outlasted = None, False
+            taken, taken_is_exact = None, False
             if queue in old_markers:
                 position = positions[queue] = next(replies)
                 taken = _taken(old.length, position, new.length)
-                outlasted = isinstance(position, int) and old.poll == self._poll - 1
+                taken_is_exact = isinstance(position, int) and old.poll == self._poll - 1
             marker, length = None, new.length
             if queue in marked:
                 marker, length = client.require(next(replies)), client.require(next(replies))
@@ -130,9 +130,9 @@ class ReadyLists:
                 new,
                 length=length,
                 taken=taken,
-                outlasted=outlasted,
+                taken_is_exact=taken_is_exact,
                 marker=None if too_large else marker,
-                tail_rests_until=self._poll + _TAIL_REST if too_large else new.tail_rests_until,
+                next_tail_poll=self._poll + _LARGE_TAIL_DELAY_POLLS if too_large else new.next_tail_poll,
             )
         self._refusals.record("LPOS", *positions.values())
         return states
@@ -141,5 +141,5 @@ class ReadyLists:
 def _taken(old_length: int, position: object, length: int) -> int | None:
     if isinstance(position, int):
         return max(old_length - 1 - position, 0)
-    # Anything but a plain miss is a refusal: LPOS needs Redis 6.0.6, and a place in the ACL.
+    # Anything but a plain miss is a refusal: LPOS needs Redis 6.0.6, and the ACL must allow it.
     return old_length if position is None and length <= _MAX_ARRIVALS else None

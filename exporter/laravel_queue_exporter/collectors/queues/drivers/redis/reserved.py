@@ -9,23 +9,23 @@ from typing import Any
 from laravel_queue_exporter.clients.payloads import digest, read_job
 from laravel_queue_exporter.clients.redis.client import Command, RedisClient, seconds
 from laravel_queue_exporter.collectors.queues.drivers.redis.reserved_sizes import (
-    Portion,
+    ReadLimit,
     SetSizes,
     reserved_key,
 )
 from laravel_queue_exporter.model.readings import Lease, LeaseCheck, LeaseReading, Listing, QueueKey
 
-_BYTES_A_POLL = 8_000_000
-_BYTES_A_LOOK = 16_000_000
+_MAX_BYTES_PER_POLL = 8_000_000
+_MAX_BYTES_PER_CHECK = 16_000_000
 
 
 @dataclass(frozen=True, slots=True)
 class _LastRead:
     listing: Listing
     reserved: int
-    # The probe's count before a reading that repeated the one before it. One reading is not enough:
+    # The probe's count, once two readings in a row have matched. One reading is not enough, because
     # another job can take a lease's place within the same second, leaving every count as it was.
-    settled_probe: int | None
+    stable_probe: int | None
 
 
 class ReservedSets:
@@ -36,7 +36,7 @@ class ReservedSets:
         self._last: dict[QueueKey, _LastRead] = {}
 
     def change_probe(self, queue: QueueKey) -> Command | None:
-        """A count that, with the set's size, shows whether the last listing still holds."""
+        """Returns a command whose count, with the set's size, shows whether the last listing is current."""
         if (last := self._last.get(queue)) is None:
             return None
         return ("ZCOUNT", reserved_key(queue), "-inf", last.listing.leases[-1].stamp)
@@ -44,23 +44,27 @@ class ReservedSets:
     def list_all(
         self, client: RedisClient, reserved: Mapping[QueueKey, int], probes: Mapping[QueueKey, int]
     ) -> dict[QueueKey, Listing]:
-        """Every lease that the budget allows, and at least the oldest of each queue."""
+        """Lists every lease that the budget allows, and at least the oldest of each queue."""
         self._last = {queue: last for queue, last in self._last.items() if reserved.get(queue)}
-        changed = [q for q, count in reserved.items() if count and not self._holds(q, count, probes.get(q))]
+        changed = [
+            q for q, count in reserved.items() if count and not self._is_unchanged(q, count, probes.get(q))
+        ]
         unread = [q for q, last in self._last.items() if last.listing.through < math.inf and q not in changed]
-        self._sizes.weigh(client, reserved, changed)
-        portions = self._sizes.share_out(client, _BYTES_A_POLL, {q: reserved[q] for q in (*changed, *unread)})
+        self._sizes.measure(client, reserved, changed)
+        read_limits = self._sizes.divide_budget(
+            client, _MAX_BYTES_PER_POLL, {q: reserved[q] for q in (*changed, *unread)}
+        )
         for queue in unread:
-            if portions[queue].members < reserved[queue]:
-                del portions[queue]
-        self._read_oldest(client, portions, reserved, probes)
+            if read_limits[queue].members < reserved[queue]:
+                del read_limits[queue]
+        self._read_oldest(client, read_limits, reserved, probes)
         return {queue: self._last[queue].listing if queue in self._last else Listing() for queue in reserved}
 
-    def check_leases(self, client: RedisClient, look: LeaseCheck) -> LeaseReading:
-        """The leases that fall due, and the newest lease of each queue if it is one we have not seen."""
-        queues, due_queues = list(look.newest), list(look.due)
-        due_range = (f"({look.due_after}", look.due_through)
-        commands: list[Command] = [("ZCOUNT", reserved_key(q), f"({look.newest[q]}", "+inf") for q in queues]
+    def check_leases(self, client: RedisClient, check: LeaseCheck) -> LeaseReading:
+        """Lists the leases that fall due, and each queue's newest lease if that has not been seen yet."""
+        queues, due_queues = list(check.newest), list(check.due)
+        due_range = (f"({check.due_after}", check.due_through)
+        commands: list[Command] = [("ZCOUNT", reserved_key(q), f"({check.newest[q]}", "+inf") for q in queues]
         commands += [("ZCOUNT", reserved_key(queue), *due_range) for queue in due_queues]
         started, *counts, ended = client.run([("TIME",), *commands, ("TIME",)])
         answered_at = time.monotonic()
@@ -69,10 +73,12 @@ class ReservedSets:
         due = {
             q: n for q, n in zip(due_queues, counts[len(queues) :], strict=True) if isinstance(n, int) and n
         }
-        listings = [(queue, Listing(after=look.newest[queue])) for queue, count in newer.items() if not count]
-        risen = [queue for queue, count in newer.items() if count]
-        if due or risen:
-            fetched = [*self._read_due(client, look, due), *self._read_newest(client, risen)]
+        listings = [
+            (queue, Listing(after=check.newest[queue])) for queue, count in newer.items() if not count
+        ]
+        with_new_lease = [queue for queue, count in newer.items() if count]
+        if due or with_new_lease:
+            fetched = [*self._read_due(client, check, due), *self._read_newest(client, with_new_lease)]
             listings += sorted(fetched, key=lambda pair: pair[1].through < math.inf)
         return LeaseReading(
             started=seconds(client.require(started)),
@@ -80,28 +86,26 @@ class ReservedSets:
             listings=tuple(listings),
         )
 
-    def _holds(self, queue: QueueKey, reserved: int, probe: int | None) -> bool:
+    def _is_unchanged(self, queue: QueueKey, reserved: int, probe: int | None) -> bool:
         last = self._last.get(queue)
         return (
-            last is not None
-            and probe is not None
-            and (last.reserved, last.settled_probe) == (reserved, probe)
+            last is not None and probe is not None and (last.reserved, last.stable_probe) == (reserved, probe)
         )
 
     def _read_oldest(
         self,
         client: RedisClient,
-        portions: Mapping[QueueKey, Portion],
+        read_limits: Mapping[QueueKey, ReadLimit],
         reserved: Mapping[QueueKey, int],
         probes: Mapping[QueueKey, int],
     ) -> None:
         # Asking for more than was counted shows that the list is whole, even if a job was taken since.
-        limits = {q: n + 4 if n >= reserved[q] and n > 1 else n for q, (n, _) in portions.items()}
+        limits = {q: n + 4 if n >= reserved[q] and n > 1 else n for q, (n, _) in read_limits.items()}
         commands = {
             queue: ("ZRANGE", reserved_key(queue), 0, limit - 1, "WITHSCORES")
             for queue, limit in limits.items()
         }
-        for queue, leases in self._fetch(client, commands, portions):
+        for queue, leases in self._fetch(client, commands, read_limits):
             previous = self._last.pop(queue, None)
             if not leases:
                 continue
@@ -111,21 +115,21 @@ class ReservedSets:
             self._last[queue] = _LastRead(listing, reserved[queue], probes.get(queue) if repeated else None)
 
     def _read_due(
-        self, client: RedisClient, look: LeaseCheck, due: Mapping[QueueKey, int]
+        self, client: RedisClient, check: LeaseCheck, due: Mapping[QueueKey, int]
     ) -> Iterator[tuple[QueueKey, Listing]]:
-        portions = self._sizes.share_out(client, _BYTES_A_LOOK, due)
-        limits = {queue: portion.members for queue, portion in portions.items()}
-        scores = (f"({look.due_after}", look.due_through)
+        read_limits = self._sizes.divide_budget(client, _MAX_BYTES_PER_CHECK, due)
+        limits = {queue: read_limit.members for queue, read_limit in read_limits.items()}
+        scores = (f"({check.due_after}", check.due_through)
         commands = {
             q: ("ZRANGEBYSCORE", reserved_key(q), *scores, "WITHSCORES", "LIMIT", 0, n)
             for q, n in limits.items()
         }
-        for queue, leases in self._fetch(client, commands, portions):
+        for queue, leases in self._fetch(client, commands, read_limits):
             unread = due[queue] - len(leases) if len(leases) == limits[queue] else 0
-            through = look.due_after if unread else look.due_through
-            if look.due_through - look.due_after > 1:
+            through = check.due_after if unread else check.due_through
+            if check.due_through - check.due_after > 1:
                 unread = 0  # Their deadlines are not known. The next listing finds those still held.
-            yield queue, Listing(leases, after=look.due_after, through=through, unread=unread)
+            yield queue, Listing(leases, after=check.due_after, through=through, unread=unread)
 
     def _read_newest(
         self, client: RedisClient, queues: Sequence[QueueKey]
@@ -135,9 +139,14 @@ class ReservedSets:
             yield queue, Listing(leases, after=leases[0].stamp if leases else -math.inf)
 
     def _fetch(
-        self, client: RedisClient, commands: Mapping[QueueKey, Command], portions: Mapping[QueueKey, Portion]
+        self,
+        client: RedisClient,
+        commands: Mapping[QueueKey, Command],
+        read_limits: Mapping[QueueKey, ReadLimit],
     ) -> Iterator[tuple[QueueKey, tuple[Lease, ...]]]:
-        replies = client.fetch([(command, portions[q].size) for q, command in commands.items()], weighed=True)
+        replies = client.fetch(
+            [(command, read_limits[q].size) for q, command in commands.items()], measured=True
+        )
         for queue, reply in zip(commands, replies, strict=True):
             yield queue, self._leases_in(queue, client.require(reply))
 
