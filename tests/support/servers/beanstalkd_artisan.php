@@ -26,7 +26,7 @@ $storage = getenv('LAB_STORAGE');
 $_SERVER['APP_SERVICES_CACHE'] = "$storage/services.php";
 $_SERVER['APP_PACKAGES_CACHE'] = "$storage/packages.php";
 
-$app = new Foundation\Application(__DIR__.'/../laravel-app');
+$app = new Foundation\Application(__DIR__.'/../../laravel-app');
 $app->useStoragePath($storage);
 $app->singleton(ExceptionHandler::class, Foundation\Exceptions\Handler::class);
 $kernel = $app->make(Foundation\Console\Kernel::class);

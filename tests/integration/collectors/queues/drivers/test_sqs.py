@@ -7,12 +7,15 @@ import botocore.client
 import pytest
 import yaml
 
+from laravel_queue_exporter.alerting.vocabulary import VOCABULARY
 from laravel_queue_exporter.collectors.queues.drivers.registry import open_store
 from laravel_queue_exporter.collectors.queues.drivers.sqs import queue_url
-from laravel_queue_exporter.model.addresses import BeanstalkdAddress, SqsAddress
+from laravel_queue_exporter.model.addresses import SqsAddress
 from laravel_queue_exporter.model.errors import SettingsError, SourceError
 from laravel_queue_exporter.model.readings import Pace, QueueKey
 from laravel_queue_exporter.model.settings import Connection
+from laravel_queue_exporter.settings.flags import Given
+from laravel_queue_exporter.settings.resolve import resolve
 from tests.support.servers.sqs import KEY, SECRET, TOKEN, SqsServer, isolate_from_aws
 
 PACE = Pace(interval=5, shortest_lease=30)
@@ -161,17 +164,16 @@ def test_errors_name_the_cause_and_no_secret(watch, closed_port):
 
 
 @pytest.mark.parametrize(
-    ("library", "address", "extra"),
-    [
-        ("boto3", SqsAddress(prefix="http://127.0.0.1/1"), "sqs"),
-        ("greenstalk", BeanstalkdAddress(host="127.0.0.1"), "beanstalkd"),
-    ],
+    ("library", "url", "extra"),
+    [("boto3", "http://127.0.0.1/1", "sqs"), ("greenstalk", "beanstalkd://127.0.0.1", "beanstalkd")],
 )
-def test_a_missing_extra_gives_the_install_command(monkeypatch, library, address, extra):
+def test_a_missing_extra_gives_the_install_command(monkeypatch, tmp_path, library, url, extra):
     monkeypatch.setitem(sys.modules, library, None)
+    config, connections = tmp_path / "config.yaml", {"jobs": {"driver": extra, "url": url}}
+    config.write_text(yaml.safe_dump({"applications": {"shop": {"connections": connections}}}))
 
     with pytest.raises(SettingsError, match=rf"pip install '\.\[{extra}\]'"):
-        open_store(Connection(name="jobs", address=address), ())
+        resolve({"config": Given(str(config), "--config")}, {}, VOCABULARY)
 
 
 def test_the_daemon_shows_the_margin_and_tells_a_stall_from_work(sqs, suffix, start_daemon, tmp_path):
