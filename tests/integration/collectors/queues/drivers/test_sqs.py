@@ -7,12 +7,15 @@ import botocore.client
 import pytest
 import yaml
 
+from laravel_queue_exporter.alerting.vocabulary import VOCABULARY
 from laravel_queue_exporter.collectors.queues.drivers.registry import open_store
 from laravel_queue_exporter.collectors.queues.drivers.sqs import queue_url
-from laravel_queue_exporter.model.addresses import BeanstalkdAddress, SqsAddress
+from laravel_queue_exporter.model.addresses import SqsAddress
 from laravel_queue_exporter.model.errors import SettingsError, SourceError
 from laravel_queue_exporter.model.readings import Pace, QueueKey
 from laravel_queue_exporter.model.settings import Connection
+from laravel_queue_exporter.settings.flags import Given
+from laravel_queue_exporter.settings.resolve import resolve
 from tests.support.servers.sqs import KEY, SECRET, TOKEN, SqsServer, isolate_from_aws
 
 PACE = Pace(interval=5, shortest_lease=30)
@@ -60,8 +63,8 @@ def calls(sqs, monkeypatch):
     return made
 
 
-def readable(census):
-    return {queue.name: count for queue, count in census.queues.items() if count}
+def readable(counts):
+    return {queue.name: count for queue, count in counts.queues.items() if count}
 
 
 @pytest.mark.parametrize(
@@ -87,13 +90,13 @@ def test_it_counts_named_queues_and_only_asks_for_their_attributes(sqs, suffix, 
     sqs.create_queue(f"strangers{suffix}", 1)
     _, count = watch("mail", "orders.fifo")
 
-    census = count(url)
+    counts = count(url)
 
     figures = {
-        name: (c.ready, c.delayed, c.reserved, c.lease_seconds) for name, c in readable(census).items()
+        name: (c.ready, c.delayed, c.reserved, c.lease_seconds) for name, c in readable(counts).items()
     }
     assert figures == {"mail": (2, 1, 1, 120), "orders.fifo": (0, 0, 0, 30)}
-    assert census.unseen == ()
+    assert counts.unseen == ()
     assert sorted(calls) == [("GetQueueAttributes", name) for name in ("default", "mail", "orders")]
 
 
@@ -102,10 +105,10 @@ def test_a_missing_queue_is_named_and_not_asked_for_at_every_poll(sqs, suffix, w
     _, count = watch("mail", "typo")
 
     count()
-    census = count()
+    counts = count()
 
-    assert set(readable(census)) == {"mail"}
-    assert [(u.what, u.why) for u in census.unseen] == [
+    assert set(readable(counts)) == {"mail"}
+    assert [(u.what, u.why) for u in counts.unseen] == [
         ("The SQS queue typo", f"it does not exist ({sqs.prefix}/typo{suffix})")
     ]
     assert [name for _, name in calls].count("typo") == 1
@@ -161,17 +164,16 @@ def test_errors_name_the_cause_and_no_secret(watch, closed_port):
 
 
 @pytest.mark.parametrize(
-    ("library", "address", "extra"),
-    [
-        ("boto3", SqsAddress(prefix="http://127.0.0.1/1"), "sqs"),
-        ("greenstalk", BeanstalkdAddress(host="127.0.0.1"), "beanstalkd"),
-    ],
+    ("library", "url", "extra"),
+    [("boto3", "http://127.0.0.1/1", "sqs"), ("greenstalk", "beanstalkd://127.0.0.1", "beanstalkd")],
 )
-def test_a_missing_extra_gives_the_install_command(monkeypatch, library, address, extra):
+def test_a_missing_extra_gives_the_install_command(monkeypatch, tmp_path, library, url, extra):
     monkeypatch.setitem(sys.modules, library, None)
+    config, connections = tmp_path / "config.yaml", {"jobs": {"driver": extra, "url": url}}
+    config.write_text(yaml.safe_dump({"applications": {"shop": {"connections": connections}}}))
 
     with pytest.raises(SettingsError, match=rf"pip install '\.\[{extra}\]'"):
-        open_store(Connection(name="jobs", address=address), ())
+        resolve({"config": Given(str(config), "--config")}, {}, VOCABULARY)
 
 
 def test_the_daemon_shows_the_margin_and_tells_a_stall_from_work(sqs, suffix, start_daemon, tmp_path):
