@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from laravel_queue_exporter.audit.audited_app import DRIVERS_WITH_RETRY_AFTER, AuditedApp, lease_of
-from laravel_queue_exporter.audit.checks.timeouts import is_unsafe
 from laravel_queue_exporter.audit.violation import place_of
+from laravel_queue_exporter.laravel.timeouts import is_unsafe
 from laravel_queue_exporter.model.app_config import QueueConnection
 from laravel_queue_exporter.model.facts import Fact, Place, Unknown, value_of
 from laravel_queue_exporter.model.findings import Gap, Location

@@ -6,8 +6,9 @@ from dataclasses import replace
 from laravel_queue_exporter.audit.audited_app import AuditedApp, Taker, lease_of
 from laravel_queue_exporter.audit.checks.enforcement import not_enforced_by
 from laravel_queue_exporter.audit.checks.stop_wait import cuts_short
-from laravel_queue_exporter.audit.checks.timeouts import is_thin, is_unsafe, own_timeout
+from laravel_queue_exporter.audit.checks.timeouts import is_thin, own_timeout
 from laravel_queue_exporter.audit.violation import deployment_title, limit, place_of
+from laravel_queue_exporter.laravel.timeouts import is_unsafe
 from laravel_queue_exporter.model.app_config import QueueConnection, RedisStore
 from laravel_queue_exporter.model.app_workers import Worker
 from laravel_queue_exporter.model.facts import Place, value_of

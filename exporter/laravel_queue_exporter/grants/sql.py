@@ -21,12 +21,11 @@ class _Need(NamedTuple):
 
 
 def sql_grants(applications: Iterable[Application], user: str) -> Iterator[Grants]:
-    databases: dict[tuple[object, ...], list[_Need]] = defaultdict(list)
+    databases: dict[tuple[str, int], list[_Need]] = defaultdict(list)
     for application in applications:
         for need in _needs(application):
-            address = need.address
-            place = (address.server_identity, address.port, address.database, address.search_path)
-            databases[place].append(need)
+            # PostgreSQL servers can share a socket folder, and then only the port tells them apart.
+            databases[need.address.store_identity(), need.address.port].append(need)
     for needs in databases.values():
         # Those that may fail come last, since a client stops at the first error.
         needs.sort(key=lambda need: need.optional)

@@ -38,14 +38,18 @@ def why_unenforced(worker: Worker) -> Literal["queue:listen", "--once", "no pcnt
 
 
 def store_of(connection: QueueConnection) -> StoreId:
-    """Equal for connections that are known to keep their jobs in the same place."""
+    """A key that is equal for connections that are known to keep their jobs in the same place.
+
+    If the address is unknown, the name of the Redis or database connection stands in for it. A connection
+    with any other driver is taken to have a store of its own.
+    """
     match connection.store:
-        case RedisStore(address=Known(address), prefix=Known(prefix)):
-            return ("redis", address.server_identity, address.database, prefix)
+        case RedisStore(full_address=Known(address), prefix=Known(prefix)):
+            return (address.store_identity(), prefix)
         case RedisStore(name=Known(name)):
             return ("redis", name)
-        case SqlTable(address=Known(database), table=Known(table), search_path=schemas):
-            return ("database", database.server_identity, database.database, value_of(schemas), table)
+        case SqlTable(full_address=Known(database), table=Known(table)):
+            return (database.store_identity(table),)
         case SqlTable(connection=Known(name), table=Known(table)):
             return ("database", name, table)
         case _:

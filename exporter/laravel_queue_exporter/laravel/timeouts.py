@@ -41,6 +41,20 @@ def timeout_safety(timeout: float | None, lease: LeaseLength) -> Safety:
     return "safe" if timeout < lease.least else "unknown"
 
 
+def is_unsafe(timeout: float | None, retry_after: float | None) -> bool:
+    """Whether a job is known to be able to outlive its lease. None is unknown, for either value."""
+    return timeout_safety(timeout, _lease_of(retry_after)) == "unsafe"
+
+
+def is_safe(timeout: float | None, retry_after: float | None) -> bool:
+    """Whether a timeout is known to end before the lease. An unknown timeout is neither safe nor unsafe."""
+    return timeout_safety(timeout, _lease_of(retry_after)) == "safe"
+
+
+def _lease_of(retry_after: float | None) -> LeaseLength:
+    return LeaseLength() if retry_after is None else LeaseLength(retry_after, retry_after)
+
+
 def next_step(job: Job | None, attempt: int | None, timers: Timers, at: float) -> NextStep:
     """What a worker does when it takes the job again at `at`."""
     if job is None:

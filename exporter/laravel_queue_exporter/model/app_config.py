@@ -4,12 +4,12 @@ A value from `env()` has the .env line first among its places, then the config l
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
 from laravel_queue_exporter.model.addresses import RedisAddress, Sentinel, SqlAddress
-from laravel_queue_exporter.model.facts import Fact, Known, Place
+from laravel_queue_exporter.model.facts import Fact, Known, Place, Unknown
 
 Version = tuple[int, int, int]
 
@@ -49,6 +49,14 @@ class RedisStore:
     cluster_seeds: tuple[RedisAddress, ...] = ()
     sentinel: Sentinel | None = None
 
+    @property
+    def full_address(self) -> Fact[RedisAddress]:
+        """The address with its Sentinels or cluster seeds, which are part of a store's identity."""
+        if isinstance(self.address, Unknown):
+            return self.address
+        address = replace(self.address.value, sentinel=self.sentinel, cluster_seeds=self.cluster_seeds)
+        return Known(address, self.address.places)
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SqlTable:
@@ -58,6 +66,15 @@ class SqlTable:
     address: Fact[SqlAddress]
     table: Fact[str]  # with the connection's prefix
     search_path: Fact[tuple[str, ...]] = _NO_NAMES  # PostgreSQL
+
+    @property
+    def full_address(self) -> Fact[SqlAddress]:
+        """The address with its search path, which is part of a store's identity."""
+        if isinstance(self.search_path, Unknown):
+            return self.search_path
+        if isinstance(self.address, Unknown):
+            return self.address
+        return Known(replace(self.address.value, search_path=self.search_path.value), self.address.places)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

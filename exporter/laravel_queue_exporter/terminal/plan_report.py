@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from laravel_queue_exporter.laravel.capacity import TARGET_UTILISATION, Plan, ProposedLadder, Workload
-from laravel_queue_exporter.model.quantities import counted
+from laravel_queue_exporter.model.quantities import counted, duration
+
+_MINUTE = 60
 
 
 def plan_json(plan: Plan) -> str:
@@ -25,7 +27,7 @@ def plan_text(workload: Workload, plan: Plan) -> str:
 def _worker_sum(workload: Workload, plan: Plan) -> Iterator[str]:
     if not workload.job_seconds:
         return
-    each = f"{workload.job_seconds:,.10g}s each"
+    each = f"{_run_time(workload.job_seconds)} each"
     if plan.workers_needed and plan.workers_with_headroom:
         load = f"{counted(workload.jobs_per_hour or 0, 'job')} an hour at {each}"
         yield f"{load}: {counted(plan.workers_needed, 'worker')} before headroom."
@@ -42,11 +44,16 @@ def _worker_sum(workload: Workload, plan: Plan) -> Iterator[str]:
 
 def _ladder(workload: Workload, ladder: ProposedLadder) -> str:
     return (
-        f"Timers for a longest run of {workload.longest_job:,.10g}s:\n"
+        f"Timers for a longest run of {_run_time(workload.longest_job or 0)}:\n"
         f"  job timeout {ladder.timeout} < Horizon timeout {ladder.horizon_timeout}"
         f" < retry_after {ladder.retry_after}\n"
         f"  stop wait {ladder.stop_wait}, so that a deploy lets the job finish"
     )
+
+
+def _run_time(seconds: float) -> str:
+    """Keeps the fraction of a short run time, which `duration` would drop."""
+    return f"{seconds:.10g}s" if seconds < _MINUTE else duration(seconds)
 
 
 def _config(ladder: ProposedLadder | None, workers: int | None) -> Iterator[str]:

@@ -4,6 +4,7 @@ import pytest
 
 from laravel_queue_exporter.app_folder.app import read_app
 from laravel_queue_exporter.audit.auditor import audit_app
+from laravel_queue_exporter.laravel import timeouts
 from laravel_queue_exporter.model.facts import Place
 from tests.support.laravel.app_folders import make_app
 from tests.support.laravel.audited_apps import connections, horizon, job, redis, routed, supervisor
@@ -26,6 +27,23 @@ def test_a_timeout_attribute_over_the_lease(audited):
     assert finding.numbers == {"timeout": 120, "retry_after": 90, "margin": -30}
     assert [location.place for location in finding.locations] == [Place("app/Jobs/Transcode.php", 5)]
     assert "config/queue.php:35" in finding.fix
+
+
+@pytest.mark.parametrize("timeout", [0, 89, 90, 91, "limit()"])
+@pytest.mark.parametrize("owner", ["job", "Horizon"])
+def test_the_check_and_the_ladder_agree_with_the_one_rule_for_timeouts(audited, timeout, owner):
+    own = job(body=f"public function __construct() {{ $this->timeout = {timeout}; }}")
+    result = audited(own if owner == "job" else horizon(f"'timeout' => {timeout}"), horizon=owner != "job")
+
+    unsafe = timeouts.is_unsafe(timeout if isinstance(timeout, int) else None, 90)
+    (ladder,) = result.connections[0].ladders
+    assert any(finding.check == "timeout-exceeds-retry-after" for finding in result.findings) == unsafe
+    assert any(rung.fault == "error" for rung in ladder.rungs) == unsafe
+
+
+def test_a_long_margin_is_shown_as_a_duration(audited):
+    (finding,) = faults(audited(job(attribute="#[Timeout(1800)]")))
+    assert "timeout 1800s, and connection redis has retry_after 90s: margin -28m 30s." in finding.message
 
 
 def test_a_sound_ladder_is_clean(audited):

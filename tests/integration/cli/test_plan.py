@@ -59,6 +59,7 @@ def test_text_has_the_config_to_paste():
     assert {
         "40,000 jobs an hour at 1.5s each: 17 workers before headroom.",
         "That is too few: the backlog grows by 20,800 jobs an hour.",
+        "Timers for a longest run of 25m 00s:",
         "public $timeout = 1700;",
         "'retry_after' => 1800,",
         "stopwaitsecs=1800",

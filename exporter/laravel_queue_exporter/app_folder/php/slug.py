@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 from laravel_queue_exporter.app_folder.php.values import UndecidableError
+from laravel_queue_exporter.model import names
 
 _SPELLED = {"æ": "ae", "ß": "ss", "ø": "o", "œ": "oe", "ð": "d", "đ": "d", "ł": "l", "þ": "th", "\u0131": "i"}
 _SPELLED |= {"\u2013": "-", "\u2014": "-", "\u2019": "'", "\u00a0": " "}
@@ -15,10 +16,7 @@ _DROPPED = re.compile(r"[\u3041-\u30ff\u4e00-\u9fff\uac00-\ud7a3\U0001f300-\U000
 def slug(title: str, separator: str) -> str:
     if separator not in {"-", "_"}:
         raise UndecidableError("Str::slug() is evaluated only with - or _")
-    title = "".join(map(_ascii, title))
-    title = re.sub(r"[-_]+", separator, title).replace("@", f"{separator}at{separator}").lower()
-    title = re.sub(rf"[^a-z0-9 {separator}]", "", title)
-    return re.sub(rf"[ {separator}]+", separator, title).strip(separator)
+    return names.slug("".join(map(_ascii, title)), separator)
 
 
 def _ascii(character: str) -> str:

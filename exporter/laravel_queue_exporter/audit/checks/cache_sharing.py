@@ -62,11 +62,9 @@ def _neighbours(app: AuditedApp) -> Iterator[tuple[CacheStore, RedisStore, str, 
 def _shared(cache: RedisStore, queue: RedisStore) -> _Shared:
     if value_of(cache.name) is not None and value_of(cache.name) == value_of(queue.name):
         return "database"
-    first, second = value_of(cache.address), value_of(queue.address)
+    first, second = value_of(cache.full_address), value_of(queue.full_address)
     if first is None or second is None:
         return "unknown"
-    # One set of Sentinels can name several masters.
-    masters = {store.sentinel and store.sentinel.service for store in (cache, queue)}
-    if first.server_identity != second.server_identity or len(masters) > 1:
-        return "nothing"
-    return "database" if first.database == second.database else "server"
+    if first.store_identity() == second.store_identity():
+        return "database"
+    return "server" if first.server_identity == second.server_identity else "nothing"

@@ -15,11 +15,12 @@ from laravel_queue_exporter.audit.violation import (
     worker_title,
 )
 from laravel_queue_exporter.laravel.capacity import ladder_for_timeout
-from laravel_queue_exporter.laravel.timeouts import LeaseLength, timeout_safety
+from laravel_queue_exporter.laravel.timeouts import is_safe, is_unsafe
 from laravel_queue_exporter.model.app_config import QueueConnection
 from laravel_queue_exporter.model.app_jobs import QueuedClass
 from laravel_queue_exporter.model.facts import Place, value_of
 from laravel_queue_exporter.model.findings import Location
+from laravel_queue_exporter.model.quantities import duration
 
 # A lease is cut to whole seconds and starts before the alarm is set, and the kill itself takes time.
 LEAST_MARGIN = 3
@@ -34,12 +35,8 @@ class _Timeout(NamedTuple):
     connection: QueueConnection
 
 
-def is_unsafe(timeout: int, lease: int) -> bool:
-    return timeout_safety(timeout, LeaseLength(lease, lease)) == "unsafe"
-
-
 def is_thin(timeout: int, lease: int) -> bool:
-    return not is_unsafe(timeout, lease) and lease - timeout < LEAST_MARGIN
+    return is_safe(timeout, lease) and lease - timeout < LEAST_MARGIN
 
 
 def own_timeout(job: QueuedClass, taker: Taker) -> int | None:
@@ -89,7 +86,7 @@ def _violation(timeout: _Timeout, harm: str) -> Violation:
     margin = lease - limit(timeout.seconds)
     lease_place = place_of(connection.retry_after.seconds, connection)
     unset = " by default" if connection.retry_after.form in {"missing", "null"} else ""
-    margin_text = f": margin {seconds(margin)}" if timeout.seconds else ""
+    margin_text = f": margin {'-' if margin < 0 else ''}{duration(abs(margin))}" if timeout.seconds else ""
     if timeout.seconds:
         enough = ladder_for_timeout(timeout.seconds).retry_after
         fix = f"Raise retry_after to {enough} ({lease_place})"

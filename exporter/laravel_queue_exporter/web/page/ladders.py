@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from laravel_queue_exporter.alerting.rules.breach_text import raise_retry_after
+from laravel_queue_exporter.laravel.timeouts import is_safe, is_unsafe
 from laravel_queue_exporter.model.snapshot import QueueView
 
 _MAX_CLASSES = 3
@@ -30,7 +31,14 @@ class Ladder(NamedTuple):
 
     @property
     def unsafe(self) -> bool:
-        return bool(self.retry_after and self.longest_timeout and self.longest_timeout >= self.retry_after)
+        return is_unsafe(self.longest_timeout, self.retry_after)
+
+    @property
+    def safe(self) -> bool:
+        return is_safe(self.longest_timeout, self.retry_after)
+
+    def outlasts_lease(self, rung: Rung) -> bool:
+        return is_unsafe(rung.seconds, self.retry_after)
 
     @property
     def fix(self) -> str:
