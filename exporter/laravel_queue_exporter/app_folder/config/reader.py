@@ -52,10 +52,10 @@ def load_config(folder: Path, env_file: Path | None = None) -> App:
     packages = Packages(project)
     old_phpdotenv = bool(packages.before("vlucas/phpdotenv", (5, 5, 0)))
     environment = read_environment(files, env_file, old_phpdotenv=old_phpdotenv)
-    project.functions |= environment.functions | path_functions(files.folder, "config")
+    project.add_functions(environment.functions | path_functions(files.folder, "config"))
     bootstrap = read_bootstrap(project)
     sources = Sources(project, packages, bootstrap)
-    project.functions |= config_functions(sources)
+    project.add_functions(config_functions(sources))
     cache = load_array(project, CACHE_FILE)
     if not (cache or packages.has(_LARAVEL) or sources.has_file("queue") or files.problems):
         raise SettingsError(
@@ -74,7 +74,7 @@ def load_config(folder: Path, env_file: Path | None = None) -> App:
         config = replace(cached, config_cache=ConfigCache(place=Place(CACHE_FILE, 1), drift=drift))
         # With a cache Laravel loads no .env. The sources keep their own project, for what they load later.
         running = Project(files)
-        running.functions = project.functions | Environment({}).functions | config_functions(repository)
+        running.add_functions(project.functions | Environment({}).functions | config_functions(repository))
         project = running
     return App(replace(config, problems=files.problems, files=files.consulted), project)
 

@@ -23,7 +23,7 @@ _HEADINGS = (re.compile(rb"extends\s([\w\\\s,]+)"), re.compile(rb"implements\s([
 _WORD = re.compile(rb"\w+")
 
 
-def candidates(sources: Sources) -> Iterator[tuple[Instance, Kind]]:
+def candidates(sources: Sources, *, reads_attributes: bool) -> Iterator[tuple[Instance, Kind]]:
     """Queued classes, and all mail: `Mail::queue()` queues that without `ShouldQueue`."""
     heirs = _heirs(sources)
     pending = sources.names_with(b"ShouldQueue", b"ShouldBroadcast") + heirs[b"Mailable"]
@@ -34,7 +34,7 @@ def candidates(sources: Sources) -> Iterator[tuple[Instance, Kind]]:
         file = None if name in seen else sources.parsed(name)
         seen.add(name)
         for php_class in file.classes if file else ():
-            instance = Instance(sources.project, php_class)
+            instance = Instance(sources.project, php_class, reads_attributes=reads_attributes)
             if kind := _kind_of(instance):
                 pending += heirs[short_name(php_class.name).encode()]
                 node = php_class.node

@@ -63,7 +63,7 @@ _QUEUE_ARGUMENTS = {"job": 1, "pushon": 0, "lateron": 0, "push": 2, "later": 3, 
 _ROUTE = re.compile(rb"::route\s*\(")
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Site:
     """One place that dispatches a class."""
 
@@ -151,19 +151,20 @@ def _site(node: Node, scope: Scope) -> Site | None:
     later_calls = chain_after(taker)[0] if taker else []
     if _calls_around(node) & _NOT_QUEUED or (node.type == _CLASS_NAME and taken_by != "job"):
         return None
-    site = Site(chosen_in(calls, scope), queues_mail=taken_by in {"queue", "later"})
+    chosen, queues_mail = chosen_in(calls, scope), taken_by in {"queue", "later"}
     if node.type == STATIC_CALL:
-        return site
+        return Site(chosen, queues_mail=queues_mail)
+    fallback: Choice = {}
     if taker is None or (in_list and taken_by not in {"chain", "withchain", "batch", "bulk"}):
-        site.chosen = _chosen_out_of_sight(node, scope) | site.chosen
+        chosen = _chosen_out_of_sight(node, scope) | chosen
     elif taken_by in {"chain", "withchain"}:
-        site.fallback = chosen_in(_whole_chain_calls(taker, later_calls), scope)
+        fallback = chosen_in(_whole_chain_calls(taker, later_calls), scope)
     elif taken_by == "batch":
         # A batch pushes all its jobs itself, whatever each of them says.
-        site.chosen = {"connection": Known(None), "queue": Known(None)} | chosen_in(later_calls, scope)
+        chosen = {"connection": Known(None), "queue": Known(None)} | chosen_in(later_calls, scope)
     else:
-        site.chosen |= _chosen_by_arguments(taker, scope) | chosen_in(later_calls, scope)
-    return site
+        chosen |= _chosen_by_arguments(taker, scope) | chosen_in(later_calls, scope)
+    return Site(chosen, fallback, queues_mail)
 
 
 def _calls_around(node: Node) -> set[str]:

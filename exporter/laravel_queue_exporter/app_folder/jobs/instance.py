@@ -58,14 +58,17 @@ class Reached:
 class Instance:
     """One class, with all that it inherits from the app's own code."""
 
-    def __init__(self, project: Project, php_class: PhpClass) -> None:
+    def __init__(self, project: Project, php_class: PhpClass, *, reads_attributes: bool) -> None:
         self.project = project
         self.php_class = php_class
         self.place = php_class.file.place(php_class.node.child_by_field_name("name") or php_class.node)
         self.lineage = list(project.lineage(php_class))
-        # Laravel 13 reads attributes, and makes a listener without calling its constructor.
-        self.reads_attributes = True
-        self.is_constructed = True
+        self._reads_attributes = reads_attributes
+        self._is_constructed = True
+
+    def skip_constructor(self) -> None:
+        """Ignores the constructor, as Laravel does for a listener. Call it before reading any setting."""
+        self._is_constructed = False
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -103,7 +106,7 @@ class Instance:
         return b"\n".join(holder.file.source for holder in self.lineage)
 
     def method(self, name: str, start: PhpClass | None = None) -> tuple[PhpClass, Node] | None:
-        if name == CONSTRUCTOR and not self.is_constructed:
+        if name == CONSTRUCTOR and not self._is_constructed:
             return None
         holders = self.project.lineage(start) if start else self.lineage
         found = ((holder, holder.method(name)) for holder in holders)
@@ -127,7 +130,7 @@ class Instance:
         if visible and (self.mentions(f"->{name}") or (declared and declared.is_promoted)):
             value = self._state.get(f"this->{name}", default)
         changed = not is_null(value) and (isinstance(value, Unknown) or _data(value) != _data(default))
-        found = self._attribute(attribute) if attribute and self.reads_attributes else None
+        found = self._attribute(attribute) if attribute and self._reads_attributes else None
         if changed or not found:
             return value
         level, from_attribute = found

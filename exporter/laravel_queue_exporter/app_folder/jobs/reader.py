@@ -34,7 +34,7 @@ def read_queued_classes(sources: Sources, laravel: Fact[Version | None]) -> tupl
     dispatches = Dispatches(sources)
     queued = (
         _queued_class(instance, kind, version, dispatches)
-        for instance, kind in _one_at_a_time(sources)
+        for instance, kind in _one_at_a_time(sources, version)
         if kind != "mail"
         or should_queue(instance)
         or any(site.queues_mail for site in dispatches.sites_of(instance.php_class.name))
@@ -42,13 +42,13 @@ def read_queued_classes(sources: Sources, laravel: Fact[Version | None]) -> tupl
     return tuple(sorted(queued, key=lambda one: one.name))
 
 
-def _one_at_a_time(sources: Sources) -> Iterator[tuple[Instance, Kind]]:
+def _one_at_a_time(sources: Sources, version: Version) -> Iterator[tuple[Instance, Kind]]:
     """A syntax tree is a hundred times the size of its file, so each is let go once it has been read.
 
     A class that Composer's map does not find comes last, since it can only refer to files already parsed.
     """
     unmapped = []
-    for instance, kind in candidates(sources):
+    for instance, kind in candidates(sources, reads_attributes=version >= _ATTRIBUTES_SINCE):
         if sources.project.autoloads(instance.php_class):
             yield instance, kind
             sources.project.release(instance.php_class)
@@ -71,8 +71,8 @@ def kills_on_timeout(sources: Sources) -> Fact[bool]:
 
 
 def _queued_class(instance: Instance, kind: Kind, version: Version, dispatches: Dispatches) -> QueuedClass:
-    instance.reads_attributes = version >= _ATTRIBUTES_SINCE
-    instance.is_constructed = kind != "listener"
+    if kind == "listener":
+        instance.skip_constructor()
     is_old = version < _BACKOFF_SINCE
     backoff = "retryAfter" if is_old else "backoff"
     reads = {feature for feature, since in _SINCE.items() if kind in since and version >= since[kind]}

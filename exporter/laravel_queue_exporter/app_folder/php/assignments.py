@@ -77,9 +77,9 @@ def assign(frame: Frame, target: Node, value: Value | None) -> None:
             written = _written(frame.read(name), path, value) if path else value or Known(None)
         except (UndecidableError, RecursionError):
             written = frame.unknown(f"a write to ${name} cannot be followed", target)
-        frame.variables[name] = frame.bounded(written)
+        frame.write(name, frame.bounded(written))
     elif base.type == "dynamic_variable_name":
-        forget_all(frame, frame.unknown("a variable's name is computed", target))
+        frame.forget_all(frame.unknown("a variable's name is computed", target))
 
 
 def _written(container: Value, path: list[Value | None], value: Value | None) -> Value:
@@ -121,18 +121,13 @@ def _destructure(frame: Frame, targets: Node, value: Value) -> None:
             assign(frame, child, entry or Known(None))
 
 
-def forget_all(frame: Frame, cause: Unknown) -> None:
-    frame.variables = dict.fromkeys(frame.variables, cause)
-    frame.unseen = cause
-
-
 def forget(frame: Frame, target: Node, cause: Unknown, below: Sequence[str] = ()) -> None:
     """Make a target Unknown, as far down as its keys are written out."""
     base, keys = _path(target)
     name = variable_name(base)
     if not name:
         for inner in filter(None, map(variable_name, descendants(base))):
-            frame.variables[inner] = cause
+            frame.write(inner, cause)
         return
     path: list[Value | None] = []
     for key in keys:
@@ -146,7 +141,7 @@ def forget(frame: Frame, target: Node, cause: Unknown, below: Sequence[str] = ()
     except (UndecidableError, RecursionError):
         written = cause
     array = array_in(written)
-    frame.variables[name] = _in_doubt(written, path, cause) if array else written
+    frame.write(name, _in_doubt(written, path, cause) if array else written)
 
 
 def _in_doubt(value: Value, path: list[Value | None], cause: Unknown) -> Value:
@@ -166,7 +161,7 @@ def forget_effects(frame: Frame, code: Node, cause: Unknown) -> None:
         if node.type in _ALIASING_TYPES:
             alias(frame, node, cause)
         elif node.type in INCLUDE_TYPES:
-            forget_all(frame, cause)
+            frame.forget_all(cause)
         elif node.type in {"function_call_expression", "scoped_call_expression"}:
             forget_arguments(frame, node, cause)
         for target in _targets(node):
@@ -185,7 +180,7 @@ def _targets(node: Node) -> list[Node]:
 
 
 def alias(frame: Frame, node: Node, cause: Unknown) -> None:
-    frame.aliased.update(dict.fromkeys(filter(None, map(variable_name, descendants(node))), cause))
+    frame.mark_aliased(filter(None, map(variable_name, descendants(node))), cause)
 
 
 def forget_arguments(frame: Frame, call: Node, cause: Unknown) -> None:
@@ -193,7 +188,7 @@ def forget_arguments(frame: Frame, call: Node, cause: Unknown) -> None:
     callee = call.child_by_field_name("function") or call.child_by_field_name("name")
     name = text(callee).lstrip("\\").lower()
     if name in {"extract", "eval"}:
-        forget_all(frame, cause)
+        frame.forget_all(cause)
     elif (index := _BY_REFERENCE.get(name)) is not None:
         arguments = children(call.child_by_field_name("arguments"))[index:]
         dotted = _DOTTED_KEY.fullmatch("".join(map(text, arguments[1:2]))) if name in _BY_DOTTED_KEY else None

@@ -28,7 +28,7 @@ from laravel_queue_exporter.app_folder.php.values import (
 from laravel_queue_exporter.model.facts import Known, Unknown
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Arguments:
     """What a call passes, and the code of each positional one."""
 
@@ -38,7 +38,9 @@ class Arguments:
 
 
 def _arguments(frame: Frame, call: Node) -> Arguments:
-    arguments = Arguments([])
+    values: list[Value] = []
+    named: dict[str, Value] = {}
+    nodes: list[Node] = []
     for argument in children(call.child_by_field_name("arguments")):
         if argument.type == "variadic_placeholder":
             raise UndecidableError("a function is passed as a value")
@@ -46,15 +48,15 @@ def _arguments(frame: Frame, call: Node) -> Arguments:
         if node.type == "variadic_unpacking":
             for key, value in array_of(frame.evaluate(children(node)[0])).exact().items():
                 if isinstance(key, str):
-                    arguments.named[key] = value
+                    named[key] = value
                 else:
-                    arguments.values.append(value)
+                    values.append(value)
         elif name := text(argument.child_by_field_name("name")):
-            arguments.named[name] = frame.evaluate(node)
+            named[name] = frame.evaluate(node)
         else:
-            arguments.values.append(frame.evaluate(node))
-            arguments.nodes.append(node)
-    return arguments
+            values.append(frame.evaluate(node))
+            nodes.append(node)
+    return Arguments(values, named, nodes)
 
 
 def function_call(frame: Frame, node: Node) -> Value:
@@ -70,7 +72,7 @@ def function_call(frame: Frame, node: Node) -> Value:
     arguments = _arguments(frame, node)
     if name.lower() == "define" and len(arguments.values) > 1:
         defined = to_string(data_of(arguments.values[0]))
-        frame.run.constants.setdefault(defined, frame.doubt or arguments.values[1])
+        frame.run.define(defined, frame.doubt or arguments.values[1])
     if result := _provided(frame, node, name.lower(), arguments):
         return result
     own = file.functions.get(name.lower()) or file.functions.get(file.resolve(callee).lower())
@@ -168,7 +170,7 @@ def _call_own(frame: Frame, call: Node, scope: Scope, function: Node, arguments:
     callee = Frame(frame.run, scope, frame.properties if on_this else {}, doubt=frame.doubt)
     value, properties = invoke(callee, function, arguments)
     if on_this:
-        frame.variables.update(properties)
+        frame.write_all(properties)
     for parameter, node in zip(children(part(function, "parameters")), arguments.nodes, strict=False):
         if parameter.child_by_field_name("reference_modifier"):
             forget(frame, node, frame.unknown("a function writes to its argument", call))
@@ -181,7 +183,7 @@ def invoke(frame: Frame, function: Node, arguments: Arguments) -> tuple[Value, M
         name = text(part(parameter, "name")).lstrip("&$ ")
         default = parameter.child_by_field_name("default_value")
         if parameter.type == "variadic_parameter":
-            frame.variables[name] = Known(PhpArray.of(arguments.values[index:]))
+            frame.write(name, Known(PhpArray.of(arguments.values[index:])))
             continue
         value = (
             next(iter(arguments.values[index:]), None)
@@ -189,9 +191,9 @@ def invoke(frame: Frame, function: Node, arguments: Arguments) -> tuple[Value, M
             or frame.unseen
             or (frame.evaluate(default) if default else frame.unknown(f"${name} is not passed", parameter))
         )
-        frame.variables[name] = _coerced(value, parameter.child_by_field_name("type"))
+        frame.write(name, _coerced(value, parameter.child_by_field_name("type")))
         if parameter.type == "property_promotion_parameter":
-            frame.variables[THIS + name] = frame.variables[name]
+            frame.write(THIS + name, frame.variables[name])
     body = part(function, "body")
     if function.type == "arrow_function":
         frame.give_back(frame.evaluate(body))

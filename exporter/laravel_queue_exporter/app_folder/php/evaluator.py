@@ -47,7 +47,7 @@ def call_method(
     after: dict[str, Value] = {}
 
     def run(frame: Frame) -> Value:
-        frame.variables.update(scope.variables)
+        frame.write_all(scope.variables)
         value, properties = invoke(frame, method, Arguments(list(arguments)))
         after.update(properties)
         return value

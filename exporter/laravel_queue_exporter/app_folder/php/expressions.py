@@ -10,7 +10,6 @@ from laravel_queue_exporter.app_folder.php import calls, constants, literals
 from laravel_queue_exporter.app_folder.php.assignments import (
     INCLUDE_TYPES,
     assign,
-    forget_all,
     forget_effects,
     variable_name,
 )
@@ -195,14 +194,14 @@ def _include(frame: Frame, node: Node) -> Value:
         while statement and statement.type in {"error_suppression_expression", "parenthesized_expression"}:
             statement = statement.parent
         if statement and statement.type == "expression_statement":
-            forget_all(frame, cause)
+            frame.forget_all(cause)
         return cause
     inner = replace(frame, scope=Scope(project, file), returns=[])
     if inner.execute(file.root) is not Flow.ENDED:
         inner.give_back(Known(1))
-    frame.variables, frame.unseen = inner.variables, inner.unseen
+    frame.take_variables_from(inner)
     if len(inner.returns) > 1:
-        forget_all(frame, frame.unknown("an included file may return early", node))
+        frame.forget_all(frame.unknown("an included file may return early", node))
     return inner.result()[0]
 
 

@@ -49,6 +49,15 @@ class Project:
         self._classes: dict[str, PhpClass] = {}
         self._autoloaded: dict[str, PhpClass | None] = {}
 
+    def add_functions(self, functions: Mapping[str, Function]) -> None:
+        self.functions |= functions
+
+    def enter_node(self) -> None:
+        self.depth += 1
+
+    def leave_node(self) -> None:
+        self.depth -= 1
+
     @cached_property
     def composer(self) -> Mapping[str, object]:
         return read_json(self.files, "composer.json")

@@ -1,6 +1,6 @@
 """Where an expression stands, and the state of its evaluation."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import TypeVar
@@ -72,6 +72,13 @@ class Run:
         if self.steps_left < 0:
             raise LimitError
 
+    def define(self, name: str, value: Value) -> None:
+        """Defines a constant as `define()` does: the first definition stays."""
+        self.constants.setdefault(name, value)
+
+    def set_constant(self, name: str, value: Value) -> None:
+        self.constants[name] = value
+
 
 @dataclass(slots=True)
 class Frame:
@@ -104,11 +111,11 @@ class Frame:
         project = self.scope.project
         if project.depth >= MAX_DEPTH:
             raise UndecidableError(f"it nests deeper than the limit of {MAX_DEPTH}")
-        project.depth += 1
+        project.enter_node()
         try:
             return handle(self, node)
         finally:
-            project.depth -= 1
+            project.leave_node()
 
     def bounded(self, value: Value) -> Value:
         """The value, if it is within the limits. A large one costs more steps."""
@@ -134,6 +141,27 @@ class Frame:
         if self.unseen or name.startswith((THIS, "_")) or name in {"this", "GLOBALS", "app"}:
             return Unknown(f"${name} is set only when the app runs")
         return Known(None)
+
+    def write(self, name: str, value: Value) -> None:
+        self.variables[name] = value
+
+    def write_all(self, variables: Mapping[str, Value]) -> None:
+        self.variables.update(variables)
+
+    def forget_all(self, cause: Unknown) -> None:
+        """Makes every variable Unknown, including those that were never assigned."""
+        self.variables = dict.fromkeys(self.variables, cause)
+        self.unseen = cause
+
+    def take_variables_from(self, other: "Frame") -> None:
+        self.variables, self.unseen = other.variables, other.unseen
+
+    def mark_aliased(self, names: Iterable[str], cause: Unknown) -> None:
+        self.aliased.update(dict.fromkeys(names, cause))
+
+    def mark_in_doubt(self, cause: Unknown) -> None:
+        """Records that the rest of this path may not be reached."""
+        self.doubt = self.doubt or cause
 
     @property
     def properties(self) -> dict[str, Value]:

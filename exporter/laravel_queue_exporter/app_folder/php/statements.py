@@ -95,7 +95,7 @@ def _branches(frame: Frame, clauses: Sequence[Node]) -> Flow:
 def _rejoin(frame: Frame, paths: tuple[Frame, Frame], flows: tuple[Flow, Flow], doubt: Unknown) -> Flow:
     live = [(path, flow) for path, flow in zip(paths, flows, strict=True) if flow is not Flow.ENDED]
     if frame.returns:
-        frame.doubt = frame.doubt or doubt
+        frame.mark_in_doubt(doubt)
     if not live:
         return Flow.ENDED
     if live[0][1] is not live[-1][1]:
@@ -154,7 +154,7 @@ def _unset(frame: Frame, node: Node) -> Flow:
 def _constants(frame: Frame, node: Node) -> Flow:
     for element in children(node):
         name, value = children(element)
-        frame.run.constants[text(name)] = frame.evaluate(value)
+        frame.run.set_constant(text(name), frame.evaluate(value))
     return Flow.NEXT
 
 
