@@ -1,4 +1,4 @@
-"""Reads all that an app's folder says of its queues."""
+"""Reads everything about queues from an app's folder."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -29,16 +29,16 @@ def read_app(folder: Path, env_file: Path | None = None, worker_paths: Iterable[
     sources = Sources(app.project, paths)
     catalogue = Catalogue(files, worker_files(files, paths, given))
     found = starts_in(catalogue, scheduled_programs(sources, config.environment), files)
-    starts, set_aside = own_starts(found, config)
-    set_aside += horizon_not_installed(starts, config, files)
+    starts, ignored = own_starts(found, config)
+    ignored += horizon_not_installed(starts, config, files)
     queued_classes = read_queued_classes(sources, config.versions.laravel)
     kills = kills_on_timeout(sources)
-    # Only now has every file been read.
+    # Collect the problems last, when every file has been read.
     problems = [problem for problem in files.problems if problem not in config.problems]
     return AppFacts(
         config=config,
         workers=workers_of(starts, config),
-        workers_set_aside=tuple(set_aside),
+        workers_set_aside=tuple(ignored),
         queued_classes=queued_classes,
         prunes_failed_jobs=prunes_failed_jobs(starts),
         kills_on_timeout=kills,

@@ -12,7 +12,7 @@ MAX_REFERENCES = 100
 
 _TRIMMED = " \t\n\r\0\v"
 _SPACE = " \t\n\r\f\v"
-# phpdotenv takes `export` off only if the whole is longer than 8 characters.
+# phpdotenv removes `export` only if the whole name is longer than 8 characters.
 _NAME = re.compile(rf"(?:(?=.{{9}})export[{_SPACE}][{_TRIMMED}]*)?(['\"]?)([\w.]+)\1", re.DOTALL)
 _REFERENCE = re.compile(r"\$\{([a-zA-Z0-9_.]+)\}")
 _UNQUOTED = re.compile(rf"(?:(?:[ \t\f\v]+|[^#])[^#{_SPACE}]*)?")
@@ -22,7 +22,7 @@ _MAX_PROBLEMS = 20
 
 
 class _RejectedError(Exception):
-    """Laravel refuses the whole file for this entry."""
+    """An entry that makes Laravel reject the whole file."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,8 +44,8 @@ def parse_env(content: str, name: str, *, before_5_5: bool = False) -> EnvFile:
                 FileProblem(place, "opens a quote that is never closed, so Laravel ignores the rest")
             )
             continue
-        spelled, equals, raw = (piece.strip(_TRIMMED) for piece in entry.partition("="))
-        variable = _NAME.fullmatch(spelled if equals else entry)
+        name_text, equals, raw = (piece.strip(_TRIMMED) for piece in entry.partition("="))
+        variable = _NAME.fullmatch(name_text if equals else entry)
         if not variable or (before_5_5 and not variable[2].isascii()):
             problems.append(
                 _rejection(place, "a line must be NAME=value, with only letters, digits, _ and . in NAME")
@@ -66,7 +66,7 @@ def _rejection(place: Place, why: str) -> FileProblem:
 
 
 def _entries(content: str, *, before_5_5: bool) -> Iterator[tuple[int, str | None]]:
-    """Each entry with its first line, and None for one that never ends."""
+    """Yields each entry with its first line number. An entry with an unclosed quote is None."""
     pending: list[str] = []
     first = 0
     for number, line in enumerate(re.split(r"\r\n|\n|\r", content), 1):
@@ -86,7 +86,7 @@ def _entries(content: str, *, before_5_5: bool) -> Iterator[tuple[int, str | Non
 
 
 def _unquote(raw: str) -> tuple[str, list[int]]:
-    """The characters of a value, and where each `$` that may start a reference stands."""
+    """The characters of a value, and the position of each `$` that may start a reference."""
     if raw.startswith("'"):
         value, closing, rest = raw[1:].partition("'")
         dollars: list[int] = []

@@ -16,7 +16,7 @@ NEVER_ENTERED = frozenset({"vendor", "node_modules", "storage", ".git"})
 
 
 class AppFiles:
-    """One app's folder. It remembers what was asked for, and what could not be read.
+    """One app's folder. It records which files were requested, and which could not be read.
 
     A relative path starts at the folder.
     """
@@ -49,16 +49,16 @@ class AppFiles:
         self._problems[problem] = None
 
     def problem_with(self, path: Path | str) -> FileProblem | None:
-        """What tells a file that could not be read from one that is absent."""
+        """Why a file could not be read. None if it was read or is absent."""
         name = self.name(path)
         return next((problem for problem in self._problems if problem.place.file == name), None)
 
     def read(self, path: Path | str) -> bytes | None:
-        """None if the file is absent, or if it cannot be read, which is noted in `problems`."""
+        """Returns None if the file is absent or unreadable. An unreadable file is listed in `problems`."""
         path = self.folder / path
         self._consulted[path] = None
         try:
-            # Opening a named pipe would wait for ever.
+            # Opening a named pipe would block forever.
             if not stat.S_ISREG(path.stat().st_mode):
                 self._note(path, "is not a regular file")
                 return None

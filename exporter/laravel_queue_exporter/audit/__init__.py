@@ -1,1 +1,1 @@
-"""Offline checks of an app's queue set-up, one file a check."""
+"""Offline checks of an app's queue setup."""

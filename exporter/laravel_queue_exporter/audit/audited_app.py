@@ -1,4 +1,4 @@
-"""An app's facts, with each job class traced to the workers and leases that it can meet."""
+"""An app's facts, with each job class traced to the workers and connections that can take it."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -15,7 +15,7 @@ from laravel_queue_exporter.model.facts import Known, Unknown, value_of
 from laravel_queue_exporter.model.findings import Gap, Location
 
 DRIVERS_WITH_RETRY_AFTER = frozenset({"redis", "database", "beanstalkd"})
-# Every app has these, so that one is defined says nothing of its use.
+# Every app defines these connections, so a definition does not show that one is used.
 _DEFAULT_CONNECTIONS = frozenset({"database", "beanstalkd", "sqs", "redis"})
 
 
@@ -26,23 +26,23 @@ def lease_of(connection: QueueConnection) -> int | None:
     return lease if has_lease and lease and lease > 0 else None
 
 
-class Taker(NamedTuple):
-    """Who takes a job: a worker, if one is known, and the connection whose lease it gets."""
+class JobConsumer(NamedTuple):
+    """The worker that takes a job, if it is known, and the connection that sets the job's lease."""
 
     worker: Worker | None
     connection: QueueConnection
 
 
-class Run(NamedTuple):
-    """One way that a class is dispatched. If it is not certain, only some of the takers get it."""
+class Dispatch(NamedTuple):
+    """One way that a class is dispatched. If `certain` is false, it is unknown which consumer gets it."""
 
     job: QueuedClass
-    takers: tuple[Taker, ...]
+    consumers: tuple[JobConsumer, ...]
     certain: bool
 
 
 class AuditedApp:
-    """What the checks read."""
+    """The input of every check."""
 
     def __init__(self, facts: AppFacts) -> None:
         self.facts = facts
@@ -50,21 +50,21 @@ class AuditedApp:
         self.usage = AppUsage(facts)
 
     @cached_property
-    def runs(self) -> list[Run]:
-        """A class that only ever runs on `sync` has none."""
+    def dispatches(self) -> list[Dispatch]:
+        """Every dispatch that stores a job. A class that only runs on `sync` has none."""
         routes = {route for job in self.facts.queued_classes for route in job.routes}
         traced = {route: list(self._trace(route)) for route in routes}
         return [
-            Run(job, takers, certain)
+            Dispatch(job, consumers, certain)
             for job in self.facts.queued_classes
             for route in job.routes
-            for takers, certain in traced[route]
-            if takers
+            for consumers, certain in traced[route]
+            if consumers
         ]
 
     @cached_property
     def stored_jobs(self) -> list[QueuedClass]:
-        return list({run.job.name: run.job for run in self.runs}.values())
+        return list({one.job.name: one.job for one in self.dispatches}.values())
 
     @cached_property
     def deployments(self) -> dict[Deployment, list[Worker]]:
@@ -91,27 +91,27 @@ class AuditedApp:
         return stores.value.get(name.value) or Unknown("the default cache store is not defined", name.places)
 
     def destinations(self, route: Route) -> Iterator[tuple[QueueConnection, str | None]]:
-        """Each connection and queue that a route is known to push to. None is a queue that is unknown."""
+        """Each connection and queue that a route is known to push to. None is an unknown queue."""
         name = self._connection_name(route)
         for connection in self.usage.pushed_to(name) if name else ():
             chooses_queue = isinstance(route.queue, Unknown) or bool(route.queue.value)
             yield connection, value_of(route.queue if chooses_queue else connection.queue)
 
-    def failing(
-        self, what: str, fails: Callable[[QueuedClass, Taker], bool]
-    ) -> tuple[list[tuple[QueuedClass, Taker]], list[Gap]]:
-        """The pairs that fail a test, and a gap for each class whose answer hangs on an unknown route."""
-        pairs: list[tuple[QueuedClass, Taker]] = []
+    def find_failures(
+        self, what: str, fails: Callable[[QueuedClass, JobConsumer], bool]
+    ) -> tuple[list[tuple[QueuedClass, JobConsumer]], list[Gap]]:
+        """The jobs and consumers that fail a test, and a gap where the result depends on an unknown route."""
+        pairs: list[tuple[QueuedClass, JobConsumer]] = []
         gaps = []
-        for job, takers, certain in self.runs:
-            failed = [taker for taker in takers if fails(job, taker)]
+        for job, consumers, certain in self.dispatches:
+            failed = [consumer for consumer in consumers if fails(job, consumer)]
             if certain:
-                pairs += ((job, taker) for taker in failed)
-            elif len(failed) == len(takers):
-                pairs.append((job, max(failed, key=_leniency)))
+                pairs += ((job, consumer) for consumer in failed)
+            elif len(failed) == len(consumers):
+                pairs.append((job, max(failed, key=_time_allowed)))
             elif failed:
-                names = ", ".join(sorted({_differing_name(taker, takers) for taker in failed}))
-                why = f"the files do not show who takes these jobs, and the check would fail on {names}"
+                names = ", ".join(sorted({_differing_name(consumer, consumers) for consumer in failed}))
+                why = f"the files do not show which worker takes these jobs. The check would fail on {names}"
                 gaps.append(Gap(what, why, (Location(place_of(job.timeout, job.place), job.name),)))
         return pairs, gaps
 
@@ -120,39 +120,42 @@ class AuditedApp:
             return None
         return route.connection.value or value_of(self.config.default_connection)
 
-    def _trace(self, route: Route) -> Iterator[tuple[tuple[Taker, ...], bool]]:
+    def _trace(self, route: Route) -> Iterator[tuple[tuple[JobConsumer, ...], bool]]:
         if self._connection_name(route) is None:
             queue = value_of(route.queue)
-            candidates = [*self.usage.connections, *self._own_connections]
-            yield tuple(taker for one in candidates for taker in self._takers(one, queue)[0]), False
+            candidates = [*self.usage.connections, *self._custom_connections]
+            possible = (consumer for one in candidates for consumer in self._consumers_of(one, queue)[0])
+            yield tuple(possible), False
         for connection, queue in self.destinations(route):
-            yield self._takers(connection, queue)
+            yield self._consumers_of(connection, queue)
 
-    def _takers(self, connection: QueueConnection, queue: str | None) -> tuple[tuple[Taker, ...], bool]:
+    def _consumers_of(
+        self, connection: QueueConnection, queue: str | None
+    ) -> tuple[tuple[JobConsumer, ...], bool]:
         store = store_of(connection)
         if queue and (consumers := self.usage.consumers_by_queue.get(StoredQueue(store, queue))):
-            return tuple(Taker(*consumer) for consumer in consumers), True
+            return tuple(JobConsumer(*consumer) for consumer in consumers), True
         possible = [
             consumer
             for consumer in self.usage.consumers
             if store_of(consumer.connection) == store and _may_consume(consumer, queue)
         ]
         if possible:
-            return tuple(Taker(*consumer) for consumer in possible), False
-        # With no worker in sight, a connection that was made for this queue may well be the one that pops.
-        # So may any on the same store, if a worker's connection is unknown.
+            return tuple(JobConsumer(*consumer) for consumer in possible), False
+        # No worker was found, so the job may be taken on another connection that was made for this queue.
+        # If a worker's connection is unknown, it may be taken on any connection to the same store.
         any_may_pop = queue is None or any(isinstance(one.connection, Unknown) for one in self.facts.workers)
-        rivals = [
+        alternatives = [
             other
-            for other in self._own_connections
+            for other in self._custom_connections
             if other is not connection
             and store_of(other) == store
             and (any_may_pop or value_of(other.queue) == queue != value_of(connection.queue))
         ]
-        return tuple(Taker(None, one) for one in (connection, *rivals)), not rivals
+        return tuple(JobConsumer(None, one) for one in (connection, *alternatives)), not alternatives
 
     @cached_property
-    def _own_connections(self) -> list[QueueConnection]:
+    def _custom_connections(self) -> list[QueueConnection]:
         return [
             connection
             for name, connection in self.usage.defined.items()
@@ -164,11 +167,12 @@ def _may_consume(consumer: Consumer, queue: str | None) -> bool:
     return queue is None or not isinstance(consumer.worker.queues, Known)
 
 
-def _leniency(taker: Taker) -> tuple[float, float]:
-    return lease_of(taker.connection) or math.inf, (taker.worker and value_of(taker.worker.timeout)) or 0
+def _time_allowed(consumer: JobConsumer) -> tuple[float, float]:
+    worker_timeout = consumer.worker and value_of(consumer.worker.timeout)
+    return lease_of(consumer.connection) or math.inf, worker_timeout or 0
 
 
-def _differing_name(taker: Taker, among: tuple[Taker, ...]) -> str:
-    if taker.worker and all(other.connection is taker.connection for other in among):
-        return f"worker {taker.worker.name}"
-    return f"connection {taker.connection.name}"
+def _differing_name(consumer: JobConsumer, among: tuple[JobConsumer, ...]) -> str:
+    if consumer.worker and all(other.connection is consumer.connection for other in among):
+        return f"worker {consumer.worker.name}"
+    return f"connection {consumer.connection.name}"

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from laravel_queue_exporter.audit.audited_app import AuditedApp
-from laravel_queue_exporter.audit.blind_spots import blind_spots
 from laravel_queue_exporter.audit.catalogue import CHECKS, Check
+from laravel_queue_exporter.audit.gaps import shared_gaps
 from laravel_queue_exporter.audit.ladders import summarise_connections
 from laravel_queue_exporter.audit.violation import Violation
 from laravel_queue_exporter.audit.waivers import BaselineEntry, Ignore
@@ -19,15 +19,15 @@ def audit_app(
     facts: AppFacts, ignores: Sequence[Ignore] = (), baseline: Collection[BaselineEntry] = ()
 ) -> AuditResult:
     app = AuditedApp(facts)
-    gaps = list(blind_spots(app))
+    gaps = list(shared_gaps(app))
     findings: list[Finding] = []
     uses: Counter[Ignore] = Counter()
     baselined = 0
     for check in CHECKS:
-        seen = list(check.run(app))
-        gaps += (one for one in seen if isinstance(one, Gap))
+        results = list(check.run(app))
+        gaps += (one for one in results if isinstance(one, Gap))
         by_cause: dict[str, list[Violation]] = {}
-        for violation in _worst_first(one for one in seen if isinstance(one, Violation)):
+        for violation in _worst_first(one for one in results if isinstance(one, Violation)):
             if ignore := next((i for i in ignores if i.check == check.id and i.covers(violation.at)), None):
                 uses[ignore] += 1
             elif BaselineEntry(check.id, violation.cause, violation.at.subject) in baseline:
@@ -37,7 +37,7 @@ def audit_app(
         findings += (_finding(check, violations) for violations in by_cause.values())
 
     ignored = uses.total()
-    unknown = _merged(_with_reasons(gaps, ignores, uses))
+    unknown = _merged(_with_accepted_reasons(gaps, ignores, uses))
     return AuditResult(
         default_connection=value_of(facts.config.default_connection),
         connections=tuple(summarise_connections(app)),
@@ -50,7 +50,7 @@ def audit_app(
 
 
 def _worst_first(violations: Iterable[Violation]) -> Iterable[Violation]:
-    """A class that reaches one cause by several routes or workers is listed once."""
+    """Sorts by margin. A class that has the same cause on several routes or workers is listed once."""
     worst: dict[object, Violation] = {}
     for violation in sorted(violations, key=lambda one: (one.numbers.get("margin", 0), one.at)):
         worst.setdefault((violation.cause, violation.at.place, violation.at.subject), violation)
@@ -70,7 +70,9 @@ def _finding(check: Check, violations: Sequence[Violation]) -> Finding:
     )
 
 
-def _with_reasons(gaps: Iterable[Gap], ignores: Sequence[Ignore], uses: Counter[Ignore]) -> Iterator[Gap]:
+def _with_accepted_reasons(
+    gaps: Iterable[Gap], ignores: Sequence[Ignore], uses: Counter[Ignore]
+) -> Iterator[Gap]:
     for gap in gaps:
         named = (i for i in ignores if i.unknown == gap.what and all(map(i.covers, gap.locations)))
         if ignore := next(named, None):

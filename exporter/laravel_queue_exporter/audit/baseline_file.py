@@ -11,6 +11,7 @@ from laravel_queue_exporter.model.errors import UserError
 from laravel_queue_exporter.model.findings import AuditResult
 
 MAX_BYTES = 16 * 1024 * 1024
+_ADVICE = "Give a file that was made by --write-baseline."
 
 
 class _Baseline(msgspec.Struct):
@@ -23,12 +24,12 @@ def read_baseline(file: Path) -> frozenset[BaselineEntry]:
         with file.open("rb") as stream:
             content = stream.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
-            raise UserError(f"{file}: is larger than {MAX_BYTES >> 20} MiB")
+            raise UserError(f"{file}: is larger than {MAX_BYTES >> 20} MiB. {_ADVICE}")
         return frozenset(msgspec.convert(json.loads(content), _Baseline).entries)
     except OSError as error:
         raise UserError(f"{file}: cannot be read: {error.strerror}") from None
     except (msgspec.ValidationError, ValueError, RecursionError) as error:
-        raise UserError(f"{file}: is not a baseline from --write-baseline: {error}") from None
+        raise UserError(f"{file}: is not a baseline ({error}). {_ADVICE}") from None
 
 
 def write_baseline(file: Path, result: AuditResult) -> frozenset[BaselineEntry]:

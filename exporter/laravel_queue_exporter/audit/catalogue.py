@@ -12,7 +12,7 @@ from laravel_queue_exporter.audit.checks import (
     horizon_setup,
     horizon_supervisors,
     housekeeping,
-    inert_property,
+    ignored_property,
     locks,
     long_lease,
     retries,
@@ -22,14 +22,14 @@ from laravel_queue_exporter.audit.checks import (
     timeouts,
     unconsumed,
 )
-from laravel_queue_exporter.audit.violation import Seen
+from laravel_queue_exporter.audit.violation import CheckResults
 from laravel_queue_exporter.model.findings import Level
 
 
 class Check(NamedTuple):
-    """One kind of fault. `docs/audit.md` has an entry for each."""
+    """One kind of problem. `docs/audit.md` has an entry for each."""
 
-    run: Callable[[AuditedApp], Seen]
+    run: Callable[[AuditedApp], CheckResults]
     severity: Level
     id: str
     title: str
@@ -59,10 +59,13 @@ CHECKS = (
         shared_queue.queue_lease_conflict,
         "error",
         "queue-lease-conflict",
-        "One queue is consumed under two leases",
+        "One queue has two retry_after values",
     ),
     Check(
-        timeouts.timeout_margin_thin, "warning", "timeout-margin-thin", "A timeout is too near retry_after"
+        timeouts.timeout_margin_thin,
+        "warning",
+        "timeout-margin-thin",
+        "A timeout is too close to retry_after",
     ),
     Check(
         horizon_supervisors.job_timeout_exceeds_horizon,
@@ -87,10 +90,10 @@ CHECKS = (
         horizon_supervisors.horizon_tries_missing,
         "warning",
         "horizon-tries-missing",
-        "A Horizon supervisor retries for ever",
+        "A Horizon supervisor retries forever",
     ),
     Check(
-        inert_property.job_retry_after_ignored,
+        ignored_property.job_retry_after_ignored,
         "warning",
         "job-retry-after-ignored",
         "A job sets retry_after, which does nothing",
@@ -106,7 +109,7 @@ CHECKS = (
         locks.overlap_lock_single_try,
         "warning",
         "overlap-lock-single-try",
-        "A job that meets its lock is failed",
+        "A job fails if its lock is taken",
     ),
     Check(
         locks.lock_store_not_shared, "warning", "lock-store-not-shared", "Other servers do not see the locks"
@@ -121,7 +124,7 @@ CHECKS = (
         horizon_setup.horizon_driver_not_redis,
         "warning",
         "horizon-driver-not-redis",
-        "Horizon is used with another driver than Redis",
+        "Horizon is used with a driver other than Redis",
     ),
     Check(
         after_commit.after_commit_off,
@@ -139,7 +142,7 @@ CHECKS = (
         housekeeping.failed_jobs_never_pruned,
         "info",
         "failed-jobs-never-pruned",
-        "The failed jobs table only grows",
+        "The failed jobs table is never pruned",
     ),
     Check(
         housekeeping.workers_never_recycled,
@@ -148,7 +151,10 @@ CHECKS = (
         "A worker runs until it is restarted",
     ),
     Check(
-        retries.retries_without_backoff, "info", "retries-without-backoff", "Retries follow a failure at once"
+        retries.retries_without_backoff,
+        "info",
+        "retries-without-backoff",
+        "Failed jobs are retried with no delay",
     ),
     Check(
         long_lease.short_jobs_on_long_lease,

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from laravel_queue_exporter.audit.audited_app import AuditedApp, Taker, lease_of
+from laravel_queue_exporter.audit.audited_app import AuditedApp, JobConsumer, lease_of
 from laravel_queue_exporter.audit.checks.enforcement import not_enforced_by
-from laravel_queue_exporter.audit.checks.stop_wait import cuts_short
+from laravel_queue_exporter.audit.checks.stop_wait import stop_wait_is_shorter
 from laravel_queue_exporter.audit.checks.timeouts import is_thin, own_timeout
-from laravel_queue_exporter.audit.violation import deployment_title, limit, place_of
+from laravel_queue_exporter.audit.violation import deployment_title, place_of, time_limit
 from laravel_queue_exporter.laravel.timeouts import is_unsafe
 from laravel_queue_exporter.model.app_config import QueueConnection, RedisStore
 from laravel_queue_exporter.model.app_workers import Worker
@@ -16,7 +16,7 @@ from laravel_queue_exporter.model.findings import ConnectionSummary, Ladder, Lev
 
 
 def summarise_connections(app: AuditedApp) -> Iterator[ConnectionSummary]:
-    """Those in use come first, and only they have ladders."""
+    """The connections in use come first. Only they have ladders."""
     defined = app.usage.defined
     for name in dict.fromkeys([*app.usage.names_in_use, *defined]):
         if connection := defined.get(name):
@@ -42,11 +42,11 @@ def _ladders(app: AuditedApp, connection: QueueConnection) -> Iterator[Ladder]:
 
 
 def _rungs(app: AuditedApp, connection: QueueConnection, workers: Sequence[Worker]) -> Iterator[Rung]:
-    """The longest of each kind of timeout, the lease, and the stop wait with the least room."""
+    """The longest timeout of each kind, then `retry_after`, then the worst stop wait."""
     lease = lease_of(connection)
     jobs = list(_job_timeouts(app, connection, workers))
     if jobs:
-        timeout, place, _ = max(jobs, key=lambda job: limit(job[0]))
+        timeout, place, _ = max(jobs, key=lambda job: time_limit(job[0]))
         yield _timeout_rung("job timeout", timeout, place, lease)
     flags: dict[str, list[Rung]] = {}
     for worker in workers:
@@ -62,7 +62,7 @@ def _rungs(app: AuditedApp, connection: QueueConnection, workers: Sequence[Worke
     yield Rung("retry_after", lease or value_of(setting), place_of(setting, connection))
     if workers:
         waits = [
-            _stop_rung(worker, [timeout for timeout, _, taker in jobs if taker is worker])
+            _stop_rung(worker, [timeout for timeout, _, taken_by in jobs if taken_by is worker])
             for worker in workers
         ]
         yield min(waits, key=lambda rung: (rung.fault is None, rung.seconds or 0))
@@ -71,18 +71,18 @@ def _rungs(app: AuditedApp, connection: QueueConnection, workers: Sequence[Worke
 def _job_timeouts(
     app: AuditedApp, connection: QueueConnection, workers: Sequence[Worker]
 ) -> Iterator[tuple[int, Place, Worker | None]]:
-    """Of the jobs that are sure to get this connection's lease."""
+    """The timeouts of the jobs that are certain to get this connection's lease."""
 
-    def is_here(taker: Taker) -> bool:
-        return taker.connection is connection and (taker.worker is None or taker.worker in workers)
+    def is_here(consumer: JobConsumer) -> bool:
+        return consumer.connection is connection and (consumer.worker is None or consumer.worker in workers)
 
-    for job, takers, certain in app.runs:
+    for job, consumers, certain in app.dispatches:
         if value_of(job.timeout) is None:
             continue
-        if certain or all(one.connection is connection for one in takers):
-            for taker in filter(is_here, takers):
-                if (timeout := own_timeout(job, taker)) is not None:
-                    yield timeout, place_of(job.timeout, job.place), taker.worker if certain else None
+        if certain or all(one.connection is connection for one in consumers):
+            for consumer in filter(is_here, consumers):
+                if (timeout := own_timeout(job, consumer)) is not None:
+                    yield timeout, place_of(job.timeout, job.place), consumer.worker if certain else None
 
 
 def _timeout_rung(name: str, timeout: int | None, place: Place, lease: int | None) -> Rung:
@@ -94,11 +94,13 @@ def _timeout_rung(name: str, timeout: int | None, place: Place, lease: int | Non
         fault = "error"
     elif lease and is_thin(timeout, lease):
         fault = "warning"
-    return Rung(name, limit(timeout), place, fault)
+    return Rung(name, time_limit(timeout), place, fault)
 
 
 def _stop_rung(worker: Worker, job_timeouts: list[int]) -> Rung:
     launch = worker.launch
-    too_short = any(cuts_short(worker, timeout) for timeout in (value_of(worker.timeout), *job_timeouts))
+    too_short = any(
+        stop_wait_is_shorter(worker, timeout) for timeout in (value_of(worker.timeout), *job_timeouts)
+    )
     place = place_of(launch.stop_wait, launch.place)
     return Rung("stop wait", value_of(launch.stop_wait), place, "warning" if too_short else None)

@@ -9,13 +9,16 @@ from laravel_queue_exporter.model.app_workers import Deployment, Worker
 from laravel_queue_exporter.model.facts import Place
 from laravel_queue_exporter.model.findings import Gap, Location, Numbers
 
-# A framework default stands in no file of the app. This is the file that brings it in.
+# A framework default is in none of the app's files, so it is reported at the file that requires Laravel.
 _FRAMEWORK = Place("composer.json", 1)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Violation:
-    """One fault at one place. Those of a check that share a cause become one finding."""
+    """One problem at one place. A check's violations with the same cause become one finding.
+
+    Baseline files match on `cause` and `at.subject`, so their wording must not change.
+    """
 
     cause: str
     at: Location
@@ -24,7 +27,7 @@ class Violation:
     numbers: Numbers = field(default_factory=dict)
 
 
-Seen = Iterator[Violation | Gap]
+CheckResults = Iterator[Violation | Gap]
 
 
 class _Placed(Protocol):
@@ -33,7 +36,7 @@ class _Placed(Protocol):
 
 
 def place_of(*candidates: _Placed | Place) -> Place:
-    """The best line to change: the first that any candidate has."""
+    """The best line to change: the first place of the first candidate that has one."""
     places = (place for one in candidates for place in ((one,) if isinstance(one, Place) else one.places))
     return next(places, _FRAMEWORK)
 
@@ -42,8 +45,8 @@ def seconds(number: float) -> str:
     return f"{number:.10g}s"
 
 
-def limit(timeout: float) -> float:
-    """A timeout as a length of time, since 0 means none."""
+def time_limit(timeout: float) -> float:
+    """The longest time that a timeout allows. A timeout of 0 is unlimited."""
     return timeout or math.inf
 
 

@@ -1,4 +1,4 @@
-"""What a team has chosen to live with: ignores, which give a reason, and a baseline, which does not."""
+"""The findings that a team has accepted: ignore entries, which give a reason, and baseline entries."""
 
 from dataclasses import dataclass
 from fnmatch import fnmatchcase

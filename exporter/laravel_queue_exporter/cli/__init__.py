@@ -1,1 +1,1 @@
-"""One file a command."""
+"""The command line, with one file for each command."""

@@ -16,14 +16,14 @@ _FAILING = {
     "info": {"error", "warning", "info"},
     "never": set(),
 }
-_FOUND = 1
-_NOT_EVALUATED = 3
+_EXIT_FINDINGS = 1
+_EXIT_NOT_EVALUATED = 3
 _PATH = click.Path(path_type=Path, readable=False)
 
 
 @click.command()
 @click.argument("app_dir", type=_PATH)
-@option("--env-file", type=_PATH, metavar="FILE", help="Read this in place of the app's .env.")
+@option("--env-file", type=_PATH, metavar="FILE", help="Read this file instead of the app's .env.")
 @option("--workers", type=_PATH, multiple=True, help="A file or folder of worker definitions. Repeatable.")
 @option("--format", type=click.Choice(["text", "json", "sarif", "github"]), default="text", show_default=True)
 @option(
@@ -31,11 +31,11 @@ _PATH = click.Path(path_type=Path, readable=False)
     type=click.Choice(list(_FAILING)),
     default="error",
     show_default=True,
-    help="The least severity that fails.",
+    help="The lowest severity that gives exit code 1.",
 )
-@option("--strict", is_flag=True, help="Fail if anything at all could not be evaluated.")
+@option("--strict", is_flag=True, help="Exit with 3 if anything could not be evaluated.")
 @option("--baseline", type=_PATH, metavar="FILE", help="Leave out the findings that this file lists.")
-@option("--write-baseline", type=_PATH, metavar="FILE", help="Record the present findings in this file.")
+@option("--write-baseline", type=_PATH, metavar="FILE", help="Save the current findings in this file.")
 @click.pass_context
 def audit(context: click.Context, /, **_: object) -> None:
     """Check an app's queue timers and settings, offline.
@@ -47,9 +47,9 @@ def audit(context: click.Context, /, **_: object) -> None:
     result = _audit(options)
     _show(result, options["format"], options["app_dir"])
     if any(finding.severity in _FAILING[options["fail_on"]] for finding in result.findings):
-        context.exit(_FOUND)
+        context.exit(_EXIT_FINDINGS)
     if any((gap.hides_lease or options["strict"]) and not gap.accepted for gap in result.unknown):
-        context.exit(_NOT_EVALUATED)
+        context.exit(_EXIT_NOT_EVALUATED)
 
 
 def _audit(options: dict[str, Any]) -> "AuditResult":

@@ -30,7 +30,7 @@ def check_config(context: click.Context, /, file: str | None, **_: object) -> No
 
 
 def _printable(line: str) -> str:
-    """Names come from an app's files, and may hold what a terminal would obey."""
+    """Escapes control characters, because names come from an app's files."""
     from laravel_queue_exporter.terminal.layout import phrase
 
     return phrase(line).plain

@@ -13,7 +13,7 @@ from laravel_queue_exporter.cli.options import option
     metavar="DIR",
     type=click.Path(file_okay=False, path_type=Path),
     required=True,
-    help="Where to write them. Files of the same names are replaced.",
+    help="The folder to write to. Files with the same names are replaced.",
 )
 def dashboards(output: Path) -> None:
     """Write the Grafana dashboards and their provisioning files."""

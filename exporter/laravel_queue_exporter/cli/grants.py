@@ -20,18 +20,18 @@ if TYPE_CHECKING:
     default="queue_monitor",
     envvar="LQE_GRANTS_USER",
     show_default=True,
-    help="The exporter's own user. Never the app's: the Redis rule takes away all else.",
+    help="The exporter's own user. Never give the app's user: the Redis rule removes its other permissions.",
 )
 @option(
     "--with-config",
     is_flag=True,
-    help="Allow Redis's CONFIG GET, which shows appendfsync, and also the server's password.",
+    help="Allow Redis's CONFIG GET, to read appendfsync. It also reveals the server's password.",
 )
 @click.pass_context
 def grants(context: click.Context, /, user: str, *, with_config: bool, **_: object) -> None:
-    """Print the least permissions that the settings need.
+    """Print the minimum permissions that the settings need.
 
-    That is a Redis ACL, SQL grants and an IAM policy. No server is contacted.
+    These are a Redis ACL, SQL grants and an IAM policy. No server is contacted.
     """
     from laravel_queue_exporter.grants.redis import redis_grants
     from laravel_queue_exporter.grants.sql import sql_grants
@@ -39,7 +39,7 @@ def grants(context: click.Context, /, user: str, *, with_config: bool, **_: obje
 
     if not re.fullmatch(r"[A-Za-z0-9_.-]{1,32}", user) or user == "default":
         raise click.BadParameter(
-            "use up to 32 letters, digits, _, . and -, and not Redis's `default`", param_hint="--user"
+            "use up to 32 letters, digits, _, . and -. Do not use Redis's user `default`", param_hint="--user"
         )
     settings = settings_of(context, receivers=False)
     parts = [

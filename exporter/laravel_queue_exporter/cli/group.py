@@ -6,7 +6,7 @@ import click
 
 from laravel_queue_exporter import __version__
 
-# Each is the function of that name in the module of that name.
+# Each command is the function with its name, in the module with its name.
 _COMMANDS = (
     "serve",
     "status",

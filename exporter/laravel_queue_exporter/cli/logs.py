@@ -1,4 +1,7 @@
-"""The log's two formats. Neither shows the text of an exception, which can quote a password or a payload."""
+"""The text and JSON log formats.
+
+Neither shows the message of an exception, because it can quote a password or a payload.
+"""
 
 import json
 import logging
@@ -19,16 +22,18 @@ def start_logging(form: str = "text", level: str = "info") -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_Json() if form == "json" else _Text())
     own_level = logging.getLevelNamesMapping()[level.upper()]
-    # Libraries' own debugging quotes URLs and statements.
+    # The debug logs of libraries quote URLs and SQL statements.
     logging.basicConfig(handlers=[handler], level=max(own_level, logging.WARNING), force=True)
     logging.getLogger(_PACKAGE).setLevel(own_level)
     logging.captureWarnings(capture=True)
-    sys.excepthook = lambda _type, error, _trace: log.critical("Stopped by a fault", exc_info=error)
-    threading.excepthook = lambda fault: log.error("A thread failed", exc_info=fault.exc_value)
+    sys.excepthook = lambda _type, error, _trace: log.critical(
+        "Stopped by an unexpected error", exc_info=error
+    )
+    threading.excepthook = lambda failure: log.error("A thread failed", exc_info=failure.exc_value)
 
 
-def tell_mistake(error: UserError) -> None:
-    """As plain lines, unless a program is reading the log."""
+def print_error(error: UserError) -> None:
+    """Prints the error as plain lines, or logs it if the log format is JSON."""
     if any(isinstance(handler.formatter, _Json) for handler in logging.getLogger().handlers):
         log.error("%s", error)
     else:
@@ -56,7 +61,7 @@ def _time(record: logging.LogRecord) -> str:
 def _message(record: logging.LogRecord) -> str:
     if record.name.startswith(_PACKAGE):
         return record.getMessage()
-    # A library's arguments, and asyncio's further lines, hold exceptions and URLs.
+    # Drop a library's arguments and asyncio's extra lines, because they hold exceptions and URLs.
     return f"{record.name}: " + str(record.msg).partition("\n")[0]
 
 

@@ -3,20 +3,20 @@
 import signal
 import sys
 
-_BAD_INPUT = 2
+_EXIT_BAD_INPUT = 2
 
 
 def main() -> None:
     if sys.argv[1:2] == ["serve"]:
-        # Before any import that takes time. A reload that comes early waits until the daemon can do it.
+        # Block SIGHUP before the slow imports, so that an early reload waits until the daemon is ready.
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
     from laravel_queue_exporter.cli.group import commands
-    from laravel_queue_exporter.cli.logs import start_logging, tell_mistake
+    from laravel_queue_exporter.cli.logs import print_error, start_logging
     from laravel_queue_exporter.model.errors import UserError
 
     start_logging()
     try:
         commands()
     except UserError as error:
-        tell_mistake(error)
-        raise SystemExit(_BAD_INPUT) from None
+        print_error(error)
+        raise SystemExit(_EXIT_BAD_INPUT) from None

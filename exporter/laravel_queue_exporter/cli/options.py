@@ -1,4 +1,4 @@
-"""Options with `LQE_` variables. Those that commands share are taken as text, and read in `settings`."""
+"""Options with `LQE_` variables. The shared options are taken as text, and parsed in `settings`."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -15,10 +15,10 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 # Each option's name, its placeholder and its help.
 _SOURCE = {
-    "config": ("FILE", "YAML file of applications, in place of the other source options."),
+    "config": ("FILE", "YAML file that lists the applications. Replaces the other source options."),
     "app": ("DIR", "A Laravel app's folder, to read the settings from. The options below override them."),
-    "env_file": ("FILE", "With --app: read this in place of the app's .env."),
-    "workers": ("PATH", "With --app: a file or folder that defines the live workers. Repeatable."),
+    "env_file": ("FILE", "With --app: read this file instead of the app's .env."),
+    "workers": ("PATH", "With --app: a file or folder that defines the running workers. Repeatable."),
     "redis_url": (
         "URL",
         "Redis that holds the queues: redis://, rediss://, unix://, redis+sentinel:// or redis+cluster://.",
@@ -37,16 +37,16 @@ _DAEMON = {
     "listen": ("HOST:PORT", "Where to serve HTTP."),
     "interval": ("SECONDS", "Time between polls, from 0.5 to 60."),
     "state_dir": ("DIR", "Where state is kept. Default: $STATE_DIRECTORY, else under ~/.local/state."),
-    "web_config": ("FILE", "YAML file of TLS and authentication for the HTTP side."),
+    "web_config": ("FILE", "YAML file with TLS and authentication settings for the HTTP server."),
 }
 _CLIENT = {
-    "url": ("DAEMON", "Ask a running daemon instead. It may hold user:password@."),
+    "url": ("DAEMON", "Read from the running daemon at this URL. The URL may include user:password@."),
     "bearer_token": ("TOKEN", "With --url: the daemon's token."),
-    "ca_file": ("FILE", "With --url: the authorities to trust, in place of the system's."),
+    "ca_file": ("FILE", "With --url: the CA certificates to trust instead of the system's."),
     "cert_file": ("FILE", "With --url: a client certificate."),
-    "key_file": ("FILE", "With --url: its key."),
+    "key_file": ("FILE", "With --url: the client certificate's key."),
 }
-# Each also has a variable that ends in _FILE.
+# Each of these options also has a variable that ends in _FILE.
 _SECRET = ("redis_url", "database_url", "url", "bearer_token")
 _DEFAULTS = {"listen": "127.0.0.1:19727", "interval": "5"}
 
@@ -116,7 +116,10 @@ def settings_of(context: click.Context, file: str | None = None, *, receivers: b
 
 
 def alert_settings_of(file: str, *, receivers: bool = True) -> "Settings":
-    """A config file, less its applications: it may have none, and their variables need not be set."""
+    """Reads a config file without its applications.
+
+    The file may have none, and their variables do not have to be set.
+    """
     from laravel_queue_exporter.alerting.vocabulary import VOCABULARY
     from laravel_queue_exporter.settings.flags import Given
     from laravel_queue_exporter.settings.resolve import resolve
@@ -149,7 +152,7 @@ def _add(command: Command, *names: str) -> Command:
         command = option(
             _flag(name),
             metavar=metavar,
-            # In its variable, paths are separated by colons.
+            # In LQE_WORKERS, paths are separated by colons.
             type=click.Path(readable=False) if name == "workers" else str,
             multiple=name == "workers",
             help=f"{text} {_variable(name)}_FILE names a file that holds it." if name in _SECRET else text,

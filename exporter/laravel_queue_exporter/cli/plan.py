@@ -16,8 +16,8 @@ Number = TypeVar("Number", int, float)
 
 _MAX_JOBS_PER_HOUR = 1_000_000_000
 _MAX_WORKERS = 100_000
-_SHORTEST_JOB = 0.001
-_LONGEST_JOB = 7 * 24 * 3600
+_MIN_JOB_SECONDS = 0.001
+_MAX_JOB_SECONDS = 7 * 24 * 3600
 
 
 @click.command()
@@ -28,9 +28,10 @@ _LONGEST_JOB = 7 * 24 * 3600
 @format_option
 @click.pass_context
 def plan(context: click.Context, /, form: str, **_: object) -> None:
-    """Work out how many workers a load needs, and safe timers.
+    """Calculate how many workers a load needs, and safe timers.
 
-    Give --job-seconds with --jobs-per-hour or --workers for the worker sum, and --longest-job for the timers.
+    Give --job-seconds with --jobs-per-hour or --workers to size the workers.
+    Give --longest-job to get the timers.
     """
     from laravel_queue_exporter.laravel.capacity import make_plan
     from laravel_queue_exporter.terminal.plan_report import plan_json, plan_text
@@ -51,7 +52,7 @@ def _workload(context: click.Context) -> "Workload":
     )
     counts_given = given.jobs_per_hour or given.workers
     if counts_given and not given.job_seconds:
-        raise click.UsageError("The worker sum needs --job-seconds, the mean run time of a job.")
+        raise click.UsageError("Sizing the workers needs --job-seconds, the mean run time of a job.")
     if not counts_given and not given.longest_job:
         raise click.UsageError("Give --job-seconds with --jobs-per-hour or --workers, or give --longest-job.")
     if given.job_seconds and given.longest_job and given.longest_job < given.job_seconds:
@@ -67,11 +68,11 @@ def _read(context: click.Context, name: str, parse: Callable[[str], Number]) -> 
         raise SettingsError(f"{origin_of(context, name)}: {error}") from None
 
 
-def _count(text: str, most: int) -> int:
+def _count(text: str, maximum: int) -> int:
     written_whole = re.fullmatch(r"[0-9]{1,12}|[0-9]{1,3}([,_ ][0-9]{3}){1,3}", text)
     count = int(re.sub(r"[,_ ]", "", text)) if written_whole else 0
-    if not 1 <= count <= most:
-        raise SettingsError(f"must be a whole number from 1 to {most:,}")
+    if not 1 <= count <= maximum:
+        raise SettingsError(f"must be a whole number from 1 to {maximum:,}")
     return count
 
 
@@ -79,6 +80,6 @@ def _seconds(text: str) -> float:
     from laravel_queue_exporter.settings.values import parse_duration
 
     seconds = parse_duration(text)
-    if not _SHORTEST_JOB <= seconds <= _LONGEST_JOB:
-        raise SettingsError("must be between 1ms and 168h, which is a week")
+    if not _MIN_JOB_SECONDS <= seconds <= _MAX_JOB_SECONDS:
+        raise SettingsError("must be between 1ms and 168h (one week)")
     return seconds

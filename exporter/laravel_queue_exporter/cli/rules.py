@@ -16,7 +16,7 @@ from laravel_queue_exporter.cli.options import alert_settings_of, option
     help="A rule file, or the Prometheus Operator's resource.",
 )
 @option("--heartbeat", is_flag=True, help="Add an alert that always fires, for a dead man's switch.")
-@option("--job", metavar="NAME", help="Cover this scrape job alone.")
+@option("--job", metavar="NAME", help="Apply the rules to this scrape job only.")
 @option(
     "--runbook-url",
     metavar="BASE",

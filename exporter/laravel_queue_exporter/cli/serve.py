@@ -25,7 +25,7 @@ from laravel_queue_exporter.cli.options import daemon_options, option, settings_
 def serve(context: click.Context, /, log_format: str, log_level: str, **_: object) -> None:
     """Watch the queues and serve /metrics.
 
-    SIGHUP reloads the settings. So does a deploy to an app's folder.
+    The settings are reloaded on SIGHUP, and after a deploy to an app's folder.
     """
     start_logging(log_format, log_level)
     settings = settings_of(context)

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 @source_options
 @client_options
 @format_option
-@option("--watch", is_flag=True, help="Keep it live until Ctrl-C.")
+@option("--watch", is_flag=True, help="Keep updating until Ctrl-C.")
 @click.pass_context
 def status(context: click.Context, /, form: str, *, watch: bool, **_: object) -> None:
     """Show the queues, their leases and their problems.
@@ -37,15 +37,17 @@ def status(context: click.Context, /, form: str, *, watch: bool, **_: object) ->
     from laravel_queue_exporter.cli import status_feeds
     from laravel_queue_exporter.terminal.status_output import keep_showing, show
 
-    # The report says all that the log would.
+    # The report already shows everything that would be logged.
     logging.getLogger("laravel_queue_exporter").setLevel(logging.ERROR)
     if watch:
-        with nullcontext(ask_daemon) if ask_daemon else status_feeds.of_sources(_settings(context)) as feed:
+        with (
+            nullcontext(ask_daemon) if ask_daemon else status_feeds.local_monitor(_settings(context)) as feed
+        ):
             keep_showing(feed, as_json=form == "json")
         return
     snapshot = ask_daemon() if ask_daemon else status_feeds.run_once(_settings(context))
     show(snapshot, as_json=form == "json")
-    _exit_on_trouble(context, snapshot)
+    _exit_with_status(context, snapshot)
 
 
 def _daemon_feed(context: click.Context) -> "Callable[[], Snapshot] | None":
@@ -64,11 +66,11 @@ def _daemon_feed(context: click.Context) -> "Callable[[], Snapshot] | None":
 
 
 def _settings(context: click.Context) -> "Settings":
-    """It sends nothing, so it must work without the pager's key."""
+    """`status` sends no alerts, so it must work without the receivers' secrets."""
     return settings_of(context, receivers=False)
 
 
-def _exit_on_trouble(context: click.Context, snapshot: "Snapshot") -> None:
+def _exit_with_status(context: click.Context, snapshot: "Snapshot") -> None:
     if not any(source.up for source in snapshot.sources):
         causes = [f"{source.server}: {source.error}" for source in snapshot.sources]
         causes = causes or [unseen.why for unseen in snapshot.unseen if unseen.why.startswith("the table")]

@@ -1,4 +1,4 @@
-"""Where `status` gets its snapshots. Each way imports only what it needs."""
+"""The ways that `status` gets a snapshot. Each imports only what it needs."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -13,10 +13,10 @@ from laravel_queue_exporter.model.snapshot import Snapshot
 from laravel_queue_exporter.settings.daemon_address import read_daemon_address
 from laravel_queue_exporter.settings.flags import Given
 
-_WATCH_INTERVAL = 2
-_TIMEOUT = 5
+_WATCH_INTERVAL_SECONDS = 2
+_TIMEOUT_SECONDS = 5
 _ADVICE: dict[int, str] = {
-    HTTPStatus.UNAUTHORIZED: " Give a login that it knows: user:password@ in --url, or LQE_BEARER_TOKEN.",
+    HTTPStatus.UNAUTHORIZED: " Give valid credentials: user:password@ in --url, or LQE_BEARER_TOKEN.",
     HTTPStatus.FORBIDDEN: " If it needs a client certificate, give --cert-file and --key-file.",
 }
 
@@ -28,7 +28,7 @@ def run_once(settings: Settings) -> Snapshot:
 
 
 class DaemonClient:
-    """`given` has the options of `status`, by name."""
+    """Fetches snapshots from a running daemon. `given` holds the options of `status`, by name."""
 
     def __init__(self, given: Mapping[str, Given]) -> None:
         import urllib3
@@ -40,7 +40,7 @@ class DaemonClient:
             cert_file=tls.cert_file,
             key_file=tls.key_file,
             retries=False,
-            timeout=_TIMEOUT,
+            timeout=_TIMEOUT_SECONDS,
         )
 
     def ask(self) -> Snapshot:
@@ -65,15 +65,20 @@ class DaemonClient:
             advice = ". If it serves TLS, use https://" if hung_up else ""
             raise SourceError(f"No daemon answers at {url}: {error.__cause__ or error}{advice}") from None
         except ValueError:
-            raise SourceError(f"The answer from {url} is not a status document of this version.") from None
+            raise SourceError(
+                f"The answer from {url} is not a status document of this version. "
+                "Check --url, and use the same version as the daemon."
+            ) from None
 
 
 @contextmanager
-def of_sources(settings: Settings) -> Iterator[Callable[[], Snapshot]]:
-    """A monitor of its own, which keeps no state and sends nothing: those belong to the daemon."""
+def local_monitor(settings: Settings) -> Iterator[Callable[[], Snapshot]]:
+    """Runs a monitor in this process. It saves no state and sends no alerts: the daemon does that."""
     from laravel_queue_exporter.daemon.monitor import Monitor
 
-    monitor = Monitor(replace(settings, state_dir=None, interval=min(settings.interval, _WATCH_INTERVAL)))
+    monitor = Monitor(
+        replace(settings, state_dir=None, interval=min(settings.interval, _WATCH_INTERVAL_SECONDS))
+    )
 
     def current() -> Snapshot:
         if (publication := monitor.current()) is None:

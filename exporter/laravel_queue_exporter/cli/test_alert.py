@@ -12,13 +12,13 @@ if TYPE_CHECKING:
 
 @click.command("test-alert")
 @option("--config", metavar="FILE", required=True, help="YAML file with alerts.receivers.")
-@option("--receiver", "name", metavar="NAME", help="Try this receiver alone.")
+@option("--receiver", "name", metavar="NAME", help="Test this receiver only.")
 @option(
     "--resolve-after",
     metavar="SECONDS",
     type=click.IntRange(0, 600),
     default=0,
-    help="Leave it firing this long, for a phone to ring or Alertmanager's group_wait to pass.",
+    help="Keep the alert firing this long, so that a phone can ring or Alertmanager's group_wait passes.",
 )
 @click.pass_context
 def test_alert(context: click.Context, /, config: str, name: str | None, resolve_after: int) -> None:
@@ -36,29 +36,31 @@ def test_alert(context: click.Context, /, config: str, name: str | None, resolve
 
     settings = alert_settings_of(config)
     if not settings.receivers:
-        raise SettingsError(f"{config}: alerts.receivers: there are none, so alerts go only to the log")
+        raise SettingsError(
+            f"{config}: alerts.receivers: there are none, so alerts go only to the log. Add one"
+        )
     base_url = base_url_of(settings, settings.listen.port)
-    trials = [Trial(receiver, base_url) for receiver in settings.receivers if name in {None, receiver.name}]
-    if not trials:
+    alerts = [Trial(receiver, base_url) for receiver in settings.receivers if name in {None, receiver.name}]
+    if not alerts:
         raise SettingsError(
             f"--receiver: must be one of {', '.join(each.name for each in settings.receivers)}"
         )
 
-    with ThreadPoolExecutor(len(trials)) as pool:
-        fired = _report("sent", trials, list(pool.map(Trial.fire, trials)))
-        with suppress(KeyboardInterrupt):  # Ends the wait, and leaves no incident open.
+    with ThreadPoolExecutor(len(alerts)) as pool:
+        fired = _report("sent", alerts, list(pool.map(Trial.fire, alerts)))
+        with suppress(KeyboardInterrupt):  # Ctrl-C ends the wait, and the alerts are still resolved.
             time.sleep(resolve_after if fired else 0)
         resolved = _report("resolved", fired, list(pool.map(Trial.resolve, fired)))
-    context.exit(int(len(resolved) < len(trials)))
+    context.exit(int(len(resolved) < len(alerts)))
 
 
-def _report(step: str, trials: list["Trial"], failures: list[str | None]) -> list["Trial"]:
-    """Prints how each trial's step went, and returns those that passed it."""
+def _report(step: str, alerts: list["Trial"], failures: list[str | None]) -> list["Trial"]:
+    """Prints the result of one step for each test alert, and returns the alerts that succeeded."""
     passed = []
-    for trial, failure in zip(trials, failures, strict=True):
+    for alert, failure in zip(alerts, failures, strict=True):
         if failure:
-            click.echo(f"{trial.receiver.name}: FAILED, not {step}: {failure}")
+            click.echo(f"{alert.receiver.name}: FAILED, not {step}: {failure}")
         else:
-            click.echo(f"{trial.receiver.name}: {step}")
-            passed.append(trial)
+            click.echo(f"{alert.receiver.name}: {step}")
+            passed.append(alert)
     return passed

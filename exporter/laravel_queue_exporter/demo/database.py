@@ -1,4 +1,4 @@
-"""The simulated app's SQLite file, with Laravel 13's stock queue tables."""
+"""The simulated app's SQLite file, with Laravel 13's default queue tables."""
 
 import sqlite3
 import threading
@@ -32,13 +32,13 @@ CREATE UNIQUE INDEX failed_jobs_uuid_unique ON failed_jobs (uuid);
 
 
 class Database:
-    """Creates the file, and lends its one connection to a thread at a time."""
+    """Creates the file. Its one connection is used by one thread at a time."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self._lock = threading.Lock()
         self._connection = sqlite3.connect(path, check_same_thread=False)
-        # The file is thrown away, and waiting for a slow disk would make healthy jobs look late.
+        # The file is temporary, and waiting for a slow disk would make healthy jobs seem late.
         self._connection.execute("PRAGMA synchronous = OFF")
         self._connection.executescript(_SCHEMA)
 

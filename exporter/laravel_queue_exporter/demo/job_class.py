@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class JobClass:
-    """Its Laravel properties, and what its `handle()` does."""
+    """A job's Laravel properties, and what its `handle()` does."""
 
     name: str
     queue: str

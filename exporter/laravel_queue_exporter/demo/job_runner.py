@@ -1,4 +1,4 @@
-"""Plays the jobs' own code. Unlike any monitor, it knows when a job really is running twice."""
+"""Simulates the jobs' own code. Unlike a monitor, it knows when a job really is running twice."""
 
 import logging
 import threading
@@ -12,11 +12,11 @@ _log = logging.getLogger(__name__)
 
 
 class JobRunner:
-    """Shared by all workers. `spend` lets a job's seconds go by."""
+    """Runs jobs for all workers. `sleep` waits for a job's run time."""
 
-    def __init__(self, job_classes: Iterable[JobClass], spend: Callable[[float], object]) -> None:
+    def __init__(self, job_classes: Iterable[JobClass], sleep: Callable[[float], object]) -> None:
         self._job_classes = {job_class.name: job_class for job_class in job_classes}
-        self._spend = spend
+        self._sleep = sleep
         self._lock = threading.Lock()
         self._running: Counter[str] = Counter()
 
@@ -32,7 +32,7 @@ class JobRunner:
                     attempt,
                 )
             self._running[uuid] += 1
-        self._spend(job_class.run_seconds)
+        self._sleep(job_class.run_seconds)
         with self._lock:
             self._running -= Counter([uuid])  # Unlike a decrement, this drops the key at zero.
         return job_class.throws and thrown_by_job(class_name, job_class.throws)

@@ -1,4 +1,4 @@
-"""Ports that must be known before their server starts."""
+"""Finds a free port, for a server whose port must be known before it starts."""
 
 import socket
 

@@ -29,13 +29,13 @@ def private_redis(folder: Path) -> Iterator[tuple[RedisAddress, Redis]]:
             "--redis needs redis-server, which is not on the PATH."
             " Install it (apt install redis-server), or leave out --redis to use SQLite."
         )
-    # Other users of this machine can reach loopback too, hence the password.
+    # It has a password, because other users of this machine can reach loopback too.
     address = RedisAddress(host=_HOST, port=free_port(_HOST), password=secrets.token_hex(16))
     config, log = folder / "redis.conf", folder / "redis.log"
     config.write_text(f'bind {_HOST}\nport {address.port}\nrequirepass {address.password}\nsave ""\n')
 
     with log.open("wb") as output:
-        # In a session of its own, so that Ctrl-C does not take it away from under the workers.
+        # It runs in its own session, so that Ctrl-C does not stop it while the workers still use it.
         server = subprocess.Popen(  # noqa: S603 - no argument comes from the user
             [program, config], cwd=folder, stdout=output, stderr=output, start_new_session=True
         )

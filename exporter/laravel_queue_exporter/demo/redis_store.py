@@ -14,10 +14,10 @@ from laravel_queue_exporter.demo.store import Reservation
 
 
 class RedisStore:
-    """A QueueStore on a client that decodes its replies.
+    """A QueueDriver on a client that decodes its replies.
 
     Laravel makes each step atomic with a script. Here every writer is in one process, so a lock keeps
-    workers apart, and MULTI keeps the monitor from seeing half a step.
+    workers apart, and MULTI stops the monitor from seeing half a step.
     """
 
     def __init__(

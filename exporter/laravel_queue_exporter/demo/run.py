@@ -14,13 +14,13 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 def run_demo(listen: Listen, *, on_redis: bool, when_started: Callable[[Listen], None]) -> None:
-    """Takes over the process's stop signals for good, so that none cuts the set-up or clean-up short."""
+    """Takes over the process's stop signals permanently, so that none interrupts setup or cleanup."""
     signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
     if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # Ignored under nohup.
         # Closing the terminal would otherwise leave the folder and the Redis server behind.
         signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
     with simulated_app(on_redis=on_redis) as settings, suppress(KeyboardInterrupt), _interruptible():
-        with suppress(OSError):  # The daemon says why it cannot listen there.
+        with suppress(OSError):  # The daemon reports why it cannot listen there.
             listen = Listen(listen.host, listen.port or free_port(listen.host))
         when_started(listen)
         serve(replace(settings, listen=listen))
@@ -28,7 +28,7 @@ def run_demo(listen: Listen, *, on_redis: bool, when_started: Callable[[Listen],
 
 @contextmanager
 def _interruptible() -> Iterator[None]:
-    """Covers the moments before the daemon has handlers of its own."""
+    """Lets a stop signal end the demo before the daemon has installed its own handlers."""
     try:
         for number in _STOP_SIGNALS:
             signal.signal(number, signal.default_int_handler)

@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from laravel_queue_exporter.demo import story
+from laravel_queue_exporter.demo import scenario
 from laravel_queue_exporter.demo.database import Database
 from laravel_queue_exporter.demo.failed_jobs import FailedJobs
 from laravel_queue_exporter.demo.simulation import simulation
@@ -15,7 +15,7 @@ from laravel_queue_exporter.model.addresses import SqlAddress
 from laravel_queue_exporter.model.settings import Application, Connection, FailedJobsTable, Origin, Settings
 
 _REDIS_PREFIX = "demo-database-"
-_QUEUES = tuple(sorted({job_class.queue for job_class in story.SCHEDULE}))
+_QUEUES = tuple(sorted({job_class.queue for job_class in scenario.SCHEDULE}))
 
 
 @contextmanager
@@ -29,8 +29,8 @@ def simulated_app(*, on_redis: bool) -> Iterator[Settings]:
         if on_redis:
             store, connection = stack.enter_context(_redis_queue(folder))
         else:
-            store = SqliteStore(database, story.RETRY_AFTER)
-            connection = Connection(name="database", address=file, timers=story.TIMERS, queues=_QUEUES)
+            store = SqliteStore(database, scenario.RETRY_AFTER)
+            connection = Connection(name="database", address=file, timers=scenario.TIMERS, queues=_QUEUES)
         stack.enter_context(simulation(store, FailedJobs(database, connection.name)))
         yield _settings(connection, file)
 
@@ -42,9 +42,9 @@ def _redis_queue(folder: Path) -> Iterator[tuple[QueueDriver, Connection]]:
 
     with private_redis(folder) as (address, client):
         yield (
-            RedisStore(client, _REDIS_PREFIX, story.RETRY_AFTER),
+            RedisStore(client, _REDIS_PREFIX, scenario.RETRY_AFTER),
             Connection(
-                name="redis", address=address, timers=story.TIMERS, queues=_QUEUES, prefix=_REDIS_PREFIX
+                name="redis", address=address, timers=scenario.TIMERS, queues=_QUEUES, prefix=_REDIS_PREFIX
             ),
         )
 
@@ -52,9 +52,9 @@ def _redis_queue(folder: Path) -> Iterator[tuple[QueueDriver, Connection]]:
 def _settings(connection: Connection, file: SqlAddress) -> Settings:
     shown = {
         "database": file.database,
-        "retry_after": f"{story.TIMERS.retry_after}s",
-        "worker_timeout": f"{story.TIMERS.worker_timeout}s",
-        "worker_tries": f"{story.TIMERS.worker_tries}",
+        "retry_after": f"{scenario.TIMERS.retry_after}s",
+        "worker_timeout": f"{scenario.TIMERS.worker_timeout}s",
+        "worker_tries": f"{scenario.TIMERS.worker_tries}",
     }
     application = Application(
         name="demo", connections=(connection,), failed_jobs=FailedJobsTable(address=file)

@@ -1,4 +1,4 @@
-"""Plays the story on a store, with a thread for each worker and each dispatcher."""
+"""Runs the scenario on a store, with a thread for each worker and each dispatcher."""
 
 import logging
 import threading
@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from laravel_queue_exporter.demo import story
+from laravel_queue_exporter.demo import scenario
 from laravel_queue_exporter.demo.failed_jobs import FailedJobs
 from laravel_queue_exporter.demo.job_class import JobClass
 from laravel_queue_exporter.demo.job_runner import JobRunner
 from laravel_queue_exporter.demo.store import QueueDriver
 from laravel_queue_exporter.demo.worker import Worker
 
-# Keeps the queue that nobody consumes from growing for ever.
+# Stops the queue that has no worker from growing forever.
 MAX_QUEUE_SIZE = 200
 
 _IDLE_SLEEP_SECONDS = 0.5
@@ -27,18 +27,18 @@ _log = logging.getLogger(__name__)
 @contextmanager
 def simulation(store: QueueDriver, failed_jobs: FailedJobs) -> Iterator[None]:
     stopping = threading.Event()
-    worker = Worker(store, failed_jobs, JobRunner(story.SCHEDULE, spend=stopping.wait))
+    worker = Worker(store, failed_jobs, JobRunner(scenario.SCHEDULE, sleep=stopping.wait))
 
     def dispatch_step(job_class: JobClass) -> float:
         dispatch(store, job_class)
-        return story.SCHEDULE[job_class]
+        return scenario.SCHEDULE[job_class]
 
     def work_step(queue: str) -> float:
         return 0 if worker.work_once(queue) else _IDLE_SLEEP_SECONDS
 
     steps = [
-        *(partial(dispatch_step, job_class) for job_class in story.SCHEDULE),
-        *(partial(work_step, queue) for queue in story.WORKERS),
+        *(partial(dispatch_step, job_class) for job_class in scenario.SCHEDULE),
+        *(partial(work_step, queue) for queue in scenario.WORKERS),
     ]
     threads = [threading.Thread(target=_repeat, args=(step, stopping), daemon=True) for step in steps]
     for thread in threads:

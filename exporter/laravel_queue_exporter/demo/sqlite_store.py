@@ -10,7 +10,7 @@ from laravel_queue_exporter.demo.store import Reservation
 
 
 class SqliteStore:
-    """A QueueStore on the `jobs` table."""
+    """A QueueDriver on the `jobs` table."""
 
     def __init__(self, database: Database, retry_after: int, clock: Callable[[], float] = time.time) -> None:
         self._database = database
@@ -36,7 +36,7 @@ class SqliteStore:
         return Reservation(queue=queue, payload=payload, attempt=attempt, receipt=row_id)
 
     def delete(self, job: Reservation) -> None:
-        """By id alone, so a worker that lost its lease deletes the row from under the one that has it."""
+        """Deletes by id alone, so a worker that lost its lease deletes the row that another now holds."""
         with self._database.transaction() as sql:
             sql.execute("DELETE FROM jobs WHERE id = ?", (job.receipt,))
 

@@ -7,10 +7,10 @@ from typing import Protocol
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Reservation:
-    """A job on loan to a worker."""
+    """A job that a worker has reserved."""
 
     queue: str
-    payload: str  # As it was before the pop, which is the form that `failed_jobs` keeps.
+    payload: str  # The payload before the pop, which is the form that `failed_jobs` keeps.
     attempt: int
     receipt: int | str  # How the store finds the reservation again: a row id or a set member.
 
@@ -21,7 +21,7 @@ class QueueDriver(Protocol):
     def push(self, queue: str, payload: Mapping[str, object], delay: int | None = None) -> None: ...
 
     def pop(self, queue: str) -> Reservation | None:
-        """Lends out the next job for `retry_after` seconds. One whose lease has run out is free to take."""
+        """Reserves the next job for `retry_after` seconds. A job with an expired lease can be taken."""
 
     def delete(self, job: Reservation) -> None: ...
 

@@ -16,14 +16,14 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, slots=True)
 class Worker:
-    """It has no alarm for timeouts, because no job in the demo runs as long as its timeout."""
+    """A simulated worker. It enforces no timeouts, because no job in the demo reaches its timeout."""
 
     store: QueueDriver
     failed_jobs: FailedJobs
     runner: JobRunner
 
     def work_once(self, queue: str) -> bool:
-        """Takes the next job and sees it through. False when there was none."""
+        """Takes the next job and processes it. Returns False if there was none."""
         job = self.store.pop(queue)
         if job is not None:
             self._process(job)

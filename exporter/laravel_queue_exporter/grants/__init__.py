@@ -1,1 +1,1 @@
-"""The least privileges that the collectors need."""
+"""The minimum privileges that the collectors need."""

@@ -1,4 +1,4 @@
-"""The least ACL under which everything in the settings can be read from Redis."""
+"""The minimum Redis ACL that allows everything in the settings to be read."""
 
 import re
 from collections import defaultdict
@@ -41,7 +41,7 @@ def redis_grants(applications: Iterable[Application], user: str, *, with_config:
             # A plain URL may lead to a cluster, as a managed service's endpoint does.
             commands |= {"asking", "cluster|slots"}
         patterns = sorted({pattern for need in needs for pattern in need.patterns})
-        # Redis refuses a pattern that follows the one for all keys.
+        # Redis refuses any pattern that follows `*`.
         patterns = ["*"] if "*" in patterns else patterns
         yield Grants(
             title=f"Redis on {address.server}",
@@ -55,7 +55,10 @@ def redis_grants(applications: Iterable[Application], user: str, *, with_config:
         if address.sentinel:
             yield Grants(
                 title=f"The Sentinels of {address.server}",
-                notes=("Only if they have users. Run it on each.", *_login_notes(user)),
+                notes=(
+                    "Needed only if the Sentinels have users. Run it on each Sentinel.",
+                    *_login_notes(user),
+                ),
                 statements=(_setuser(user, "", (), ["sentinel|get-master-addr-by-name"]),),
             )
 
@@ -63,11 +66,11 @@ def redis_grants(applications: Iterable[Application], user: str, *, with_config:
 def _needs(application: Application) -> Iterator[_Need]:
     for connection in application.connections:
         if isinstance(address := connection.address, RedisAddress):
-            yield _Need(address, _QUEUES, [f"{_start(connection.prefix)}queues:*"])
+            yield _Need(address, _QUEUES, [f"{_prefix_pattern(connection.prefix)}queues:*"])
             if application.horizon is None and "horizon" not in application.lacks:
                 yield _Need(address, _HORIZON, [_DEFAULT_HORIZON])
     if horizon := application.horizon:
-        pattern = _DEFAULT_HORIZON if horizon.prefix is None else f"{_start(horizon.prefix)}*"
+        pattern = _DEFAULT_HORIZON if horizon.prefix is None else f"{_prefix_pattern(horizon.prefix)}*"
         yield _Need(horizon.address, _HORIZON, [pattern])
     for stores, commands, names in (
         (cache_stores_of(application), _PAUSES, _CONTROL_KEYS),
@@ -75,7 +78,7 @@ def _needs(application: Application) -> Iterator[_Need]:
     ):
         for store in stores:
             if isinstance(store.address, RedisAddress):
-                yield _Need(store.address, commands, [_start(store.prefix) + name for name in names])
+                yield _Need(store.address, commands, [_prefix_pattern(store.prefix) + name for name in names])
 
 
 def _login_notes(user: str) -> tuple[str, str]:
@@ -96,8 +99,8 @@ def _notes(address: RedisAddress, patterns: Sequence[str], commands: set[str]) -
         yield "CONFIG GET also lets this user read the server's own password."
 
 
-def _start(prefix: str | None) -> str:
-    """A pattern for the prefix. An ACL cannot hold white space, so any character stands for it."""
+def _prefix_pattern(prefix: str | None) -> str:
+    """A key pattern for the prefix. An ACL cannot hold white space, so `?` replaces it."""
     if prefix is None:
         return "*"
     return re.sub(r"[\x00-\x20\x7f]", "?", re.sub(r"[][*?\\]", r"\\\g<0>", prefix))
@@ -111,7 +114,7 @@ def _setuser(user: str, access: str, patterns: Iterable[str], commands: Iterable
 
 
 def _quoted(word: str) -> str:
-    """As redis-cli reads it."""
+    """Quotes a word for redis-cli."""
     if not re.search(r"""["'\\]""", word):
         return word
     return '"' + re.sub(r'["\\]', r"\\\g<0>", word) + '"'

@@ -1,4 +1,4 @@
-"""The least privileges under which every table in the settings can be read."""
+"""The minimum SQL privileges that allow every table in the settings to be read."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,7 +9,7 @@ from laravel_queue_exporter.model.addresses import SqlAddress
 from laravel_queue_exporter.model.grants import Grants
 from laravel_queue_exporter.model.settings import Application
 
-# Not `value`: a cache holds anything, sessions and tokens included.
+# The `value` column is left out, because a cache can hold sessions and tokens.
 _CACHE_COLUMNS = ("key", "expiration")
 
 
@@ -27,7 +27,7 @@ def sql_grants(applications: Iterable[Application], user: str) -> Iterator[Grant
             # PostgreSQL servers can share a socket folder, and then only the port tells them apart.
             databases[need.address.store_identity(), need.address.port].append(need)
     for needs in databases.values():
-        # Those that may fail come last, since a client stops at the first error.
+        # Grants on optional tables may fail. They come last, because a client stops at the first error.
         needs.sort(key=lambda need: need.optional)
         address = needs[0].address
         if address.dialect == "sqlite":
@@ -74,7 +74,7 @@ def _postgres(address: SqlAddress, needs: Sequence[_Need], user: str) -> Grants:
         for schema in ([need.table.rpartition(".")[0]] if "." in need.table else path)
     )
     several = len(path) > 1
-    # Which of several schemas holds a table is for the server to say.
+    # With several schemas, the server decides which one holds a table.
     selects = _selects(needs, "" if several else path[0], role)
     if several:
         selects = (f"SET search_path TO {', '.join(map(quoted, path))};", *selects, "RESET search_path;")

@@ -1,4 +1,4 @@
-"""The least IAM policy under which SQS queues can be counted."""
+"""The minimum IAM policy that allows SQS queues to be counted."""
 
 import json
 import re
@@ -12,7 +12,7 @@ _PARTITIONS = {"cn-": "aws-cn", "us-gov-": "aws-us-gov"}
 
 
 def sqs_grants(queues: Iterable[tuple[str, str | None]]) -> Grants:
-    """`queues` has each one's URL, and the region that the settings give."""
+    """`queues` holds each queue's URL, and the region from the settings."""
     statement = {
         "Effect": "Allow",
         "Action": "sqs:GetQueueAttributes",
@@ -29,6 +29,6 @@ def _arn(url: str, given_region: str | None) -> str:
     parts = urlsplit(url)
     region = next(filter(_REGION.fullmatch, (parts.hostname or "").split(".")), given_region) or "*"
     partition = next((name for start, name in _PARTITIONS.items() if region.startswith(start)), "aws")
-    # In a policy these are wildcards and variables, unless they are written like this.
+    # In a policy, these characters are wildcards or start a variable, so they are escaped.
     path, _, name = re.sub(r"[*?$]", r"${\g<0>}", parts.path).rpartition("/")
     return f"arn:{partition}:sqs:{region}:{path.rpartition('/')[2]}:{name}"

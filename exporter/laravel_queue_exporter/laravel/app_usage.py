@@ -14,7 +14,7 @@ StoreId = tuple[object, ...]
 
 
 class StoredQueue(NamedTuple):
-    """A queue as storage sees it. The connection's name is no part of it, so two can share one."""
+    """A queue in a store. It has no connection name, so two connections can share one queue."""
 
     store: StoreId
     name: str
@@ -28,7 +28,7 @@ class Consumer(NamedTuple):
 
 
 def why_unenforced(worker: Worker) -> Literal["queue:listen", "--once", "no pcntl"] | None:
-    """What is known to keep a worker from stopping a job at its timeout."""
+    """The known reason why a worker cannot stop a job at its timeout, if there is one."""
     if worker.command == "queue:listen":
         return "queue:listen"
     if value_of(worker.once):
@@ -57,7 +57,7 @@ def store_of(connection: QueueConnection) -> StoreId:
 
 
 class AppUsage:
-    """Every stock config defines connections that the app never touches. This tells them apart."""
+    """The connections that an app uses. Laravel's default config also defines many that it does not use."""
 
     def __init__(self, facts: AppFacts) -> None:
         self.defined: Mapping[str, QueueConnection] = value_of(facts.config.connections) or {}
@@ -67,11 +67,11 @@ class AppUsage:
             *(worker.connection for worker in facts.workers),
             *(route.connection for route in routes),
         ]
-        # The default first. It includes failover connections, their members, and names that are not defined.
+        # The default comes first. This includes failover connections, their members, and undefined names.
         self.names_in_use = tuple(self._reached(filter(None, map(value_of, mentions))))
-        # Those that keep jobs somewhere, or whose driver is unknown.
+        # The connections that store jobs, or whose driver is unknown.
         self.connections = tuple(self._storing(self.names_in_use))
-        # The workers whose connection is known and keeps jobs.
+        # The workers whose connection is known and stores jobs.
         self.consumers = tuple(
             Consumer(worker, connection)
             for worker in facts.workers
@@ -84,7 +84,7 @@ class AppUsage:
                 self.consumers_by_queue.setdefault(queue, []).append(consumer)
 
     def pushed_to(self, name: str) -> list[QueueConnection]:
-        """Where a job that is dispatched on a connection can be stored: itself, or its failover members."""
+        """The connections that can store a job sent to `name`: that one, or its failover members."""
         return list(self._storing(self._reached([name])))
 
     def _popped_by(self, worker: Worker) -> QueueConnection | None:

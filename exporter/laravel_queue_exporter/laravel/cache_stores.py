@@ -9,7 +9,7 @@ _DEFAULT_CACHE_DATABASE = 1
 
 
 def cache_stores_of(application: Application) -> list[CacheStore]:
-    """The one that is given, else the stock places on the servers that are."""
+    """The configured cache store, or else Laravel's default locations on the configured servers."""
     if "cache" in application.lacks:
         return []
     if application.cache:
@@ -24,7 +24,7 @@ def cache_stores_of(application: Application) -> list[CacheStore]:
 
 
 def lock_stores_of(application: Application) -> list[CacheStore]:
-    """The one that is given, else the stock places: Redis locks share the queues' database."""
+    """The configured lock store, or else the default locations. Redis locks use the queues' database."""
     if "locks" in application.lacks:
         return []
     if application.locks:

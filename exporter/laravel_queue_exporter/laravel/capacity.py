@@ -1,4 +1,4 @@
-"""The worker sum, and a timer ladder that fits a longest run."""
+"""How many workers a load needs, and a timer ladder that fits the longest run."""
 
 import math
 from dataclasses import dataclass
@@ -7,14 +7,14 @@ HOUR = 3600
 # Jobs arrive in bursts, so waits grow steeply as workers get busier than this.
 TARGET_UTILISATION = 0.8
 
-# Each rung stands above the one below by a share of it, or by these seconds if that is more.
-_TIMEOUT_ROOM = (0.10, 10)
-_LEASE_ROOM = (0.05, 30)
+# Each timer exceeds the one before it by this fraction, or by these seconds if that is more.
+_TIMEOUT_MARGIN = (0.10, 10)
+_LEASE_MARGIN = (0.05, 30)
 
 
 @dataclass(frozen=True, slots=True)
 class ProposedLadder:
-    """Seconds. A job is stopped before Horizon gives up on it, and both before its lease ends."""
+    """Timers in seconds. The job's timeout ends first, then Horizon's, then the lease."""
 
     timeout: int
     horizon_timeout: int
@@ -24,7 +24,7 @@ class ProposedLadder:
 
 @dataclass(frozen=True, slots=True)
 class Workload:
-    """What `plan` was told. None was not given."""
+    """The inputs of `plan`. None means that the value was not given."""
 
     jobs_per_hour: int | None = None
     job_seconds: float | None = None
@@ -54,11 +54,11 @@ def whole_workers(busy: float) -> int:
 
 
 def ladder_for_longest_run(seconds: float) -> ProposedLadder:
-    return ladder_for_timeout(_rung_above(seconds, *_TIMEOUT_ROOM))
+    return ladder_for_timeout(_rung_above(seconds, *_TIMEOUT_MARGIN))
 
 
 def ladder_for_timeout(timeout: int) -> ProposedLadder:
-    retry_after = _rung_above(timeout, *_LEASE_ROOM)
+    retry_after = _rung_above(timeout, *_LEASE_MARGIN)
     return ProposedLadder(timeout, (timeout + retry_after) // 2, retry_after, stop_wait=retry_after)
 
 
@@ -79,13 +79,13 @@ def make_plan(workload: Workload) -> Plan:
     )
 
 
-def _rung_above(seconds: float, share: float, least: int) -> int:
-    """Rounded up to a number that a person would write: two digits, then zeros."""
-    wanted = math.ceil(_without_float_noise(seconds + max(seconds * share, least)))
+def _rung_above(seconds: float, fraction: float, min_seconds: int) -> int:
+    """Adds a margin, and rounds up to a number that a person would write: two digits, then zeros."""
+    wanted = math.ceil(_without_float_noise(seconds + max(seconds * fraction, min_seconds)))
     step: int = 10 ** max(1, len(str(wanted)) - 2)
     return math.ceil(wanted / step) * step
 
 
 def _without_float_noise(number: float) -> float:
-    """A sum that is whole on paper must not be rounded to the next worker."""
+    """Removes floating-point error, so that a whole number is not rounded up by one worker."""
     return float(f"{number:.12g}")

@@ -15,7 +15,7 @@ class Proposal(NamedTuple):
 
 
 def proposal_for(queue: QueueView) -> Proposal | None:
-    """None after an overrun: how long that job needed was never seen."""
+    """Returns None after an overrun, because it is unknown how long that job needed."""
     runs = [
         (each.longest_run_seconds, each.job_class) for each in queue.job_classes if each.longest_run_seconds
     ]

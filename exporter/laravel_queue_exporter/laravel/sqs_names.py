@@ -7,7 +7,7 @@ from laravel_queue_exporter.model.settings import Connection
 
 
 def queue_name(connections: Iterable[Connection], connection: str, recorded: str) -> str:
-    """The queue's name as the app spells it."""
+    """The name that the app uses for the queue in a `failed_jobs` row."""
     if not recorded.startswith(("https://", "http://")):
         return recorded
     name = recorded.rpartition("/")[2]

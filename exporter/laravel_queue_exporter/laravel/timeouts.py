@@ -13,7 +13,7 @@ class LeaseLength(NamedTuple):
 
     least: float = 0
     most: float = math.inf
-    likely: int | None = None  # Good enough to show, but not to call a timeout safe.
+    likely: int | None = None  # An estimate. It can be shown, but cannot prove a timeout safe.
 
     @property
     def exact(self) -> int | None:
@@ -33,7 +33,10 @@ def timeout_under(job_timeout: float | None, timers: Timers) -> float | None:
 
 
 def timeout_safety(timeout: float | None, lease: LeaseLength) -> Safety:
-    """Equal is unsafe: the lease starts first, and is cut to whole seconds."""
+    """The one rule for whether a timeout is safe. A timeout of 0 is unlimited, so no lease is long enough.
+
+    A timeout that equals the lease is unsafe: the lease starts first, and is rounded down to whole seconds.
+    """
     if timeout is None:
         return "unknown"
     if timeout == 0 or timeout >= lease.most:

@@ -42,20 +42,20 @@ class _Address:
 
     @property
     def server(self) -> str:
-        """The `server` label: where it is, with no credentials."""
+        """The `server` label: the server's address, with no credentials."""
         host = f"[{self.host}]" if ":" in self.host else self.host
         return self.socket or f"{host}:{self.port}"
 
     @property
     def is_local(self) -> bool:
-        """Whether another machine would mean another store by the same address."""
+        """Whether this address would mean a different server on another machine."""
         return self.socket is not None or bool(
             re.fullmatch(r"|localhost|127\.[0-9.]+|::1|0\.0\.0\.0", self.host)
         )
 
     @property
     def server_identity(self) -> str:
-        """Equal for two spellings of one server."""
+        """A key that is equal for two ways of writing one server's address."""
         return f"127.0.0.1:{self.port}" if self.host == "localhost" and not self.socket else self.server
 
     def _login(self, lone_name: str | None) -> str:
@@ -77,9 +77,10 @@ class Sentinel:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class RedisAddress(_Address):
-    """One database of a Redis server, of a cluster, or of the master that Sentinels name.
+    """One database of a Redis server, of a cluster, or of a master behind Sentinels.
 
-    Host and port are then those of the first seed or Sentinel. The rest is for the servers with the data.
+    For a cluster or Sentinels, the host and port are those of the first seed or Sentinel. The other fields
+    apply to the servers that hold the data.
     """
 
     driver: ClassVar[Driver] = "redis"
@@ -103,8 +104,8 @@ class RedisAddress(_Address):
         return f"redis {self.server_identity} {self.database}"
 
     def describe(self) -> str:
-        """A URL rebuilt from its parts, so that no secret and nothing else in the user's text can show."""
-        # redis-cli reads a lone word before the @ as the password, so it may well be one.
+        """A URL that is safe to print. It is rebuilt from its parts, so it cannot show a secret."""
+        # redis-cli reads a single word before the @ as the password, so it is hidden too.
         login, scheme = self._login("***"), "rediss" if self.tls else "redis"
         if self.sentinel:
             nodes = ",".join(node.server for node in self.sentinel.nodes)
@@ -125,7 +126,7 @@ class SqlAddress(_Address):
     driver: ClassVar[Driver] = "database"
     dialect: Dialect
     database: str
-    search_path: tuple[str, ...] = ()  # PostgreSQL's schemas. Empty: the user's own.
+    search_path: tuple[str, ...] = ()  # PostgreSQL's schemas. If empty, the user's default applies.
     refuses_tls: bool = False  # Otherwise TLS is used where the server offers it, even with no `tls`.
 
     @property
@@ -143,7 +144,7 @@ class SqlAddress(_Address):
         return f"{mark}{name.replace(mark, mark * 2)}{mark}"
 
     def describe(self) -> str:
-        """A URL rebuilt from its parts, so that no secret and nothing else in the user's text can show."""
+        """A URL that is safe to print. It is rebuilt from its parts, so it cannot show a secret."""
         if self.dialect == "sqlite":
             return f"sqlite:///{self.database}"
         options = []
@@ -171,7 +172,10 @@ class BeanstalkdAddress(_Address):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SqsAddress:
-    """A queue's URL is `prefix`, a slash, its name and `suffix`. With no key, AWS's own chain applies."""
+    """A queue's URL is `prefix`, a slash, its name and `suffix`.
+
+    With no key, AWS's default credential chain applies.
+    """
 
     driver: ClassVar[Driver] = "sqs"
     prefix: str

@@ -18,8 +18,8 @@ _NO_PREFIX = Known("")
 
 RetryAfterForm = Literal[
     "number",
-    "missing",  # no such key: 60
-    "null",  # 60, but never under Horizon
+    "missing",  # the key is absent, so it is 60
+    "null",  # 60, except under Horizon, where a lease never ends
     "string",  # an uncast string: on Carbon 3 every Redis pop throws
     "uncast-env",  # a number for now, from an uncast env() whose variable is not set
     "unknown",
@@ -28,7 +28,10 @@ RetryAfterForm = Literal[
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Versions:
-    """From composer.lock, else the lowest that composer.json allows. Known(None) is not installed."""
+    """Package versions from composer.lock, or else the lowest that composer.json allows.
+
+    Known(None) means not installed.
+    """
 
     laravel: Fact[Version | None]
     carbon: Fact[Version | None]
@@ -100,7 +103,7 @@ class BeanstalkdServer:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class RetryAfter:
-    """A connection's lease."""
+    """A connection's `retry_after` setting."""
 
     seconds: Fact[int | None]  # None: reservations never come back, or the driver has no such setting
     form: RetryAfterForm
@@ -109,7 +112,7 @@ class RetryAfter:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class QueueConnection:
-    """One entry of `queue.connections`. It has no places if it is the framework's own."""
+    """One entry of `queue.connections`. It has no places if it is a framework default."""
 
     name: str
     places: tuple[Place, ...]
@@ -138,21 +141,21 @@ class CacheStore:
     driver: Fact[str]
     entries: RedisStore | SqlTable | None = None
     locks: RedisStore | SqlTable | None = None
-    # All that stands before a logical key, the Redis client's prefix included.
+    # The whole prefix of a key, including the Redis client's prefix.
     key_prefix: Fact[str] = _NO_PREFIX
     lock_key_prefix: Fact[str] = _NO_PREFIX
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class HorizonSupervisor:
-    """A supervisor with `defaults` laid under it. One with no processes is left out."""
+    """A supervisor, merged with Horizon's `defaults`. One with no processes is left out."""
 
     name: str
     places: tuple[Place, ...]
     connection: Fact[str]
     queues: Fact[tuple[str, ...]]
     timeout: Fact[int]
-    tries: Fact[int]  # 0 is for ever
+    tries: Fact[int]  # 0 is unlimited
     backoff: Fact[str]
     balance: Fact[str]  # off, simple or auto
     max_processes: Fact[int]
@@ -180,7 +183,7 @@ class Horizon:
 
     @property
     def supervisors(self) -> Fact[tuple[HorizonSupervisor, ...]]:
-        """Those of the matched environment."""
+        """The supervisors of the matched environment."""
         if not isinstance(self.matched, Known):
             return self.matched
         return self.matched.value.supervisors if self.matched.value else Known((), self.matched.places)
@@ -206,7 +209,7 @@ class ConfigCache:
 
 @dataclass(frozen=True, slots=True)
 class FileProblem:
-    """A file that could not be read, or not all of it. The text never quotes a value."""
+    """A file that could not be read, or only in part. The text never quotes a value."""
 
     place: Place
     why: str
@@ -222,7 +225,7 @@ class AppConfig:
     environment: Fact[str]
     versions: Versions
     default_connection: Fact[str]
-    # Unknown when their names cannot be told, as when config/queue.php does not parse.
+    # Unknown if their names cannot be read, as when config/queue.php does not parse.
     connections: Fact[Mapping[str, QueueConnection]]
     failed_jobs: RecordStore
     batches: RecordStore
@@ -233,5 +236,5 @@ class AppConfig:
     env_file: str | None  # None: there is none, so the real values may be in the process's environment
     config_cache: ConfigCache | None
     problems: tuple[FileProblem, ...]
-    # Every file that the result depends on, those that were looked for and are absent included.
+    # Every file that the result depends on, including those that were looked for and are absent.
     files: tuple[Path, ...]

@@ -14,7 +14,7 @@ class AppFacts:
 
     config: AppConfig
     workers: tuple[Worker, ...] = ()
-    # Programs that may be this app's workers and are not among them, each with its cause and lines.
+    # Programs that were ignored, but may be this app's workers. Each has its reason and its lines.
     workers_set_aside: tuple[Unknown, ...] = ()
     queued_classes: tuple[QueuedClass, ...] = ()
     # Whether the app's schedule, or a cron job among its files, runs `queue:prune-failed`.

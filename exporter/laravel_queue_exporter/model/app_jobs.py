@@ -1,4 +1,7 @@
-"""The queued classes of an app. `Known(None)` means that the class sets nothing, so the worker's applies."""
+"""The queued classes of an app.
+
+`Known(None)` means that the class sets nothing, so the worker's setting applies.
+"""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -47,7 +50,7 @@ class OverlapLock:
 class QueuedClass:
     """A class that can be instantiated and implements `ShouldQueue`, with all that it inherits."""
 
-    # With its namespace and no leading backslash, as in a payload.
+    # The name has its namespace and no leading backslash, as in a payload.
     name: str
     kind: Kind
     place: Place
@@ -57,10 +60,10 @@ class QueuedClass:
     backoff: Fact[tuple[int, ...] | None] = NOT_SET
     # Whether it has a deadline, which overrides tries.
     retry_until: Fact[bool] = NO
-    # One for each different destination among its dispatch sites, or the class's own.
-    # Empty for a job that is only ever run at once, as by `dispatchSync`.
+    # One route for each different destination among its dispatch sites, or else the class's own.
+    # It is empty for a job that only runs synchronously, as with `dispatchSync`.
     routes: tuple[Route, ...] = (DEFAULT_ROUTE,)
     unique: UniqueLock | None = None
     overlap_locks: tuple[OverlapLock, ...] = ()
     # The name of a property such as `$retry_after`, which this version of Laravel never reads.
-    inert_retry_after: Known[str] | None = None
+    ignored_retry_after: Known[str] | None = None

@@ -7,7 +7,7 @@ from laravel_queue_exporter.model.findings import Level
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CheckCount:
-    """The findings of one check, with the words and place of the first."""
+    """The number of findings of one check, with the message and place of the first."""
 
     check: str
     severity: Level

@@ -1,8 +1,8 @@
-"""Errors whose text is written for users: one line a cause, and never a secret."""
+"""Errors with messages for users. They have one line for each cause, and never hold a secret."""
 
 
 class UserError(Exception):
-    """Something that the user can mend. Commands print it and exit with 2."""
+    """Something that the user can fix. Commands print it and exit with 2."""
 
 
 class SettingsError(UserError):

@@ -1,4 +1,4 @@
-"""A value read from an app's files, with where it stands, or the reason that it is not known."""
+"""A value from an app's files with its location, or the reason why it is unknown."""
 
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -20,7 +20,7 @@ class Place:
 
 @dataclass(frozen=True, slots=True)
 class Known(Generic[T_co]):
-    """A value. Its places are where to change it, the best first; a framework default has none."""
+    """A value. Its places are where to change it, best first. A framework default has none."""
 
     value: T_co
     places: tuple[Place, ...] = ()
@@ -28,7 +28,7 @@ class Known(Generic[T_co]):
 
 @dataclass(frozen=True, slots=True)
 class Unknown:
-    """Something that cannot be told without running the app. It never counts as a pass."""
+    """A value that cannot be known without running the app. It never counts as a pass."""
 
     why: str
     places: tuple[Place, ...] = ()
@@ -38,5 +38,5 @@ Fact = Known[T_co] | Unknown
 
 
 def value_of(fact: Fact[T]) -> T | None:
-    """None if it is unknown."""
+    """The value, or None if it is unknown."""
     return fact.value if isinstance(fact, Known) else None

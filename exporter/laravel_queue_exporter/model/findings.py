@@ -1,4 +1,4 @@
-"""What an audit of an app's files found, and what it could not tell."""
+"""What an audit of an app's files found, and what it could not evaluate."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ Numbers = Mapping[str, float]
 
 @dataclass(frozen=True, slots=True, order=True)
 class Location:
-    """A line to look at. The subject names the class, worker or setting there, wherever it moves."""
+    """A line that a finding points to. The subject names its class, worker or setting, even if it moves."""
 
     place: Place
     subject: str
@@ -23,7 +23,10 @@ class Location:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Finding:
-    """One cause, and all that it affects. The message and numbers are those of the first and worst."""
+    """One cause, and every location that it affects.
+
+    The message and numbers describe the first, worst one.
+    """
 
     check: str
     severity: Level
@@ -36,14 +39,14 @@ class Finding:
 
 @dataclass(frozen=True, slots=True)
 class Gap:
-    """Something that could not be evaluated."""
+    """Something that could not be evaluated. Ignore files match on `what`, so its wording must not change."""
 
     what: str
     why: str
     locations: tuple[Location, ...] = ()
-    # Without the lease of a connection in use, no timeout on it can be judged.
+    # Whether the lease of a connection in use is unknown. Then no timeout on it can be checked.
     hides_lease: bool = False
-    # The reason that the app's ignore file gives for living with it.
+    # The reason that the app's ignore file gives for accepting it.
     accepted: str | None = None
 
 
@@ -80,7 +83,7 @@ class ConnectionSummary:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class AuditResult:
-    """The findings are worst first."""
+    """The result of an audit. The worst findings come first."""
 
     default_connection: str | None
     connections: tuple[ConnectionSummary, ...]

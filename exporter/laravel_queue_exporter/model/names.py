@@ -1,8 +1,8 @@
-"""Names that stand in for others."""
+"""Placeholder names, and how an app's name relates to its key prefixes."""
 
 import re
 
-# The label value that takes whatever is past a limit.
+# The label value for everything that is over a limit.
 OTHER = "__other__"
 # The class of a job whose payload could not be read.
 UNKNOWN_CLASS = "unknown"

@@ -18,15 +18,15 @@ LEVEL_STYLES: dict[Level, str] = {
 
 _CELLS_IN_LEASE = 12
 _CELLS_PAST_LEASE = 5
-_LONGEST_NAME = len("Horizon timeout")
-_LEAST_VALUE_WIDTH = len("no limit")
+_NAME_WIDTH = len("Horizon timeout")
+_MIN_VALUE_WIDTH = len("no limit")
 
 
 def connection_section(connection: ConnectionSummary, *, is_default: bool) -> Iterator[RenderableType]:
     driver = f"{connection.driver or 'unknown'} driver"
     yield heading(f"Connection {connection.name}", f"{driver}, the default" if is_default else driver)
     if not connection.ladders:
-        yield remark("It stores no jobs itself, so it has no lease.")
+        yield remark("This connection does not store jobs, so it has no lease.")
     for ladder in connection.ladders:
         yield Paragraph([phrase(ladder.deployment or "no worker found", "dim")])
         yield from _rows(ladder)
@@ -34,12 +34,12 @@ def connection_section(connection: ConnectionSummary, *, is_default: bool) -> It
 
 def _rows(ladder: Ladder) -> Iterator[Paragraph]:
     lease = next(rung.seconds for rung in ladder.rungs if rung.name == "retry_after")
-    value_width = max(_LEAST_VALUE_WIDTH, *(len(_value(rung)) for rung in ladder.rungs))
+    value_width = max(_MIN_VALUE_WIDTH, *(len(_value(rung)) for rung in ladder.rungs))
     for rung in ladder.rungs:
         style = LEVEL_STYLES[rung.fault] if rung.fault else ""
         mark = "!" if rung.fault else " "
         row = Text.assemble(
-            (f"{mark} {rung.name:{_LONGEST_NAME}} {_value(rung):>{value_width}} ", style),
+            (f"{mark} {rung.name:{_NAME_WIDTH}} {_value(rung):>{value_width}} ", style),
             (_bar(rung.seconds, lease) if lease and lease > 0 else "", style or "green"),
         )
         yield Paragraph([row, *([phrase(str(rung.place), "dim")] if rung.place else [])], hang=4)
@@ -52,7 +52,10 @@ def _value(rung: Rung) -> str:
 
 
 def _bar(seconds: float | None, lease: float) -> str:
-    """Only a timer that reaches the lease touches the line, and only one that passes it crosses."""
+    """Draws a timer.
+
+    It touches the line only if it reaches the lease, and crosses it only if it is longer.
+    """
     cells = (seconds or 0) / lease * _CELLS_IN_LEASE
     inside = max(math.floor(min(cells, _CELLS_IN_LEASE)), 1 if seconds else 0)
     past = cells - _CELLS_IN_LEASE

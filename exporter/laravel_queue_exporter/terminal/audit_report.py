@@ -62,7 +62,11 @@ def _locations(locations: Sequence[Location]) -> Iterator[RenderableType]:
 
 def _totals(result: AuditResult) -> Iterator[RenderableType]:
     for place in result.unused_ignores:
-        yield Paragraph(words(f"{place}: this ignore matches nothing.", "yellow"), indent=0, hang=2)
+        yield Paragraph(
+            words(f"{place}: this ignore entry matches nothing. Fix it or remove it.", "yellow"),
+            indent=0,
+            hang=2,
+        )
     found = Counter(finding.severity for finding in result.findings)
     totals = [
         counted(found["error"], "error"),

@@ -1,4 +1,4 @@
-"""What `plan` prints. It is plain text, since most of it is meant to be pasted."""
+"""The output of `plan`. It is plain text, because most of it is meant to be pasted."""
 
 import json
 from collections.abc import Iterator
@@ -17,14 +17,14 @@ def plan_json(plan: Plan) -> str:
 
 
 def plan_text(workload: Workload, plan: Plan) -> str:
-    sections = ["\n".join(_worker_sum(workload, plan))]
+    sections = ["\n".join(_worker_counts(workload, plan))]
     if plan.ladder:
         sections.append(_ladder(workload, plan.ladder))
     sections.extend(_config(plan.ladder, plan.workers_with_headroom))
     return "\n\n".join(filter(None, sections))
 
 
-def _worker_sum(workload: Workload, plan: Plan) -> Iterator[str]:
+def _worker_counts(workload: Workload, plan: Plan) -> Iterator[str]:
     if not workload.job_seconds:
         return
     each = f"{_run_time(workload.job_seconds)} each"
@@ -39,7 +39,7 @@ def _worker_sum(workload: Workload, plan: Plan) -> Iterator[str]:
             growth = counted(workload.jobs_per_hour - plan.jobs_per_hour, "job")
             yield f"That is too few: the backlog grows by {growth} an hour."
         elif plan.utilisation:
-            yield f"That is {plan.utilisation:.0%} busy."
+            yield f"The workers are busy {plan.utilisation:.0%} of the time."
 
 
 def _ladder(workload: Workload, ladder: ProposedLadder) -> str:
@@ -68,4 +68,4 @@ def _config(ladder: ProposedLadder | None, workers: int | None) -> Iterator[str]
         yield "\n".join(["; Supervisor, in the program that runs queue:work", *supervisor])
         yield "\n".join(["// With Horizon: config/horizon.php, in the supervisor", *horizon])
     if ladder:
-        yield f"; With Horizon: Supervisor, in the program that runs it\nstopwaitsecs={ladder.stop_wait}"
+        yield f"; With Horizon: Supervisor, in the program that runs Horizon\nstopwaitsecs={ladder.stop_wait}"

@@ -165,10 +165,10 @@ CASES = [
 ]
 
 
-@pytest.mark.parametrize(("check", "faulty", "sound"), CASES, ids=[case[0] for case in CASES])
-def test_a_check_fires_on_its_fault_and_not_without_it(audited, check, faulty, sound):
+@pytest.mark.parametrize(("check", "faulty", "healthy"), CASES, ids=[case[0] for case in CASES])
+def test_a_check_fires_on_its_fault_and_not_without_it(audited, check, faulty, healthy):
     assert [finding.check for finding in audited(**faulty).findings].count(check) == 1
-    assert check not in [finding.check for finding in audited(**sound).findings]
+    assert check not in [finding.check for finding in audited(**healthy).findings]
 
 
 def test_every_check_has_a_case():

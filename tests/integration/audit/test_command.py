@@ -55,7 +55,7 @@ def test_exit_codes(tmp_path, files, flags, code):
     assert (result.exit_code, "errors, " in result.stdout or "error, " in result.stdout) == (code, True)
 
 
-def test_a_folder_that_is_no_app_is_refused(tmp_path):
+def test_a_folder_that_is_not_an_app_is_refused(tmp_path):
     result = run_cli("audit", tmp_path)
     assert (result.returncode, result.stdout) == (2, "")
     assert str(tmp_path) in result.stderr

@@ -1,4 +1,4 @@
-"""Which lease a job meets, how findings are grouped, and what is left open."""
+"""Which lease a job gets, how findings are grouped, and what is not evaluated."""
 
 import pytest
 
@@ -46,7 +46,7 @@ def test_a_long_margin_is_shown_as_a_duration(audited):
     assert "timeout 1800s, and connection redis has retry_after 90s: margin -28m 30s." in finding.message
 
 
-def test_a_sound_ladder_is_clean(audited):
+def test_a_safe_ladder_is_clean(audited):
     result = audited(job(attribute="#[Timeout(50)]") | horizon() | supervisor("horizon"), horizon=True)
     (ladder,) = result.connections[0].ladders
     assert [rung.seconds for rung in ladder.rungs] == [50, 60, 90, 3600]
@@ -70,7 +70,7 @@ def test_many_classes_over_one_lease_are_one_finding_with_the_worst_first(audite
     assert (finding.locations[0].subject, finding.numbers["margin"]) == ("App\\Jobs\\Job30", -40)
 
 
-def test_each_deployment_is_judged_separately(audited):
+def test_each_deployment_is_checked_separately(audited):
     files = (
         job() | supervisor("queue:work") | supervisor("queue:work --queue=other --timeout=95", folder="eu")
     )
@@ -89,7 +89,7 @@ def test_the_lease_is_that_of_the_worker_and_not_of_the_dispatch(audited):
 
 @pytest.mark.parametrize("call", ["onConnection($row->connection)", "onQueue($row->queue)"])
 @pytest.mark.parametrize("workers", [{}, BOTH_WORKERS], ids=["no workers", "workers"])
-def test_an_unknown_route_is_judged_only_where_all_connections_agree(audited, call, workers):
+def test_an_unknown_route_is_checked_only_where_all_connections_agree(audited, call, workers):
     between = audited(LONG | workers | job(body=routed(600, call)))
     assert faults(between) == []
     assert "would fail on connection redis" in unknown(between)["job timeouts against retry_after"].why
@@ -97,7 +97,7 @@ def test_an_unknown_route_is_judged_only_where_all_connections_agree(audited, ca
     assert finding.numbers["retry_after"] == 1800
 
 
-def test_a_queue_under_two_leases_with_no_worker_in_sight_is_left_open(audited):
+def test_a_queue_under_two_leases_with_no_known_worker_is_not_evaluated(audited):
     result = audited(connections(long=redis(1800)) | job(body=routed(1700, "onConnection('long')")))
     assert faults(result) == []
     assert len(unknown(result)["the lease of queue default"].locations) == 2
@@ -121,7 +121,7 @@ def test_failover_members_are_in_use_and_a_loop_among_them_ends(audited):
         ({"config/queue.php": "<?php return ['default' => ;"}, {}, "the queue connections"),
     ],
 )
-def test_an_unknown_lease_is_no_pass(audited, files, env, what):
+def test_an_unknown_lease_does_not_pass(audited, files, env, what):
     assert unknown(audited(files, env))[what].hides_lease
 
 

@@ -60,7 +60,7 @@ def test_a_traceback_has_types_and_places_but_no_messages(form):
     assert "hunter2" not in log
 
 
-def test_a_mistake_at_the_start_is_json_too():
+def test_an_error_at_the_start_is_json_too():
     result = run_cli("serve", "--redis-url", "nonsense", env={"LQE_LOG_FORMAT": "json"})
 
     assert result.returncode == 2

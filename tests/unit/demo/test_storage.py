@@ -46,7 +46,7 @@ def reservation(payload):
 
 
 @pytest.mark.parametrize("table", ["jobs", "failed_jobs"])
-def test_the_tables_and_indexes_are_the_stock_ones(select, table):
+def test_the_tables_and_indexes_are_laravels_defaults(select, table):
     columns = f"SELECT * FROM pragma_table_info('{table}')"
     indexes = (
         f"SELECT list.name, list.[unique], info.name FROM pragma_index_list('{table}') AS list,"
@@ -146,7 +146,7 @@ def test_only_the_newest_failures_are_kept(demo_database, select):
     assert select("SELECT min(id), count(*) FROM failed_jobs") == [(6, KEPT_ROWS)]
 
 
-def test_a_queue_that_nobody_consumes_stops_growing(store):
+def test_a_queue_with_no_worker_stops_growing(store):
     for _ in range(MAX_QUEUE_SIZE + 5):
         dispatch(store, LAB_JOB)
 

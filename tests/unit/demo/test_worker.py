@@ -82,7 +82,7 @@ def play(store, demo_database, select, clock):
         ("d", {"run_seconds": 8, "tries": 3, "workers": 1}),
     ],
 )
-def test_a_job_fares_as_it_did_with_real_workers(play, store, driver, case, job):
+def test_a_job_ends_as_it_did_with_real_workers(play, store, driver, case, job):
     truth = read_timeline(f"{case}-{'redis' if driver == 'redis' else 'pgsql'}")["truth"]
     runs = [event for event in truth if event["event"] == "start"]
     failures = [event["outcome"] for event in truth if event["event"] == "failed"]
@@ -94,7 +94,7 @@ def test_a_job_fares_as_it_did_with_real_workers(play, store, driver, case, job)
     assert store.size("default") == 0
 
 
-def test_an_exception_waits_out_the_backoff_and_fails_as_itself_on_the_last_try(play):
+def test_an_exception_waits_for_the_backoff_and_fails_as_itself_on_the_last_try(play):
     outcome = play(run_seconds=1, tries=2, backoff=3, throws="RuntimeException: no")
 
     assert outcome == ([(1, 0), (2, 4)], ["RuntimeException"])
@@ -117,7 +117,7 @@ def test_a_delayed_job_starts_when_it_is_due(play):
         ({"run_seconds": 1, "tries": 2, "throws": "RuntimeException: no"}, 0),
     ],
 )
-def test_only_overlapping_runs_are_announced(play, caplog, job, overlaps):
+def test_only_overlapping_runs_are_logged(play, caplog, job, overlaps):
     caplog.set_level(logging.INFO)
 
     starts, _ = play(**job)

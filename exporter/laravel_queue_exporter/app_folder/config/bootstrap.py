@@ -19,7 +19,7 @@ from laravel_queue_exporter.model.facts import Fact, Known
 
 @dataclass(frozen=True, slots=True)
 class Bootstrap:
-    """Where the config files are, and whether the framework's are laid under them."""
+    """Where the config files are, and whether they are merged with the framework's defaults."""
 
     config_folder: Fact[str]
     merges_framework: bool
@@ -42,7 +42,7 @@ def read_bootstrap(project: Project) -> Bootstrap:
 
 
 def _overridden_folder(project: Project, file: PhpFile) -> Fact[str]:
-    """That of an app with its own Application class."""
+    """The config folder of an app that has its own Application class."""
     for node in descendants(file.root):
         if node.type not in NAME_TYPES or not text(node).endswith("Application"):
             continue

@@ -18,7 +18,7 @@ def cache_store(
     lock_connection = config["lock_connection"] | connection
     if kind == "redis":
         entries, locks = (
-            redis.store(one.filled_text(Known("default"))) for one in (connection, lock_connection)
+            redis.store(one.non_empty_text(Known("default"))) for one in (connection, lock_connection)
         )
         prefix = _with_colon(prefix, before_laravel_11=before_laravel_11)
         return CacheStore(

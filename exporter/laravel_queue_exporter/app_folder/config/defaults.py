@@ -1,4 +1,4 @@
-"""What Laravel 11 and later, and Horizon, lay under an app's config files. Only what bears on queues."""
+"""The queue-related defaults that Horizon and Laravel 11 or later merge with an app's config files."""
 
 import os
 from collections.abc import Mapping
@@ -128,7 +128,7 @@ _PREFIX = """$prefix = fn ($use, $hyphens) => $hyphens
     : Str::slug(env('APP_NAME', 'laravel'), '_')."_{$use}_";"""
 
 FRAMEWORK = {"app": _APP, "queue": _QUEUE, "database": _DATABASE, "cache": _CACHE}
-# Merged by name, where the other keys of a file are replaced whole.
+# The entries under these keys are merged by name. The other keys of a file are replaced whole.
 MERGED_BY_NAME = {"queue": "connections", "database": "connections", "cache": "stores"}
 
 
@@ -136,7 +136,7 @@ def framework_defaults(project: Project, name: str, laravel: Version | None) -> 
     major: Value = (
         Known(laravel[0]) if laravel else Unknown("it depends on Laravel's version, which is not known")
     )
-    # Releases differ on the stock cache store and database, so without a version those would be guesses.
+    # The default cache store and database differ between releases, so they are unknown without a version.
     assumed: Value = Known(None) if laravel else Unknown(_NOT_NAMED.format(name))
     has_file = os.path.isfile(project.files.folder / "database/database.sqlite")  # noqa: PTH113 - never raises
     variables = {

@@ -16,7 +16,7 @@ _Settings = Iterator[tuple[str, Fact[object]]]
 
 
 def find_drift(cached: AppConfig, sources: AppConfig) -> tuple[Drift, ...]:
-    """Only settings that bear on queues, and that are known on both sides."""
+    """Compares only the settings that affect queues and are known on both sides."""
     before, now = dict(_settings(cached)), dict(_settings(sources))
     drift = []
     for setting, old in before.items():
@@ -81,7 +81,7 @@ def _store(key: str, store: object) -> _Settings:
 
 
 def _compared(value: object) -> object:
-    """Without folders, since a cache holds the paths of the machine or container that wrote it."""
+    """The value to compare. Folders are left out, as a cache holds paths of the machine that wrote it."""
     if isinstance(value, RedisAddress | SqlAddress):
         return _shown(value), value.username, value.password, value.tls is None
     return value

@@ -1,4 +1,4 @@
-"""The variables that an app sees, and the functions through which it sees them and its own paths."""
+"""An app's environment variables, and the PHP functions that read them and the app's paths."""
 
 import re
 from collections.abc import Mapping
@@ -28,7 +28,7 @@ _FOLDERS = {
 
 
 class Environment:
-    """An app's variables. The monitor's own environment is never among them."""
+    """An app's variables. They never include the monitor's own environment."""
 
     def __init__(
         self, variables: Mapping[str, Fact[str]], file: str | None = None, unreadable: Unknown | None = None
@@ -87,7 +87,7 @@ class Environment:
 
 
 def read_environment(files: AppFiles, env_file: Path | None, *, old_phpdotenv: bool) -> Environment:
-    """From `env_file`, which must exist, else from the app's .env if it has one."""
+    """Reads `env_file`, which must exist, or else the app's .env if it has one."""
     path = env_file.absolute() if env_file else files.folder / ".env"
     name = files.name(path.parent.resolve() / path.name)
     content = files.read_text(name)

@@ -4,7 +4,7 @@ import re
 from fnmatch import fnmatchcase
 
 from laravel_queue_exporter.app_folder.config.redis_stores import RedisStores
-from laravel_queue_exporter.app_folder.config.section import Section, as_name, attempt, sure
+from laravel_queue_exporter.app_folder.config.section import Section, as_name, require, try_read
 from laravel_queue_exporter.app_folder.php import PhpArray, Value
 from laravel_queue_exporter.app_folder.php.array_functions import replace_recursive
 from laravel_queue_exporter.app_folder.php.values import Key, places_of
@@ -18,29 +18,29 @@ _OLD_NAMES = {"tries": "maxTries", "processes": "maxProcesses"}
 def read_horizon(config: Section, app_environment: Fact[str], queue: Section, redis: RedisStores) -> Horizon:
     environment = config["env"].text() if config["env"].is_set else app_environment
     listed = config["environments"]
-    environments = attempt(
+    environments = try_read(
         lambda: tuple(
             _environment(name, plan, config["defaults"], queue)
-            for name, plan in sure(listed.entries()).items()
+            for name, plan in require(listed.entries()).items()
         ),
         listed.value,
     )
 
     def match() -> HorizonEnvironment | None:
         return next(
-            (one for one in sure(environments) if names_environment(one.name, sure(environment))), None
+            (one for one in require(environments) if names_environment(one.name, require(environment))), None
         )
 
     return Horizon(
-        redis=redis.store(config["use"].text("default"), config["prefix"].filled_text(Known("horizon:"))),
+        redis=redis.store(config["use"].text("default"), config["prefix"].non_empty_text(Known("horizon:"))),
         environment=environment,
         environments=environments,
-        matched=attempt(match, environments, environment),
+        matched=try_read(match, environments, environment),
     )
 
 
 def names_environment(pattern: str, name: str) -> bool:
-    """Only `*` is a wildcard."""
+    """Whether a key of `environments` matches a name. Only `*` is a wildcard."""
     return fnmatchcase(name, re.sub(r"[?\[]", r"[\g<0>]", pattern))
 
 
@@ -49,18 +49,18 @@ def _environment(name: str, plan: Section, defaults: Section, queue: Section) ->
         base, own = (
             side.value if side.value and side.is_set else Known(PhpArray({})) for side in (defaults, plan)
         )
-        merged = sure(Section(replace_recursive(base, own)).entries())
+        merged = require(Section(replace_recursive(base, own)).entries())
         found = (_supervisor(key, options, queue) for key, options in merged.items())
         return tuple(
             one for one in found if isinstance(one.max_processes, Unknown) or one.max_processes.value > 0
         )
 
-    return HorizonEnvironment(name=name, places=plan.places, supervisors=attempt(supervisors, plan.value))
+    return HorizonEnvironment(name=name, places=plan.places, supervisors=try_read(supervisors, plan.value))
 
 
 def _supervisor(name: str, written: Section, queue: Section) -> HorizonSupervisor:
     options = _in_camel_case(written)
-    connection = as_name(options["connection"].filled_text(queue["default"].text()))
+    connection = as_name(options["connection"].non_empty_text(queue["default"].text()))
     queues = options["queue"].texts()
     if isinstance(queues, Known) and not queues.value:
         queues = Section(queue["connections"][connection]["queue"].text("default")).texts()
@@ -75,7 +75,7 @@ def _supervisor(name: str, written: Section, queue: Section) -> HorizonSuperviso
         queues=queues,
         timeout=options["timeout"].number(_DEFAULT_TIMEOUT),
         tries=options["maxTries"].number(0),
-        backoff=attempt(lambda: ",".join(sure(backoff.texts())) or "0", backoff.value),
+        backoff=try_read(lambda: ",".join(require(backoff.texts())) or "0", backoff.value),
         balance=balance,
         max_processes=options["maxProcesses"].number(1),
         max_time=options["maxTime"].number(0),
@@ -84,7 +84,7 @@ def _supervisor(name: str, written: Section, queue: Section) -> HorizonSuperviso
 
 
 def _in_camel_case(options: Section) -> Section:
-    """Of two spellings of one option, the later wins."""
+    """Converts option names to camel case. If an option is written in two ways, the later one wins."""
     if not options.array:
         return options
     entries: dict[Key, Value] = {}

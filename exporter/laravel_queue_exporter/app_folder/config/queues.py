@@ -68,7 +68,7 @@ def _store(
     config: Section, driver: str, redis: RedisStores, sql: SqlTables
 ) -> RedisStore | SqlTable | SqsQueue | BeanstalkdServer | None:
     if driver == "redis":
-        return redis.store(config["connection"].filled_text(Known("default")))
+        return redis.store(config["connection"].non_empty_text(Known("default")))
     if driver == "database":
         return sql.table(config["connection"], config["table"].text("jobs"))
     if driver == "beanstalkd":

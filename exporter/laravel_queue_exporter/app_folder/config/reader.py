@@ -1,4 +1,4 @@
-"""Puts an AppConfig together from an app's folder."""
+"""Builds an AppConfig from an app's folder."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -36,9 +36,9 @@ _LARAVEL = "laravel/framework"
 
 @dataclass(frozen=True, slots=True)
 class App:
-    """An app's config, and its PHP with `env()` and `config()` as the running app has them.
+    """An app's config, and its PHP code with `env()` and `config()` as the running app has them.
 
-    `project.files` goes on collecting problems, and the files consulted, as more is read.
+    `project.files` keeps recording problems and file names as more files are read.
     """
 
     config: AppConfig
@@ -69,10 +69,10 @@ def load_config(folder: Path, env_file: Path | None = None) -> App:
     if cache:
         repository = cached_repository(cache, sources)
         cached = _assemble(repository, packages, files, environment.file, horizon=horizon)
-        # Without a .env the cache was made from variables that are not here to compare with.
+        # Without a .env, the variables that the cache was made from are not available for comparison.
         drift = find_drift(cached, config) if environment.file else ()
         config = replace(cached, config_cache=ConfigCache(place=Place(CACHE_FILE, 1), drift=drift))
-        # With a cache Laravel loads no .env. The sources keep their own project, for what they load later.
+        # With a cache, Laravel does not load .env. The sources keep the first project, as they load lazily.
         running = Project(files)
         running.add_functions(project.functions | Environment({}).functions | config_functions(repository))
         project = running
@@ -121,7 +121,7 @@ def _assemble(
 
 
 def _each(listing: Section, read: Callable[[str, Section], T]) -> Fact[Mapping[str, T]]:
-    """An entry that is null is how an app switches one of the framework's off."""
+    """Reads each entry. Null entries are skipped: that is how an app turns off a framework default."""
     entries = listing.entries()
     if not isinstance(entries, Known):
         return entries

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from laravel_queue_exporter.app_folder.config.section import Section, as_name, attempt, section_of, sure
+from laravel_queue_exporter.app_folder.config.section import Section, as_name, require, section_of, try_read
 from laravel_queue_exporter.app_folder.config.servers import (
     host_and_port,
     optional_path,
@@ -21,11 +21,11 @@ _REDIS_PORT, _SENTINEL_PORT = 6379, 26379
 
 @dataclass(frozen=True, slots=True)
 class RedisStores:
-    """Looks connections up by name."""
+    """Finds Redis connections by name."""
 
     redis: Section
     folder: Path
-    # Before Laravel 9.12, phpredis let the shared prefix beat a connection's own.
+    # Before Laravel 9.12, with phpredis, the shared prefix overrides a connection's own.
     old_phpredis: bool
     # From Laravel 13.5, a server's `context` need not have its TLS options under `stream`.
     wraps_context: bool
@@ -37,17 +37,17 @@ class RedisStores:
         config = with_url(single) if single.is_set else cluster
         shared = self.redis["options"]
         if not single.is_set:
-            shared = shared.under(self.redis["clusters"]["options"])
-        options = shared.under(config["options"])
+            shared = shared.overridden_by(self.redis["clusters"]["options"])
+        options = shared.overridden_by(config["options"])
         option = Section(prefix_option) if prefix_option else options["prefix"]
         shared_wins = self.old_phpredis and not self._is_predis
         chosen = option | config["prefix"] if shared_wins else config["prefix"] | option
-        prefix = chosen.filled_text(Known(""))
+        prefix = chosen.non_empty_text(Known(""))
         store = RedisStore(name=name, address=Unknown("unread"), prefix=prefix)
         if not config.is_set:
-            cause = Unknown(f"database.redis has no connection named {sure(name)}", name.places)
+            cause = Unknown(f"database.redis has no connection named {require(name)}", name.places)
             return replace(store, address=cause)
-        found = attempt(lambda: self._located(store, config, options, is_cluster=not single.is_set))
+        found = try_read(lambda: self._located(store, config, options, is_cluster=not single.is_set))
         return found.value if isinstance(found, Known) else replace(store, address=found)
 
     @property
@@ -58,9 +58,9 @@ class RedisStores:
         self, store: RedisStore, config: Section, options: Section, *, is_cluster: bool
     ) -> RedisStore:
         parameters = options["parameters"][store.name] | options["parameters"]
-        nodes = [with_url(node) for key, node in sure(config.entries()).items() if key.isdigit()]
+        nodes = [with_url(node) for key, node in require(config.entries()).items() if key.isdigit()]
         places = (config["host"] | config).places
-        if nodes and sure(options["replication"].text()) == "sentinel":
+        if nodes and require(options["replication"].text()) == "sentinel":
             sentinels = tuple(self._predis_sentinel(node, parameters) for node in nodes)
             return self._under_sentinel(store, sentinels, options["service"], parameters)
         if config["sentinel_host"].is_set or config["sentinel_hosts"].is_set:
@@ -78,20 +78,20 @@ class RedisStores:
 
     def _layered(self, config: Section, options: Section, parameters: Section) -> Section:
         """Predis takes its defaults from `parameters`, while phpredis lets the options win."""
-        return parameters.under(config) if self._is_predis else config.under(options)
+        return parameters.overridden_by(config) if self._is_predis else config.overridden_by(options)
 
     def _predis_sentinel(self, node: Section, parameters: Section) -> RedisAddress:
-        """It shares the master's TLS settings, but not its login."""
+        """A Sentinel's address. It has the master's TLS settings, but not its credentials."""
         shared = _picked(scheme=parameters["scheme"], ssl=parameters["ssl"])
-        return self._address(shared.under(node), _SENTINEL_PORT)
+        return self._address(shared.overridden_by(node), _SENTINEL_PORT)
 
     def _named_sentinels(self, config: Section) -> tuple[RedisAddress, ...]:
-        """In the keys of the phpredis Sentinel package."""
+        """Reads the Sentinels from the keys that the phpredis Sentinel package uses."""
         shared = {key: config[f"sentinel_{key}"] for key in ("host", "port", "username", "password")}
         base = section_of({key: optional_text(item) for key, item in shared.items()}, config.places)
         ssl = config["sentinel_ssl"]
-        base = base.under(_picked(ssl=ssl))
-        nodes = [*map(base.under, sure(config["sentinel_hosts"].entries()).values())] or [base]
+        base = base.overridden_by(_picked(ssl=ssl))
+        nodes = [*map(base.overridden_by, require(config["sentinel_hosts"].entries()).values())] or [base]
         return tuple(self._address(node, _SENTINEL_PORT, stream=ssl) for node in nodes)
 
     def _under_sentinel(
@@ -100,8 +100,8 @@ class RedisStores:
         first = section_of({"host": sentinels[0].host, "port": sentinels[0].port}, service.places)
         return replace(
             store,
-            address=Known(self._server(master.under(first)), service.places),
-            sentinel=Sentinel(nodes=sentinels, service=sure(service.text("mymaster"))),
+            address=Known(self._server(master.overridden_by(first)), service.places),
+            sentinel=Sentinel(nodes=sentinels, service=require(service.text("mymaster"))),
         )
 
     def _server(self, config: Section) -> RedisAddress:
@@ -113,45 +113,45 @@ class RedisStores:
     def _address(
         self, config: Section, default_port: int = _REDIS_PORT, *, stream: Section | None = None
     ) -> RedisAddress:
-        """`stream` is what phpredis is given as TLS options. With no scheme, any array there turns TLS on."""
-        in_host, _, spelled = sure(config["host"].text("127.0.0.1")).rpartition("://")
-        from_url = sure(config["driver"].text()).lower()
+        """`stream` holds the TLS options for phpredis. With no scheme, any array there turns TLS on."""
+        in_host, _, host_text = require(config["host"].text("127.0.0.1")).rpartition("://")
+        from_url = require(config["driver"].text()).lower()
         scheme = (
-            from_url if from_url in {"tcp", "tls"} else in_host or sure(config["scheme"].text())
+            from_url if from_url in {"tcp", "tls"} else in_host or require(config["scheme"].text())
         ).lower()
         password = config["password"]
         username, password = (password[0], password[1]) if password.array else (config["username"], password)
         address = RedisAddress(
             username=optional_text(username),
-            password=optional_text(password) if sure(password.flag()) else None,
-            database=sure(config["database"].number(0)),
+            password=optional_text(password) if require(password.flag()) else None,
+            database=require(config["database"].number(0)),
         )
-        if scheme == "unix" or spelled.startswith("/"):
-            on_path = self._is_predis or not spelled.startswith("/")
+        if scheme == "unix" or host_text.startswith("/"):
+            on_path = self._is_predis or not host_text.startswith("/")
             return replace(
-                address, socket=(on_path and optional_path(config["path"], self.folder)) or spelled
+                address, socket=(on_path and optional_path(config["path"], self.folder)) or host_text
             )
-        host, port = host_and_port(config["host"], config["port"], default_port, spelled)
+        host, port = host_and_port(config["host"], config["port"], default_port, host_text)
         implied = not (scheme or self._is_predis) and stream is not None and _is_array(stream)
         tls = self._tls(config) if implied or scheme in {"tls", "ssl", "rediss"} else None
         return replace(address, host=host, port=port, tls=tls)
 
     def _tls(self, config: Section) -> Tls:
-        """Options that cannot be told leave the checks on."""
+        """Reads the TLS options. If they are unknown, certificate checks stay on."""
         context = config["context"]
         options = config["ssl"] | context["stream"] | context["ssl"] | context
 
         def read() -> Tls:
-            verify = sure(options["verify_peer"].flag(default=True))
+            verify = require(options["verify_peer"].flag(default=True))
             return Tls(
                 verify=verify,
-                check_hostname=verify and sure(options["verify_peer_name"].flag(default=True)),
+                check_hostname=verify and require(options["verify_peer_name"].flag(default=True)),
                 ca_file=optional_path(options["cafile"], self.folder),
                 cert_file=optional_path(options["local_cert"], self.folder),
                 key_file=optional_path(options["local_pk"], self.folder),
             )
 
-        return value_of(attempt(read)) or Tls()
+        return value_of(try_read(read)) or Tls()
 
 
 def _picked(**settings: Section) -> Section:

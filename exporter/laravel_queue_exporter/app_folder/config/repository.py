@@ -1,4 +1,4 @@
-"""Laravel's config repository: from the sources, each file loaded when it is asked for, or from the cache."""
+"""Laravel's config repository, read from the config cache or, file by file on demand, from the sources."""
 
 from collections.abc import Callable
 
@@ -27,7 +27,7 @@ _FIRST_TO_MERGE = (11, 0, 0)
 
 
 def load_array(project: Project, path: str) -> Value | None:
-    """What a config file returns. None if it is absent."""
+    """What a config file returns, or None if the file is absent."""
     file = project.file(path)
     if not file:
         problem = project.files.problem_with(path)
@@ -40,7 +40,7 @@ def load_array(project: Project, path: str) -> Value | None:
 
 
 class Sources:
-    """The config files, over the defaults of the framework and of Horizon."""
+    """The config files, merged with the defaults of the framework and of Horizon."""
 
     def __init__(self, project: Project, packages: Packages, bootstrap: Bootstrap) -> None:
         self._project = project
@@ -103,7 +103,7 @@ def _merged(base: Value, own: Value, by_name: str | None) -> Value:
 
 
 def cached_repository(cache: Value, sources: Repository) -> Repository:
-    """The cache's values. One that the sources agree with is placed in them, where it can be changed."""
+    """The cached values. A value that matches the sources gets their places, where it can be changed."""
     loaded: dict[str, Value | None] = {}
 
     def section(name: str) -> Value | None:

@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, slots=True)
 class Section:
-    """A config value that may be absent or Unknown. Each reader takes null as absent, as `??` does."""
+    """A config value that may be absent or Unknown. Every method treats null as absent, as `??` does."""
 
     value: Value | None
 
@@ -37,7 +37,7 @@ class Section:
 
     @property
     def is_set(self) -> bool:
-        """Also true if it is Unknown."""
+        """Whether the value is present and not null. An Unknown value counts as set."""
         return isinstance(self.value, Unknown) or (self.value is not None and self.value.value is not None)
 
     @property
@@ -54,7 +54,7 @@ class Section:
     def text(self, default: str = "") -> Fact[str]:
         return as_text(self._or(default))
 
-    def filled_text(self, default: Fact[str]) -> Fact[str]:
+    def non_empty_text(self, default: Fact[str]) -> Fact[str]:
         """PHP's `?:`."""
         found = self.text()
         return default if isinstance(found, Known) and found.value in {"", "0"} else found
@@ -66,7 +66,7 @@ class Section:
         return as_bool(self._or(default))
 
     def entries(self) -> Fact[Mapping[str, "Section"]]:
-        """Those that may be there, unless there may be others."""
+        """The entries that may be present. Unknown if the array may also have other keys."""
         if isinstance(self.value, Unknown):
             return self.value
         array = self.array or PhpArray({})
@@ -75,17 +75,17 @@ class Section:
         return Known({str(key): Section(entry) for key, entry in array.entries.items()}, self.places)
 
     def texts(self) -> Fact[tuple[str, ...]]:
-        """A list, or one string with commas."""
+        """Reads a list of strings, or one comma-separated string."""
 
         def read() -> tuple[str, ...]:
             items = [Section(entry) for entry in self.array.exact().values()] if self.array else [self]
-            pieces = (piece.strip() for item in items for piece in sure(item.text()).split(","))
+            pieces = (piece.strip() for item in items for piece in require(item.text()).split(","))
             return tuple(filter(None, pieces))
 
-        return attempt(read, self.value)
+        return try_read(read, self.value)
 
-    def under(self, other: "Section") -> "Section":
-        """As `array_merge` gives. What is not an array adds nothing."""
+    def overridden_by(self, other: "Section") -> "Section":
+        """Merges as `array_merge` does, so `other` wins. A value that is not an array adds nothing."""
         layers = [part.value for part in (self, other) if part.array or isinstance(part.value, Unknown)]
         return Section(Known(merge(*filter(None, layers), renumber=False), self.places))
 
@@ -94,15 +94,15 @@ def section_of(entries: Mapping[str, Scalar], places: tuple[Place, ...]) -> Sect
     return Section(Known(PhpArray({key: Known(item, places) for key, item in entries.items()}), places))
 
 
-def sure(fact: Fact[T]) -> T:
-    """For use inside `attempt`."""
+def require(fact: Fact[T]) -> T:
+    """The fact's value. If it is unknown, this raises an error that `try_read` catches."""
     if isinstance(fact, Unknown):
         raise UndecidableError(fact)
     return fact.value
 
 
-def attempt(read: Callable[[], T], *sources: Fact[object] | None) -> Fact[T]:
-    """The result, placed at its sources, or the first Unknown that it needed."""
+def try_read(read: Callable[[], T], *sources: Fact[object] | None) -> Fact[T]:
+    """Returns the result of `read` with the places of `sources`, or the first Unknown that it needed."""
     try:
         return Known(read(), places_of(*sources))
     except UndecidableError as error:
@@ -110,11 +110,11 @@ def attempt(read: Callable[[], T], *sources: Fact[object] | None) -> Fact[T]:
 
 
 def joined(*pieces: Fact[str]) -> Fact[str]:
-    return attempt(lambda: "".join(map(sure, pieces)), *pieces)
+    return try_read(lambda: "".join(map(require, pieces)), *pieces)
 
 
 def as_name(name: Fact[str]) -> Fact[str]:
-    """Names are printed, so a URL typed in the place of one must not pass, with its password."""
+    """Refuses a URL that is given as a name, because names are printed and a URL may hold a password."""
     if isinstance(name, Known) and "://" in name.value:
         return Unknown("a URL stands where a name is expected", name.places)
     return name

@@ -1,10 +1,10 @@
-"""What Redis and SQL connections have in common: a URL over their keys, a host and a port."""
+"""What Redis and SQL connections have in common: a URL that overrides their keys, a host and a port."""
 
 import re
 from pathlib import Path
 from urllib.parse import parse_qsl, unquote
 
-from laravel_queue_exporter.app_folder.config.section import Section, section_of, sure
+from laravel_queue_exporter.app_folder.config.section import Section, require, section_of
 from laravel_queue_exporter.app_folder.php import PhpArray
 from laravel_queue_exporter.app_folder.php.urls import MALFORMED_URL, MAX_PORT, decode_json, parse_url
 from laravel_queue_exporter.app_folder.php.values import Scalar, UndecidableError
@@ -23,16 +23,20 @@ _SET_BY_A_URL = ("driver", "database", *_KEYS.values())
 
 
 def with_url(config: Section) -> Section:
-    """The config with the parts of its `url` laid over it, as Laravel's ConfigurationUrlParser does."""
+    """Overrides the config with the parts of its `url`, as Laravel's ConfigurationUrlParser does."""
     if isinstance(config.value, Unknown):
         return config
     url = config["url"] if config.array else config
     base = config if config.array else section_of({}, config.places)
     try:
-        return base.under(section_of(_url_keys(sure(url.text())), url.places)) if sure(url.flag()) else base
+        return (
+            base.overridden_by(section_of(_url_keys(require(url.text())), url.places))
+            if require(url.flag())
+            else base
+        )
     except UndecidableError as error:
         cause = Unknown(error.unknown.why, error.unknown.places or url.places)
-        return base.under(Section(Known(PhpArray(dict.fromkeys(_SET_BY_A_URL, cause)))))
+        return base.overridden_by(Section(Known(PhpArray(dict.fromkeys(_SET_BY_A_URL, cause)))))
 
 
 def _url_keys(url: str) -> dict[str, Scalar]:
@@ -61,22 +65,22 @@ def _native(text: str) -> Scalar:
     return data if data is None or isinstance(data, int | float | str) else text
 
 
-def host_and_port(host: Section, port: Section, default_port: int, spelled: str) -> tuple[str, int]:
-    """`spelled` is the host's text without any scheme. It may end in a port."""
+def host_and_port(host: Section, port: Section, default_port: int, host_text: str) -> tuple[str, int]:
+    """`host_text` is the host without any scheme. It may end in a port."""
     match = re.fullmatch(
-        r"\[([0-9a-fA-F:.]+)\](?::([0-9]{1,5}))?|([\w.-]+)(?::([0-9]{1,5}))?|([0-9a-fA-F:]+)", spelled
+        r"\[([0-9a-fA-F:.]+)\](?::([0-9]{1,5}))?|([\w.-]+)(?::([0-9]{1,5}))?|([0-9a-fA-F:]+)", host_text
     )
     if not match:
-        # A URL in its place could carry a password into labels and logs.
+        # A URL given as the host could put a password into labels and logs.
         raise UndecidableError(Unknown("the host is not a name or an address", host.places))
-    number = int(match[2] or match[4] or sure(port.number(default_port))) or default_port
+    number = int(match[2] or match[4] or require(port.number(default_port))) or default_port
     if not 0 < number <= MAX_PORT:
         raise UndecidableError(Unknown(f"the port is not a number from 1 to {MAX_PORT}", port.places))
     return (match[1] or match[3] or match[5]).lower(), number
 
 
 def optional_text(setting: Section) -> str | None:
-    return sure(setting.text()) or None
+    return require(setting.text()) or None
 
 
 def optional_path(setting: Section, folder: Path) -> str | None:

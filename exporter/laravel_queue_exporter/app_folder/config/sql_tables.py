@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from laravel_queue_exporter.app_folder.config.section import Section, as_name, attempt, joined, sure
+from laravel_queue_exporter.app_folder.config.section import Section, as_name, joined, require, try_read
 from laravel_queue_exporter.app_folder.config.servers import (
     host_and_port,
     optional_path,
@@ -23,53 +23,57 @@ _PORTS = {"mysql": 3306, "pgsql": 5432}
 
 @dataclass(frozen=True, slots=True)
 class SqlTables:
-    """Looks tables up by the name of their connection."""
+    """Finds tables by the name of their connection."""
 
     database: Section
     folder: Path
 
     def table(self, connection: Section, table: Fact[str]) -> SqlTable:
-        """On the default connection if `connection` is empty."""
-        name = as_name(connection.filled_text(self.database["default"].text()))
+        """Uses the default connection if `connection` is empty."""
+        name = as_name(connection.non_empty_text(self.database["default"].text()))
         if isinstance(name, Known):
             name = Known(re.sub(r"::(read|write|direct)$", "", name.value), name.places)
         listed = self.database["connections"][name]
         if not listed.is_set:
             why = (
-                f"database.connections has none named {sure(name)}"
-                if sure(name)
+                f"database.connections has none named {require(name)}"
+                if require(name)
                 else "the database config names no default connection"
             )
             listed = Section(Unknown(why, name.places))
         whole = with_url(listed)
-        config = whole.under(_first(whole["write"])) if whole["read"].is_set and whole.array else whole
+        config = (
+            whole.overridden_by(_first(whole["write"])) if whole["read"].is_set and whole.array else whole
+        )
         search_path = (config["search_path"] | config["schema"]).texts()
         if isinstance(search_path, Known):
             search_path = Known(tuple(name.strip("'\"") for name in search_path.value), search_path.places)
         return SqlTable(
             connection=name,
-            address=attempt(lambda: self._address(config), (config["host"] | config["database"]).value),
+            address=try_read(lambda: self._address(config), (config["host"] | config["database"]).value),
             table=joined(config["prefix"].text(), table),
             search_path=search_path,
         )
 
     def _address(self, config: Section) -> SqlAddress:
-        dialect = _DIALECTS.get(sure(config["driver"].text()))
+        dialect = _DIALECTS.get(require(config["driver"].text()))
         if not dialect:
             why = "only MySQL, MariaDB, PostgreSQL and SQLite can be read"
             raise UndecidableError(Unknown(why, config["driver"].places))
-        database = sure(as_name(config["database"].text()))
+        database = require(as_name(config["database"].text()))
         if dialect == "sqlite":
             if not database or ":memory:" in database or "mode=memory" in database:
                 raise UndecidableError("the SQLite database is not a file")
             path = database[len("file:") :].partition("?")[0] if database.startswith("file:") else database
             return SqlAddress(dialect=dialect, database=str(self.folder / path))
         hosts = _first(config["host"])
-        spelled = sure(hosts.text()) or "localhost"
+        host_text = require(hosts.text()) or "localhost"
         socket = optional_path(config["unix_socket"], self.folder) if dialect == "mysql" else None
-        if dialect == "pgsql" and spelled.startswith("/"):
-            socket = spelled
-        host, port = host_and_port(hosts, config["port"], _PORTS[dialect], "localhost" if socket else spelled)
+        if dialect == "pgsql" and host_text.startswith("/"):
+            socket = host_text
+        host, port = host_and_port(
+            hosts, config["port"], _PORTS[dialect], "localhost" if socket else host_text
+        )
         return SqlAddress(
             dialect=dialect,
             host="" if socket else host,
@@ -82,7 +86,7 @@ class SqlTables:
         )
 
     def _mysql_tls(self, options: Section) -> Tls | None:
-        # Options are often keyed by constants that are not known here, and that have no bearing on TLS.
+        # Options often have constants as keys that are unknown here. Those do not affect TLS.
         written = options.array.entries if options.array else {}
         option = {name: Section(written.get(number)) for name, number in MYSQL_OPTIONS.items()}
         authority, certificate, key, folder = (
@@ -90,13 +94,13 @@ class SqlTables:
         )
         if not (authority or certificate or folder):
             return None
-        verify = sure(option["SSL_VERIFY_SERVER_CERT"].flag(default=True))
+        verify = require(option["SSL_VERIFY_SERVER_CERT"].flag(default=True))
         return Tls(
             verify=verify, check_hostname=verify, ca_file=authority, cert_file=certificate, key_file=key
         )
 
     def _pgsql_tls(self, config: Section) -> Tls | None:
-        mode = sure(config["sslmode"].text())
+        mode = require(config["sslmode"].text())
         # libpq tries TLS in these modes too, and a client certificate is of no use without it.
         if mode in {"", "allow", "prefer"} and value_of(config["sslcert"].flag()):
             mode = "require"
@@ -114,5 +118,5 @@ class SqlTables:
 
 
 def _first(setting: Section) -> Section:
-    """Laravel picks at random from a list of hosts, which must therefore hold the same data."""
+    """The first item of a list. Laravel picks a host at random, so all of them must hold the same data."""
     return setting[0] | setting if setting.array else setting

@@ -12,7 +12,7 @@ _LARAVEL_WITH_EITHER_CARBON = 11
 
 
 class Packages:
-    """Composer's production packages: those of composer.lock, else those that composer.json requires."""
+    """The production packages from composer.lock, or else those that composer.json requires."""
 
     def __init__(self, project: Project) -> None:
         self._project = project
@@ -40,7 +40,7 @@ class Packages:
         return Known((major, minor, patch), (place,))
 
     def has(self, name: str) -> bool | None:
-        """None if there is no list to tell by."""
+        """Whether a package is installed. None if there is no package list."""
         return name in self._listed if self._listed else None
 
     def before(self, name: str, release: Version) -> bool | None:

@@ -19,15 +19,17 @@ _NOTIFICATION = re.compile(r"Illuminate\\(Notifications\\Notification|Auth\\Noti
 _LISTENER_METHODS = ("viaQueue", "viaConnection", "shouldQueue", "subscribe")
 
 # Two patterns, since one that starts with fixed text is many times faster.
-_HEADINGS = (re.compile(rb"extends\s([\w\\\s,]+)"), re.compile(rb"implements\s([\w\\\s,]+)"))
+_PARENT_CLAUSES = (re.compile(rb"extends\s([\w\\\s,]+)"), re.compile(rb"implements\s([\w\\\s,]+)"))
 _WORD = re.compile(rb"\w+")
 
 
 def candidates(sources: Sources, *, reads_attributes: bool) -> Iterator[tuple[Instance, Kind]]:
-    """Queued classes, and all mail: `Mail::queue()` queues that without `ShouldQueue`."""
-    heirs = _heirs(sources)
-    pending = sources.names_with(b"ShouldQueue", b"ShouldBroadcast") + heirs[b"Mailable"]
-    pending += [name for parent, names in heirs.items() if parent.endswith(b"Job") for name in names]
+    """Finds queued classes and all mailables: `Mail::queue()` queues mail without `ShouldQueue`."""
+    files_by_parent = _files_by_parent(sources)
+    pending = sources.names_with(b"ShouldQueue", b"ShouldBroadcast") + files_by_parent[b"Mailable"]
+    pending += [
+        name for parent, names in files_by_parent.items() if parent.endswith(b"Job") for name in names
+    ]
     seen: set[str] = set()
     while pending:
         name = pending.pop()
@@ -36,7 +38,7 @@ def candidates(sources: Sources, *, reads_attributes: bool) -> Iterator[tuple[In
         for php_class in file.classes if file else ():
             instance = Instance(sources.project, php_class, reads_attributes=reads_attributes)
             if kind := _kind_of(instance):
-                pending += heirs[short_name(php_class.name).encode()]
+                pending += files_by_parent[short_name(php_class.name).encode()]
                 node = php_class.node
                 is_abstract = any(child.type == "abstract_modifier" for child in node.children)
                 if node.type == "class_declaration" and not is_abstract:
@@ -48,7 +50,7 @@ def should_queue(instance: Instance) -> bool:
 
 
 def package_parent(instance: Instance) -> str | None:
-    """A parent that is neither Laravel's nor readable, so it may set anything."""
+    """A parent class that is not Laravel's and cannot be read. It may set anything."""
     parents = instance.classes[-1].parents if instance.classes else ()
     return next((name for name in parents if not name.startswith("Illuminate\\")), None)
 
@@ -57,17 +59,17 @@ def short_name(name: str) -> str:
     return name.rpartition("\\")[2]
 
 
-def _heirs(sources: Sources) -> defaultdict[bytes, list[str]]:
-    """The files that extend or implement something, by its short name."""
-    heirs = defaultdict(list)
+def _files_by_parent(sources: Sources) -> defaultdict[bytes, list[str]]:
+    """The files that extend or implement each class, by the short name of that class."""
+    files_by_parent = defaultdict(list)
     for name, content in sources.contents.items():
         for parent in set(_parents_in(content)):
-            heirs[parent].append(name)
-    return heirs
+            files_by_parent[parent].append(name)
+    return files_by_parent
 
 
 def _parents_in(content: bytes) -> Iterator[bytes]:
-    for pattern in _HEADINGS:
+    for pattern in _PARENT_CLAUSES:
         for word in set(_WORD.findall(b" ".join(pattern.findall(content)[:20]))):
             yield word
             if (alias := content.find(b" as " + word)) > 0:
@@ -89,7 +91,7 @@ def _kind_of(instance: Instance) -> Kind | None:
 
 
 def _is_listener(instance: Instance) -> bool:
-    """Nothing marks a listener, so this goes by its name, its methods and what `handle` takes."""
+    """Guesses from the name, the methods and the parameter of `handle`, as nothing marks a listener."""
     if re.search(r"\\Listeners\\|Listener$", instance.php_class.name):
         return True
     if any(short_name(name) in {"Dispatchable", "Queueable"} for name in instance.names):

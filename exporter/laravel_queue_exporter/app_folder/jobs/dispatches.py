@@ -29,7 +29,7 @@ from laravel_queue_exporter.app_folder.php import Scope, Value, children, lookup
 from laravel_queue_exporter.app_folder.php.values import array_in
 from laravel_queue_exporter.model.facts import Fact, Known, Unknown
 
-# "connection" and "queue", where they are chosen.
+# The "connection" and the "queue", each present only if it is chosen.
 Choice = dict[str, Fact[str | None]]
 
 SETTERS = {
@@ -51,12 +51,12 @@ _CHOOSING_WORDS = (
 _SITE = re.compile(rb"new\s+[\w\\]|::\s*(?:dispatch|withChain)\w*\s*\(|::class")
 _NAMED = re.compile(rb"\b([A-Z]\w*+)(?:::class|::withChain| as )")
 _CLASS_NAME = "class_constant_access_expression"
-_AT_ONCE = {
+_SYNCHRONOUS = {
     *("dispatchsync", "dispatchnow", "dispatch_sync", "dispatch_now"),
     *("dispatchafterresponse", "afterresponse"),
 }
-_AT_ONCE_WORDS = (b"ispatchSync", b"ispatchNow", b"dispatch_", b"fterResponse")
-_NOT_QUEUED = {*_AT_ONCE, "handle", "notifynow", "sendnow"}
+_SYNCHRONOUS_WORDS = (b"ispatchSync", b"ispatchNow", b"dispatch_", b"fterResponse")
+_NOT_QUEUED = {*_SYNCHRONOUS, "handle", "notifynow", "sendnow"}
 _SENDS_ITSELF = ("self::dispatch", "static::dispatch", "new self", "new static", "dispatch($this")
 # The position of the queue among a call's arguments.
 _QUEUE_ARGUMENTS = {"job": 1, "pushon": 0, "lateron": 0, "push": 2, "later": 3, "bulk": 2}
@@ -68,21 +68,24 @@ class Site:
     """One place that dispatches a class."""
 
     chosen: Choice = field(default_factory=dict)
-    # A chain's choice, which yields to the job's own.
+    # The choice of a chain. The job's own choice overrides it.
     fallback: Choice = field(default_factory=dict)
-    # By `Mail::queue()` or `Mail::later()`.
+    # Whether it is sent by `Mail::queue()` or `Mail::later()`.
     queues_mail: bool = False
 
 
 class Dispatches:
-    """Only files that choose a queue or a connection, or run a job at once, are parsed."""
+    """The app's dispatch sites.
+
+    Only files that choose a queue or a connection, or run a job synchronously, are parsed.
+    """
 
     def __init__(self, sources: Sources) -> None:
         self._sources = sources
         self._mentions: dict[str, list[tuple[Node, Scope]]] = defaultdict(list)
         self._parsed: set[str] = set()
         self.routes: dict[str, Choice] = {}
-        for file in sources.files_with(*_CHOOSING_WORDS, *_AT_ONCE_WORDS):
+        for file in sources.files_with(*_CHOOSING_WORDS, *_SYNCHRONOUS_WORDS):
             self._parsed.add(file.name)
             for node in nodes_at(file, _SITE, {NEW, STATIC_CALL, _CLASS_NAME}):
                 scope = scope_at(sources.project, file, node)
@@ -92,19 +95,23 @@ class Dispatches:
                     self.routes.update(_routes(node, scope_at(sources.project, file, node)))
 
     def sites_of(self, name: str) -> list[Site]:
-        """With one that chooses nothing if another file dispatches it, or none is seen to."""
+        """The sites of a class. An empty site is added if an unparsed file sends it, or none is found."""
         sites = [site for mention in self._mentions[name] if (site := _site(*mention))]
-        return sites if sites and short_name(name).encode() not in self._plainly_sent else [*sites, Site()]
+        return (
+            sites
+            if sites and short_name(name).encode() not in self._sent_by_unparsed_files
+            else [*sites, Site()]
+        )
 
-    def only_runs_at_once(self, instance: Instance) -> bool:
-        """Any other use of the class, even of its name alone, may put it on a queue."""
+    def is_always_synchronous(self, instance: Instance) -> bool:
+        """Whether every use is synchronous. Any other use, even of its name, may queue the class."""
         mentions = self._mentions[instance.php_class.name]
         name = short_name(instance.php_class.name).encode()
         return (
             bool(mentions)
-            and all(_calls_around(node) & _AT_ONCE for node, _ in mentions)
+            and all(_calls_around(node) & _SYNCHRONOUS for node, _ in mentions)
             and not any(map(instance.mentions, _SENDS_ITSELF))
-            and name not in self._plainly_sent
+            and name not in self._sent_by_unparsed_files
             and name not in self._named
         )
 
@@ -118,7 +125,7 @@ class Dispatches:
         }
 
     @cached_property
-    def _plainly_sent(self) -> set[bytes]:
+    def _sent_by_unparsed_files(self) -> set[bytes]:
         names: set[bytes] = set()
         for name, content in self._sources.contents.items():
             if name not in self._parsed:
@@ -144,40 +151,43 @@ def _class_of(node: Node, scope: Scope) -> str:
 
 
 def _site(node: Node, scope: Scope) -> Site | None:
-    """None where the class is only named, or is run at once."""
+    """Returns None if the class is only named there, or runs synchronously."""
     calls, whole = chain_after(node)
-    taker, in_list = _taker(whole)
-    taken_by = called_name(taker) if taker else ""
-    later_calls = chain_after(taker)[0] if taker else []
-    if _calls_around(node) & _NOT_QUEUED or (node.type == _CLASS_NAME and taken_by != "job"):
+    outer_call, in_list = _outer_call(whole)
+    outer_name = called_name(outer_call) if outer_call else ""
+    later_calls = chain_after(outer_call)[0] if outer_call else []
+    if _calls_around(node) & _NOT_QUEUED or (node.type == _CLASS_NAME and outer_name != "job"):
         return None
-    chosen, queues_mail = chosen_in(calls, scope), taken_by in {"queue", "later"}
+    chosen, queues_mail = chosen_in(calls, scope), outer_name in {"queue", "later"}
     if node.type == STATIC_CALL:
         return Site(chosen, queues_mail=queues_mail)
     fallback: Choice = {}
-    if taker is None or (in_list and taken_by not in {"chain", "withchain", "batch", "bulk"}):
-        chosen = _chosen_out_of_sight(node, scope) | chosen
-    elif taken_by in {"chain", "withchain"}:
-        fallback = chosen_in(_whole_chain_calls(taker, later_calls), scope)
-    elif taken_by == "batch":
+    if outer_call is None or (in_list and outer_name not in {"chain", "withchain", "batch", "bulk"}):
+        chosen = _maybe_chosen_later(node, scope) | chosen
+    elif outer_name in {"chain", "withchain"}:
+        fallback = chosen_in(_whole_chain_calls(outer_call, later_calls), scope)
+    elif outer_name == "batch":
         # A batch pushes all its jobs itself, whatever each of them says.
         chosen = {"connection": Known(None), "queue": Known(None)} | chosen_in(later_calls, scope)
     else:
-        chosen |= _chosen_by_arguments(taker, scope) | chosen_in(later_calls, scope)
+        chosen |= _chosen_by_arguments(outer_call, scope) | chosen_in(later_calls, scope)
     return Site(chosen, fallback, queues_mail)
 
 
 def _calls_around(node: Node) -> set[str]:
-    """Not those of a chain or a batch, whose jobs are queued even if it is sent after the response."""
+    """The names of the calls on a job, and of the call that it is passed to.
+
+    Calls on a chain or a batch are left out: their jobs are queued even if it is sent after the response.
+    """
     calls, whole = chain_after(node)
-    taker, in_list = _taker(whole)
-    if taker and not in_list:
-        calls += [taker, *chain_after(taker)[0]]
+    outer_call, in_list = _outer_call(whole)
+    if outer_call and not in_list:
+        calls += [outer_call, *chain_after(outer_call)[0]]
     return set(map(called_name, [node, *calls]))
 
 
-def _taker(value: Node) -> tuple[Node | None, bool]:
-    """The call that a value is passed to, and whether inside a list."""
+def _outer_call(value: Node) -> tuple[Node | None, bool]:
+    """The call that a value is passed to, and whether the value is inside a list."""
     parent, in_list = value.parent, False
     while parent and parent.type in {"array_element_initializer", "array_creation_expression"}:
         parent, in_list = parent.parent, True
@@ -186,14 +196,17 @@ def _taker(value: Node) -> tuple[Node | None, bool]:
 
 
 def _whole_chain_calls(chain: Node, later_calls: list[Node]) -> list[Node]:
-    """After `Job::dispatch()->chain([...])`, `onQueue` is for the first job alone."""
+    """The calls that apply to a whole chain.
+
+    After `Job::dispatch()->chain([...])`, `onQueue` applies only to the first job.
+    """
     if chain.type == STATIC_CALL:
         return later_calls
     return [call for call in chain_before(chain) + later_calls if called_name(call).startswith("allon")]
 
 
-def _chosen_out_of_sight(node: Node, scope: Scope) -> Choice:
-    """For a job that is kept in a variable, in a function that chooses a queue for something."""
+def _maybe_chosen_later(node: Node, scope: Scope) -> Choice:
+    """Unknown choices, for a job kept in a variable in a function that chooses some queue."""
     code = text(function_around(node)).lower()
     why = "the job is kept in a variable, and its {} may be chosen later"
     return {
@@ -223,7 +236,7 @@ def _is_on_queue_facade(call: Node) -> bool:
 
 
 def _routes(call: Node, scope: Scope) -> Iterator[tuple[str, Choice]]:
-    """From `(Job::class, 'queue', 'connection')`, or a list of `Job::class => ['connection', 'queue']`."""
+    """Reads `(Job::class, 'queue', 'connection')`, or a list of `Job::class => ['connection', 'queue']`."""
 
     def value(position: int, name: str) -> Value:
         node = argument(call, position, name)

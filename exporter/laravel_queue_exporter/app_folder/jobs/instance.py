@@ -48,11 +48,11 @@ class Property:
 
 @dataclass(frozen=True, slots=True)
 class Reached:
-    """A node of code that a method leads to."""
+    """A syntax node that a method can reach. `is_certain` is false if it is reached under a condition."""
 
     node: Node
     scope: Scope
-    surely: bool
+    is_certain: bool
 
 
 class Instance:
@@ -72,7 +72,7 @@ class Instance:
 
     @cached_property
     def names(self) -> tuple[str, ...]:
-        """Its own and those of its parents, interfaces and traits, in packages too."""
+        """The names of the class and of its parents, interfaces and traits, including those in packages."""
         found = [self.php_class.name]
         for kind in ("parents", "interfaces", "traits"):
             found += [name for holder in self.lineage for name in getattr(holder, kind)]
@@ -80,7 +80,7 @@ class Instance:
 
     @cached_property
     def classes(self) -> list[PhpClass]:
-        """Itself, then its parents."""
+        """The class, then its parents."""
         return [holder for holder in self.lineage if holder.node.type == "class_declaration"]
 
     @cached_property
@@ -115,14 +115,14 @@ class Instance:
         )
 
     def result_of(self, name: str) -> Value | None:
-        """None if there is no such method."""
+        """What a method returns, or None if there is no such method."""
         if not (self.mentions(name) and self.method(name)):
             return None
         called = call_method(replace(self._scope(self.php_class), variables=self._state), name)
         return called[0] if called else None
 
     def setting(self, name: str, attribute: str = "") -> Value:
-        """In Laravel's order: the constructor, a subclass's property, the attribute, the property."""
+        """Reads a setting in Laravel's order: constructor, subclass's property, attribute, property."""
         declared = self.properties.get(name)
         visible = declared is None or declared.is_public
         default = self._default(declared) if declared and visible else _NULL
@@ -140,18 +140,18 @@ class Instance:
         """The code of a method, and of the class's other methods where it calls them."""
         seen: set[Node] = set()
 
-        def walk(found: tuple[PhpClass, Node] | None, *, surely: bool) -> Iterator[Reached]:
+        def walk(found: tuple[PhpClass, Node] | None, *, is_certain: bool) -> Iterator[Reached]:
             if found is None or found[1] in seen or len(seen) > _MAX_METHODS:
                 return
             holder, body = found
             seen.add(body)
             scope = replace(self._scope(holder), variables=self._state)
             for node in descendants(body):
-                yield Reached(node, scope, surely)
+                yield Reached(node, scope, is_certain)
                 if node.type in CALLS and (callee := self._callee(node, holder)):
-                    yield from walk(callee, surely=surely and is_unconditional(node))
+                    yield from walk(callee, is_certain=is_certain and is_unconditional(node))
 
-        return walk(self.method(method), surely=True)
+        return walk(self.method(method), is_certain=True)
 
     def _callee(self, call: Node, holder: PhpClass) -> tuple[PhpClass, Node] | None:
         owner = text(receiver(call)).lower()
@@ -196,7 +196,7 @@ def _data(value: Value) -> object:
 
 
 def _declared_properties(holder: PhpClass) -> Iterator[tuple[Node, Node]]:
-    """Each with the declaration that has its modifiers."""
+    """Yields each property with the declaration that holds its modifiers."""
     for member in holder.members:
         if member.type == "property_declaration":
             yield from ((member, node) for node in member.named_children if node.type == "property_element")

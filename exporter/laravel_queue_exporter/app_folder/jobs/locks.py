@@ -55,7 +55,7 @@ def _overlap_lock(new: Node, scope: Scope) -> OverlapLock:
 
 
 def _calls_on(new: Node) -> list[Node]:
-    """In its own chain, and later on the variable that holds it."""
+    """The calls on a new object: in its own chain, and later on the variable that holds it."""
     calls, whole = chain_after(new)
     if whole.parent and whole.parent.type == "assignment_expression":
         variable = text(children(whole.parent)[0])

@@ -18,9 +18,9 @@ from laravel_queue_exporter.model.facts import Fact, Known, Unknown, value_of
 
 _NEWEST = (99, 0, 0)
 _ATTRIBUTES_SINCE = (13, 0, 0)
-# Before, `backoff` was called `retryAfter`, and `retryUntil` as a property was `timeoutAt`.
+# Before this release, `backoff` was `retryAfter`, and the `retryUntil` property was `timeoutAt`.
 _BACKOFF_SINCE = (8, 0, 0)
-# The release from which Laravel reads each of these, for the kinds of class where it does at all.
+# The first release in which Laravel reads each feature, for each kind of class that has it.
 _SINCE: dict[str, dict[Kind, Version]] = {
     "tries()": {"job": (10, 39, 0), "listener": (12, 29, 0)},
     "ShouldBeUnique": {"job": (8, 14, 0), "listener": (12, 50, 0), "broadcast": (9, 23, 0)},
@@ -43,9 +43,10 @@ def read_queued_classes(sources: Sources, laravel: Fact[Version | None]) -> tupl
 
 
 def _one_at_a_time(sources: Sources, version: Version) -> Iterator[tuple[Instance, Kind]]:
-    """A syntax tree is a hundred times the size of its file, so each is let go once it has been read.
+    """Frees each syntax tree after use, because a tree is a hundred times the size of its file.
 
-    A class that Composer's map does not find comes last, since it can only refer to files already parsed.
+    A class that Composer's map does not find comes last, because it can only refer to files that are already
+    parsed.
     """
     unmapped = []
     for instance, kind in candidates(sources, reads_attributes=version >= _ATTRIBUTES_SINCE):
@@ -78,8 +79,8 @@ def _queued_class(instance: Instance, kind: Kind, version: Version, dispatches: 
     reads = {feature for feature, since in _SINCE.items() if kind in since and version >= since[kind]}
     from_method = instance.result_of("tries") if "tries()" in reads else None
     tries = from_method or instance.setting("tries", "Tries")
-    at_once = kind == "job" and dispatches.only_runs_at_once(instance)
-    sites = [] if at_once else dispatches.sites_of(instance.php_class.name)
+    synchronous = kind == "job" and dispatches.is_always_synchronous(instance)
+    sites = [] if synchronous else dispatches.sites_of(instance.php_class.name)
     return QueuedClass(
         name=instance.php_class.name,
         kind=kind,
@@ -91,7 +92,7 @@ def _queued_class(instance: Instance, kind: Kind, version: Version, dispatches: 
         routes=routes_of(instance, kind, sites, dispatches.routes),
         unique=unique_lock(instance) if "ShouldBeUnique" in reads else None,
         overlap_locks=tuple(overlap_locks(instance)),
-        inert_retry_after=_inert_retry_after(instance, read_by_laravel=backoff),
+        ignored_retry_after=_ignored_retry_after(instance, read_by_laravel=backoff),
     )
 
 
@@ -102,15 +103,18 @@ def _or_inherited(value: Value, instance: Instance) -> Value:
 
 
 def _has_deadline(instance: Instance, property_name: str) -> Fact[bool]:
-    """The deadline itself depends on the clock, so it is only told apart from null."""
+    """Whether the job has a deadline. Its value depends on the clock, so it is only compared with null."""
     deadline = instance.setting(property_name)
     if is_null(deadline):
         deadline = instance.result_of("retryUntil") or deadline
     return NO if is_null(deadline) else Known(value=True, places=deadline.places)
 
 
-def _inert_retry_after(instance: Instance, read_by_laravel: str) -> Known[str] | None:
-    """One that the class reads itself, as in `$this->release($this->retryAfter)`, is not inert."""
+def _ignored_retry_after(instance: Instance, read_by_laravel: str) -> Known[str] | None:
+    """A property like `$retry_after` that nothing reads.
+
+    It is not reported if the class reads it, as in `$this->release($this->retryAfter)`.
+    """
     for name, declared in instance.properties.items():
         if _LIKE_RETRY_AFTER.fullmatch(name) and name != read_by_laravel:
             reads = re.compile(rf"(->|::\$){name}\b(?!\s*=[^=>])".encode())

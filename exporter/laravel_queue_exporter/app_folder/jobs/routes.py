@@ -1,4 +1,4 @@
-"""Works out the connections and queues that a class is sent to."""
+"""Finds the connections and queues that a class is sent to."""
 
 from collections.abc import Mapping, Sequence
 
@@ -68,7 +68,7 @@ def _chosen_by_constructor(instance: Instance) -> Choice:
     for one in reached:
         for part, name in chosen_in([one.node], one.scope).items():
             doubt = Unknown(f"the {part} is chosen under a condition", (one.scope.file.place(one.node),))
-            chosen[part] = name if one.surely and is_unconditional(one.node) else doubt
+            chosen[part] = name if one.is_certain and is_unconditional(one.node) else doubt
     return chosen
 
 
@@ -93,7 +93,7 @@ def _entries(value: Value | None) -> Mapping[int | str, Value]:
 
 
 def _texts(value: Value | None) -> list[str]:
-    """Empty unless all are known."""
+    """The entries of an array as text. The list is empty unless all of them are known."""
     entries = _entries(value).values()
     texts = [str(entry.value) for entry in entries if isinstance(entry, Known)]
     return texts if len(texts) == len(entries) else []

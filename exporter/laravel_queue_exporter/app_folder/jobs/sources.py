@@ -14,7 +14,7 @@ _TEST_CASE = re.compile(rb"extends\s+[\w\\]*Test(Case)?\b|PHPUnit\\|^(it|test|us
 
 
 class Sources:
-    """Every PHP file that runs in production, by the name that its places have."""
+    """Every PHP file that runs in production, keyed by the file name that places use."""
 
     def __init__(self, project: Project, paths: Iterable[Path]) -> None:
         self.project = project
@@ -34,7 +34,7 @@ class Sources:
 
 
 def _without_test_suites(contents: dict[str, bytes]) -> dict[str, bytes]:
-    """`Tests` may be a namespace of the app like any other, so it is a suite only if it holds a test."""
+    """Drops each `Tests` folder that holds a test. One that does not may be a normal namespace."""
     folders = {name: found[0] for name in contents if (found := re.match(r"(.*?/)??Tests/", name))}
     suites = {folder for name, folder in folders.items() if _TEST_CASE.search(contents[name])}
     return {name: content for name, content in contents.items() if folders.get(name) not in suites}

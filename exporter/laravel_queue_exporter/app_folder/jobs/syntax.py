@@ -28,7 +28,7 @@ _MAX_ASSIGNMENTS = 100
 
 
 def nodes_at(file: PhpFile, pattern: re.Pattern[bytes], types: Container[str]) -> Iterator[Node]:
-    """The smallest node around each match, if it is of these types. One in a comment or a string is not."""
+    """The smallest node around each match, if it has one of these types. Comments and strings do not."""
     for found in pattern.finditer(file.source):
         node = file.root.named_descendant_for_byte_range(*found.span())
         if node and node.type in types:
@@ -41,7 +41,7 @@ def scope_at(project: Project, file: PhpFile, node: Node) -> Scope:
 
 
 def called_name(call: Node) -> str:
-    """In lower case, as PHP ignores the case of functions and methods."""
+    """The name in lower case, because PHP ignores the case of functions and methods."""
     return text(call.child_by_field_name("name") or call.child_by_field_name("function")).lower().lstrip("\\")
 
 
@@ -92,7 +92,7 @@ def function_around(node: Node) -> Node:
 
 
 def is_unconditional(node: Node) -> bool:
-    """Whether it is, or starts, a statement that stands directly in its function."""
+    """Whether a node is, or starts, a statement at the top level of its function."""
     statement = chain_after(node)[1].parent
     if statement is None or statement.type not in {"expression_statement", "return_statement"}:
         return False
@@ -101,7 +101,7 @@ def is_unconditional(node: Node) -> bool:
 
 
 def value_at(node: Node, scope: Scope) -> Value:
-    """As `evaluate`, with the local variables that are assigned above it."""
+    """Like `evaluate`, but also uses the local variables that are assigned above the node."""
     variables = dict(scope.variables)
     if "$" in text(node).replace("$this", ""):
         above = [

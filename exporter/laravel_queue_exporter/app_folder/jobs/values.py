@@ -31,13 +31,13 @@ def optional(value: Value, convert: Callable[[Value], Fact[T]]) -> Fact[T | None
 
 
 def count(value: Value) -> Fact[int]:
-    """A negative timeout sets no alarm, just as 0 does."""
+    """Reads a whole number. A negative one becomes 0, because both turn a timeout off."""
     number = as_int(value)
     return Known(max(number.value, 0), number.places) if isinstance(number, Known) else number
 
 
 def name_of(value: Value) -> Fact[str | None]:
-    """Of a queue or a connection, which may be an enum's case. An empty one is the default."""
+    """The name of a queue or a connection, which may be an enum case. An empty name means the default."""
     if isinstance(value, Known) and isinstance(case := value.value, EnumCase) and case.value is None:
         return Known(case.name, value.places)
     name = as_text(value)

@@ -30,7 +30,7 @@ NO = Known(value=False)
 def merge(*arrays: Value, renumber: bool = True) -> PhpArray:
     builder = ArrayBuilder()
     for array in arrays:
-        builder.lay_over(array, renumber=renumber)
+        builder.merge(array, renumber=renumber)
     return builder.build()
 
 
@@ -41,12 +41,12 @@ def replace_recursive(base: Value, *others: Value) -> Value:
         for key, entry in entries.items():
             below = under.get(key)
             if below and array_in(entry):
-                entries[key] = _deepened(below, entry)
+                entries[key] = _replace_entry(below, entry)
         base = Known(merge(base, Known(over.with_entries(entries)), renumber=False), other.places)
     return base
 
 
-def _deepened(below: Value, entry: Value) -> Value:
+def _replace_entry(below: Value, entry: Value) -> Value:
     if isinstance(below, Unknown):
         return replace_recursive(Known(PhpArray({}, below, is_open=True)), entry)
     return replace_recursive(below, entry) if array_in(below) else entry
@@ -99,7 +99,7 @@ def unique(value: Value) -> PhpArray:
 
 
 def extreme(sign: int, first: Value, *others: Value) -> Value:
-    """`max` for 1 and `min` for -1."""
+    """PHP's `max` if `sign` is 1, and `min` if it is -1."""
     best, *rest = (
         [first, *others] if others else list(array_of(first).exact().values()) or [Unknown("no values")]
     )

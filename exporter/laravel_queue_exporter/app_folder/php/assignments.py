@@ -1,4 +1,4 @@
-"""Writing to variables, and forgetting what code that is not evaluated may have written."""
+"""Assigns variables, and marks as Unknown those that unevaluated code may have written."""
 
 import re
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ _ASSIGNMENT_TYPES = frozenset({"assignment_expression", "augmented_assignment_ex
 _ALIASING_TYPES = frozenset(
     {"by_ref", "reference_assignment_expression", "global_declaration", "function_static_declaration"}
 )
-# Laravel's Arr::set() and its kin, which write to one key of their first argument.
+# Laravel's Arr::set() and similar functions, which write to one key of their first argument.
 _BY_DOTTED_KEY = ("data_fill", "data_forget", "data_set", "forget", "pull", "set")
 _DOTTED_KEY = re.compile(r"['\"]([\w.-]+)['\"]")
 # The functions that write to an argument, and which one.
@@ -48,7 +48,7 @@ _BY_REFERENCE = {
 
 
 def variable_name(node: Node) -> str | None:
-    """Of `$name` or `$this->name`."""
+    """The name in `$name` or `$this->name`."""
     if node.type == "variable_name":
         return text(node)[1:]
     if node.type == "member_access_expression" and text(node.child_by_field_name("object")) == "$this":
@@ -66,7 +66,7 @@ def _path(target: Node) -> tuple[Node, list[Node | None]]:
 
 
 def assign(frame: Frame, target: Node, value: Value | None) -> None:
-    """Write to a variable, an entry or a list of them. None unsets."""
+    """Writes to a variable, an array entry or a list of them. A value of None unsets the target."""
     if target.type == "list_literal" and value:
         _destructure(frame, target, value)
         return
@@ -122,7 +122,7 @@ def _destructure(frame: Frame, targets: Node, value: Value) -> None:
 
 
 def forget(frame: Frame, target: Node, cause: Unknown, below: Sequence[str] = ()) -> None:
-    """Make a target Unknown, as far down as its keys are written out."""
+    """Makes a target Unknown, down to the last of its keys that is a literal."""
     base, keys = _path(target)
     name = variable_name(base)
     if not name:

@@ -30,7 +30,7 @@ from laravel_queue_exporter.model.facts import Known, Unknown
 
 @dataclass(frozen=True, slots=True)
 class Arguments:
-    """What a call passes, and the code of each positional one."""
+    """The arguments of a call, and the syntax node of each positional one."""
 
     values: list[Value]
     named: dict[str, Value] = field(default_factory=dict)
@@ -131,15 +131,15 @@ def _provided(frame: Frame, node: Node, name: str, arguments: Arguments) -> Valu
         if parameter not in arguments.named:
             break
         values.append(arguments.named[parameter])
-    hosted = frame.scope.project.functions.get(name)
-    if not hosted and name not in FUNCTIONS:
+    app_function = frame.scope.project.functions.get(name)
+    if not app_function and name not in FUNCTIONS:
         return None
     if len(values) != len(arguments.values) + len(arguments.named):
         raise UndecidableError(f"{name}() is not evaluated with named arguments")
-    if hosted:
+    if app_function:
         if name == "putenv":
             values = [_setting_of(frame, node, values)]
-        return also_at(hosted(values), (frame.scope.file.place(node),))
+        return also_at(app_function(values), (frame.scope.file.place(node),))
     try:
         _signature(name).bind(*values)
     except TypeError:
@@ -156,7 +156,7 @@ def _signature(name: str) -> inspect.Signature:
 
 
 def _setting_of(frame: Frame, call: Node, values: list[Value]) -> Value:
-    """What putenv() is given. If that is unsure, the variable's name alone is passed on, with the cause."""
+    """The argument of putenv(). If it is uncertain, only the variable's name and the cause are passed."""
     doubt = frame.doubt or next((value for value in values if isinstance(value, Unknown)), None)
     name = re.search(r"\(\s*['\"](\w+)=", text(call))
     if doubt and name:
@@ -188,7 +188,7 @@ def invoke(frame: Frame, function: Node, arguments: Arguments) -> tuple[Value, M
         value = (
             next(iter(arguments.values[index:]), None)
             or arguments.named.get(name)
-            or frame.unseen
+            or frame.unassigned_cause
             or (frame.evaluate(default) if default else frame.unknown(f"${name} is not passed", parameter))
         )
         frame.write(name, _coerced(value, parameter.child_by_field_name("type")))
@@ -196,15 +196,15 @@ def invoke(frame: Frame, function: Node, arguments: Arguments) -> tuple[Value, M
             frame.write(THIS + name, frame.variables[name])
     body = part(function, "body")
     if function.type == "arrow_function":
-        frame.give_back(frame.evaluate(body))
+        frame.add_return(frame.evaluate(body))
     elif frame.execute(body) is not Flow.ENDED:
-        frame.give_back(Known(None))
+        frame.add_return(Known(None))
     value, properties = frame.result()
     return _coerced(value, function.child_by_field_name("return_type")), properties
 
 
 def _coerced(value: Value, declared_type: Node | None) -> Value:
-    """As a scalar type converts what it is given."""
+    """Converts a value as PHP does for a declared scalar type."""
     name = text(declared_type).lstrip("?").lower().removesuffix("|null")
     if isinstance(value, Unknown) or value.value is None or name not in {"int", "string", "float", "bool"}:
         return value
@@ -224,10 +224,10 @@ def closure(frame: Frame, node: Node) -> Value:
             captured[name] = frame.read(name)
     if node.type == "arrow_function":
         shared = dict(frame.aliased)
-    unseen = frame.unseen if node.type == "arrow_function" else None
+    unassigned_cause = frame.unassigned_cause if node.type == "arrow_function" else None
 
     def call(values: list[Value]) -> Value:
-        inner = Frame(frame.run, frame.scope, dict(captured), unseen, frame.doubt, dict(shared))
+        inner = Frame(frame.run, frame.scope, dict(captured), unassigned_cause, frame.doubt, dict(shared))
         return invoke(inner, node, Arguments(values))[0]
 
     return frame.known(Closure(call), node)

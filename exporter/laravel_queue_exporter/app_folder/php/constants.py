@@ -18,7 +18,7 @@ from laravel_queue_exporter.app_folder.php.values import (
 )
 
 FILTER_INT, FILTER_BOOL, FILTER_NULL_ON_FAILURE = 257, 258, 134217728
-# As mysqlnd numbers them, which is how a config cache has them.
+# These are mysqlnd's numbers, which are what a config cache holds.
 MYSQL_OPTIONS = {"SSL_KEY": 1007, "SSL_CERT": 1008, "SSL_CA": 1009, "SSL_CAPATH": 1010, "SSL_CIPHER": 1011}
 MYSQL_OPTIONS |= {"INIT_COMMAND": 1002, "LOCAL_INFILE": 1001, "SSL_VERIFY_SERVER_CERT": 1014}
 
@@ -55,7 +55,7 @@ def constant(frame: Frame, node: Node) -> Value:
 
 
 def class_named(scope: Scope, node: Node) -> tuple[str, PhpClass | None]:
-    """What stands before `::`, and that class if it is the app's own."""
+    """The class name before `::`, and that class if it is the app's own."""
     word = text(node).lower()
     if word in {"self", "static", "$this"} and scope.php_class:
         own = scope.php_class

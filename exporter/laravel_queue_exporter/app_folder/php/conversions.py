@@ -1,4 +1,4 @@
-"""PHP 8's conversions and comparisons. What PHP refuses, or does by version, is undecidable."""
+"""PHP 8's conversions and comparisons. Those that PHP refuses, or that vary by version, are undecidable."""
 
 import math
 import re
@@ -23,7 +23,7 @@ INT_MAX = 2**63 - 1
 _SPACE = " \t\n\r\v\f"
 _NUMBER = re.compile(rf"[{_SPACE}]*([+-]?(?:[0-9]+(\.[0-9]*)?|(\.[0-9]+))([eE][+-]?[0-9]+)?)")
 _INT_KEY = re.compile(r"0|-?[1-9][0-9]{0,18}")
-_LONGEST_INT = 40
+_MAX_INT_DIGITS = 40
 _PLAIN_FLOATS = (1e-4, 1e14)  # PHP writes others with an exponent
 
 
@@ -47,7 +47,7 @@ def numeric(text: str, *, whole: bool = True) -> int | float | None:
     match = _NUMBER.match(text)
     if not match or (whole and text[match.end() :].strip(_SPACE)):
         return None
-    is_float = any(match.groups()[1:]) or len(match[1]) > _LONGEST_INT
+    is_float = any(match.groups()[1:]) or len(match[1]) > _MAX_INT_DIGITS
     return in_range(float(match[1]) if is_float else int(match[1]))
 
 
@@ -58,7 +58,7 @@ def to_bool(data: Data) -> bool:
 
 
 def to_number(data: Data) -> int | float:
-    """An operand of arithmetic."""
+    """Converts an operand of arithmetic."""
     if data is None or isinstance(data, int):
         return int(data or 0)
     number = numeric(data, whole=False) if isinstance(data, str) else data
@@ -133,7 +133,7 @@ def converted(value: Value, convert: Callable[[Data], T]) -> Fact[T]:
 
 
 def as_int(value: Value) -> Fact[int]:
-    """As `(int)` gives."""
+    """Converts as `(int)` does."""
     return converted(value, to_int)
 
 
@@ -142,5 +142,5 @@ def as_bool(value: Value) -> Fact[bool]:
 
 
 def as_text(value: Value) -> Fact[str]:
-    """As `(string)` gives, but a backed enum gives its value, as Laravel takes it for a name."""
+    """Converts as `(string)` does. A backed enum gives its value, because Laravel accepts it as a name."""
     return converted(value, lambda data: to_string(data.value if isinstance(data, EnumCase) else data))

@@ -1,4 +1,4 @@
-"""The ways in: evaluate an expression, a file or a method. None of them raises."""
+"""The entry points, which evaluate an expression, a file or a method. None of them raises."""
 
 from collections.abc import Callable, Mapping, Sequence
 
@@ -25,7 +25,7 @@ def evaluate_file(project: Project, file: PhpFile, variables: Mapping[str, Value
 
     def run(frame: Frame) -> Value:
         if frame.execute(file.root) is not Flow.ENDED:
-            frame.give_back(frame.known(1, file.root))
+            frame.add_return(frame.known(1, file.root))
         return frame.result()[0]
 
     return _guarded(Scope(project, file, variables=variables or {}), file.root, None, run)
@@ -56,8 +56,12 @@ def call_method(
     return value, after or dict.fromkeys(scope.variables, value)
 
 
-def _guarded(scope: Scope, node: Node, unseen: Unknown | None, run: Callable[[Frame], Value]) -> Value:
-    frame = Frame(Run(expressions.evaluate, statements.execute), scope, dict(scope.variables), unseen)
+def _guarded(
+    scope: Scope, node: Node, unassigned_cause: Unknown | None, run: Callable[[Frame], Value]
+) -> Value:
+    frame = Frame(
+        Run(expressions.evaluate, statements.execute), scope, dict(scope.variables), unassigned_cause
+    )
     if node.has_error:
         return frame.unknown("it has a PHP syntax error", node)
     try:

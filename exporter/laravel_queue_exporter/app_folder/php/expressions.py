@@ -115,15 +115,15 @@ def _combine(frame: Frame, node: Node, symbol: str, left: Value) -> Value:
     return frame.known(_operator(BINARY, symbol)(data_of(left), data_of(right)), node, left, right)
 
 
-def _fallback(passed_over: Value, value: Value) -> Value:
-    """`env('A') ?? 90` is as uncast as `env('A', 90)`."""
-    if isinstance(passed_over, FromEnv) and type(value) is Known:
-        return replace(passed_over, value=value.value, places=places_of(value, passed_over))
+def _fallback(skipped: Value, value: Value) -> Value:
+    """Keeps the variable of an `env()` with a fallback: `env('A') ?? 90` is uncast, like `env('A', 90)`."""
+    if isinstance(skipped, FromEnv) and type(value) is Known:
+        return replace(skipped, value=value.value, places=places_of(value, skipped))
     return value
 
 
 def _maybe(frame: Frame, node: Node, doubt: Unknown) -> Value:
-    """Evaluate what may not be reached."""
+    """Evaluates code that may not be reached."""
     path = frame.fork(doubt)
     value = path.evaluate(node)
     frame.join(frame, path, doubt)
@@ -198,7 +198,7 @@ def _include(frame: Frame, node: Node) -> Value:
         return cause
     inner = replace(frame, scope=Scope(project, file), returns=[])
     if inner.execute(file.root) is not Flow.ENDED:
-        inner.give_back(Known(1))
+        inner.add_return(Known(1))
     frame.take_variables_from(inner)
     if len(inner.returns) > 1:
         frame.forget_all(frame.unknown("an included file may return early", node))

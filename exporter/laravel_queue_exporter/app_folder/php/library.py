@@ -197,7 +197,7 @@ def _defined(name: Value) -> bool:
 
 
 def _extension_loaded(name: Value) -> bool:
-    # It guards a connection's options, which matter only if that connection works.
+    # This call guards a connection's options, which matter only if that connection works.
     if not _text(name).startswith("pdo_"):
         raise UndecidableError("extension_loaded() depends on how PHP was built")
     return True
@@ -291,7 +291,7 @@ FUNCTIONS: dict[str, Callable[..., "Value | Data"]] = {
     "value": resolved,
 }
 
-# Of the functions that are commonly called with named arguments.
+# The parameter names of the functions that are often called with named arguments.
 PARAMETER_NAMES = {
     "env": ("key", "default"),
     "config": ("key", "default"),

@@ -102,7 +102,7 @@ def array(frame: Frame, node: Node) -> Value:
     for element in children(node):
         *keys, last = children(element)
         if last.type == "variadic_unpacking":
-            builder.lay_over(frame.evaluate(children(last)[0]), renumber=True)
+            builder.merge(frame.evaluate(children(last)[0]), renumber=True)
         elif not keys:
             builder.append(frame.evaluate(last))
         else:
@@ -115,7 +115,7 @@ def array(frame: Frame, node: Node) -> Value:
 
 
 def _at_key(frame: Frame, key: Node, node: Node, value: Value) -> Value:
-    """A value that is written elsewhere, as in a variable or a constant, is also found at its key."""
+    """Adds the key's line to a value's places, since the value may be written in a variable or a constant."""
     return (
         value if node.type == "array_creation_expression" else also_at(value, (frame.scope.file.place(key),))
     )

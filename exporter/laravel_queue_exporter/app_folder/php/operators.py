@@ -19,7 +19,7 @@ from laravel_queue_exporter.app_folder.php.conversions import (
 from laravel_queue_exporter.app_folder.php.values import Data, PhpArray, UndecidableError
 from laravel_queue_exporter.model.facts import Known
 
-_LARGEST_EXPONENT = 64
+_MAX_EXPONENT = 64
 
 
 def _add(left: Data, right: Data) -> Data:
@@ -47,7 +47,7 @@ def _remainder(left: Data, right: Data) -> int:
 
 def _power(left: Data, right: Data) -> Data:
     base, exponent = to_number(left), to_number(right)
-    if not (isinstance(base, int) and isinstance(exponent, int) and 0 <= exponent <= _LARGEST_EXPONENT):
+    if not (isinstance(base, int) and isinstance(exponent, int) and 0 <= exponent <= _MAX_EXPONENT):
         raise UndecidableError("a power is not a whole number")
     return in_range(base**exponent)
 

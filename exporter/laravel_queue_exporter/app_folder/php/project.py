@@ -12,6 +12,7 @@ from laravel_queue_exporter.app_folder.php.source import MAX_PARSE_SECONDS, PhpC
 from laravel_queue_exporter.app_folder.php.values import Value
 from laravel_queue_exporter.model.app_config import FileProblem
 from laravel_queue_exporter.model.facts import Place
+from laravel_queue_exporter.model.quantities import duration
 
 Function = Callable[[list[Value]], Value]
 
@@ -19,7 +20,7 @@ _MAX_LINEAGE = 100
 
 
 def read_json(files: AppFiles, name: str) -> Mapping[str, object]:
-    """Empty if the file is absent or broken."""
+    """Reads a JSON object. It is empty if the file is absent or invalid."""
     content = files.read_text(name)
     try:
         return json_object(json.loads(content)) if content is not None else {}
@@ -41,9 +42,9 @@ class Project:
 
     def __init__(self, files: AppFiles) -> None:
         self.files = files
-        # What only the app can answer, such as env() and config(), by name in lower case.
+        # The functions that depend on the app, such as env() and config(), by name in lower case.
         self.functions: dict[str, Function] = {}
-        # Counted here, since config() starts an evaluation inside another.
+        # The nesting depth is counted here, because config() starts one evaluation inside another.
         self.depth = 0
         self._parsed: dict[str, PhpFile | None] = {}
         self._classes: dict[str, PhpClass] = {}
@@ -78,7 +79,7 @@ class Project:
 
     def _parse(self, name: str, source: bytes) -> PhpFile | None:
         if not parses_in_time(source):
-            why = f"takes more than the limit of {MAX_PARSE_SECONDS} s to parse as PHP"
+            why = f"takes more than the limit of {duration(MAX_PARSE_SECONDS)} to parse as PHP"
             self.files.report(FileProblem(Place(name, 1), why))
             return None
         file = PhpFile(name, source)
@@ -93,14 +94,14 @@ class Project:
         return file
 
     def own_file(self, path: str) -> PhpFile | None:
-        """As `file`, for a path that the app's code names: only inside the app, and never a package's."""
+        """Like `file`, for a path that the app's code names. It must be in the app, and not in a package."""
         name = Path(self.files.name(path))
         if name.is_absolute() or name.suffix != ".php" or not NEVER_ENTERED.isdisjoint(name.parts):
             return None
         return self.file(name)
 
     def find_class(self, name: str) -> PhpClass | None:
-        """By the PSR-4 map, else among the files parsed so far."""
+        """Finds a class through the PSR-4 map, or else among the files parsed so far."""
         if name not in self._autoloaded:
             self._autoloaded[name] = self._autoload(name)
         return self._autoloaded[name] or self._classes.get(name.lower())
@@ -137,7 +138,7 @@ class Project:
                 pending.extend(filter(None, map(self.find_class, reversed(names))))
 
     def find_function(self, name: str) -> tuple[PhpFile, Node] | None:
-        """Among the files that Composer always loads."""
+        """Finds a function in the files that Composer always loads."""
         for path in _strings(json_object(self.composer.get("autoload")).get("files")):
             file = self.own_file(path)
             if file and name.lower() in file.functions:

@@ -1,4 +1,4 @@
-"""Where an expression stands, and the state of its evaluation."""
+"""The scope of an expression, and the state of its evaluation."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -27,8 +27,8 @@ MAX_STRING_LENGTH = 65_536
 MAX_ARRAY_ENTRIES = 50_000
 
 THIS = "this->"
-_ENTRIES_A_STEP = 20
-_CHARACTERS_A_STEP = 500
+_ENTRIES_PER_STEP = 20
+_CHARACTERS_PER_STEP = 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +55,7 @@ class Flow(Enum):
 
 
 class LimitError(Exception):
-    """The steps are used up, which ends the whole evaluation."""
+    """The step limit was reached, which ends the whole evaluation."""
 
 
 @dataclass(slots=True)
@@ -87,13 +87,13 @@ class Frame:
     run: Run
     scope: Scope
     variables: dict[str, Value]
-    # Why a variable that was never assigned may yet have a value.
-    unseen: Unknown | None = None
+    # Why a variable that was never assigned may still have a value.
+    unassigned_cause: Unknown | None = None
     # Why this path may not be taken.
     doubt: Unknown | None = None
     # Variables that a reference can change at any time.
     aliased: dict[str, Unknown] = field(default_factory=dict)
-    # Each way out so far: what it returns, and the properties of $this by then.
+    # Each return so far: its value, and the properties of $this at that point.
     returns: list[tuple[Value, dict[str, Value]]] = field(default_factory=list)
 
     def evaluate(self, node: Node) -> Value:
@@ -120,11 +120,11 @@ class Frame:
     def bounded(self, value: Value) -> Value:
         """The value, if it is within the limits. A large one costs more steps."""
         if array := array_in(value):
-            self.run.spend(array.weight // _ENTRIES_A_STEP)
-            if array.weight > MAX_ARRAY_ENTRIES or array.depth > MAX_DEPTH:
+            self.run.spend(array.total_entries // _ENTRIES_PER_STEP)
+            if array.total_entries > MAX_ARRAY_ENTRIES or array.depth > MAX_DEPTH:
                 return Unknown(f"an array is over the limit of {MAX_ARRAY_ENTRIES:,} entries, or too deep")
         elif isinstance(value, Known) and isinstance(value.value, str):
-            self.run.spend(len(value.value) // _CHARACTERS_A_STEP)
+            self.run.spend(len(value.value) // _CHARACTERS_PER_STEP)
             if len(value.value) > MAX_STRING_LENGTH:
                 return Unknown(f"a string is over the limit of {MAX_STRING_LENGTH:,} characters")
         return value
@@ -138,7 +138,7 @@ class Frame:
     def read(self, name: str) -> Value:
         if value := self.aliased.get(name) or self.variables.get(name):
             return value
-        if self.unseen or name.startswith((THIS, "_")) or name in {"this", "GLOBALS", "app"}:
+        if self.unassigned_cause or name.startswith((THIS, "_")) or name in {"this", "GLOBALS", "app"}:
             return Unknown(f"${name} is set only when the app runs")
         return Known(None)
 
@@ -151,10 +151,10 @@ class Frame:
     def forget_all(self, cause: Unknown) -> None:
         """Makes every variable Unknown, including those that were never assigned."""
         self.variables = dict.fromkeys(self.variables, cause)
-        self.unseen = cause
+        self.unassigned_cause = cause
 
     def take_variables_from(self, other: "Frame") -> None:
-        self.variables, self.unseen = other.variables, other.unseen
+        self.variables, self.unassigned_cause = other.variables, other.unassigned_cause
 
     def mark_aliased(self, names: Iterable[str], cause: Unknown) -> None:
         self.aliased.update(dict.fromkeys(names, cause))
@@ -168,21 +168,21 @@ class Frame:
         return {name: value for name, value in self.variables.items() if name.startswith(THIS)}
 
     def fork(self, doubt: Unknown) -> "Frame":
-        """A path that may not be taken."""
-        self.run.spend(len(self.variables) // _ENTRIES_A_STEP)
+        """A copy of this frame, for a path that may not be taken."""
+        self.run.spend(len(self.variables) // _ENTRIES_PER_STEP)
         return replace(self, variables=dict(self.variables), doubt=doubt)
 
     def join(self, first: "Frame", second: "Frame", doubt: Unknown) -> None:
-        """Go on with what is sure after either path."""
+        """Keeps the variables that are the same after both paths. The others become Unknown."""
         names = {**first.variables, **second.variables}
         self.variables = {name: either(first.read(name), second.read(name), doubt) for name in names}
-        self.unseen = first.unseen or second.unseen
+        self.unassigned_cause = first.unassigned_cause or second.unassigned_cause
 
-    def give_back(self, value: Value) -> None:
+    def add_return(self, value: Value) -> None:
         self.returns.append((value, self.properties))
 
     def result(self) -> tuple[Value, dict[str, Value]]:
-        """What is sure, whichever way out is taken, of the return value and of the properties."""
+        """The return value and the properties, as far as they are the same for every return."""
         if not self.returns:
             return Unknown("it ends with an exception or an exit"), {}
         value, properties = self.returns[0]

@@ -17,7 +17,7 @@ from laravel_queue_exporter.model.facts import Place
 NameKind = Literal["class", "function", "const"]
 
 MAX_PARSE_SECONDS = 2
-_TRIAL_CHUNK = 65_536
+_CHUNK_BYTES = 65_536
 
 NAME_TYPES = frozenset({"name", "qualified_name", "relative_name"})
 CLASS_TYPES = frozenset(
@@ -58,13 +58,13 @@ def _language() -> Language:
 
 
 def parses_in_time(source: bytes) -> bool:
-    """Recovering from syntax errors takes seconds a megabyte, so a large file is given a trial first."""
-    if len(source) <= _TRIAL_CHUNK:
+    """Tries a large file under a time limit, as recovery from syntax errors takes seconds a megabyte."""
+    if len(source) <= _CHUNK_BYTES:
         return True
     deadline = time.thread_time() + MAX_PARSE_SECONDS
     try:
         Parser(_language()).parse(
-            lambda offset, _point: source[offset : offset + _TRIAL_CHUNK],
+            lambda offset, _point: source[offset : offset + _CHUNK_BYTES],
             progress_callback=lambda _offset, _has_error: time.thread_time() > deadline,
         )
     except ValueError:
@@ -98,7 +98,7 @@ def _import_kind(node: Node) -> str | None:
 
 
 class PhpFile:
-    """One file's syntax tree. `name` is what its places are called."""
+    """One file's syntax tree. `name` is the file name that its places use."""
 
     def __init__(self, name: str, source: bytes) -> None:
         self.name = name
@@ -110,7 +110,7 @@ class PhpFile:
 
     @cached_property
     def syntax_error(self) -> Place | None:
-        """Where the first one is."""
+        """The place of the first syntax error, if there is one."""
         node = self.root
         if not node.has_error:
             return None
@@ -156,7 +156,7 @@ class PhpFile:
 
     @cached_property
     def functions(self) -> dict[str, Node]:
-        """By full name, in lower case."""
+        """The functions that it declares, by full name in lower case."""
         nodes = (node for node in reversed(self._statements) if node.type == "function_definition")
         return {self.declared_name(node).lower(): node for node in nodes}
 
@@ -186,7 +186,7 @@ class PhpFile:
 
 @dataclass(frozen=True)
 class PhpClass:
-    """A class, interface, trait or enum. The names that it gives are full ones."""
+    """A class, interface, trait or enum. All the names that it returns are fully qualified."""
 
     name: str
     file: PhpFile
@@ -198,7 +198,7 @@ class PhpClass:
 
     @cached_property
     def parents(self) -> tuple[str, ...]:
-        """What it extends: several for an interface."""
+        """What it extends. An interface can extend several."""
         return self._names_in(children(self.node), "base_clause")
 
     @cached_property
@@ -210,7 +210,7 @@ class PhpClass:
         return self._names_in(self.members, "use_declaration")
 
     def method(self, name: str) -> Node | None:
-        """One that it declares itself."""
+        """A method that the class declares itself."""
         return self._methods.get(name.lower())
 
     @cached_property

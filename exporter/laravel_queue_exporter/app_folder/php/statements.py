@@ -1,4 +1,4 @@
-"""Statements. Under a condition that cannot be told, both paths are taken and what they share is kept."""
+"""Statements. If a condition is unknown, both paths are followed, and only what they agree on is kept."""
 
 from collections.abc import Callable, Sequence
 
@@ -42,7 +42,7 @@ def _skip(frame: Frame, node: Node, cause: Unknown) -> Flow:
     forget_effects(frame, node, cause)
     kinds = {inner.type for inner in descendants(node, _FUNCTION_TYPES)}
     if kinds & {"return_statement", "goto_statement"}:
-        frame.give_back(cause)
+        frame.add_return(cause)
     jumps = kinds & {"break_statement", "continue_statement"}
     if jumps and node.type in {"if_statement", "try_statement", "compound_statement", "colon_block"}:
         raise _JumpInDoubtError(cause)
@@ -70,7 +70,7 @@ def _expression(frame: Frame, node: Node) -> Flow:
 
 
 def _return(frame: Frame, node: Node) -> Flow:
-    frame.give_back(frame.evaluate(children(node)[0]) if children(node) else frame.known(None, node))
+    frame.add_return(frame.evaluate(children(node)[0]) if children(node) else frame.known(None, node))
     return Flow.ENDED
 
 
@@ -141,7 +141,7 @@ def _switch(frame: Frame, node: Node) -> Flow:
 
 def _jump(frame: Frame, node: Node) -> Flow:
     if children(node):
-        frame.give_back(frame.unknown("a jump out of several loops is not followed", node))
+        frame.add_return(frame.unknown("a jump out of several loops is not followed", node))
     return Flow.BREAK if node.type == "break_statement" else Flow.CONTINUE
 
 

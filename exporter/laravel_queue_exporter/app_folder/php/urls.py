@@ -1,4 +1,4 @@
-"""PHP's `parse_url` and `json_decode`, with which apps and Laravel take a connection URL apart."""
+"""PHP's `parse_url` and `json_decode`, which apps and Laravel use to split a connection URL."""
 
 import json
 import re
@@ -35,7 +35,7 @@ def parse_url(url: str) -> dict[str, str | int]:
 
 
 def decode_json(text: str) -> Data:
-    """With objects as arrays. Raises ValueError if the text is not JSON."""
+    """Decodes objects as arrays. Raises ValueError if the text is not JSON."""
     return _from_json(json.loads(text, parse_constant=int))
 
 

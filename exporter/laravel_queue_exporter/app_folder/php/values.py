@@ -15,7 +15,7 @@ _MAX_PLACES = 6
 
 
 class UndecidableError(Exception):
-    """The result cannot be told. The text never quotes a value, which may be a secret."""
+    """The result cannot be known. The text never quotes a value, which may be a secret."""
 
     def __init__(self, cause: str | Unknown) -> None:
         self.unknown = Unknown(cause) if isinstance(cause, str) else cause
@@ -24,7 +24,7 @@ class UndecidableError(Exception):
 
 @dataclass(frozen=True, slots=True, repr=False)
 class FromEnv(Known[Data]):
-    """What `env()` gave, be it the variable or the default."""
+    """The result of `env()`: either the variable's value or the default."""
 
     variable: str = ""
     is_set: bool = False
@@ -57,7 +57,7 @@ class PhpArray:
     there may be any other key.
     """
 
-    __slots__ = ("depth", "doubt", "entries", "open", "weight")
+    __slots__ = ("depth", "doubt", "entries", "open", "total_entries")
 
     def __init__(
         self, entries: Mapping[Key, Value], doubt: Unknown | None = None, *, is_open: bool = False
@@ -66,7 +66,7 @@ class PhpArray:
         self.doubt = doubt
         self.open = is_open
         inner = [array for value in entries.values() if (array := array_in(value))]
-        self.weight: int = len(entries) + sum(array.weight for array in inner)
+        self.total_entries: int = len(entries) + sum(array.total_entries for array in inner)
         self.depth: int = 1 + max((array.depth for array in inner), default=0)
 
     @classmethod
@@ -74,7 +74,7 @@ class PhpArray:
         return cls(dict(enumerate(values)))
 
     def get(self, key: Key) -> Value | None:
-        """None if the key is surely absent."""
+        """The entry, or None if the key is certainly absent."""
         return self.entries.get(key, self.doubt if self.open else None)
 
     def exact(self) -> Mapping[Key, Value]:
@@ -88,7 +88,7 @@ class PhpArray:
 
 
 class ArrayBuilder:
-    """Builds an array in PHP's order of events, so that what is unknown spoils only what it may overwrite."""
+    """Builds an array in the same order as PHP, so an unknown key affects only what it may overwrite."""
 
     def __init__(self, start: PhpArray | None = None) -> None:
         self._entries = dict(start.entries) if start else {}
@@ -114,8 +114,8 @@ class ArrayBuilder:
         self._entries = dict.fromkeys(self._entries, cause)
         self._doubt, self._open = cause, True
 
-    def lay_over(self, value: Value, *, renumber: bool) -> None:
-        """As `array_merge` and `...` do, or without renumbering as `array_replace` does."""
+    def merge(self, value: Value, *, renumber: bool) -> None:
+        """Merges as `array_merge` and `...` do or, without renumbering, as `array_replace` does."""
         if isinstance(value, Unknown):
             self.overwrite_any(value)
             return
@@ -151,7 +151,7 @@ def array_of(value: Value) -> PhpArray:
 
 
 def lookup(value: Value, *keys: Key) -> Value | None:
-    """The entry under nested keys, or None if it is surely absent."""
+    """The entry under nested keys, or None if it is certainly absent."""
     for key in keys:
         if isinstance(value, Unknown):
             return value
@@ -172,7 +172,7 @@ def also_at(value: Value, places: tuple[Place, ...]) -> Value:
 
 
 def either(first: Value, second: Value, doubt: Unknown) -> Value:
-    """What is sure of a value that is one of two."""
+    """Merges two possible values. The parts on which they differ become `doubt`."""
     if first is second or isinstance(first, Unknown):
         return first
     if isinstance(second, Unknown):

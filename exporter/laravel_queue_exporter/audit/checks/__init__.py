@@ -1,1 +1,1 @@
-"""The checks. Each reads an `AuditedApp` and yields what it saw, and what it could not tell."""
+"""The checks. Each reads an `AuditedApp`, and yields its violations and what it could not evaluate."""

@@ -1,14 +1,14 @@
 """Jobs that can start before the transaction that dispatched them commits."""
 
 from laravel_queue_exporter.audit.audited_app import AuditedApp
-from laravel_queue_exporter.audit.violation import Seen, Violation, place_of
+from laravel_queue_exporter.audit.violation import CheckResults, Violation, place_of
 from laravel_queue_exporter.model.facts import value_of
 from laravel_queue_exporter.model.findings import Location
 
 _SINCE_LARAVEL = (8, 19, 0)
 
 
-def after_commit_off(app: AuditedApp) -> Seen:
+def after_commit_off(app: AuditedApp) -> CheckResults:
     if (value_of(app.config.versions.laravel) or _SINCE_LARAVEL) < _SINCE_LARAVEL:
         return
     for connection in app.usage.connections:

@@ -1,10 +1,10 @@
-"""A cache that lives with the queues: in their Redis database, or on their server."""
+"""A cache that shares a Redis database or a Redis server with the queues."""
 
 from collections.abc import Iterator
 from typing import Literal
 
 from laravel_queue_exporter.audit.audited_app import AuditedApp
-from laravel_queue_exporter.audit.violation import Seen, Violation, place_of
+from laravel_queue_exporter.audit.violation import CheckResults, Violation, place_of
 from laravel_queue_exporter.model.app_config import CacheStore, RedisStore
 from laravel_queue_exporter.model.facts import Unknown, value_of
 from laravel_queue_exporter.model.findings import Gap, Location
@@ -13,17 +13,17 @@ _Shared = Literal["database", "server", "nothing", "unknown"]
 _WHAT = "whether the cache shares Redis with the queues"
 
 
-def cache_shares_queue_database(app: AuditedApp) -> Seen:
+def cache_shares_queue_database(app: AuditedApp) -> CheckResults:
     cache = app.default_cache
     unknown = cache if isinstance(cache, Unknown) else cache.driver
     if isinstance(unknown, Unknown) and any(
         isinstance(one.store, RedisStore) for one in app.usage.connections
     ):
         yield Gap(_WHAT, unknown.why, (Location(place_of(unknown), "cache"),))
-    for store, entries, connection, shared in _neighbours(app):
+    for store, entries, connection, shared in _redis_pairs(app):
         at = Location(place_of(entries.name, store, app.config.default_cache_store), connection)
         if shared == "unknown":
-            yield Gap(_WHAT, "the address of one of them is not known", (at,))
+            yield Gap(_WHAT, "the address of the cache or of the queue is not known", (at,))
         elif shared == "database":
             address = value_of(entries.address)
             database = f"Redis database {address.database}" if address else "one Redis database"
@@ -32,26 +32,25 @@ def cache_shares_queue_database(app: AuditedApp) -> Seen:
                 at=at,
                 message=f"Cache store {store.name} and queue connection {connection} both use {database} of "
                 "one server. cache:clear flushes the whole database, and so deletes every queued job.",
-                fix="Give the cache store a Redis connection of its own, with another database number or "
-                "server.",
+                fix="Give the cache store its own Redis connection, with another database number or server.",
                 numbers={"database": address.database} if address else {},
             )
 
 
-def cache_shares_queue_server(app: AuditedApp) -> Seen:
-    for store, entries, connection, shared in _neighbours(app):
+def cache_shares_queue_server(app: AuditedApp) -> CheckResults:
+    for store, entries, connection, shared in _redis_pairs(app):
         if shared == "server":
             yield Violation(
                 cause=f"cache store {store.name}",
                 at=Location(place_of(entries.name, store, app.config.default_cache_store), connection),
                 message=f"Cache store {store.name} and queue connection {connection} use one Redis server. "
                 "They share its memory and eviction policy, so a full cache can evict jobs or block pushes.",
-                fix="Move the cache to another server, or keep this one on noeviction with memory to spare.",
+                fix="Move the cache to another server, or use noeviction on this one and keep memory free.",
             )
 
 
-def _neighbours(app: AuditedApp) -> Iterator[tuple[CacheStore, RedisStore, str, _Shared]]:
-    """Only the default store is judged: it is the one that `cache:clear` flushes."""
+def _redis_pairs(app: AuditedApp) -> Iterator[tuple[CacheStore, RedisStore, str, _Shared]]:
+    """Only the default store is checked, because it is the one that `cache:clear` flushes."""
     cache = app.default_cache
     if isinstance(cache, CacheStore) and isinstance(cache.entries, RedisStore):
         for connection in app.usage.connections:

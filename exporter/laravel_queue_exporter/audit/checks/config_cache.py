@@ -1,11 +1,11 @@
 """A cached config that no longer matches its sources."""
 
 from laravel_queue_exporter.audit.audited_app import AuditedApp
-from laravel_queue_exporter.audit.violation import Seen, Violation, place_of
+from laravel_queue_exporter.audit.violation import CheckResults, Violation, place_of
 from laravel_queue_exporter.model.findings import Location
 
 
-def config_cache_stale(app: AuditedApp) -> Seen:
+def config_cache_stale(app: AuditedApp) -> CheckResults:
     if not (cache := app.config.config_cache):
         return
     unused = [name for name in app.usage.defined if name not in app.usage.names_in_use]
@@ -15,13 +15,12 @@ def config_cache_stale(app: AuditedApp) -> Seen:
             yield Violation(
                 cause="config cache",
                 at=Location(place_of(drift, cache.place), drift.setting, values),
-                message=f"{drift.setting} is {values}. Laravel reads only {cache.place.file}, and so does "
-                "this audit.",
+                message=f"{drift.setting} is {values}. Laravel and this audit read only {cache.place.file}.",
                 fix="Run php artisan config:cache, then restart the workers.",
             )
 
 
 def _is_of_connection(setting: str, name: str) -> bool:
-    """The connection itself, one of its keys, or its server, prefix or table."""
+    """Whether a setting is the connection itself, one of its keys, or its server, prefix or table."""
     key = f"queue.connections.{name}"
     return setting == key or setting.startswith((f"{key}.", f"{key} "))

@@ -1,7 +1,7 @@
 """Values of `retry_after` that break the queue, now or once a variable is set."""
 
 from laravel_queue_exporter.audit.audited_app import DRIVERS_WITH_RETRY_AFTER, AuditedApp
-from laravel_queue_exporter.audit.violation import Seen, Violation, place_of
+from laravel_queue_exporter.audit.violation import CheckResults, Violation, place_of
 from laravel_queue_exporter.model.app_config import QueueConnection
 from laravel_queue_exporter.model.facts import Known, Place, value_of
 from laravel_queue_exporter.model.findings import Gap, Location, Numbers
@@ -9,7 +9,7 @@ from laravel_queue_exporter.model.findings import Gap, Location, Numbers
 _STRICT_CARBON = (3, 0, 0)
 
 
-def retry_after_invalid(app: AuditedApp) -> Seen:
+def retry_after_invalid(app: AuditedApp) -> CheckResults:
     for connection in app.usage.connections:
         lease, driver = connection.retry_after.seconds, value_of(connection.driver)
         if driver not in DRIVERS_WITH_RETRY_AFTER or not isinstance(lease, Known):
@@ -17,10 +17,10 @@ def retry_after_invalid(app: AuditedApp) -> Seen:
         place = place_of(lease, connection)
         fix = "Set retry_after to a number of seconds above the longest timeout, such as 90."
         if lease.value is None:
-            fault = "is null, and under Horizon the job of a worker that dies then stays reserved for ever"
+            fault = "is null. With Horizon, a job stays reserved forever if its worker dies"
             yield _violation(connection, place, fault, fix, {})
         elif lease.value <= 0:
-            fault = f"is {lease.value}, so each job is handed out again as soon as a worker takes it"
+            fault = f"is {lease.value}, so each job is given out again as soon as a worker takes it"
             if variable := connection.retry_after.variable:
                 fix += f" An empty {variable} counts as 0."
             yield _violation(connection, place, fault, fix, {"retry_after": lease.value})
@@ -30,13 +30,13 @@ def retry_after_invalid(app: AuditedApp) -> Seen:
                 fault = f'is the string "{lease.value}", so on Carbon 3 every pop throws a TypeError'
                 yield _cast_needed(connection, fault, lease.value)
             elif refused is None:
-                why = "it is an uncast string, which Carbon 3 refuses, and Carbon's version is not known"
+                why = "it is an uncast string, which Carbon 3 refuses. Carbon's version is not known"
                 yield Gap(
                     f"the type of retry_after on {connection.name}", why, (Location(place, connection.name),)
                 )
 
 
-def retry_after_uncast(app: AuditedApp) -> Seen:
+def retry_after_uncast(app: AuditedApp) -> CheckResults:
     if _strings_are_refused(app) is False:
         return
     for connection in app.usage.connections:
@@ -47,8 +47,8 @@ def retry_after_uncast(app: AuditedApp) -> Seen:
             and (lease := value_of(setting.seconds))
         ):
             fault = (
-                f"is {lease} for now, but env() is not cast: once {setting.variable or 'its variable'} is "
-                "set it is a string, and on Carbon 3 every pop throws a TypeError"
+                f"is {lease} for now, but env() is not cast. Once {setting.variable or 'its variable'} is "
+                "set, the value is a string, and on Carbon 3 every pop throws a TypeError"
             )
             yield _cast_needed(connection, fault, lease)
 

@@ -1,9 +1,9 @@
 """A process manager that kills a worker before its job can finish."""
 
-from laravel_queue_exporter.audit.audited_app import AuditedApp, Taker
+from laravel_queue_exporter.audit.audited_app import AuditedApp, JobConsumer
 from laravel_queue_exporter.audit.checks.timeouts import own_timeout
 from laravel_queue_exporter.audit.violation import (
-    Seen,
+    CheckResults,
     Violation,
     deployment_title,
     place_of,
@@ -17,29 +17,33 @@ from laravel_queue_exporter.model.facts import Unknown, value_of
 from laravel_queue_exporter.model.findings import Gap, Location
 
 
-def cuts_short(worker: Worker | None, timeout: int | None) -> bool:
-    """A job starts before the stop signal, so an equal wait is enough. No wait suits a timeout of 0."""
+def stop_wait_is_shorter(worker: Worker | None, timeout: int | None) -> bool:
+    """Whether the stop wait is shorter than a timeout.
+
+    A job starts before the stop signal, so an equal wait is enough. A timeout of 0 is not reported, because
+    no wait would be enough.
+    """
     wait = value_of(worker.launch.stop_wait) if worker else None
     return wait is not None and timeout is not None and wait < timeout
 
 
-def stop_wait_too_short(app: AuditedApp) -> Seen:
+def stop_wait_too_short(app: AuditedApp) -> CheckResults:
     for worker, _ in app.usage.consumers:
         launch, timeout = worker.launch, value_of(worker.timeout)
         if isinstance(launch.stop_wait, Unknown):
             at = Location(place_of(launch.stop_wait, launch.place), worker.name)
             yield Gap("the stop wait", launch.stop_wait.why, (at,))
-        elif timeout and cuts_short(worker, timeout):
-            yield _violation(worker, timeout, "its jobs")
-    pairs, gaps = app.failing("job timeouts against the stop wait", _job_is_cut_short)
+        elif timeout and stop_wait_is_shorter(worker, timeout):
+            yield _violation(worker, timeout, "it")
+    pairs, gaps = app.find_failures("job timeouts against the stop wait", _job_outlasts_stop_wait)
     yield from gaps
-    for job, taker in pairs:
-        if taker.worker:
-            yield _violation(taker.worker, own_timeout(job, taker) or 0, job.name)
+    for job, consumer in pairs:
+        if consumer.worker:
+            yield _violation(consumer.worker, own_timeout(job, consumer) or 0, job.name)
 
 
-def _job_is_cut_short(job: QueuedClass, taker: Taker) -> bool:
-    return cuts_short(taker.worker, own_timeout(job, taker))
+def _job_outlasts_stop_wait(job: QueuedClass, consumer: JobConsumer) -> bool:
+    return stop_wait_is_shorter(consumer.worker, own_timeout(job, consumer))
 
 
 def _violation(worker: Worker, timeout: int, owner: str) -> Violation:
@@ -51,8 +55,8 @@ def _violation(worker: Worker, timeout: int, owner: str) -> Violation:
     return Violation(
         cause=deployment_title(launch.deployment),
         at=Location(place_of(launch.stop_wait, launch.place), worker.name, note),
-        message=f"{worker_title(worker)} gets {seconds(wait)} to stop{unset}, and {owner} may run for "
-        f"{seconds(timeout)}. A deploy kills the job part-way, and it then waits out retry_after.",
+        message=f"{worker_title(worker)} gets {seconds(wait)} to stop{unset}, but {owner} has timeout "
+        f"{seconds(timeout)}. A deploy can kill a running job, which is retried only after retry_after.",
         fix=f"Set {setting} to {ladder_for_timeout(timeout).stop_wait} seconds.",
         numbers={"stop_wait": wait, "timeout": timeout, "margin": wait - timeout},
     )

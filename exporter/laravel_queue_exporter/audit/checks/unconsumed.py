@@ -1,8 +1,8 @@
 """A queue that jobs are sent to and that no worker takes from."""
 
 from laravel_queue_exporter.audit.audited_app import AuditedApp
-from laravel_queue_exporter.audit.checks.horizon_setup import default_that_horizon_misses
-from laravel_queue_exporter.audit.violation import Seen, Violation, deployment_title, place_of
+from laravel_queue_exporter.audit.checks.horizon_setup import unserved_default_connection
+from laravel_queue_exporter.audit.violation import CheckResults, Violation, deployment_title, place_of
 from laravel_queue_exporter.laravel.app_usage import store_of
 from laravel_queue_exporter.model.app_config import QueueConnection
 from laravel_queue_exporter.model.app_workers import Worker
@@ -10,8 +10,8 @@ from laravel_queue_exporter.model.facts import Unknown, value_of
 from laravel_queue_exporter.model.findings import Location
 
 
-def queue_without_worker(app: AuditedApp) -> Seen:
-    reported_elsewhere = default_that_horizon_misses(app)
+def queue_without_worker(app: AuditedApp) -> CheckResults:
+    reported_elsewhere = unserved_default_connection(app)
     sent = [
         (Location(place_of(route.queue, route.connection, job.place), job.name), connection, queue)
         for job in app.stored_jobs
@@ -20,7 +20,8 @@ def queue_without_worker(app: AuditedApp) -> Seen:
         if queue and connection is not reported_elsewhere
     ]
     for deployment, workers in app.deployments.items():
-        # Such a worker may take from anything, and is listed as not evaluated.
+        # A worker that is ignored or has an unknown connection may take from any queue. It is listed as not
+        # evaluated.
         if app.facts.workers_set_aside or any(isinstance(one.connection, Unknown) for one in workers):
             continue
         served = {
@@ -29,19 +30,20 @@ def queue_without_worker(app: AuditedApp) -> Seen:
         for at, connection, queue in sent:
             queues = served[connection.name]
             if queues is not None and queue not in queues:
-                others = f"only from {', '.join(sorted(queues))}" if queues else "or from any other there"
+                others = ", ".join(sorted(queues)) or "none"
                 yield Violation(
                     cause=f"queue {queue}, connection {connection.name}, {deployment_title(deployment)}",
                     at=at,
                     message=f"{at.subject} is sent to queue {queue} on connection {connection.name}. No "
-                    f"worker of {deployment_title(deployment)} takes from it, {others}.",
+                    f"worker of {deployment_title(deployment)} takes jobs from it. "
+                    f"Queues with a worker there: {others}.",
                     fix=f"Add {queue} to the queues of a worker on {connection.name}. "
                     "If its worker is defined elsewhere, give that file with --workers.",
                 )
 
 
 def _queues_served(app: AuditedApp, workers: list[Worker], connection: QueueConnection) -> set[str] | None:
-    """None when a worker's queues are unknown."""
+    """The queues that these workers take from on the connection's store. None if any are unknown."""
     lists = [
         value_of(consumer.worker.queues)
         for consumer in app.usage.consumers

@@ -1,1 +1,1 @@
-"""The reports that programs read."""
+"""The audit's machine-readable formats."""

@@ -16,7 +16,7 @@ def github_report(result: AuditResult, app_folder: Path) -> str:
 
 
 def _annotations(result: AuditResult, app_folder: Path) -> Iterator[str]:
-    """One for each finding, since GitHub shows only ten of a level for a step."""
+    """One annotation for each finding, because GitHub shows only ten of each level for a step."""
 
     def annotation(command: str, title: str, text: str, locations: tuple[Location, ...]) -> str:
         properties = {}

@@ -1,4 +1,4 @@
-"""Each connection's timers, against its `retry_after`."""
+"""Each connection's timers, compared with its `retry_after`."""
 
 import math
 from collections import defaultdict
@@ -13,10 +13,10 @@ _MAX_CLASSES = 3
 
 
 class Rung(NamedTuple):
-    """One span of time. No limit is infinity."""
+    """One timer or run time. An unlimited timeout is infinity."""
 
     name: str
-    whose: str
+    job_class: str
     seconds: float
 
 
@@ -46,7 +46,10 @@ class Ladder(NamedTuple):
 
 
 def ladders_of(queues: Sequence[QueueView]) -> list[Ladder]:
-    """Unsafe ones first. A learned `retry_after` belongs to one queue, so a connection can have several."""
+    """Unsafe ladders come first.
+
+    A connection can have several, as `retry_after` is learned for each queue.
+    """
     groups: dict[tuple[str, int | None], list[QueueView]] = defaultdict(list)
     for queue in queues:
         groups[f"{queue.application}/{queue.connection}", queue.retry_after_seconds].append(queue)
@@ -76,7 +79,7 @@ def _ladder(connection: str, retry_after: int | None, queues: list[QueueView]) -
 
 
 def _job_timeouts(queues: list[QueueView]) -> Iterator[Rung]:
-    """A class that only inherits the worker's timeout adds nothing to that rung."""
+    """The timeouts of the job classes. One that equals the worker's is left out, as that has a rung."""
     for queue in queues:
         for classes in (queue.timeout_margins, queue.job_classes):
             for each in classes:
@@ -85,4 +88,4 @@ def _job_timeouts(queues: list[QueueView]) -> Iterator[Rung]:
 
 
 def _longest(rungs: list[Rung], count: int) -> list[Rung]:
-    return sorted(set(rungs), key=lambda rung: (rung.seconds, rung.whose))[-count:]
+    return sorted(set(rungs), key=lambda rung: (rung.seconds, rung.job_class))[-count:]

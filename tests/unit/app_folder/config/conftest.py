@@ -10,7 +10,7 @@ from tests.support.laravel.app_folders import make_app
 
 @pytest.fixture
 def value_of(tmp_path):
-    """What the evaluator makes of some statements."""
+    """Evaluates some PHP statements."""
     project = Project(AppFiles(tmp_path))
     return lambda code: evaluate_file(project, PhpFile("code.php", f"<?php {code}".encode()))
 

@@ -124,7 +124,7 @@ def test_with_no_scheme_a_context_that_reaches_phpredis_means_tls(laravel, redis
     assert store.address.value.tls == tls
 
 
-def test_with_no_scheme_an_unknown_context_is_not_taken_for_none(config_of):
+def test_with_no_scheme_an_unknown_context_is_not_treated_as_none(config_of):
     database = f"['redis' => ['options' => ['context' => Vendor::context()], {CLUSTER}]]"
     assert isinstance(connection(config_of(database=database), "redis").store.address, Unknown)
 
@@ -210,7 +210,7 @@ def test_cluster_seeds_share_the_clusters_password(config_of):
             'database' => 2, 'sentinel_hosts' => [['host' => 'a'], ['host' => 'b', 'port' => 7]]]""",
     ],
 )
-def test_sentinels_are_told_from_their_master(redis, config_of):
+def test_sentinels_are_kept_apart_from_their_master(redis, config_of):
     store = connection(config_of(database=f"['redis' => [{redis}]]"), "redis").store
     assert [(node.server, node.password) for node in store.sentinel.nodes] == [
         ("a:26379", None),

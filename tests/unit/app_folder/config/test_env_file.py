@@ -77,5 +77,5 @@ def test_a_newer_phpdotenv_ends_a_multi_line_value_at_its_padding():
     assert parse_env('K="a\nb=="\nL=1', ".env").variables["L"].value == "1"
 
 
-def test_references_that_double_a_value_meet_the_limit():
+def test_references_that_double_a_value_stop_at_the_limit():
     assert "limit" in parse_env("A=xx\n" + "A=${A}${A}\n" * 60, ".env").variables["A"].why

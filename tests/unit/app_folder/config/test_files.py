@@ -32,7 +32,7 @@ def test_links_lead_to_each_folder_once_and_never_to_other_releases(tmp_path):
     assert walked(AppFiles(app)) == ["app/new.php", "one/job.php"]
 
 
-def test_depth_and_count_meet_their_limits(tmp_path, monkeypatch):
+def test_depth_and_count_stop_at_their_limits(tmp_path, monkeypatch):
     files = AppFiles(write_files(tmp_path, {"d/" * 40 + "deep.php": "", "top.php": ""}))
     assert walked(files) == ["top.php"]
     monkeypatch.setattr(limits, "MAX_WALK_ENTRIES", 1)
@@ -49,7 +49,7 @@ def test_depth_and_count_meet_their_limits(tmp_path, monkeypatch):
         (lambda path: path.symlink_to("gone"), "does not exist"),
     ],
 )
-def test_a_file_that_cannot_be_read_is_told_from_an_absent_one(make, why, tmp_path):
+def test_a_file_that_cannot_be_read_differs_from_an_absent_one(make, why, tmp_path):
     make(tmp_path / "odd")
     files = AppFiles(tmp_path)
     assert (files.read("odd"), files.read("absent")) == (None, None)

@@ -25,7 +25,7 @@ def test_the_package_alone_has_its_own_supervisor_and_prefix(config_of):
     assert horizon.redis.prefix.value == "laravel_horizon:"
 
 
-def test_defaults_are_laid_under_a_supervisor_of_the_same_name_and_lists_merge_by_position(horizon_of):
+def test_defaults_are_merged_into_a_supervisor_of_the_same_name_and_lists_merge_by_position(horizon_of):
     horizon = horizon_of("""[
         'defaults' => ['a' => ['connection' => 'redis', 'queue' => ['x', 'y'], 'timeout' => 70,
             'tries' => 2]],
@@ -36,7 +36,7 @@ def test_defaults_are_laid_under_a_supervisor_of_the_same_name_and_lists_merge_b
     assert (second.queues.value, second.timeout.value, second.tries.value) == (("default",), 60, 0)
 
 
-def test_older_spellings_and_a_supervisor_that_is_switched_off(horizon_of):
+def test_older_option_names_and_a_supervisor_that_is_switched_off(horizon_of):
     horizon = horizon_of("""['defaults' => [], 'environments' => ['production' => [
         'a' => ['queue' => 'x, y', 'processes' => '4', 'balance' => 'false',
             'max_time' => 9, 'backoff' => [1, 5]],
@@ -70,7 +70,7 @@ def test_an_unknown_option_leaves_the_others_known(horizon_of):
     assert supervisor.tries.value == 1
 
 
-def test_unknown_environments_are_not_taken_for_none(horizon_of):
+def test_unknown_environments_are_not_treated_as_none(horizon_of):
     assert isinstance(horizon_of("['environments' => Plans::all()]").supervisors, Unknown)
 
 

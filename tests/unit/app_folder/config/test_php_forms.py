@@ -126,7 +126,7 @@ def test_a_form_is_known_and_equals_laravels_reading(name, loaded):
 
 
 @pytest.mark.parametrize("name", PARTLY_KNOWN)
-def test_one_unknown_does_not_spoil_the_file(name, loaded):
+def test_one_unknown_does_not_affect_the_rest_of_the_file(name, loaded):
     value, answer = loaded(f"part_{name}")
     assert agrees(value, answer)
     assert isinstance(lookup(value, "sure"), Known)
@@ -165,6 +165,6 @@ def test_a_constructor_reads_any_config_file_through_a_trait(tmp_path):
     ],
     ids=["brackets", "chain", "recursion", "branching", "string", "array", "constant", "loops"],
 )
-def test_runaway_code_meets_a_stated_limit(code, tmp_path):
+def test_runaway_code_stops_at_a_stated_limit(code, tmp_path):
     project = Project(AppFiles(write_files(tmp_path, {"runaway.php": f"<?php {code}"})))
     assert "limit of" in evaluate_file(project, project.file("runaway.php")).why

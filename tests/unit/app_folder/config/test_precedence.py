@@ -109,7 +109,7 @@ def test_the_result_lists_the_files_of_the_release_that_a_symlink_names(tmp_path
     )
 
 
-def test_a_folder_that_is_no_app_is_refused(tmp_path):
+def test_a_folder_that_is_not_an_app_is_refused(tmp_path):
     with pytest.raises(SettingsError, match="is not a Laravel app"):
         load_config(tmp_path)
 

@@ -104,7 +104,7 @@ def test_each_channel_of_a_notification_has_its_queue(job):
         "dispatch(new Export)->afterResponse();",
     ],
 )
-def test_a_job_that_only_runs_at_once_goes_to_no_queue(job, code):
+def test_a_job_that_only_runs_synchronously_goes_to_no_queue(job, code):
     assert job(EXPORT(""), code).routes == ()
 
 

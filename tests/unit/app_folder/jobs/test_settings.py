@@ -172,17 +172,17 @@ def test_unique_locks(job, code, seconds):
     assert job(EXPORT(code)).unique is None
 
 
-def test_a_retry_after_property_is_inert_unless_something_reads_it(job):
-    assert job(EXPORT("public $retry_after = 600;")).inert_retry_after.value == "retry_after"
-    assert job(EXPORT("public $retryAfter = 5;")).inert_retry_after.value == "retryAfter"
+def test_a_retry_after_property_is_ignored_unless_something_reads_it(job):
+    assert job(EXPORT("public $retry_after = 600;")).ignored_retry_after.value == "retry_after"
+    assert job(EXPORT("public $retryAfter = 5;")).ignored_retry_after.value == "retryAfter"
     used = EXPORT("public $retryAfter = 5; function handle() { $this->release($this->retryAfter); }")
-    assert job(used).inert_retry_after is None
+    assert job(used).ignored_retry_after is None
 
 
 def test_retry_after_was_the_backoff_before_laravel_8(job):
     lock = json.dumps({"packages": [{"name": "laravel/framework", "version": "v7.30.6"}]})
     found = job(EXPORT("public $retryAfter = 5;"), files={"composer.lock": lock})
-    assert (found.backoff.value, found.inert_retry_after) == ((5,), None)
+    assert (found.backoff.value, found.ignored_retry_after) == ((5,), None)
 
 
 def test_kill_on_timeout(read):

@@ -1,4 +1,4 @@
-"""What the files leave open about the inputs that many checks share."""
+"""Reports the inputs that many checks need, but that the app's files do not show."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,7 @@ from laravel_queue_exporter.model.findings import Gap, Location
 _DEFAULT_WORKER_TIMEOUT = 60
 
 
-def blind_spots(app: AuditedApp) -> Iterator[Gap]:
+def shared_gaps(app: AuditedApp) -> Iterator[Gap]:
     yield from _files(app)
     yield from _leases(app)
     yield from _workers(app)
@@ -24,7 +24,7 @@ def _files(app: AuditedApp) -> Iterator[Gap]:
     for problem in config.problems:
         rejected = problem.rejected_by_laravel
         why = problem.why + ("; Laravel would not start" if rejected and "Laravel" not in problem.why else "")
-        # Any lease may come from a variable in it.
+        # Any retry_after may come from a variable in the .env file.
         is_env_file = problem.place.file == config.env_file
         yield Gap(
             problem.place.file, why, (Location(problem.place, ""),), hides_lease=rejected and is_env_file
@@ -33,7 +33,8 @@ def _files(app: AuditedApp) -> Iterator[Gap]:
         what = unread.places[0].file if unread.places else "the app's files"
         yield Gap(what, unread.why, tuple(Location(place, "") for place in unread.places))
     if config.env_file is None and config.config_cache is None:
-        yield Gap("the app's variables", "there is no .env, so each env() took its default; use --env-file")
+        why = "there is no .env, so each env() took its default. Give the variables with --env-file"
+        yield Gap("the app's variables", why)
 
 
 def _leases(app: AuditedApp) -> Iterator[Gap]:
@@ -47,7 +48,8 @@ def _leases(app: AuditedApp) -> Iterator[Gap]:
         if connection := app.usage.defined.get(name):
             yield from _gap_if_unknown(what, connection.failover, name, hides_lease=True)
         elif name != "null":  # Laravel has this one built in.
-            yield Gap(what, "the app uses it, but the queue config does not define it", hides_lease=True)
+            why = "the app uses it, but it is not defined. Add it to config/queue.php"
+            yield Gap(what, why, hides_lease=True)
     for connection in app.usage.connections:
         what = f"the lease of connection {connection.name}"
         yield from _gap_if_unknown(
@@ -67,10 +69,10 @@ def _lease(connection: QueueConnection) -> Fact[object]:
 
 
 def _workers(app: AuditedApp) -> Iterator[Gap]:
-    for doubt in app.facts.workers_set_aside:
-        yield Gap("the workers", doubt.why, tuple(Location(place, "") for place in doubt.places))
+    for ignored in app.facts.workers_set_aside:
+        yield Gap("the workers", ignored.why, tuple(Location(place, "") for place in ignored.places))
     if app.usage.connections and not app.facts.workers and not app.facts.workers_set_aside:
-        why = "none was found; give the files that start them with --workers"
+        why = "none was found. Give the files that start them with --workers"
         short = [
             one.name
             for one in app.usage.connections
@@ -99,7 +101,7 @@ def _workers(app: AuditedApp) -> Iterator[Gap]:
 def _jobs(app: AuditedApp) -> Iterator[Gap]:
     default = app.config.default_connection
     if value_of(default) == "sync" and app.facts.queued_classes:
-        why = "it is sync, which runs them at once; if production's differs, use --env-file"
+        why = "it is sync, which runs them at once. If production uses another, give --env-file"
         yield Gap("jobs on the default connection", why, (Location(place_of(default), "sync"),))
     for job in app.stored_jobs:
         yield from _gap_if_unknown("a job's timeout", job.timeout, job.name, job.place)

@@ -1,7 +1,8 @@
-"""What the simulated app dispatches, and who works on it."""
+"""What the simulated app dispatches, and which queues have workers."""
 
 from laravel_queue_exporter.demo.job_class import JobClass
 from laravel_queue_exporter.demo.worker import WORKER_TRIES
+from laravel_queue_exporter.model.quantities import duration
 from laravel_queue_exporter.model.settings import Timers
 
 RETRY_AFTER = 10
@@ -11,7 +12,7 @@ TRANSCODE = JobClass(
     name="App\\Jobs\\TranscodeVideo", queue="transcode", timeout=1800, tries=3, run_seconds=14
 )
 
-# Seconds between dispatches. The first of each is at the start.
+# Seconds between dispatches. Each class is first dispatched at the start.
 SCHEDULE = {
     JobClass(name="App\\Mail\\OrderReceipt", queue="mail", run_seconds=0.8): 1,
     JobClass(name="App\\Mail\\ReviewRequest", queue="mail", delay=60, run_seconds=0.4): 10,
@@ -27,11 +28,11 @@ SCHEDULE = {
     ): 30,
 }
 
-# The queue of each worker. Nobody consumes `reports`.
+# The queue of each worker. `reports` has none.
 WORKERS = ("mail", "mail", "transcode", "transcode", "default")
 
 DESCRIPTION = f"""\
   mail       healthy, and keeps flowing
-  transcode  a {TRANSCODE.run_seconds} s job on a {RETRY_AFTER} s lease, so a second worker takes it too
-  reports    nobody consumes it
+  transcode  a {duration(TRANSCODE.run_seconds)} job on a {duration(RETRY_AFTER)} lease, so two workers run it
+  reports    no worker takes its jobs
   default    a webhook that fails, is retried, and ends in failed_jobs"""
