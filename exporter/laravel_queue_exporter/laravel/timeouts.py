@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from laravel_queue_exporter.model.readings import Job
 from laravel_queue_exporter.model.settings import Timers
-from laravel_queue_exporter.model.snapshot import NextStep, Safety
+from laravel_queue_exporter.model.snapshot import NextStep, Safety, TimeoutMargin
 
 
 class LeaseLength(NamedTuple):
@@ -52,6 +52,11 @@ def is_unsafe(timeout: float | None, retry_after: float | None) -> bool:
 def is_safe(timeout: float | None, retry_after: float | None) -> bool:
     """Whether a timeout is known to end before the lease. An unknown timeout is neither safe nor unsafe."""
     return timeout_safety(timeout, _lease_of(retry_after)) == "safe"
+
+
+def is_unsafe_margin(margin: TimeoutMargin) -> bool:
+    """Uses the lease that the margin was measured against, which may differ from the configured one."""
+    return is_unsafe(margin.timeout_seconds, margin.timeout_seconds + (margin.margin_seconds or 0))
 
 
 def _lease_of(retry_after: float | None) -> LeaseLength:

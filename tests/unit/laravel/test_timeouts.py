@@ -6,7 +6,7 @@ import pytest
 
 from laravel_queue_exporter.laravel import timeouts
 from laravel_queue_exporter.laravel.capacity import ladder_for_longest_run
-from laravel_queue_exporter.model.snapshot import JobClassView
+from laravel_queue_exporter.model.snapshot import JobClassView, TimeoutMargin
 from laravel_queue_exporter.web.page.selection import Selection
 from laravel_queue_exporter.web.page.status_page import status_page
 from tests.unit.terminal.snapshots import queue, snapshot
@@ -47,6 +47,17 @@ def test_the_status_page_agrees(timeout, retry_after, safety):
     assert ("A timeout outlasts the lease" in section) == (safety == "unsafe")
     assert ('<div class="warning">' in section) == (safety == "unsafe")
     assert ("Known timeouts fit" in section) == (safety == "safe")
+
+
+@pytest.mark.parametrize(
+    ("timeout", "seconds", "unsafe"), [(0, None, True), (91, -1, True), (90, 0, True), (89, 1, False)]
+)
+def test_a_margin_agrees(timeout, seconds, unsafe):
+    margin = TimeoutMargin(
+        job_class="A", timeout_seconds=timeout, margin_seconds=seconds, unlimited=not timeout
+    )
+
+    assert timeouts.is_unsafe_margin(margin) == unsafe
 
 
 @pytest.mark.parametrize("longest_run", [0.001, 1, 89, 90, 1500, 604800])

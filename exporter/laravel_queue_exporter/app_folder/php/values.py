@@ -53,7 +53,7 @@ class Closure:
 class PhpArray:
     """An ordered map that is never changed.
 
-    With `doubt`, the order is not sure and an Unknown entry may be absent. If it is also `open`,
+    With `doubt`, the order is uncertain and an Unknown entry may be absent. If it is also `open`,
     there may be any other key.
     """
 

@@ -12,7 +12,7 @@ def job_retry_after_ignored(app: AuditedApp) -> CheckResults:
             yield Violation(
                 cause="job properties",
                 at=Location(place_of(ignored, job.place), job.name, name),
-                message=f"{job.name} sets {name}, which Laravel ignores. The lease is set on the connection.",
+                message=f"{job.name} sets {name}, which does nothing: the lease belongs to the connection.",
                 fix="Set retry_after on the connection in config/queue.php. For a delay between tries, use "
                 "$backoff.",
             )
