@@ -1,9 +1,10 @@
-"""Which lease a job meets, how findings are grouped, and what is left open."""
+"""Which lease a job gets, how findings are grouped, and what is not evaluated."""
 
 import pytest
 
 from laravel_queue_exporter.app_folder.app import read_app
 from laravel_queue_exporter.audit.auditor import audit_app
+from laravel_queue_exporter.laravel import timeouts
 from laravel_queue_exporter.model.facts import Place
 from tests.support.laravel.app_folders import make_app
 from tests.support.laravel.audited_apps import connections, horizon, job, redis, routed, supervisor
@@ -28,7 +29,24 @@ def test_a_timeout_attribute_over_the_lease(audited):
     assert "config/queue.php:35" in finding.fix
 
 
-def test_a_sound_ladder_is_clean(audited):
+@pytest.mark.parametrize("timeout", [0, 89, 90, 91, "limit()"])
+@pytest.mark.parametrize("owner", ["job", "Horizon"])
+def test_the_check_and_the_ladder_agree_with_the_one_rule_for_timeouts(audited, timeout, owner):
+    own = job(body=f"public function __construct() {{ $this->timeout = {timeout}; }}")
+    result = audited(own if owner == "job" else horizon(f"'timeout' => {timeout}"), horizon=owner != "job")
+
+    unsafe = timeouts.is_unsafe(timeout if isinstance(timeout, int) else None, 90)
+    (ladder,) = result.connections[0].ladders
+    assert any(finding.check == "timeout-exceeds-retry-after" for finding in result.findings) == unsafe
+    assert any(rung.fault == "error" for rung in ladder.rungs) == unsafe
+
+
+def test_a_long_margin_is_shown_as_a_duration(audited):
+    (finding,) = faults(audited(job(attribute="#[Timeout(1800)]")))
+    assert "timeout 1800s, and connection redis has retry_after 90s: margin -28m 30s." in finding.message
+
+
+def test_a_safe_ladder_is_clean(audited):
     result = audited(job(attribute="#[Timeout(50)]") | horizon() | supervisor("horizon"), horizon=True)
     (ladder,) = result.connections[0].ladders
     assert [rung.seconds for rung in ladder.rungs] == [50, 60, 90, 3600]
@@ -52,7 +70,7 @@ def test_many_classes_over_one_lease_are_one_finding_with_the_worst_first(audite
     assert (finding.locations[0].subject, finding.numbers["margin"]) == ("App\\Jobs\\Job30", -40)
 
 
-def test_each_deployment_is_judged_separately(audited):
+def test_each_deployment_is_checked_separately(audited):
     files = (
         job() | supervisor("queue:work") | supervisor("queue:work --queue=other --timeout=95", folder="eu")
     )
@@ -71,7 +89,7 @@ def test_the_lease_is_that_of_the_worker_and_not_of_the_dispatch(audited):
 
 @pytest.mark.parametrize("call", ["onConnection($row->connection)", "onQueue($row->queue)"])
 @pytest.mark.parametrize("workers", [{}, BOTH_WORKERS], ids=["no workers", "workers"])
-def test_an_unknown_route_is_judged_only_where_all_connections_agree(audited, call, workers):
+def test_an_unknown_route_is_checked_only_where_all_connections_agree(audited, call, workers):
     between = audited(LONG | workers | job(body=routed(600, call)))
     assert faults(between) == []
     assert "would fail on connection redis" in unknown(between)["job timeouts against retry_after"].why
@@ -79,7 +97,7 @@ def test_an_unknown_route_is_judged_only_where_all_connections_agree(audited, ca
     assert finding.numbers["retry_after"] == 1800
 
 
-def test_a_queue_under_two_leases_with_no_worker_in_sight_is_left_open(audited):
+def test_a_queue_under_two_leases_with_no_known_worker_is_not_evaluated(audited):
     result = audited(connections(long=redis(1800)) | job(body=routed(1700, "onConnection('long')")))
     assert faults(result) == []
     assert len(unknown(result)["the lease of queue default"].locations) == 2
@@ -103,7 +121,7 @@ def test_failover_members_are_in_use_and_a_loop_among_them_ends(audited):
         ({"config/queue.php": "<?php return ['default' => ;"}, {}, "the queue connections"),
     ],
 )
-def test_an_unknown_lease_is_no_pass(audited, files, env, what):
+def test_an_unknown_lease_does_not_pass(audited, files, env, what):
     assert unknown(audited(files, env))[what].hides_lease
 
 

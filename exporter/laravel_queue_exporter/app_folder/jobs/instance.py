@@ -48,28 +48,31 @@ class Property:
 
 @dataclass(frozen=True, slots=True)
 class Reached:
-    """A node of code that a method leads to."""
+    """A syntax node that a method can reach. `is_certain` is false if it is reached under a condition."""
 
     node: Node
     scope: Scope
-    surely: bool
+    is_certain: bool
 
 
 class Instance:
     """One class, with all that it inherits from the app's own code."""
 
-    def __init__(self, project: Project, php_class: PhpClass) -> None:
+    def __init__(self, project: Project, php_class: PhpClass, *, reads_attributes: bool) -> None:
         self.project = project
         self.php_class = php_class
         self.place = php_class.file.place(php_class.node.child_by_field_name("name") or php_class.node)
         self.lineage = list(project.lineage(php_class))
-        # Laravel 13 reads attributes, and makes a listener without calling its constructor.
-        self.reads_attributes = True
-        self.is_constructed = True
+        self._reads_attributes = reads_attributes
+        self._is_constructed = True
+
+    def skip_constructor(self) -> None:
+        """Ignores the constructor, as Laravel does for a listener. Call it before reading any setting."""
+        self._is_constructed = False
 
     @cached_property
     def names(self) -> tuple[str, ...]:
-        """Its own and those of its parents, interfaces and traits, in packages too."""
+        """The names of the class and of its parents, interfaces and traits, including those in packages."""
         found = [self.php_class.name]
         for kind in ("parents", "interfaces", "traits"):
             found += [name for holder in self.lineage for name in getattr(holder, kind)]
@@ -77,7 +80,7 @@ class Instance:
 
     @cached_property
     def classes(self) -> list[PhpClass]:
-        """Itself, then its parents."""
+        """The class, then its parents."""
         return [holder for holder in self.lineage if holder.node.type == "class_declaration"]
 
     @cached_property
@@ -103,7 +106,7 @@ class Instance:
         return b"\n".join(holder.file.source for holder in self.lineage)
 
     def method(self, name: str, start: PhpClass | None = None) -> tuple[PhpClass, Node] | None:
-        if name == CONSTRUCTOR and not self.is_constructed:
+        if name == CONSTRUCTOR and not self._is_constructed:
             return None
         holders = self.project.lineage(start) if start else self.lineage
         found = ((holder, holder.method(name)) for holder in holders)
@@ -112,14 +115,14 @@ class Instance:
         )
 
     def result_of(self, name: str) -> Value | None:
-        """None if there is no such method."""
+        """What a method returns, or None if there is no such method."""
         if not (self.mentions(name) and self.method(name)):
             return None
         called = call_method(replace(self._scope(self.php_class), variables=self._state), name)
         return called[0] if called else None
 
     def setting(self, name: str, attribute: str = "") -> Value:
-        """In Laravel's order: the constructor, a subclass's property, the attribute, the property."""
+        """Reads a setting in Laravel's order: constructor, subclass's property, attribute, property."""
         declared = self.properties.get(name)
         visible = declared is None or declared.is_public
         default = self._default(declared) if declared and visible else _NULL
@@ -127,7 +130,7 @@ class Instance:
         if visible and (self.mentions(f"->{name}") or (declared and declared.is_promoted)):
             value = self._state.get(f"this->{name}", default)
         changed = not is_null(value) and (isinstance(value, Unknown) or _data(value) != _data(default))
-        found = self._attribute(attribute) if attribute and self.reads_attributes else None
+        found = self._attribute(attribute) if attribute and self._reads_attributes else None
         if changed or not found:
             return value
         level, from_attribute = found
@@ -137,18 +140,18 @@ class Instance:
         """The code of a method, and of the class's other methods where it calls them."""
         seen: set[Node] = set()
 
-        def walk(found: tuple[PhpClass, Node] | None, *, surely: bool) -> Iterator[Reached]:
+        def walk(found: tuple[PhpClass, Node] | None, *, is_certain: bool) -> Iterator[Reached]:
             if found is None or found[1] in seen or len(seen) > _MAX_METHODS:
                 return
             holder, body = found
             seen.add(body)
             scope = replace(self._scope(holder), variables=self._state)
             for node in descendants(body):
-                yield Reached(node, scope, surely)
+                yield Reached(node, scope, is_certain)
                 if node.type in CALLS and (callee := self._callee(node, holder)):
-                    yield from walk(callee, surely=surely and is_unconditional(node))
+                    yield from walk(callee, is_certain=is_certain and is_unconditional(node))
 
-        return walk(self.method(method), surely=True)
+        return walk(self.method(method), is_certain=True)
 
     def _callee(self, call: Node, holder: PhpClass) -> tuple[PhpClass, Node] | None:
         owner = text(receiver(call)).lower()
@@ -193,7 +196,7 @@ def _data(value: Value) -> object:
 
 
 def _declared_properties(holder: PhpClass) -> Iterator[tuple[Node, Node]]:
-    """Each with the declaration that has its modifiers."""
+    """Yields each property with the declaration that holds its modifiers."""
     for member in holder.members:
         if member.type == "property_declaration":
             yield from ((member, node) for node in member.named_children if node.type == "property_element")

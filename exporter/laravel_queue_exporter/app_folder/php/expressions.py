@@ -10,7 +10,6 @@ from laravel_queue_exporter.app_folder.php import calls, constants, literals
 from laravel_queue_exporter.app_folder.php.assignments import (
     INCLUDE_TYPES,
     assign,
-    forget_all,
     forget_effects,
     variable_name,
 )
@@ -116,15 +115,15 @@ def _combine(frame: Frame, node: Node, symbol: str, left: Value) -> Value:
     return frame.known(_operator(BINARY, symbol)(data_of(left), data_of(right)), node, left, right)
 
 
-def _fallback(passed_over: Value, value: Value) -> Value:
-    """`env('A') ?? 90` is as uncast as `env('A', 90)`."""
-    if isinstance(passed_over, FromEnv) and type(value) is Known:
-        return replace(passed_over, value=value.value, places=places_of(value, passed_over))
+def _fallback(skipped: Value, value: Value) -> Value:
+    """Keeps the variable of an `env()` with a fallback: `env('A') ?? 90` is uncast, like `env('A', 90)`."""
+    if isinstance(skipped, FromEnv) and type(value) is Known:
+        return replace(skipped, value=value.value, places=places_of(value, skipped))
     return value
 
 
 def _maybe(frame: Frame, node: Node, doubt: Unknown) -> Value:
-    """Evaluate what may not be reached."""
+    """Evaluates code that may not be reached."""
     path = frame.fork(doubt)
     value = path.evaluate(node)
     frame.join(frame, path, doubt)
@@ -195,14 +194,14 @@ def _include(frame: Frame, node: Node) -> Value:
         while statement and statement.type in {"error_suppression_expression", "parenthesized_expression"}:
             statement = statement.parent
         if statement and statement.type == "expression_statement":
-            forget_all(frame, cause)
+            frame.forget_all(cause)
         return cause
     inner = replace(frame, scope=Scope(project, file), returns=[])
     if inner.execute(file.root) is not Flow.ENDED:
-        inner.give_back(Known(1))
-    frame.variables, frame.unseen = inner.variables, inner.unseen
+        inner.add_return(Known(1))
+    frame.take_variables_from(inner)
     if len(inner.returns) > 1:
-        forget_all(frame, frame.unknown("an included file may return early", node))
+        frame.forget_all(frame.unknown("an included file may return early", node))
     return inner.result()[0]
 
 
