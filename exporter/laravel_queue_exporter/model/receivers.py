@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 ReceiverType = Literal["pagerduty", "alertmanager", "webhook", "apprise"]
+DEFAULT_HEARTBEAT_SECONDS: float = 60
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -28,4 +29,4 @@ class Heartbeat:
     """A dead man's switch."""
 
     url: str = field(repr=False)
-    interval: float = 60
+    interval: float = DEFAULT_HEARTBEAT_SECONDS

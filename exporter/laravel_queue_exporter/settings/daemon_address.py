@@ -29,7 +29,7 @@ def read_daemon_address(given: Mapping[str, Given]) -> DaemonAddress:
     )
     tls = Tls(ca_file=ca_file, cert_file=cert_file, key_file=key_file)
     if why := unreadable_tls_file(tls):
-        flags.mistakes.append(why)
+        flags.refuse(why)
     flags.raise_mistakes()
     assert url  # noqa: S101 - it is None only after a mistake
 

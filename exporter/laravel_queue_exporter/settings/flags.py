@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from laravel_queue_exporter.model.errors import SettingsError
-from laravel_queue_exporter.settings.draft import Value
+from laravel_queue_exporter.settings.drafts.setting import Setting
 from laravel_queue_exporter.settings.origins import DEFAULT
 from laravel_queue_exporter.settings.secret_file import read_secret
 from laravel_queue_exporter.settings.values import parse_path
@@ -31,7 +31,7 @@ class Flags:
 
     def __init__(self, given: Mapping[str, Given]) -> None:
         self.given = given
-        self.mistakes: list[str] = []
+        self._mistakes: list[str] = []
 
     def read(self, name: str, parse: Callable[[str], T]) -> T | None:
         """None when the option is absent or wrong."""
@@ -40,16 +40,20 @@ class Flags:
         try:
             return parse(read_secret(parse_path(option.text)) if option.in_file else option.text)
         except SettingsError as error:
-            self.mistakes.append(f"{self.origin(name)}: {error}")
+            self.refuse(f"{self.origin(name)}: {error}")
             return None
 
-    def raise_mistakes(self) -> None:
-        if self.mistakes:
-            raise SettingsError("\n".join(self.mistakes))
+    def setting(self, name: str, parse: Callable[[str], T]) -> Setting[T] | None:
+        """Like `read`, with the flag or variable as the value's origin."""
+        value = self.read(name, parse)
+        return None if value is None else Setting(value, self.origin(name))
 
-    def value(self, name: str, parse: Callable[[str], object]) -> Value | None:
-        found = self.read(name, parse)
-        return None if found is None else Value(found, self.origin(name))
+    def refuse(self, message: str) -> None:
+        self._mistakes.append(message)
+
+    def raise_mistakes(self) -> None:
+        if self._mistakes:
+            raise SettingsError("\n".join(self._mistakes))
 
     def origin(self, name: str) -> str:
         return self.given[name].origin if name in self.given else DEFAULT
@@ -57,4 +61,4 @@ class Flags:
     def refuse_without(self, name: str, needed: str) -> None:
         """A variable may be meant for another command, so only a flag is refused."""
         if name in self.given and self.given[name].on_command_line:
-            self.mistakes.append(f"{self.origin(name)}: needs {needed}")
+            self.refuse(f"{self.origin(name)}: needs {needed}")

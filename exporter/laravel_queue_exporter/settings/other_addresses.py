@@ -2,7 +2,7 @@
 
 import re
 
-from laravel_queue_exporter.model.addresses import BeanstalkdAddress
+from laravel_queue_exporter.model.addresses import BeanstalkdAddress, SqsAddress
 from laravel_queue_exporter.model.errors import SettingsError
 from laravel_queue_exporter.settings.urls import split_url
 
@@ -10,8 +10,8 @@ _BEANSTALKD_PORT = 11300
 _SQS_EXAMPLE = "https://sqs.us-east-1.amazonaws.com/123456789012"
 
 
-def parse_sqs_prefix(text: str) -> str:
-    """Laravel's `prefix`: a queue's URL without its name."""
+def parse_sqs_url(text: str) -> SqsAddress:
+    """Reads Laravel's `prefix`, which is a queue's URL without its name."""
     url = split_url(text, ("https", "http"), f"https:// or http://, as in {_SQS_EXAMPLE}")
     prefix = text.strip().rstrip("/")
     if not url.host:
@@ -21,7 +21,7 @@ def parse_sqs_prefix(text: str) -> str:
     on_aws = re.search(r"\.amazonaws\.com(\.cn)?$", url.host)
     if on_aws and not re.fullmatch(r"/[0-9]{12}/*", url.path):
         raise SettingsError(f"must end with the 12-digit account id, and no queue, as in {_SQS_EXAMPLE}")
-    return prefix
+    return SqsAddress(prefix=prefix)
 
 
 def parse_beanstalkd_url(text: str) -> BeanstalkdAddress:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TypeVar, get_args
@@ -53,8 +53,10 @@ def resolve(
         Origin("listen", describe_listen(listen), listen_origin),
         Origin("interval", f"{interval:g}s", interval_origin),
         Origin("state_dir", str(state_dir or "none"), state_origin),
-        Origin("limits.queues", str(base.limits.queues), in_file("limits.queues")),
-        Origin("limits.job_classes", str(base.limits.job_classes), in_file("limits.job_classes")),
+        *(
+            Origin(f"limits.{name}", str(limit), in_file(f"limits.{name}"))
+            for name, limit in asdict(base.limits).items()
+        ),
     )
     return replace(
         base, listen=listen, interval=interval, state_dir=state_dir, origins=origins + base.origins
@@ -69,11 +71,11 @@ def _with_web_file(
     from laravel_queue_exporter.settings.file.web_reader import read_web_file
 
     if web_section:  # Whichever lost might be the one with the passwords.
-        flags.mistakes.append(f"{flags.origin('web_config')}: cannot be combined with web in {web_section}")
+        flags.refuse(f"{flags.origin('web_config')}: cannot be combined with web in {web_section}")
     try:
         web, origins = read_web_file(Path(file), environment)
     except SettingsError as error:
-        flags.mistakes.append(str(error))
+        flags.refuse(str(error))
         return base
     return replace(base, web=web, origins=(*origins, *base.origins))
 
@@ -109,7 +111,7 @@ def _read_source(
         try:
             return read_config_file(Path(file), environment, vocabulary, parts)
         except SettingsError as error:
-            flags.mistakes.append(str(error))
+            flags.refuse(str(error))
     return Settings(applications=()), {}
 
 

@@ -10,8 +10,11 @@ import re
 from collections.abc import Callable, Collection, Iterable
 from decimal import Decimal
 from pathlib import Path
+from typing import TypeVar
 
 from laravel_queue_exporter.model.errors import SettingsError
+
+Choice = TypeVar("Choice", bound=str)
 
 MIN_INTERVAL = 0.5
 MAX_INTERVAL = 60
@@ -103,11 +106,12 @@ def parse_path(text: str, folder: Path | None = None) -> Path:
     return ((folder or Path()) / path).absolute()
 
 
-def one_of(choices: Collection[str]) -> Callable[[str], str]:
-    def parse(text: str) -> str:
-        if text not in choices:
-            raise SettingsError(f"must be one of {', '.join(choices)}{did_you_mean(text, choices)}")
-        return text
+def one_of(choices: Collection[Choice]) -> Callable[[str], Choice]:
+    def parse(text: str) -> Choice:
+        for choice in choices:
+            if choice == text:
+                return choice
+        raise SettingsError(f"must be one of {', '.join(choices)}{did_you_mean(text, choices)}")
 
     return parse
 

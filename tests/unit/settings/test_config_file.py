@@ -180,25 +180,25 @@ def test_mistake_in_a_connection(line, expected):
         ("a: {<<: b}", "1: a: << must be given a mapping or a list of them"),
         (
             "a: {url: redis://:${P}@cache}",
-            f"1: not valid YAML: a bracket is not closed, or a value needs quotes; {QUOTE}",
+            f"1: is not valid YAML: a bracket is not closed, or a value needs quotes; {QUOTE}",
         ),
-        ("a:\n\tb: secret", "2: not valid YAML: found a tab; indent with spaces"),
-        ("a: 'secret\nb: 1", "1: not valid YAML: a quote is not closed"),
-        ("a: 1\nb:secret\nc: 1", "2: not valid YAML: expected a key, a colon and a space"),
+        ("a:\n\tb: secret", "2: is not valid YAML: found a tab; indent with spaces"),
+        ("a: 'secret\nb: 1", "1: is not valid YAML: a quote is not closed"),
+        ("a: 1\nb:secret\nc: 1", "2: is not valid YAML: expected a key, a colon and a space"),
         (
             "a:secret\nb: 1",
             (
-                "2: not valid YAML: found a colon inside a value; "
+                "2: is not valid YAML: found a colon inside a value; "
                 "check the indentation, and the `: ` of the key above"
             ),
         ),
-        ("a: *secret", "1: not valid YAML: found undefined alias"),
-        ("a: @secret", "1: not valid YAML: found character that cannot start any token"),
-        ("a: &x 1\nb: &x 2", "2: not valid YAML: found an anchor that is already defined"),
-        ("a: 1\n---\nb: 1", "2: not valid YAML: found a second document"),
+        ("a: *secret", "1: is not valid YAML: an alias has no anchor"),
+        ("a: @secret", "1: is not valid YAML: a value starts with a character that needs quotes"),
+        ("a: &x 1\nb: &x 2", "2: is not valid YAML: found an anchor that is already defined"),
+        ("a: 1\n---\nb: 1", "2: is not valid YAML: found a second document"),
         (
             "a:\n    b: 1\n  c: secret",
-            "3: not valid YAML: the indentation does not line up, or text follows a closing quote",
+            "3: is not valid YAML: the indentation does not line up, or text follows a closing quote",
         ),
         ("a: &a [*a]", "1: is nested more than 20 levels deep"),
         ("a: &a {<<: *a}", "1: is nested more than 20 levels deep"),

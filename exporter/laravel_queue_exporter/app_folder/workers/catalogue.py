@@ -22,7 +22,11 @@ from laravel_queue_exporter.app_folder.workers.scripts import (
 )
 from laravel_queue_exporter.app_folder.workers.selection import MENTIONS_WORKER, Format
 from laravel_queue_exporter.app_folder.workers.variables import mark_template_actions
-from laravel_queue_exporter.app_folder.workers.yaml_tree import Tree, parse_document, parse_documents
+from laravel_queue_exporter.app_folder.workers.yaml_files import (
+    Tree,
+    parse_document,
+    parse_documents,
+)
 from laravel_queue_exporter.model.app_config import FileProblem
 from laravel_queue_exporter.model.facts import Known, value_of
 
@@ -140,8 +144,8 @@ class Catalogue:
                 continue
             documents = self._parsed(candidates)
             base = documents.get(folder / "values.yaml") or documents.get(folder / "values.yml")
-            without_values = [Tree(template, template.place(1)) for template in starters[:1]]
+            without_values = [Tree(template, 1) for template in starters[:1]]
             for own in documents.values() or without_values:
-                values = base.overlaid(own) if base and own.entries else own
+                values = base.merged_with(own) if base and own.entries else own
                 yield values_programs(values, templates)
                 yield from (template_programs(template, values) for template in starters)

@@ -9,7 +9,7 @@ from laravel_queue_exporter.app_folder.workers.dockerfile import Image
 from laravel_queue_exporter.app_folder.workers.program import ONE_PROCESS, Program
 from laravel_queue_exporter.app_folder.workers.shell import assignments
 from laravel_queue_exporter.app_folder.workers.variables import expand, time_span, whole_number
-from laravel_queue_exporter.app_folder.workers.yaml_tree import Tree
+from laravel_queue_exporter.app_folder.workers.yaml_files import Tree, command_line
 from laravel_queue_exporter.model.app_workers import Deployment, Launch
 from laravel_queue_exporter.model.facts import Known
 
@@ -35,7 +35,7 @@ class ComposeFiles:
         bases = {path: self._base_of(document) for path, document in self._documents.items()}
         overlaid = {base.file.path for base in bases.values() if base}
         return [
-            base.overlaid(document) if (base := bases[path]) else document
+            base.merged_with(document) if (base := bases[path]) else document
             for path, document in self._documents.items()
             if path not in overlaid
         ]
@@ -65,7 +65,7 @@ class ComposeFiles:
             if extends.is_empty or document is None:
                 break
             parent = document["services"][extends.text or extends["service"].text]
-            service, extends = parent.overlaid(service), parent["extends"]
+            service, extends = parent.merged_with(service), parent["extends"]
         return service
 
     def _image(self, service: Tree) -> Image | None:
@@ -124,7 +124,7 @@ class ComposeFiles:
 def _one_line(command: Tree) -> str:
     """Compose splits a string into words, so a line break outside quotes does not end the command."""
     quoted_or_break = r"""('[^']*'|"(?:\\.|[^"\\])*")|\\?\n"""
-    return re.sub(quoted_or_break, lambda found: found[1] or " ", command.command_line, flags=re.DOTALL)
+    return re.sub(quoted_or_break, lambda found: found[1] or " ", command_line(command), flags=re.DOTALL)
 
 
 def _beside(tree: Tree, relative: str) -> Path:

@@ -16,7 +16,7 @@ from laravel_queue_exporter.app_folder.workers.kubernetes import (
 )
 from laravel_queue_exporter.app_folder.workers.program import Program, WorkerFile
 from laravel_queue_exporter.app_folder.workers.variables import mark, mark_template_actions
-from laravel_queue_exporter.app_folder.workers.yaml_tree import Tree, parse_documents
+from laravel_queue_exporter.app_folder.workers.yaml_files import Tree, parse_documents
 from laravel_queue_exporter.model.app_workers import Deployment
 from laravel_queue_exporter.model.facts import Fact, Unknown
 
@@ -51,7 +51,7 @@ def _programs_under(
     processes = replicas or Unknown("the chart's templates decide the number of replicas", (tree.place,))
     # A chart may call its command anything, such as `workerCommand`.
     renamed = [
-        Tree(tree.file, tree.place, entries={"command": value})
+        Tree(tree.file, tree.line, {"command": value})
         for key, value in tree.entries.items()
         if key != "command" and key.lower().endswith(("command", "cmd"))
     ]

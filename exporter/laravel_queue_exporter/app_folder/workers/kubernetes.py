@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from laravel_queue_exporter.app_folder.workers.program import ONE_PROCESS, Program
 from laravel_queue_exporter.app_folder.workers.variables import value_or_mark, whole_number
-from laravel_queue_exporter.app_folder.workers.yaml_tree import Tree
+from laravel_queue_exporter.app_folder.workers.yaml_files import Tree, command_line
 from laravel_queue_exporter.model.app_workers import Deployment, Launch
 from laravel_queue_exporter.model.facts import Fact, Known
 
@@ -32,7 +32,7 @@ def kubernetes_programs(manifest: Tree, deployment: Deployment) -> Iterator[Prog
 def container_program(
     container: Tree, *, name: str, deployment: Deployment, stop_wait: Fact[float], processes: Fact[int]
 ) -> Program | None:
-    written = [container[key] for key in ("command", "args") if container[key].command_line]
+    written = [container[key] for key in ("command", "args") if command_line(container[key])]
     if not written:
         return None
     variables = {
@@ -45,7 +45,7 @@ def container_program(
         r"\$\((\w+)\)",
         lambda found: value_or_mark(found[1], variables),
         " ".join(
-            shlex.quote(part.text) if _is_script(part, written) else part.command_line for part in written
+            shlex.quote(part.text) if _is_script(part, written) else command_line(part) for part in written
         ),
     )
     return Program(
@@ -66,4 +66,4 @@ def number_in(mapping: Tree, key: str) -> Fact[int] | None:
 
 def _is_script(part: Tree, written: list[Tree]) -> bool:
     """Helm values may give `args` as one string, after `command: [sh, -c]`."""
-    return bool(part.text) and part is not written[0] and written[0].command_line.endswith("-c")
+    return bool(part.text) and part is not written[0] and command_line(written[0]).endswith("-c")

@@ -1,11 +1,16 @@
-"""Gives each queue of a store to exactly one connection, since storage does not record it."""
+"""Finds the application and connection that each queue of a store is reported under.
+
+It discovers the key prefixes that the settings leave open. `laravel/queue_owners.py` has the rule for
+connections that share a prefix.
+"""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from laravel_queue_exporter.model.names import DEFAULT_QUEUE, application_of_prefix
+from laravel_queue_exporter.laravel.queue_owners import configured_queues, owner_of
+from laravel_queue_exporter.model.names import application_of_prefix
 from laravel_queue_exporter.model.readings import QueueKey
 from laravel_queue_exporter.model.settings import Application, Connection, Timers
 
@@ -25,39 +30,39 @@ class Owner(NamedTuple):
     application: str
     connection: Connection
     prefix: str
-    configured_as: str  # The application in the settings that it stems from; empty for a stranger.
+    configured_as: str  # The application in the settings that it comes from. Empty for any other app.
 
 
 class Ownership:
-    """Who owns which prefix and queue."""
+    """The owners of one store's prefixes and queues."""
 
     def __init__(
         self,
-        claims: Sequence[ConfiguredConnection],
+        configured: Sequence[ConfiguredConnection],
         taken_names: frozenset[str],
-        remembered: Mapping[str, str],
+        saved_names: Mapping[str, str],
     ) -> None:
+        """`saved_names` is `discovered` from an earlier run."""
         self._owners: dict[str, list[Owner]] = {}
-        self._seekers: dict[str, list[ConfiguredConnection]] = {}
+        # The connections that have no configured prefix, by application.
+        self._without_prefix: dict[str, list[ConfiguredConnection]] = {}
         self._taken_names = taken_names
-        self.discovered: dict[str, str] = {}
+        self.discovered: dict[str, str] = {}  # The application name for each discovered prefix.
         self.left_out: list[str] = []  # Some of the prefixes that were found past the limit.
-        for claim in claims:
-            prefix = claim.connection.prefix if claim.connection.driver == "redis" else ""
+        for each in configured:
+            application, connection = each.application.name, each.connection
+            prefix = connection.prefix if connection.capabilities.has_prefixes else ""
             if prefix is None:
-                self._seekers.setdefault(claim.application.name, []).append(claim)
+                self._without_prefix.setdefault(application, []).append(each)
             else:
                 self._owners.setdefault(prefix, []).append(
-                    Owner(claim.application.name, claim.connection, prefix, claim.application.name)
+                    Owner(application, connection, prefix, application)
                 )
         self.given_prefixes = frozenset(self._owners)
-        for prefix, name in remembered.items():
-            if (
-                self._seekers
-                and prefix not in self._owners
-                and (name in self._seekers or name not in taken_names)
-            ):
-                self._adopt(prefix, name)
+        for prefix, name in saved_names.items():
+            name_is_free = name in self._without_prefix or name not in taken_names
+            if self._without_prefix and prefix not in self._owners and name_is_free:
+                self._assign(prefix, name)
 
     @property
     def owners(self) -> list[Owner]:
@@ -67,62 +72,59 @@ class Ownership:
     def still_seeking(self) -> list[ConfiguredConnection]:
         """The connections whose prefix has not been found."""
         return [
-            claim
-            for name, claims in self._seekers.items()
+            each
+            for name, configured in self._without_prefix.items()
             if name not in self.discovered.values()
-            for claim in claims
-            if claim.application.named or not self.discovered
+            for each in configured
+            if each.application.named or not self.discovered
         ]
 
     def owner(self, queue: QueueKey) -> Owner | None:
-        if not (owners := self._owners.get(queue.prefix)):
-            return None
-        return next((owner for owner in owners if queue.name in owner.connection.queues), owners[0])
+        owners = self._owners.get(queue.prefix)
+        return owner_of(queue.name, owners) if owners else None
 
     def standing_queues(self) -> list[QueueKey]:
-        """The queues that are known even if they never hold a job."""
-        return [
-            QueueKey(o.prefix, name)
-            for o in self.owners
-            for name in (
-                DEFAULT_QUEUE,
-                *o.connection.queues,
-                *(q for g in o.connection.workers for q in g.queues),
-            )
-        ]
+        """The configured queues, which are reported even if they never hold a job."""
+        return [QueueKey(o.prefix, name) for o in self.owners for name in configured_queues(o.connection)]
 
     def queue_of(self, application: str, connection: str, name: str) -> QueueKey | None:
-        """The queue that a `failed_jobs` row of a configured application means, if it is here."""
+        """The queue that a configured application's `failed_jobs` row names, if it is on this store."""
         prefixes = {
             o.prefix for o in self.owners if (o.application, o.connection.name) == (application, connection)
         }
-        seeks = any(claim.connection.name == connection for claim in self._seekers.get(application, ()))
-        if not prefixes and seeks and len(self._seekers) == 1:
+        has_no_prefix = any(
+            each.connection.name == connection for each in self._without_prefix.get(application, ())
+        )
+        if not prefixes and has_no_prefix and len(self._without_prefix) == 1:
             prefixes = set(self.discovered)
         return QueueKey(prefixes.pop(), name) if len(prefixes) == 1 else None
 
     def discover(self, prefixes: Iterable[str]) -> None:
-        """Gives new prefixes to the connections that have none. A name, once given, stays."""
-        new = sorted(set(prefixes) - self._owners.keys()) if self._seekers else []
+        """Gives new prefixes to the connections that have none. A prefix keeps the name that it is given."""
+        new = sorted(set(prefixes) - self._owners.keys()) if self._without_prefix else []
         room = max(MAX_DISCOVERED_PREFIXES - len(self.discovered), 0)
         self.left_out = new[room:]
         for prefix in new[:room]:
-            free = {claim.application.name for claim in self.still_seeking if claim.application.named}
+            free = {each.application.name for each in self.still_seeking if each.application.named}
             own_name = application_of_prefix(prefix)
             name = next((name for name in sorted(free) if _letters(name) == _letters(own_name)), None)
-            if name is None and len(free) == len(self._seekers) == len(new) == 1 and not self.discovered:
+            if (
+                name is None
+                and len(free) == len(self._without_prefix) == len(new) == 1
+                and not self.discovered
+            ):
                 name = free.pop()
             if name is None:
                 clashes = own_name in self._taken_names or own_name in self.discovered.values()
                 name = prefix if clashes and prefix else own_name
-            self._adopt(prefix, name)
+            self._assign(prefix, name)
 
-    def _adopt(self, prefix: str, name: str) -> None:
-        claims = self._seekers.get(name) or next(iter(self._seekers.values()))
-        connections = [claim.connection for claim in claims]
-        configured_as = claims[0].application.name
-        if name not in self._seekers and claims[0].application.named:
-            # What the user said of their own app is only a guess about another.
+    def _assign(self, prefix: str, name: str) -> None:
+        configured = self._without_prefix.get(name) or next(iter(self._without_prefix.values()))
+        connections = [each.connection for each in configured]
+        configured_as = configured[0].application.name
+        if name not in self._without_prefix and configured[0].application.named:
+            # The timers and queues of the user's own app would be only a guess for another app.
             connections = [replace(connections[0], timers=Timers(), queues=(), workers=())]
             configured_as = ""
         self._owners[prefix] = [Owner(name, connection, prefix, configured_as) for connection in connections]

@@ -20,7 +20,7 @@ _READS_A_VARIABLE = re.compile(r"env\s*\(|\$_ENV|\$_SERVER|Env::get", re.IGNOREC
 _WHY = "it may be set by a variable, and there is no .env or config cache; --env-file would tell"
 
 
-class Guesses:
+class GuessFilter:
     """Takes a value for a guess if the PHP that it is written in reads a variable."""
 
     def __init__(self, facts: AppFacts) -> None:

@@ -1,1 +1,1 @@
-"""The YAML file. Imported only when one is used, as pydantic and PyYAML are slow to load."""
+"""Reads the YAML config file. It is imported only when a file is used, because PyYAML is slow to load."""

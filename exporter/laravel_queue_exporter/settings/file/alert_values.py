@@ -11,17 +11,17 @@ from laravel_queue_exporter.settings.urls import parse_port, split_host_and_port
 from laravel_queue_exporter.settings.values import parse_duration
 
 _NUMBER = r"-?(?:0|[1-9][0-9]{0,8})(?:\.[0-9]+)?"
-_LONGEST_SPAN = 365 * 24 * 3600
+_MAX_SPAN_SECONDS = 365 * 24 * 3600
 
 
-def parse_flag(text: str) -> bool:
+def parse_boolean(text: str) -> bool:
     if text.lower() not in {"true", "false", "yes", "no", "on", "off"}:
         raise SettingsError("must be true or false")
     return text.lower() in {"true", "yes", "on"}
 
 
 def parse_span(text: str) -> float:
-    if not 0 <= (seconds := parse_duration(text)) <= _LONGEST_SPAN:
+    if not 0 <= (seconds := parse_duration(text)) <= _MAX_SPAN_SECONDS:
         raise SettingsError("must be from 0 to a year")
     return seconds
 

@@ -4,19 +4,17 @@ import re
 import ssl
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import NamedTuple, NoReturn
 
 from laravel_queue_exporter.clients.tls_files import unreadable_tls_file
 from laravel_queue_exporter.model.addresses import Tls
 from laravel_queue_exporter.model.errors import SettingsError
 from laravel_queue_exporter.model.settings import Origin
 from laravel_queue_exporter.model.web import Web
-from laravel_queue_exporter.settings.file.document import Document, Section, value
-from laravel_queue_exporter.settings.file.schema import FilePath, OptionalPath
-from laravel_queue_exporter.settings.file.tree import Node
+from laravel_queue_exporter.settings.file.document import Document, Node, Section
 from laravel_queue_exporter.settings.values import parse_token
 
-# The other keys of Prometheus's exporter-toolkit, and what holds here in their place.
+# The other keys of Prometheus's exporter-toolkit, and what to do or expect instead.
 _UNSUPPORTED = {
     "cert": "give cert_file",
     "key": "give key_file",
@@ -31,24 +29,14 @@ _UNSUPPORTED = {
 }
 
 
-class _ToolkitSection(Section):
-    @classmethod
-    def refusal_of(cls, key: str) -> str:
-        if key in _UNSUPPORTED:
-            return f"this key of exporter-toolkit is not supported; {_UNSUPPORTED[key]}"
-        return super().refusal_of(key)
+class _TlsFiles(NamedTuple):
+    cert_file: Path
+    key_file: Path
+    client_ca_file: Path | None
 
-
-class _WebSection(_ToolkitSection):
-    tls_server_config: object = None
-    basic_auth_users: object = None
-    bearer_token: Annotated[str | None, value(parse_token)] = None
-
-
-class _TlsSection(_ToolkitSection):
-    cert_file: FilePath
-    key_file: FilePath
-    client_ca_file: OptionalPath = None
+    def describe(self) -> str:
+        client_ca = f", client_ca_file {self.client_ca_file}" if self.client_ca_file else ""
+        return f"cert_file {self.cert_file}, key_file {self.key_file}{client_ca}"
 
 
 def read_web_file(file: Path, environment: Mapping[str, str]) -> tuple[Web, list[Origin]]:
@@ -58,32 +46,54 @@ def read_web_file(file: Path, environment: Mapping[str, str]) -> tuple[Web, list
     return found
 
 
-def scheme_alone(node: Node | None) -> Web:
+def read_web_scheme(node: Node | None) -> Web:
+    """Reads only the scheme, for a command that serves nothing and so needs no secret."""
     return Web(scheme="https" if node and "tls_server_config" in node.entries else "http")
 
 
 def read_web(document: Document, node: Node | None) -> tuple[Web, list[Origin]]:
-    """The result holds only if the document then has no mistakes."""
-    section = document.read(node, _WebSection) or _WebSection()
-    entries = node.entries if node else {}
-    shown = {"bearer_token": "***"} if section.bearer_token else {}
-    if passwords := _passwords(document, entries.get("basic_auth_users")):
-        shown["basic_auth_users"] = ", ".join(f"{user}:***" for user in passwords)
+    """The result is valid only if the document has no mistakes."""
+    section = document.section(node, _hint)
+    tls = document.section(section.child("tls_server_config"), _hint)
+    files = _read_tls_files(tls)
+    passwords = _passwords(document, section.child("basic_auth_users"))
+    bearer_token = section.read("bearer_token", parse_token)
     context = None
-    if files := document.read(entries.get("tls_server_config"), _TlsSection):
-        shown["tls_server_config"] = ", ".join(f"{key} {path}" for key, path in files if path)
-        try:
-            context = _load(files)
-        except SettingsError as error:
-            document.refuse(entries["tls_server_config"], str(error))
+    try:
+        context = _load(files) if files else None
+    except SettingsError as error:
+        tls.refuse(str(error))
     web = Web(
-        scheme=scheme_alone(node).scheme,
+        scheme=read_web_scheme(node).scheme,
         tls=context,
         needs_client_certificate=bool(files and files.client_ca_file),
         passwords=passwords,
-        bearer_token=section.bearer_token,
+        bearer_token=bearer_token,
     )
-    return web, [Origin(f"web.{key}", text, document.place(entries[key])) for key, text in shown.items()]
+    shown = {
+        "bearer_token": "***" if bearer_token else "",
+        "basic_auth_users": ", ".join(f"{user}:***" for user in passwords),
+        "tls_server_config": files.describe() if files else "",
+    }
+    return web, [Origin(f"web.{key}", text, section.origin(key)) for key, text in shown.items() if text]
+
+
+def _hint(key: str) -> str | None:
+    if key not in _UNSUPPORTED:
+        return None
+    return f"this key of exporter-toolkit is not supported; {_UNSUPPORTED[key]}"
+
+
+def _read_tls_files(section: Section) -> _TlsFiles | None:
+    section.require("cert_file", "key_file")
+    cert_file = section.read("cert_file", section.document.parse_path)
+    key_file = section.read("key_file", section.document.parse_path)
+    client_ca_file = section.read("client_ca_file", section.document.parse_path)
+    return (
+        _TlsFiles(cert_file, key_file, client_ca_file)
+        if cert_file and key_file and section.is_valid
+        else None
+    )
 
 
 def _passwords(document: Document, node: Node | None) -> dict[str, str]:
@@ -91,7 +101,7 @@ def _passwords(document: Document, node: Node | None) -> dict[str, str]:
     for user, entry in document.named(node, "user").items():
         if ":" in user:
             document.refuse(entry, "a user's name cannot hold a colon")
-        elif password := document.single(entry, _parse_password):
+        elif password := document.value(entry, _parse_password):
             passwords[user] = password
     return passwords
 
@@ -104,7 +114,7 @@ def _parse_password(text: str) -> str:
     return text
 
 
-def _load(files: _TlsSection) -> ssl.SSLContext:
+def _load(files: _TlsFiles) -> ssl.SSLContext:
     authorities = str(files.client_ca_file or "")
     paths = Tls(cert_file=str(files.cert_file), key_file=str(files.key_file), ca_file=authorities)
     if why := unreadable_tls_file(paths):

@@ -1,16 +1,19 @@
 """A secret in every setting that can hold one, and two guards that fail when a new setting is left out."""
 
+import ast
 import dataclasses
 import importlib
 import pkgutil
+from pathlib import Path
+from typing import get_args
 
 import pytest
 import yaml
 
 from laravel_queue_exporter import model
 from laravel_queue_exporter.alerting.vocabulary import VOCABULARY
+from laravel_queue_exporter.model.settings import StoreKind
 from laravel_queue_exporter.settings.file import reader
-from laravel_queue_exporter.settings.file.document import Section
 from laravel_queue_exporter.settings.flags import Given
 from laravel_queue_exporter.settings.resolve import resolve
 from tests.support.laravel.app_folders import make_app
@@ -98,13 +101,23 @@ def holds_a_secret(value):
     return any(isinstance(text, str) and is_planted(text) for *_, text in members([value]))
 
 
-def subclasses(kind):
-    return [each for child in kind.__subclasses__() for each in (child, *subclasses(child))]
+def keys_of_the_file():
+    """The first argument of each call that declares a key of a Section."""
+    methods = {"child", "read", "read_or", "read_list", "setting"}
+    sources = (file for file in Path(reader.__file__).parent.glob("*.py") if file.name != "document.py")
+    calls = (node for file in sources for node in ast.walk(ast.parse(file.read_text())))
+    keys = [
+        call.args[0]
+        for call in calls
+        if isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute) and call.func.attr in methods
+    ]
+    # Only the names of the stores come from a variable. Any other such key would escape the guard.
+    assert [ast.unparse(key) for key in keys if not isinstance(key, ast.Constant)] == ["kind"]
+    return {key.value for key in keys if isinstance(key, ast.Constant)} | set(get_args(StoreKind))
 
 
 def test_every_key_of_the_file_is_planted_or_known_to_be_no_secret(settings):
-    sections = (each for each in subclasses(Section) if each.__module__.startswith(reader.__package__))
-    keys = {key for section in sections for key in section.model_fields}
+    keys = keys_of_the_file()
 
     assert keys - {name for _, name, value in members(settings) if holds_a_secret(value)} == SHOWN_KEYS
 
@@ -149,11 +162,11 @@ def test_no_setting_is_shown(settings, tmp_path, cleanup, new_folder):
     assert leaks(outputs | {"log": daemon.log, "state": state_of(daemon)}) == {}
 
 
-@pytest.mark.parametrize("spoil", ["{}\n{}", "${{{}{}"], ids=["two lines", "open variable"])
-def test_no_setting_is_quoted_by_its_mistake(settings, tmp_path, spoil):
+@pytest.mark.parametrize("template", ["{}\n{}", "${{{}{}"], ids=["two lines", "open variable"])
+def test_no_setting_is_quoted_by_its_mistake(settings, tmp_path, template):
     planted = [each for each in members(settings) if isinstance(each[2], str) and is_planted(each[2])]
     for owner, name, text in planted:
-        owner[name] = spoil.format(text, text)
+        owner[name] = template.format(text, text)
     file = write(tmp_path / "config.yaml", settings)
 
     outputs = run_commands({"mistakes": ("check-config", file)})

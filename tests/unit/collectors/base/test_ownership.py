@@ -10,13 +10,15 @@ def connection(name="redis", **options):
     return Connection(name=name, address=RedisAddress(host="redis"), timers=Timers(retry_after=90), **options)
 
 
-def ownership(*applications, remembered=None):
-    claims = [
+def ownership(*applications, saved_names=None):
+    configured = [
         ConfiguredConnection(application, each)
         for application in applications
         for each in application.connections
     ]
-    return Ownership(claims, frozenset(each.name for each in applications if each.named), remembered or {})
+    return Ownership(
+        configured, frozenset(each.name for each in applications if each.named), saved_names or {}
+    )
 
 
 def application(name="shop", *connections, named=True):
@@ -64,7 +66,7 @@ def test_among_several_prefixes_a_named_application_takes_only_the_one_with_its_
     assert owners.discovered == {"blog_database_": "blog", "my-shop-database-": "My Shop"}
 
 
-def test_a_strangers_queues_do_not_get_the_named_applications_timers():
+def test_another_apps_queues_do_not_get_the_named_applications_timers():
     owners = ownership(application("shop"))
 
     owners.discover(["blog_database_", "shop_database_"])
@@ -73,7 +75,7 @@ def test_a_strangers_queues_do_not_get_the_named_applications_timers():
 
 
 def test_names_survive_a_restart_that_finds_both_prefixes_at_once():
-    owners = ownership(application("Store"), remembered={"laravel_database_": "Store"})
+    owners = ownership(application("Store"), saved_names={"laravel_database_": "Store"})
 
     owners.discover(["blog_database_", "laravel_database_"])
 

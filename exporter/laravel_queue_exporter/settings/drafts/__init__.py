@@ -1,0 +1,1 @@
+"""Settings that are not final yet. Each value keeps its origin, so that one source can override another."""
