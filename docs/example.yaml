@@ -32,7 +32,7 @@ applications:
       table: failed_jobs
     batches:
       url: mysql://monitor:${DB_PASSWORD}@127.0.0.1/shop
-    horizon:                      # like cache and locks, looked for in the stock places if left out
+    horizon:                      # like cache and locks, looked for in the default places if left out
       url: redis://:${REDIS_PASSWORD}@127.0.0.1:6379/0
       prefix: "shop_horizon:"
 

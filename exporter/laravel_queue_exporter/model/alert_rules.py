@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Override:
-    """Applies where every label in `match` is equal. Of an alert's overrides, the first that matches wins."""
+    """Changes an alert whose labels equal all of `match`. The first override that matches wins."""
 
     alert: str
     match: Mapping[str, str] = field(default_factory=dict)
     threshold: float | None = None
-    hold: float | None = None
+    hold: float | None = None  # The `for` of the config file, in seconds.
     enabled: bool = True
 
 
@@ -26,7 +26,7 @@ class Silence:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class AlertRules:
-    """The user's changes to the catalogue."""
+    """The user's changes to the built-in alerts."""
 
     overrides: tuple[Override, ...] = ()
     silences: tuple[Silence, ...] = ()

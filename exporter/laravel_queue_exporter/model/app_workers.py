@@ -5,7 +5,7 @@ from typing import Literal
 
 from laravel_queue_exporter.model.facts import Fact, Place
 
-# "horizon" is a Horizon whose supervisors cannot be told, so its queues and timers are unknown.
+# "horizon" is a Horizon whose supervisors are unknown, and so are its queues and timers.
 Command = Literal["queue:work", "queue:listen", "horizon", "horizon:supervisor"]
 Manager = Literal[
     "supervisor",
@@ -41,13 +41,13 @@ class Deployment:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Launch:
-    """How a worker is started and stopped. For a Horizon supervisor, how `artisan horizon` is."""
+    """How a worker is started and stopped. For a Horizon supervisor, this describes `artisan horizon`."""
 
     deployment: Deployment
     place: Place
     # Seconds from the stop signal to the kill; infinite where nothing kills.
     stop_wait: Fact[float]
-    # What sets it, such as `stopwaitsecs`. None where the file has no such setting.
+    # The setting for `stop_wait`, such as `stopwaitsecs`. None where the file has no such setting.
     stop_wait_setting: str | None
     # None where no Dockerfile shows the image.
     has_pcntl: Fact[bool] | None = None
@@ -60,13 +60,13 @@ class Worker:
     """One command line or Horizon supervisor, with Laravel's defaults filled in."""
 
     command: Command
-    # Of the program, unit, service, container or supervisor.
+    # The name of the program, unit, service, container or supervisor.
     name: str
     # Where its flags are written: the command line, or the supervisor in Horizon's config.
     place: Place
     launch: Launch
     connection: Fact[str]
-    # The first is served first.
+    # In order of priority.
     queues: Fact[tuple[str, ...]]
     # 0 is unlimited, here and in `tries`, `max_jobs` and `max_time`.
     timeout: Fact[int]
@@ -76,5 +76,5 @@ class Worker:
     max_time: Fact[int]
     once: Fact[bool]
     stop_when_empty: Fact[bool]
-    # The most that run at once.
+    # The most processes that run at once.
     processes: Fact[int]

@@ -18,15 +18,17 @@ class Receiver:
     token: str | None = field(default=None, repr=False)  # PagerDuty's routing key, or a bearer token.
     severities: tuple[str, ...] = ("critical", "warning", "info")
     match: Mapping[str, str] = field(default_factory=dict)
-    group_by: tuple[str, ...] | None = None  # None: each alert by itself.
+    group_by: tuple[str, ...] | None = None  # None sends each alert by itself.
     group_interval: float = 0
-    repeat_interval: float | None = None  # None: the default, for critical alerts alone. 0: never.
+    repeat_interval: float | None = (
+        None  # None repeats only critical alerts, at the default. 0 never repeats.
+    )
     send_resolved: bool = True
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Heartbeat:
-    """A dead man's switch."""
+    """A URL that the daemon calls regularly, so that another service notices when the daemon stops."""
 
     url: str = field(repr=False)
     interval: float = DEFAULT_HEARTBEAT_SECONDS

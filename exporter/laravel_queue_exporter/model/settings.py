@@ -19,13 +19,13 @@ if TYPE_CHECKING:  # A run with no app folder need not load the facts.
     from laravel_queue_exporter.model.app_facts import AppFacts
 
 StoreKind = Literal["failed_jobs", "batches", "cache", "locks", "horizon"]
-# The parts of a config file that hold secrets. A command needs the variables of only those that it reads.
+# The parts of a config file that hold secrets. A command needs only the variables of the parts that it reads.
 Part = Literal["applications", "receivers", "web"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Timers:
-    """What is known of a connection's workers. None is unknown, never a guess."""
+    """A connection's lease and its workers' limits. None means unknown; a value is never a guess."""
 
     retry_after: int | None = None
     worker_timeout: int | None = None
@@ -42,9 +42,9 @@ class Connection:
     timers: Timers = Timers()
     queues: tuple[str, ...] = ()
     workers: tuple[WorkerGroup, ...] = ()
-    prefix: str | None = None  # Redis. None: discover it. "": there is none.
+    prefix: str | None = None  # The Redis key prefix. None means discover it, and "" means no prefix.
     table: str = "jobs"
-    # From --database-url, which watches whichever tables exist.
+    # A missing table is not an error. --database-url sets this, as it watches whichever tables exist.
     optional: bool = False
 
     @property
@@ -79,34 +79,34 @@ class HorizonStore:
     """Where an application's Horizon keeps its records."""
 
     address: RedisAddress
-    prefix: str | None = None  # None: discover it.
+    prefix: str | None = None  # None means discover it.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CacheStore:
-    """Where an application's default cache store keeps its entries, pauses among them, or its locks."""
+    """Where an application's default cache store keeps its locks, or its entries, which include pauses."""
 
     address: RedisAddress | SqlAddress
-    prefix: str | None = None  # All that comes before a key's own name. None: discover it.
+    prefix: str | None = None  # Everything before a key's own name. None means discover it.
     table: str = "cache"
-    guessed: bool = False  # A stock place that the app may not use.
+    guessed: bool = False  # True for a default place, which the app may not use.
 
 
 class Unread(NamedTuple):
-    """Something of an app that is not watched, or not known."""
+    """A part of an app that is not watched or not known, and why."""
 
     what: str
     why: str
-    connection: str | None = None  # The one that is left out because of it.
+    connection: str | None = None  # The connection that is left out because of it.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class AppFolder:
-    """One reading of an app's folder."""
+    """The result of reading an app's folder once."""
 
     path: Path  # As given, so that it leads to the release that is current.
     facts: "AppFacts" = field(repr=False)
-    files: tuple[Path, ...]  # A change to any of them calls for another reading.
+    files: tuple[Path, ...]  # The folder is read again when any of these changes.
     read_at: float
 
 
@@ -118,13 +118,13 @@ class Application:
     connections: tuple[Connection, ...]
     failed_jobs: FailedJobsTable | None = None
     batches: BatchesTable | None = None
-    # For each of these three, None means that the stock places are tried, unless it is in `lacks`.
+    # For each of these three, None means that the default places are tried, unless the store is in `lacks`.
     cache: CacheStore | None = None
     locks: CacheStore | None = None
     horizon: HorizonStore | None = None
-    # False when `name` is only a stand-in, so that a discovered prefix goes by its own name.
+    # False when `name` is only a placeholder. A discovered prefix then gets its own name.
     named: bool = True
-    # The stores that its folder shows it not to have, or to have where they cannot be read.
+    # The stores that the app does not have, or that cannot be read, according to its folder.
     lacks: frozenset[StoreKind] = frozenset()
     maintenance_file: Path | None = None
     # Neither of these changes how anything is polled.
@@ -142,7 +142,7 @@ class Listen:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Limits:
-    """Label values for each application. The overflow is reported as `__other__`."""
+    """The most label values for each application. The rest are reported as `__other__`."""
 
     queues: int = 500
     job_classes: int = 200
@@ -170,6 +170,6 @@ class Settings:
     alert_rules: AlertRules = field(default_factory=AlertRules)
     receivers: tuple[Receiver, ...] = ()
     heartbeat: Heartbeat | None = None
-    # Where people reach the daemon, for links in alerts. None: the listen address.
+    # Where people reach the daemon, for links in alerts. None means the listen address.
     external_url: str | None = None
     origins: tuple[Origin, ...] = ()

@@ -9,10 +9,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Web:
-    """A command that serves nothing reads no secret, and so knows only the scheme."""
+    """TLS and credentials. A command that serves nothing reads no secrets, so it gets only the scheme."""
 
     scheme: Literal["http", "https"] = "http"
-    tls: "SSLContext | None" = None  # With its files loaded, so that what was checked is what is served.
+    tls: "SSLContext | None" = None  # Already loaded, so the files that were checked are the ones served.
     needs_client_certificate: bool = False
     passwords: dict[str, str] = field(default_factory=dict, repr=False)
     bearer_token: str | None = field(default=None, repr=False)

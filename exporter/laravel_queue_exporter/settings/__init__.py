@@ -1,1 +1,1 @@
-"""Flags, environment variables and the YAML file, resolved to one Settings."""
+"""Resolves flags, environment variables and the YAML file to one Settings."""

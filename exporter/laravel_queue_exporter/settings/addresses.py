@@ -130,8 +130,9 @@ def parse_database_url(text: str, folder: Path | None = None) -> SqlAddress:
         text, _DIALECTS, "mysql://, mariadb://, pgsql://, postgres://, postgresql:// or sqlite://"
     )
     dialect = _DIALECTS[url.scheme]
-    if url.options.pop("prefix", ""):
+    if url.option("prefix"):
         raise SettingsError("has the option prefix; give the prefixed name as table in a config file instead")
+    url = url.without_option("prefix")
     if dialect == "sqlite":
         return _sqlite_address(url, folder)
     url.allow_options(_SQL_OPTIONS + _IGNORED_BY_SQL)

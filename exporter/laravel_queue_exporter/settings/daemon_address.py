@@ -1,4 +1,4 @@
-"""How `status` reaches a running daemon."""
+"""Reads the options with which `status` reaches a running daemon."""
 
 import base64
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""Settings given as flags or `LQE_` variables."""
+"""Reads the settings that are given as flags or `LQE_` variables."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, slots=True)
 class Given:
-    """The text of one option, and the flag or variable that gave it. Repeats are on lines of their own."""
+    """The text of one option, and the flag or variable that gave it. A repeated flag has one line each."""
 
     text: str = field(repr=False)
     origin: str

@@ -70,7 +70,7 @@ def _with_web_file(
         return base
     from laravel_queue_exporter.settings.file.web_reader import read_web_file
 
-    if web_section:  # Whichever lost might be the one with the passwords.
+    if web_section:  # Ignoring either one could drop the passwords.
         flags.refuse(f"{flags.origin('web_config')}: cannot be combined with web in {web_section}")
     try:
         web, origins = read_web_file(Path(file), environment)
@@ -121,11 +121,11 @@ def _uses_file(given: Mapping[str, Given]) -> bool:
     if config is None:
         return False
     others = {name: option for name, option in given.items() if name not in {"config", *DAEMON_OPTIONS}}
-    typed = {name: option for name, option in others.items() if option.on_command_line}
-    if not config.on_command_line and any(name in typed for name in _SOURCE_OPTIONS):
+    on_command_line = {name: option for name, option in others.items() if option.on_command_line}
+    if not config.on_command_line and any(name in on_command_line for name in _SOURCE_OPTIONS):
         return False
-    if rivals := typed if config.on_command_line else others:
-        names = ", ".join(option.origin for option in rivals.values())
+    if conflicts := on_command_line if config.on_command_line else others:
+        names = ", ".join(option.origin for option in conflicts.values())
         raise SettingsError(f"{config.origin}: cannot be combined with {names}; put that in the file")
     return True
 
@@ -134,10 +134,10 @@ def _default_state_dir(listen: Listen, environment: Mapping[str, str]) -> tuple[
     # systemd joins several StateDirectory= folders with colons.
     if folder := environment.get("STATE_DIRECTORY", "").partition(":")[0]:
         return Path(folder), "STATE_DIRECTORY"
-    home = environment.get("HOME") or os.path.expanduser("~")  # noqa: PTH111 - Path's raises with no home
+    home = environment.get("HOME") or os.path.expanduser("~")  # noqa: PTH111 - Path.home() can raise
     candidates = (Path(environment.get("XDG_STATE_HOME", "")), Path(home, ".local", "state"))
     root = next((path for path in candidates if path.is_absolute()), None)
-    # Port 0 is another address on each run: unrelated daemons would share one folder.
+    # Port 0 means a different port on each run, so unrelated daemons would share one folder.
     if root is None or listen.port == 0:
         return None, DEFAULT
     return root / "laravel-queue-exporter" / f"{listen.host}-{listen.port}".replace(":", "_"), DEFAULT

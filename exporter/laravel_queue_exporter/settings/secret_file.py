@@ -9,7 +9,7 @@ MAX_BYTES = 64 * 1024
 
 
 def read_secret(path: Path) -> str:
-    """Its text, less the line ending that editors and `echo` add."""
+    """The file's text, without the line ending that editors and `echo` add."""
     try:
         # A pipe would give its text once, and then block every reload.
         if not stat.S_ISREG(path.stat().st_mode):

@@ -1,4 +1,4 @@
-"""The TLS options of a URL, in the spellings of redis-py, libpq and MySQL's clients."""
+"""Reads the TLS options of a URL, under the names that redis-py, libpq and MySQL's clients use."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -105,16 +105,16 @@ def _checked(tls: Tls) -> Tls:
     return tls
 
 
-def _choice(url: Url, choices: Mapping[str, T], *spellings: str) -> T | None:
-    text = url.option(*spellings)
+def _choice(url: Url, choices: Mapping[str, T], *names: str) -> T | None:
+    text = url.option(*names)
     if text is None:
         return None
     if text.lower() not in choices:
-        name = next(name for name in spellings if name in url.options)
+        name = next(name for name in names if name in url.options)
         raise SettingsError(f"has a wrong {name}; use one of {', '.join(choices)}")
     return choices[text.lower()]
 
 
-def _file(url: Url, folder: Path | None, *spellings: str) -> str | None:
-    text = url.option(*spellings)
+def _file(url: Url, folder: Path | None, *names: str) -> str | None:
+    text = url.option(*names)
     return str(parse_path(text, folder)) if text else None

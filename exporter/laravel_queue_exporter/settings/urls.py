@@ -1,8 +1,8 @@
-"""Takes a connection URL apart. Stricter than urllib, which can read part of a password as the host."""
+"""Splits a connection URL. It is stricter than urllib, which can read part of a password as the host."""
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from urllib.parse import unquote
 
@@ -44,14 +44,17 @@ class Url:
             raise SettingsError("has an option that is not written as name=value")
         raise SettingsError(f"has the unknown option {name}{did_you_mean(name, known)}")
 
+    def without_option(self, name: str) -> "Url":
+        return replace(self, options={key: value for key, value in self.options.items() if key != name})
+
     def credential(self, name: str) -> str | None:
         return _credential(self.option(name))
 
-    def option(self, *spellings: str) -> str | None:
-        """An option that different clients spell differently."""
-        values = {self.options[name] for name in spellings if self.options.get(name)}
+    def option(self, *names: str) -> str | None:
+        """The value of an option that has different names in different clients."""
+        values = {self.options[name] for name in names if self.options.get(name)}
         if len(values) > 1:
-            given = " and ".join(name for name in spellings if name in self.options)
+            given = " and ".join(name for name in names if name in self.options)
             raise SettingsError(f"has the options {given}, which disagree")
         return values.pop() if values else None
 
@@ -97,7 +100,7 @@ def parse_port(text: str, lowest: int = 1) -> int:
 
 
 def _split_query(query: str) -> dict[str, str]:
-    # Not parse_qsl, which turns a + in a password or a path into a space.
+    # parse_qsl would turn a + in a password or a path into a space.
     options: dict[str, str] = {}
     for pair in filter(None, query.split("&")):
         name, _, value = map(unquote, pair.partition("="))

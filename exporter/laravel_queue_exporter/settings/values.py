@@ -1,4 +1,4 @@
-"""Single values, read the same way from a flag, a variable or the file.
+"""Parses single values, in the same way for a flag, a variable or the file.
 
 An error gives the cause and never the text, which could be a secret in the wrong place.
 The caller adds the place.

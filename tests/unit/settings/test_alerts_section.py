@@ -138,6 +138,21 @@ HOOK = "type: webhook, url: 'http://h/'"
         ("receivers", "type: alertmanager, url: 'http://h'", ".url: unknown key; did you mean urls?"),
         ("receivers", "type: alertmanager, urls: []", ".urls: must not be empty"),
         ("receivers", f"{HOOK}, routing_key: secret", ".routing_key: applies only to the type pagerduty"),
+        (
+            "receivers",
+            f"{HOOK}, severities: info",
+            ".severities: must be a list, such as [critical, warning]",
+        ),
+        (
+            "receivers",
+            f"{HOOK}, group_by: queue",
+            ".group_by: must be a list, such as [alertname, application]",
+        ),
+        (
+            "receivers",
+            "type: apprise, urls: secret",
+            '.urls: must be a list, such as ["https://example.com"]',
+        ),
         ("receivers", f"{HOOK}, severities: []", ".severities: must not be empty"),
         (
             "receivers",

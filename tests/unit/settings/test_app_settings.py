@@ -68,7 +68,7 @@ def test_a_fresh_app_uses_only_its_database():
     assert (application.lacks, application.unread) == ({"horizon"}, ())
 
 
-def test_a_queue_is_its_workers_then_its_routes_then_the_defaults():
+def test_workers_decide_a_queues_owner_then_routes_then_default_queues():
     job = """<?php namespace App\\Jobs; class %s implements \\Illuminate\\Contracts\\Queue\\ShouldQueue {
         public $connection = %s; public $queue = '%s'; }"""
     jobs = {
@@ -241,14 +241,14 @@ def minimal_app(failed="", env="", files=None):
 
 
 @pytest.mark.parametrize("env", ["", "CACHE_DRIVER=redis", "DB_CONNECTION=mysql"])
-def test_without_a_version_no_stock_store_is_assumed(env):
+def test_without_a_version_no_default_store_is_assumed(env):
     found = minimal_app("'failed' => ['database' => env('DB_CONNECTION', 'sqlite'), 'table' => 'f']", env)
     assert (found.cache, found.locks, found.failed_jobs, found.batches) == (None,) * 4
     assert found.lacks.isdisjoint({"cache", "locks"})
     assert "version is not known" in unread(found)["The failures of Shop"]
 
 
-def test_a_stock_sqlite_file_that_exists_is_no_guess():
+def test_a_default_sqlite_file_that_exists_is_not_a_guess():
     found = minimal_app("'failed' => ['table' => 'f']", files={"database/database.sqlite": ""})
     assert found.failed_jobs.address.database.endswith("shop/database/database.sqlite")
 
@@ -273,7 +273,7 @@ def test_horizon_is_left_to_discovery_where_only_queue_work_is_seen_to_run():
     assert (application.horizon, "horizon" in application.lacks) == (None, False)
 
 
-def test_a_queue_rests_only_if_all_its_workers_are_scheduled():
+def test_a_queue_may_sit_idle_only_if_all_its_workers_are_scheduled():
     line = "{} * * * * php artisan queue:work --stop-when-empty --queue={}\n".format
     app("--queue=busy", files={"crontab": line("0", "busy,slow,twice") + line("*/10", "twice")})
     owner = Owner("", read().connections[0], "", "")

@@ -96,6 +96,14 @@ def test_a_queue_may_be_listed_on_two_stores():
     assert [each.queues for each in settings.applications[0].connections] == [("mail",), ("mail",)]
 
 
+def test_the_public_schema_is_the_same_store_as_no_schema():
+    other = "      b: {driver: database, url: 'pgsql://db/shop?search_path=public', queues: [mail]}"
+    assert mistakes(config("driver: database", "url: pgsql://db/shop", "queues: [mail]") + other) == (
+        "q.yaml:8: applications.shop.connections.b.queues[0]: this queue is already listed for the same "
+        f"store, at {MAIN}.queues[0] (line 7)"
+    )
+
+
 def test_a_file_saved_on_windows():
     assert load(VALID.replace("\n", "\r\n").encode("utf-8-sig")) == load(VALID)
 

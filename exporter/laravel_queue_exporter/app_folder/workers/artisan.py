@@ -1,8 +1,8 @@
 """Recognises an Artisan command among a command's words, and reads its flags."""
 
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from posixpath import basename, dirname, isabs, join, normpath
 from typing import TypeVar
 
@@ -24,19 +24,19 @@ _SWITCHES = {
 }
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class ArtisanCall:
     """One of the commands that matter to queues, with its arguments."""
 
     command: str
     file: WorkerFile
     place: Place
-    # The absolute folder of its `artisan`, where the file shows it.
-    folder: str | None = None
-    argument: str | None = None
-    options: dict[str, str] = field(default_factory=dict)
+    argument: str | None
+    options: Mapping[str, str]
     # An unknown word that may hold any flag, such as `$QUEUE_FLAGS`.
-    wildcard: str | None = None
+    wildcard: str | None
+    # The absolute folder of its `artisan`, if the file shows it.
+    folder: str | None = None
 
     def option(self, flag: str, parse: Callable[[str, str, Place], Fact[T]], default: Fact[T]) -> Fact[T]:
         if text := self.options.get(flag):
@@ -53,19 +53,19 @@ class ArtisanCall:
 def call_in(
     words: Sequence[str], file: WorkerFile, start: Place, directory: str | None
 ) -> ArtisanCall | None:
-    """Wrappers such as `gosu www-data` may stand before it. `sail artisan` is not one."""
+    """The Artisan call in a command. A wrapper such as `gosu www-data` may come first, but not `sail`."""
     if _ALL_IN_ONE_WORD.search(words[0]) and "=" not in words[0].split()[0]:
         raise UnreadableError(start, "the whole command is inside quotes, so it cannot start")
     for index, word in enumerate(words):
         if _is_artisan(word, words[:index]):
             rest = list(words[index + 1 :])
             command = next((other for other in rest if not other.startswith("-")), None)
-            # `$ARTISAN queue:work` is clear, where `$SUPERVISORCTL horizon` is not.
+            # `$ARTISAN queue:work` can only be Artisan, but `$SUPERVISORCTL horizon` need not be.
             if command in _COMMANDS and (basename(word) == "artisan" or command != HORIZON):
                 rest.remove(command)
                 call = _parse_call(command, rest, file, start)
                 if call and basename(word) == "artisan":
-                    call.folder = folder_at(dirname(word), directory)
+                    return replace(call, folder=folder_at(dirname(word), directory))
                 return call
     return None
 
@@ -80,27 +80,28 @@ def folder_at(path: str, directory: str | None) -> str | None:
 
 
 def _parse_call(command: str, words: Sequence[str], file: WorkerFile, start: Place) -> ArtisanCall | None:
-    """Symfony's rules: `--timeout 30` is `--timeout=30`, and the last of a repeated flag wins."""
+    """As in Symfony, `--timeout 30` means `--timeout=30`, and the last of a repeated flag wins."""
     if {"--help", "-h"} & set(words):
         return None
-    call = ArtisanCall(command, file, file.place_of(command, start))
-    waiting = None
+    place = file.place_of(command, start)
+    options: dict[str, str] = {}
+    argument = wildcard = flag_without_value = None
     for word in words:
         flag, equals, value = word.partition("=")
-        if waiting and not word.startswith("-"):
-            call.options[waiting] = word
+        if flag_without_value and not word.startswith("-"):
+            options[flag_without_value] = word
         elif starts_marked(word) or (word.startswith("-") and is_marked(flag)):
-            call.wildcard = word
+            wildcard = word
         elif word.startswith("--"):
-            call.options[flag] = value
+            options[flag] = value
         elif word and not word.startswith("-") and command in {WORK, LISTEN}:
-            if call.argument or word.startswith(_TYPOGRAPHIC_DASHES):
+            if argument or word.startswith(_TYPOGRAPHIC_DASHES):
                 raise UnreadableError(
-                    call.place, f"{command} has a stray word or a typographic dash, so it cannot start"
+                    place, f"{command} has a stray word or a typographic dash, so it cannot start"
                 )
-            call.argument = word
-        waiting = flag if word.startswith("--") and not equals and flag not in _SWITCHES else None
-    return call
+            argument = word
+        flag_without_value = flag if word.startswith("--") and not equals and flag not in _SWITCHES else None
+    return ArtisanCall(command, file, place, argument, options, wildcard)
 
 
 def _is_artisan(word: str, before: Sequence[str]) -> bool:

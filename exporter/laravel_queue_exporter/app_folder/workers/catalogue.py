@@ -36,6 +36,7 @@ _MANIFEST = re.compile(r"""^[ \t]*["']?kind["']?\s*:""", re.MULTILINE)
 
 @contextmanager
 def reporting(files: AppFiles) -> Iterator[None]:
+    """Reports a file that does not parse, and goes on."""
     try:
         yield
     except UnreadableError as error:
@@ -54,7 +55,7 @@ class Catalogue:
         self.scripts = [file for file in self._by_format["script"] if MENTIONS_WORKER.search(file.text)]
 
     def managed_programs(self) -> Iterator[Program]:
-        """Those whose files show how they are stopped."""
+        """The programs whose files show how they are stopped."""
         sources = [
             *(map(self._in_image, supervisor_programs(file)) for file in self._by_format["supervisor"]),
             *(systemd_programs(file, self._drop_ins(file)) for file in self._by_format["systemd"]),
@@ -64,21 +65,21 @@ class Catalogue:
             *map(self._manifest, filter(self._may_start_worker, self._plain_yaml(_MANIFEST))),
             *self._helm(),
         ]
-        return self._each(sources)
+        return self._readable(sources)
 
     def image_programs(self) -> Iterator[Program]:
-        return self._each(map(dockerfile_programs, self._images.values()))
+        return self._readable(map(dockerfile_programs, self._images.values()))
 
     def script_programs(self) -> Iterator[Program]:
         return map(self._in_image, map(script_program, self.scripts))
 
-    def _each(self, sources: Iterable[Iterable[Program]]) -> Iterator[Program]:
+    def _readable(self, sources: Iterable[Iterable[Program]]) -> Iterator[Program]:
         for source in sources:
             with reporting(self._files):
                 yield from source
 
     def _in_image(self, program: Program) -> Program:
-        """With pcntl as in the images that copy its file in, if they agree."""
+        """The program with the pcntl support of the images that copy its file, if they all agree."""
         finals = (stages[""] for stages in self._images.values() if stages)
         facts = [image.has_pcntl for image in finals if image.copies(program.file)]
         agreed = len({value_of(fact) if fact else None for fact in facts}) == 1
@@ -112,7 +113,7 @@ class Catalogue:
         return documents
 
     def _compose(self) -> list[Iterator[Program]]:
-        # What an app keeps under templates/ starts other products.
+        # Compose files under templates/ start other products, not this app.
         candidates = [
             file
             for file in self._plain_yaml(_COMPOSE)
@@ -133,19 +134,19 @@ class Catalogue:
             yield from kubernetes_programs(manifest, file.deployment("kubernetes"))
 
     def _helm(self) -> Iterator[Iterator[Program]]:
-        """`values-prod.yaml` is laid over `values.yaml`, and each is a deployment."""
+        """`values-prod.yaml` is merged into `values.yaml`, and each values file is a deployment."""
         yaml_files = self._by_format["yaml"]
         all_values = [file for file in yaml_files if "values" in re.split(r"[._-]", file.path.name)]
         for folder in sorted(self._charts() | {file.path.parent for file in all_values}):
             templates = [file for file in yaml_files if folder / "templates" in file.path.parents]
-            starters = list(filter(self._may_start_worker, templates))
+            worker_templates = list(filter(self._may_start_worker, templates))
             candidates = [file for file in all_values if file.path.parent == folder]
-            if not starters and not any(map(self._may_start_worker, candidates)):
+            if not worker_templates and not any(map(self._may_start_worker, candidates)):
                 continue
             documents = self._parsed(candidates)
             base = documents.get(folder / "values.yaml") or documents.get(folder / "values.yml")
-            without_values = [Tree(template, 1) for template in starters[:1]]
+            without_values = [Tree(template, 1) for template in worker_templates[:1]]
             for own in documents.values() or without_values:
                 values = base.merged_with(own) if base and own.entries else own
                 yield values_programs(values, templates)
-                yield from (template_programs(template, values) for template in starters)
+                yield from (template_programs(template, values) for template in worker_templates)

@@ -18,7 +18,7 @@ MAX_EXTENDS = 5
 
 
 class ComposeFiles:
-    """All of an app's Compose files, since one may extend or overlay another."""
+    """All of an app's Compose files, since one may extend or override another."""
 
     def __init__(
         self,
@@ -31,13 +31,13 @@ class ComposeFiles:
         self._dotenvs = dotenvs
 
     def deployments(self) -> list[Tree]:
-        """`compose.prod.yml` is laid over `compose.yml` if it cannot stand alone, and then replaces it."""
+        """An incomplete `compose.prod.yml` is merged into `compose.yml`, and the result replaces both."""
         bases = {path: self._base_of(document) for path, document in self._documents.items()}
-        overlaid = {base.file.path for base in bases.values() if base}
+        replaced = {base.file.path for base in bases.values() if base}
         return [
             base.merged_with(document) if (base := bases[path]) else document
             for path, document in self._documents.items()
-            if path not in overlaid
+            if path not in replaced
         ]
 
     def programs(self, document: Tree) -> Iterator[Program]:
@@ -61,7 +61,9 @@ class ComposeFiles:
     def _extended(self, service: Tree) -> Tree:
         extends = service["extends"]
         for _ in range(MAX_EXTENDS):
-            document = self._documents.get(_beside(extends, extends["file"].text or extends.file.path.name))
+            document = self._documents.get(
+                _path_from(extends, extends["file"].text or extends.file.path.name)
+            )
             if extends.is_empty or document is None:
                 break
             parent = document["services"][extends.text or extends["service"].text]
@@ -73,7 +75,7 @@ class ComposeFiles:
         if build.is_empty:
             return None
         context = build.text or build["context"].text or "."
-        path = _beside(build, f"{context}/{build['dockerfile'].text or 'Dockerfile'}")
+        path = _path_from(build, f"{context}/{build['dockerfile'].text or 'Dockerfile'}")
         stages = self._images.get(path, {})
         return stages.get(build["target"].text.lower()) or stages.get("")
 
@@ -112,7 +114,7 @@ class ComposeFiles:
                 stop_wait_setting="stop_grace_period",
                 has_pcntl=image.has_pcntl if image else None,
             ),
-            # An env_file beats the image's variables, and is not read.
+            # An env_file is not read, and it can override any of the image's variables.
             variables=(image.variables if image and service["env_file"].is_empty else {})
             | {key: interpolated(value) for key, value in _environment(service).items()},
             processes=whole_number("replicas", interpolated(replicas.text), replicas.place)
@@ -127,7 +129,7 @@ def _one_line(command: Tree) -> str:
     return re.sub(quoted_or_break, lambda found: found[1] or " ", command_line(command), flags=re.DOTALL)
 
 
-def _beside(tree: Tree, relative: str) -> Path:
+def _path_from(tree: Tree, relative: str) -> Path:
     return Path(os.path.normpath(tree.file.path.parent / relative))
 
 

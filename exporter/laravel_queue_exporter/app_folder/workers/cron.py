@@ -1,4 +1,4 @@
-"""How long a cron expression leaves between two runs."""
+"""Finds the longest gap between two runs of a cron expression."""
 
 import re
 from collections.abc import Collection
@@ -40,7 +40,7 @@ def period_of(expression: str, allowed_minutes: Collection[int] = range(MINUTES_
     except ValueError:
         return UNKNOWN_PERIOD
     times = sorted({hour * 60 + minute for hour in hours for minute in minutes}.intersection(allowed_minutes))
-    # Where both kinds of day are restricted, cron runs on either.
+    # If both the day of the month and the weekday are restricted, cron runs when either matches.
     matches = all if "*" in fields[2] + fields[4] else any
     weekdays = {weekday or 7 for weekday in weekdays}
     dates = [
@@ -48,10 +48,10 @@ def period_of(expression: str, allowed_minutes: Collection[int] = range(MINUTES_
         for day in _CALENDAR
         if day.month in months and matches((day.day in days, day.isoweekday() in weekdays))
     ]
-    nights = [(later - earlier).days for earlier, later in pairwise(dates)]
-    if not times or not nights:
+    day_gaps = [(later - earlier).days for earlier, later in pairwise(dates)]
+    if not times or not day_gaps:
         return UNKNOWN_PERIOD
-    times.append(times[0] + max(nights) * MINUTES_IN_A_DAY)
+    times.append(times[0] + max(day_gaps) * MINUTES_IN_A_DAY)
     return 60 * max(later - earlier for earlier, later in pairwise(times))
 
 

@@ -15,7 +15,7 @@ from laravel_queue_exporter.model.app_workers import Deployment, Launch
 from laravel_queue_exporter.model.facts import Fact, Known, Place, Unknown
 
 _KEYWORDS = {"FROM", "RUN", "COPY", "ADD", "ENV", "ARG", "CMD", "ENTRYPOINT", "HEALTHCHECK", "LABEL"}
-# These ship without pcntl. Of any other base image nothing is known.
+# The official PHP images ship without pcntl. Nothing is known about other base images.
 _PLAIN_PHP = re.compile(r"(docker\.io/|public\.ecr\.aws/docker/)?(library/)?php([:@].*)?")
 # A step that may install extensions which it does not name.
 _HIDDEN_INSTALL = re.compile(
@@ -71,7 +71,7 @@ class Image:
         return Known(value=False, places=(self.instructions[0].place,))
 
     def copies(self, file: WorkerFile) -> bool:
-        """Whether it names the file, or the folder that holds it, as something to copy in."""
+        """Whether a COPY or ADD names the file or its folder."""
         names = {file.path.name, file.path.parent.name}
         return any(
             source.strip('[",').rstrip("/*").rpartition("/")[2] in names
@@ -82,7 +82,7 @@ class Image:
 
 
 def images_in(file: WorkerFile) -> dict[str, Image]:
-    """By stage name. The last stage is also under the empty name."""
+    """The images by stage name. The last stage is also under the empty name."""
     stages: dict[str, Image] = {}
     name = ""
     for step in _instructions(file):
@@ -99,7 +99,7 @@ def images_in(file: WorkerFile) -> dict[str, Image]:
 
 
 def dockerfile_programs(images: dict[str, Image]) -> Iterator[Program]:
-    """One for each stage that has a command of its own."""
+    """One program for each stage that has its own command."""
     seen = set()
     for name, image in images.items():
         steps = [step for step in (image.last("ENTRYPOINT"), image.last("CMD")) if step]

@@ -1,4 +1,4 @@
-"""Makes a worker of a `queue:work` or `queue:listen` command line, with Laravel's defaults."""
+"""Builds a Worker from a `queue:work` or `queue:listen` command line, with Laravel's defaults."""
 
 from laravel_queue_exporter.app_folder.workers.artisan import LISTEN, ArtisanCall
 from laravel_queue_exporter.app_folder.workers.program import Program

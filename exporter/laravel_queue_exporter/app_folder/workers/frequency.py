@@ -1,4 +1,4 @@
-"""How often Laravel's schedule runs an event, from methods such as `hourly()` and `between()`."""
+"""Finds how often Laravel's schedule runs an event, from methods such as `hourly()` and `between()`."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -7,8 +7,8 @@ from laravel_queue_exporter.app_folder.workers.cron import MINUTES_IN_A_DAY, UNK
 
 _STEPS = {"two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "ten": 10, "fifteen": 15, "thirty": 30}
 _DAYS = ("sundays", "mondays", "tuesdays", "wednesdays", "thursdays", "fridays", "saturdays")
-# The fields that each method sets, then the defaults of its arguments. `_` leaves a field as it was.
-# An offset that moves every run alike is left out, since it changes no gap.
+# Each row has the cron fields that a method sets, then its default arguments. `_` leaves a field as it was.
+# An offset that moves all runs equally is left out, since it changes no gap.
 _METHODS: dict[str, tuple[str, ...]] = {
     "cron": ("{0}", "?"),
     "everyminute": ("* _ _ _ _",),

@@ -33,7 +33,7 @@ def template_programs(template: WorkerFile, values: Tree) -> Iterator[Program]:
 
 
 def values_programs(values: Tree, templates: Sequence[WorkerFile]) -> Iterator[Program]:
-    """Any enabled mapping with a command, by the names that charts conventionally use."""
+    """Reads each enabled mapping that has a command, using the key names that most charts use."""
     stop_wait: Fact[float] = KUBERNETES_STOP_WAIT
     if not templates or any(GRACE_PERIOD in template.text for template in templates):
         stop_wait = Unknown(f"the chart's templates decide {GRACE_PERIOD}", (values.place,))

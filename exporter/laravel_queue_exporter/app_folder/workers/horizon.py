@@ -1,4 +1,4 @@
-"""Makes workers of Horizon's supervisors."""
+"""Builds a Worker from each of Horizon's supervisors."""
 
 from laravel_queue_exporter.app_folder.config.horizon import names_environment
 from laravel_queue_exporter.app_folder.workers.artisan import ArtisanCall
@@ -10,7 +10,7 @@ from laravel_queue_exporter.model.facts import Fact, Known, Place, Unknown
 
 _CONFIG = Place("config/horizon.php", 1)
 
-UNSEEN_LAUNCH = Launch(
+UNKNOWN_LAUNCH = Launch(
     deployment=Deployment("horizon", _CONFIG.file),
     place=_CONFIG,
     stop_wait=Unknown("no file shows what runs `artisan horizon`"),

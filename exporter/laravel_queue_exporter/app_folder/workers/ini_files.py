@@ -136,7 +136,7 @@ class _Parser(configparser.RawConfigParser):
     def optionxform(self, optionstr: str) -> str:
         return optionstr if "\n" in optionstr else f"{optionstr}\n{self.line}"
 
-    def counted(self, lines: Iterable[str]) -> Iterator[str]:
+    def numbered(self, lines: Iterable[str]) -> Iterator[str]:
         for line in lines:
             self.line += 1
             yield "" if line.lstrip().startswith("{%") else mark_template_actions(line)
@@ -147,7 +147,7 @@ def _sections(
 ) -> dict[str, list[_Setting]]:
     parser = _Parser(strict=False, inline_comment_prefixes=inline_comments)
     try:
-        parser.read_file(parser.counted(lines))
+        parser.read_file(parser.numbered(lines))
     except configparser.MissingSectionHeaderError as error:
         raise UnreadableError(file.place(error.lineno), "a setting stands before any [section]") from None
     except configparser.ParsingError as error:

@@ -1,4 +1,4 @@
-"""What every kind of worker file is read into: a command line, and how it is started and stopped."""
+"""Every kind of worker file is read into programs: command lines, and how they are started and stopped."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -11,13 +11,13 @@ from laravel_queue_exporter.model.facts import Fact, Known, Place
 ONE_PROCESS = Known(1)
 NO_STOP_WAIT = "the file does not show how long a stopping worker is given"
 
-# A flag may stand this far below the start of its command.
+# A flag may be this many lines below the start of its command.
 _MAX_COMMAND_LINES = 40
 
 
 @dataclass(frozen=True)
 class WorkerFile:
-    """A text file. `name` is how places spell it."""
+    """A text file. `name` is its path as shown in a Place."""
 
     path: Path
     name: str
@@ -39,13 +39,13 @@ class WorkerFile:
         return start
 
     def deployment(self, manager: Manager) -> Deployment:
-        """That of all such files in this one's folder."""
+        """The deployment that all of this manager's files in the same folder belong to."""
         return Deployment(manager, str(Path(self.name).parent))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Program:
-    """Shell text that may start workers. It stands in `file`, at `launch.place`."""
+    """Shell text that may start workers. It is in `file`, at `launch.place`."""
 
     name: str
     file: WorkerFile
@@ -53,7 +53,7 @@ class Program:
     launch: Launch
     variables: Mapping[str, str] = field(default_factory=dict, repr=False)
     processes: Fact[int] = ONE_PROCESS
-    directory: str = ""  # Where it starts, if the file says.
+    directory: str = ""  # Its working directory, if the file says.
 
 
 class UnreadableError(Exception):

@@ -1,4 +1,4 @@
-"""Follows each program to the Artisan commands that it runs, and makes workers of them."""
+"""Follows each program to the Artisan commands that it runs, and builds workers from them."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,7 +15,7 @@ from laravel_queue_exporter.app_folder.workers.artisan import (
 )
 from laravel_queue_exporter.app_folder.workers.catalogue import Catalogue, reporting
 from laravel_queue_exporter.app_folder.workers.flags import queue_worker
-from laravel_queue_exporter.app_folder.workers.horizon import UNSEEN_LAUNCH, horizon_workers
+from laravel_queue_exporter.app_folder.workers.horizon import UNKNOWN_LAUNCH, horizon_workers
 from laravel_queue_exporter.app_folder.workers.program import Program, WorkerFile
 from laravel_queue_exporter.app_folder.workers.shell import ShellCommand, commands_in
 from laravel_queue_exporter.app_folder.workers.variables import starts_marked, unknown
@@ -39,7 +39,7 @@ class Start:
 
 
 def starts_in(catalogue: Catalogue, scheduled: Iterable[Program], files: AppFiles) -> list[Start]:
-    """A Dockerfile or a script counts by itself only for the commands that nothing else is seen to reach."""
+    """A command is listed under its Dockerfile or script only if no other program is known to run it."""
     starts: list[Start] = []
     layers = (
         [*catalogue.managed_programs(), *scheduled],
@@ -52,7 +52,7 @@ def starts_in(catalogue: Catalogue, scheduled: Iterable[Program], files: AppFile
             with reporting(files):
                 for call in _calls_of(program, catalogue.scripts, files):
                     if call.place not in reached:
-                        starts.append(Start(call, program))  # noqa: PERF401 - those before a fault are kept
+                        starts.append(Start(call, program))  # noqa: PERF401 - keeps the calls before an error
     return starts
 
 
@@ -69,12 +69,12 @@ def workers_of(starts: Sequence[Start], config: AppConfig) -> tuple[Worker, ...]
         elif config.horizon:
             workers += horizon_workers(config.horizon, program.launch, call)
     if config.horizon and all(start.call.command != HORIZON for start in starts):
-        workers += horizon_workers(config.horizon, UNSEEN_LAUNCH)
+        workers += horizon_workers(config.horizon, UNKNOWN_LAUNCH)
     return tuple(dict.fromkeys(workers))
 
 
 def horizon_not_installed(starts: Sequence[Start], config: AppConfig, files: AppFiles) -> list[Unknown]:
-    """A stock entry point offers Horizon to every app, so the app's own files count only with its config."""
+    """Common entry points mention Horizon in any app, so the app's own files count only with its config."""
     places = tuple(
         start.call.place
         for start in starts
@@ -121,7 +121,7 @@ def _with_directories(
 def _calls_through_script(
     command: ShellCommand, scripts: Sequence[WorkerFile], directory: str | None
 ) -> Iterator[ArtisanCall]:
-    """A shared entry point that picks a role in an `if` is not taken for every service's worker."""
+    """Skips conditional commands, because a shared entry point picks each service's role in an `if`."""
     for index, word in enumerate(command.words):
         if script := _script_named(word, scripts):
             arguments = command.words[index + 1 :]
@@ -135,7 +135,7 @@ def _calls_through_script(
 
 
 def _script_named(word: str, scripts: Sequence[WorkerFile]) -> WorkerFile | None:
-    """An image holds a script under another folder, so its name decides where its path does not."""
+    """Matches by file name first, because an image keeps a script in another folder than the app does."""
     named = [script for script in scripts if script.path.name == basename(word) and re.search(r"[./]", word)]
     if len(named) > 1:
         named = [script for script in named if f"/{word}".endswith(f"/{script.name}")]

@@ -54,7 +54,7 @@ def _period(call: Node, scope: Scope) -> int:
     """The frequency may also be set on a `group()` or a `call()` around it."""
     around = [outer for outer in ancestors(call) if called_name(outer) in {"group", "call"}]
     chains = (chain_before([one, *chain_after(one)[0]][-1]) for one in (call, *around))
-    calls = reversed([link for chain in chains for link in chain[:-1]])
+    calls = reversed([step for chain in chains for step in chain[:-1]])
     period = period_of_event(
         (called_name(one), [_listed(value_at(node, scope)) for node in arguments_of(one)]) for one in calls
     )
@@ -81,7 +81,7 @@ def _is_scheduled(call: Node) -> bool:
 
 
 def _is_switched_off(call: Node, scope: Scope, environment: Fact[str]) -> bool:
-    """By `environments()`, or by an `if` that is known to be false."""
+    """Whether `environments()`, or an `if` that is known to be false, keeps the event from running."""
     for later in chain_after(call)[0]:
         if called_name(later) == "environments" and isinstance(environment, Known):
             listed = " ".join(_words(value_at(node, scope)) for node in arguments_of(later)).split()
@@ -117,7 +117,7 @@ def _parameters(call: Node, scope: Scope) -> str:
 
 
 def _words(value: Value) -> str:
-    """As the scheduler writes an array of parameters on a command line."""
+    """Formats parameters as the scheduler does on a command line."""
     if array := array_in(value):
         words = [
             (f"{key}=" if str(key).startswith("-") else "") + _word(entry)

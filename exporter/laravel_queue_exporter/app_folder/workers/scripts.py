@@ -9,7 +9,7 @@ from laravel_queue_exporter.app_folder.workers.program import NO_STOP_WAIT, ONE_
 from laravel_queue_exporter.model.app_workers import Deployment, Launch
 from laravel_queue_exporter.model.facts import Known, Place, Unknown
 
-# Heroku's and Dokku's.
+# Heroku and Dokku both wait this long.
 PROCFILE_STOP_WAIT = Known(30.0)
 
 _PROCESS_TYPE = re.compile(r"\s*([\w-]+)\s*:\s*(.+)")
@@ -47,7 +47,7 @@ def scheduled_program(file: WorkerFile, place: Place, command: str, period: int)
 
 
 def script_program(file: WorkerFile) -> Program:
-    """For a script that nothing is seen to run. s6 keeps each service's `run` in a folder of its own."""
+    """For a script that nothing is known to run. s6 keeps each service's `run` in its own folder."""
     is_s6 = file.path.name == "run"
     start = file.place(1)
     launch = Launch(

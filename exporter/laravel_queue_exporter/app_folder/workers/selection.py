@@ -1,4 +1,4 @@
-"""Picks the files that may define a production worker, by their path and a glance at their text."""
+"""Picks the files that may define a production worker, by their path and a quick search of their text."""
 
 import os
 import re
@@ -16,11 +16,11 @@ Format = Literal["supervisor", "systemd", "drop-in", "procfile", "crontab", "doc
 MAX_WORKER_FILE_CHARACTERS = 256 * 1024
 MENTIONS_WORKER = re.compile(r"queue:(work|listen|prune-failed)|\bhorizon\b")
 
-# In the name of a file among Supervisor's or systemd's, these say what the worker is for.
-_ALSO_SUBJECTS = {"doc", "docs", "documentation", "workflows", "fixtures", "snapshots", "seeders", "stubs"}
-_MANAGERS_FOLDERS = {"supervisor", "supervisord", "systemd", "conf"}
+# In the name of a Supervisor or systemd file, these words say what the worker does, as in docs-worker.conf.
+_WORKER_TOPICS = {"doc", "docs", "documentation", "workflows", "fixtures", "snapshots", "seeders", "stubs"}
+_MANAGER_FOLDERS = {"supervisor", "supervisord", "systemd", "conf"}
 _NOT_PRODUCTION = {
-    *_ALSO_SUBJECTS,
+    *_WORKER_TOPICS,
     *("dev", "develop", "development", "devcontainer", "local", "sail", "ddev", "lando", "gitpod"),
     *("test", "tests", "testing", "e2e", "ci", "circleci", "example", "examples", "sample", "samples"),
 }
@@ -42,14 +42,14 @@ _CRON_LINE = re.compile(r"^[ \t]*([\d*/,-]+[ \t]+){5}\S", re.MULTILINE)
 def worker_files(
     files: AppFiles, app_paths: Iterable[Path], worker_paths: Sequence[Path]
 ) -> Iterator[tuple[Format, WorkerFile]]:
-    """A file that the user names, or that lies directly in a folder so named, may be called anything."""
+    """A file that the user gives, or that is directly in a folder that they give, may have any name."""
     chosen = dict.fromkeys(_in_production(app_paths, files.folder), False)
     for given in worker_paths:
         if given.is_dir():
             chosen = dict.fromkeys(_in_production(files.walk(given), given, is_given=True), False) | chosen
         else:
             chosen[given] = True
-    # Such as Supervisor's conf.d, linked to a file in the app.
+    # Two paths can lead to one file, as when Supervisor's conf.d links to a file in the app.
     seen: set[str] = set()
     for path, is_named in chosen.items():
         target = os.path.realpath(path)
@@ -61,7 +61,7 @@ def worker_files(
 
 
 def checked_paths(worker_paths: Iterable[Path]) -> list[Path]:
-    """Made absolute from the current folder, as a shell user expects."""
+    """The paths made absolute from the current folder, as a shell user expects."""
     try:
         return [Path(path).resolve(strict=True) for path in worker_paths]
     except (OSError, RuntimeError) as error:
@@ -74,19 +74,19 @@ def _in_production(paths: Iterable[Path], root: Path, *, is_given: bool = False)
         if "." not in path.name or _format_by_name(path):
             relative = str(path).removeprefix(str(root)).lower().replace("usr/local/", "")
             is_chosen = is_given and path.parent == root
-            may_be_live = is_chosen or _NOT_PRODUCTION.isdisjoint(_telling_words(relative))
+            may_be_live = is_chosen or _NOT_PRODUCTION.isdisjoint(_path_words(relative))
             if may_be_live and "compose.override." not in relative:
                 yield path
 
 
-def _telling_words(relative: str) -> set[str]:
+def _path_words(relative: str) -> set[str]:
     folder, _, name = relative.rpartition("/")
     of_folder, of_name = (set(re.split(r"[^a-z0-9]+", part)) for part in (folder, name))
-    return of_folder | (of_name - _ALSO_SUBJECTS if of_folder & _MANAGERS_FOLDERS else of_name)
+    return of_folder | (of_name - _WORKER_TOPICS if of_folder & _MANAGER_FOLDERS else of_name)
 
 
 def _is_worth_opening(path: Path) -> bool:
-    """With no telling name, a server's binary, a socket or a dead link is nothing to report."""
+    """Skips binaries, sockets and broken links without a report, unless the name shows a known format."""
     try:
         return bool(_format_by_name(path)) or 0 < path.stat().st_size <= MAX_WORKER_FILE_CHARACTERS
     except OSError:

@@ -38,7 +38,7 @@ class ShellCommand:
 
     words: tuple[str, ...] = field(repr=False)
     place: Place
-    # It stands in an `if`, a `case` or a function, so running the script may not run it.
+    # It is inside an `if`, a `case` or a function, so running the script may not run it.
     conditional: bool
     variables: Mapping[str, str] = field(repr=False)
 
@@ -46,7 +46,7 @@ class ShellCommand:
 def commands_in(
     text: str, start: Place, variables: Mapping[str, str], nesting: int = 0
 ) -> Iterator[ShellCommand]:
-    """Those inside `sh -c "..."` are included."""
+    """The commands in the text, including those inside `sh -c "..."`."""
     known, depth = dict(variables), 0
     for line, place in _logical_lines(text, start):
         for words in _simple_commands(expand(line, known), place):
@@ -76,7 +76,7 @@ def assignments(words: list[str]) -> dict[str, str]:
 
 
 def _logical_lines(text: str, start: Place) -> Iterator[tuple[str, Place]]:
-    """Without comments, redirections and here-documents."""
+    """The lines with continuations joined, and without comments, redirections or here-documents."""
     position, number = 0, start.line
     while position < len(text) and (found := _LOGICAL_LINE.match(text, position)):
         end = found.end()
@@ -101,7 +101,7 @@ def _simple_commands(line: str, place: Place) -> list[list[str]]:
 
 
 def _assign(words: list[str], known: dict[str, str], *, conditional: bool) -> bool:
-    """Notes the variables that a command sets, if that is all that it does."""
+    """If a command only sets variables, adds them to `known` and returns True."""
     declared = bool(words) and words[0] in _DECLARATIONS
     found = [_ASSIGNMENT.fullmatch(word) for word in words]
     if not declared and not all(found):

@@ -1,4 +1,4 @@
-"""Tells this app's programs from those of the other sites on its server."""
+"""Separates this app's programs from those of other sites on the same server."""
 
 import os
 import re
@@ -11,36 +11,36 @@ from laravel_queue_exporter.model.app_config import AppConfig
 from laravel_queue_exporter.model.app_workers import Deployment
 from laravel_queue_exporter.model.facts import Unknown, value_of
 
-# Under any other manager, a path is one inside a container.
+# Under any other manager, paths are inside a container.
 _ON_A_SERVER = frozenset({"supervisor", "systemd", "scheduler", "script"})
 _RELEASE = re.compile(r"/(releases/[^/]+|current)(?=/|$)")
-_TELL_NOTHING = frozenset({"", "app", "backend", "html", "laravel", "src", "srv", "var", "www"})
+_GENERIC_NAMES = frozenset({"", "app", "backend", "html", "laravel", "src", "srv", "var", "www"})
 
 
 def own_starts(starts: Sequence[Start], config: AppConfig) -> tuple[list[Start], list[Unknown]]:
-    """Those that run this app, and why others could not be taken for its own."""
-    rivals: dict[Deployment | None, dict[str, list[Start]]] = defaultdict(lambda: defaultdict(list))
+    """The starts that run this app, and the reason wherever it is unclear which site is this app."""
+    by_deployment: dict[Deployment | None, dict[str, list[Start]]] = defaultdict(lambda: defaultdict(list))
     present: set[str] = set()
     for start in starts:
         deployment, folder = start.program.launch.deployment, start.call.folder
         if folder and deployment.manager in _ON_A_SERVER:
             site = _site_of(folder)
             # Each of the app's own deployments may put it somewhere else.
-            rivals[None if start.is_outside_the_app else deployment][site].append(start)
+            by_deployment[None if start.is_outside_the_app else deployment][site].append(start)
             if os.path.exists(f"{folder}/artisan"):  # noqa: PTH110 - Path.exists raises when access is denied
                 present.add(site)
     dropped: list[Start] = []
-    doubts: list[Unknown] = []
-    for own_deployment, by_site in rivals.items():
+    unknowns: list[Unknown] = []
+    for own_deployment, by_site in by_deployment.items():
         if own_deployment and len(by_site) == 1:
             continue
         own = _own_site(by_site, present, config)
         others = [start for site, found in by_site.items() if site != own for start in found]
         dropped += others
         if own is None:
-            doubts.append(Unknown(_why_none(by_site, present), tuple(start.call.place for start in others)))
+            unknowns.append(Unknown(_why_none(by_site, present), tuple(start.call.place for start in others)))
     dropped_ids = set(map(id, dropped))
-    return [start for start in starts if id(start) not in dropped_ids], doubts
+    return [start for start in starts if id(start) not in dropped_ids], unknowns
 
 
 def _own_site(sites: Collection[str], present: Collection[str], config: AppConfig) -> str | None:
@@ -50,7 +50,7 @@ def _own_site(sites: Collection[str], present: Collection[str], config: AppConfi
     absent = [site for site in sites if site not in present]
     if len(sites) == 1:
         return next(iter(absent), None)
-    names = {_letters(_name_of(here)), _letters(value_of(config.name) or "")} - _TELL_NOTHING
+    names = {_letters(_name_of(here)), _letters(value_of(config.name) or "")} - _GENERIC_NAMES
     whole = [site for site in absent if _letters(_name_of(site)) in names]
     # Forge names a site's folder after its domain.
     by_domain = [site for site in absent if _letters(_name_of(site).partition(".")[0]) in names]
@@ -66,12 +66,12 @@ def _why_none(sites: Collection[str], present: Collection[str]) -> str:
 
 
 def _site_of(folder: str) -> str:
-    """The same for every release of one app."""
+    """The folder without its release part, so that it is the same for every release of one app."""
     return _RELEASE.sub("", os.path.realpath(folder))
 
 
 def _name_of(site: str) -> str:
-    return next((part for part in reversed(Path(site).parts) if part not in _TELL_NOTHING), "")
+    return next((part for part in reversed(Path(site).parts) if part not in _GENERIC_NAMES), "")
 
 
 def _letters(name: str) -> str:

@@ -1,11 +1,11 @@
-"""Puts variables into text. One whose value is not known leaves a mark, which makes its flag unknown."""
+"""Expands variables in text. An unknown variable leaves a mark, and a flag with a mark is unknown."""
 
 import re
 from collections.abc import Mapping
 
 from laravel_queue_exporter.model.facts import Fact, Known, Place, Unknown
 
-# Two characters of Unicode's private area, which shlex and YAML take for letters.
+# Two characters of Unicode's private use area, which shlex and YAML treat as letters.
 _OPEN, _CLOSE = "\ue000", "\ue001"
 _MARK = re.compile(f"{_OPEN}(\\w*){_CLOSE}")
 # Variables that are built from each other can double at every step.
@@ -35,7 +35,7 @@ _UNIT_SECONDS = {
 
 
 def mark(name: str = "") -> str:
-    """Stands for the unknown value of a variable, or with no name, of anything else."""
+    """A placeholder for the unknown value of a variable or, with no name, for any other unknown text."""
     return _OPEN + re.sub(r"\W", "", name) + _CLOSE
 
 
@@ -45,7 +45,7 @@ def value_or_mark(name: str, variables: Mapping[str, str]) -> str:
 
 
 def expand(text: str, variables: Mapping[str, str]) -> str:
-    """The default in `${NAME:-60}` is no answer: NAME may be set where no file shows it."""
+    """The default in `${NAME:-60}` is not trusted, because NAME may be set outside the files."""
 
     def replace(found: re.Match[str]) -> str:
         name, operator = found["braced"] or found["bare"] or "", found["operator"] or ""
@@ -71,7 +71,7 @@ def starts_marked(text: str) -> bool:
 
 
 def shown(text: str) -> str:
-    """For a name that people read."""
+    """The text for display, with `*` for each mark."""
     return _MARK.sub("*", text)
 
 
@@ -90,7 +90,7 @@ def whole_number(what: str, text: str, place: Place) -> Fact[int]:
 
 
 def time_span(what: str, text: str, place: Place) -> Fact[float]:
-    """Seconds, from the spellings of systemd and Compose: `90`, `1m30s`, `1min 30s`."""
+    """Seconds, from the formats of systemd and Compose: `90`, `1m30s`, `1min 30s`."""
     if is_marked(text):
         return unknown(what, text, place)
     parts = [(float(number), unit or "s") for number, unit in _TIME_PART.findall(text)]

@@ -21,23 +21,23 @@ _WHY = "it may be set by a variable, and there is no .env or config cache; --env
 
 
 class GuessFilter:
-    """Takes a value for a guess if the PHP that it is written in reads a variable."""
+    """Makes a value unknown if it is a guess, which it is if the PHP that sets it reads a variable."""
 
     def __init__(self, facts: AppFacts) -> None:
         files = AppFiles(facts.config.folder)
-        self._possible = facts.config.env_file is None and facts.config.config_cache is None
+        self._variables_unknown = facts.config.env_file is None and facts.config.config_cache is None
         self._lines = cache(lambda file: (files.read_text(file) or "").split("\n"))
 
     def written(self, fact: Fact[T]) -> Fact[T]:
-        """For a value whose default, where no file gives it, is a constant."""
+        """Filters a value whose default is a constant, so it is not a guess when no file sets it."""
         return self.configured(fact) if fact.places else fact
 
     def configured(self, fact: Fact[T], *, whole_file: bool = False) -> Fact[T]:
-        """For a value that the framework's own config reads from a variable.
+        """Filters a value that the framework's own config reads from a variable.
 
-        An address is put together from several lines, so it is judged by its `whole_file`.
+        An address is built from several lines, so its `whole_file` is searched for variables.
         """
-        if isinstance(fact, Unknown) or not self._possible:
+        if isinstance(fact, Unknown) or not self._variables_unknown:
             return fact
         is_guess = not fact.places or any(
             self._reads_a_variable(place, whole_file=whole_file) for place in fact.places
@@ -45,7 +45,7 @@ class GuessFilter:
         return Unknown(_WHY, fact.places) if is_guess else fact
 
     def removed_from(self, facts: AppFacts) -> AppFacts:
-        """The facts with no guess at which connections are in use, or at what their workers do."""
+        """The facts without guesses about which connections are in use, or about what their workers do."""
         config = facts.config
         # Which of Horizon's supervisors run depends on the environment's name.
         environment = self.configured(config.horizon.environment) if config.horizon else None

@@ -114,7 +114,7 @@ def _unknowns(facts: AppFacts, usage: AppUsage) -> Iterator[tuple[str, str]]:
 
 
 def _files(path: Path, facts: AppFacts, worker_paths: Sequence[Path]) -> tuple[Path, ...]:
-    """Those inside the app are named through its own path, which a deploy may point at another release."""
+    """The files to watch. Those in the app go through `path`, which a deploy may point at a new release."""
     release = facts.config.folder
     places = (place for worker in facts.workers for place in (worker.place, worker.launch.place))
     worker_files = [release / place.file for place in places]

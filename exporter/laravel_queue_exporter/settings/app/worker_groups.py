@@ -1,4 +1,4 @@
-"""What an app's worker files say of each connection's workers, as far as they agree."""
+"""Builds each connection's worker groups from an app's files. A value that they disagree on is unknown."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,7 +14,7 @@ from laravel_queue_exporter.model.workers import WorkerGroup
 
 
 def live_workers(facts: AppFacts, given: Iterable[Path]) -> tuple[Worker, ...]:
-    """Files that the user points at are the live ones. Without any, each deployment may be."""
+    """The workers that may be running: those in the files that the user gave, or all if none were given."""
     roots = [os.path.realpath(path) for path in given]
 
     def is_given(worker: Worker) -> bool:
@@ -27,7 +27,7 @@ def live_workers(facts: AppFacts, given: Iterable[Path]) -> tuple[Worker, ...]:
 
 
 class WorkerGroups:
-    """The groups of one connection's store."""
+    """The worker groups that take jobs from one connection's store."""
 
     def __init__(self, facts: AppFacts, consumers: Sequence[Consumer], connection: QueueConnection) -> None:
         self._facts = facts
@@ -40,7 +40,7 @@ class WorkerGroups:
         for worker in self._workers:
             for served in self._priority_lists(worker) if value_of(worker.connection) else ():
                 if wanted.intersection(served):
-                    yield worker, self._agreed(self._group(worker, served))
+                    yield worker, self._without_conflicts(self._group(worker, served))
 
     def _priority_lists(self, worker: Worker) -> list[tuple[str, ...]]:
         """A Horizon supervisor that balances gives each queue workers of its own."""
@@ -65,20 +65,20 @@ class WorkerGroups:
             period=worker.launch.period,
         )
 
-    def _agreed(self, group: WorkerGroup) -> WorkerGroup:
+    def _without_conflicts(self, group: WorkerGroup) -> WorkerGroup:
         for queue in group.queues:
-            rivals = self._possible_crews(queue)
-            if _differ({(one.timeout, one.enforces_timeout) for one in crew} for crew in rivals):
-                enforced = any(all(one.enforces_timeout for one in crew) for crew in rivals)
+            candidates = self._possible_worker_sets(queue)
+            if _differ({(one.timeout, one.enforces_timeout) for one in workers} for workers in candidates):
+                enforced = any(all(one.enforces_timeout for one in workers) for workers in candidates)
                 group = replace(group, timeout=None, enforces_timeout=group.enforces_timeout or enforced)
-            if _differ({one.tries for one in crew} for crew in rivals):
+            if _differ({one.tries for one in workers} for workers in candidates):
                 group = replace(group, tries=None)
         return group
 
-    def _possible_crews(self, queue: str) -> list[list[WorkerGroup]]:
-        """Each set of workers that may be the one serving a queue."""
+    def _possible_worker_sets(self, queue: str) -> list[list[WorkerGroup]]:
+        """The sets of workers that could be serving a queue. Which set really runs is not known."""
         everywhere: list[WorkerGroup] = []
-        perhaps: list[WorkerGroup] = []
+        uncertain: list[WorkerGroup] = []
         deployments: dict[Deployment, list[WorkerGroup]] = {}
         for worker in self._workers:
             queues, deployment = value_of(worker.queues), worker.launch.deployment
@@ -86,13 +86,13 @@ class WorkerGroups:
                 continue
             group = self._group(worker, (queue,))
             if queues is None or isinstance(worker.connection, Unknown):
-                perhaps.append(group)
+                uncertain.append(group)
             elif deployment.started_by_the_app:
                 everywhere.append(group)
             else:
                 deployments.setdefault(deployment, []).append(group)
-        crews = [[*crew, *everywhere] for crew in deployments.values()] or [everywhere]
-        return [*crews, *([*crew, *perhaps] for crew in crews)]
+        worker_sets = [[*workers, *everywhere] for workers in deployments.values()] or [everywhere]
+        return [*worker_sets, *([*workers, *uncertain] for workers in worker_sets)]
 
 
 def _differ(sets: Iterable[Iterable[object]]) -> bool:

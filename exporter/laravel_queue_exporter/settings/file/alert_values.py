@@ -1,4 +1,4 @@
-"""Single values of the `alerts` section. As everywhere, an error never quotes the text."""
+"""Parses single values of the `alerts` section. An error never quotes the text, which may be a secret."""
 
 import logging
 import re
@@ -94,7 +94,7 @@ def parse_apprise_url(text: str) -> str:
         raise SettingsError("needs the notify extra; in the project's folder run: pip install '.[notify]'")
     import apprise
 
-    # Its messages can quote a part of the URL.
+    # Apprise's log messages can quote a part of the URL.
     logging.getLogger("apprise").setLevel(logging.CRITICAL + 1)
     if apprise.Apprise.instantiate(text.strip()) is None:
         raise SettingsError("is not a URL that apprise accepts, such as slack://... or mailtos://...")

@@ -165,5 +165,5 @@ def _selector(match: Mapping[str, str]) -> str:
 
 
 def _masked(url: str) -> str:
-    """Even the host can be a secret: apprise puts tokens there, and some services give each hook its own."""
+    """Hides the host too: apprise puts tokens there, and some services give each webhook its own host."""
     return f"{url.partition('://')[0]}://***"

@@ -18,12 +18,12 @@ def substitute(text: str, environment: Mapping[str, str]) -> str:
 
 
 def substitute_in_url(text: str, environment: Mapping[str, str]) -> str:
-    """A variable in the login or in an option's value is percent-encoded. Elsewhere it is URL syntax."""
-    # The slashes in a file's path are no part of the URL.
-    outline = _REFERENCE.sub(lambda match: "x" * len(match[0]), text)
+    """A variable in the login or in an option's value is percent-encoded. Elsewhere it is left as it is."""
+    # The slashes in a file's path are not part of the URL.
+    masked = _REFERENCE.sub(lambda match: "x" * len(match[0]), text)
 
     def encode(value: str, position: int) -> str:
-        before, after = outline[:position], outline[position:]
+        before, after = masked[:position], masked[position:]
         in_login = re.search(r"://[^/?]*$", before) and re.match(r"[^/?]*@", after)
         in_option = re.search(r"[?&][^&=]+=[^&]*$", before)
         # Unless a password follows, the colon stays, so that one variable can hold `user:password`.

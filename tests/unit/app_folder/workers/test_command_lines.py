@@ -51,7 +51,7 @@ def test_every_flag_is_read_with_its_own_line(workers):
         'echo "$(date "+%F") it\'s up"\nphp artisan queue:work --timeout=30',
     ],
 )
-def test_wrappers_and_shell_syntax_are_looked_through(workers, script):
+def test_wrappers_and_shell_syntax_are_skipped(workers, script):
     (worker,) = workers(script)
     assert (worker.timeout.value, worker.connection.value) == (30, "database")
 
@@ -71,7 +71,7 @@ def test_wrappers_and_shell_syntax_are_looked_through(workers, script):
         "php artisan horizon",
     ],
 )
-def test_decoys_are_not_workers(workers, script):
+def test_text_that_only_mentions_a_worker_is_not_one(workers, script):
     assert workers(script) == ()
 
 
@@ -84,7 +84,7 @@ def test_decoys_are_not_workers(workers, script):
         "LIMIT=5\nif [ -f big ]; then LIMIT=500; fi\nphp artisan queue:work redis --tries=2 --timeout=$LIMIT",
     ],
 )
-def test_a_variable_that_is_not_known_spoils_only_what_it_may_set(workers, script):
+def test_an_unknown_variable_makes_unknown_only_what_it_may_set(workers, script):
     (worker,) = workers(script)
     assert worker.timeout.why == "--timeout depends on the variable LIMIT"
     assert (worker.connection.value, worker.tries.value) == ("redis", 2)

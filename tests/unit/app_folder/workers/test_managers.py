@@ -165,6 +165,18 @@ def test_a_compose_overlay_replaces_its_base(read):
     assert facts.workers[0].launch.deployment == Deployment("compose", "docker-compose.prod.yml")
 
 
+def test_yaml_that_the_config_file_refuses_is_read_in_a_compose_file(read):
+    compose = f"""services:
+  worker:
+    environment: {{EMPTY}}
+    ports: !reset []
+    command: {WORK} --timeout=1
+    command: {WORK} --timeout=2
+"""
+    facts = read({"compose.yml": compose})
+    assert ([worker.timeout.value for worker in facts.workers], facts.unread) == ([2], ())
+
+
 def test_kubernetes(read):
     facts = read({"k8s/worker.yaml": KUBERNETES})
     assert summary(facts) == [("worker", 80, 120)]
@@ -195,7 +207,7 @@ def test_a_command_in_helm_values(read):
     assert summary(read({"helm/values.yaml": values})) == [("queue", 300, "?")]
 
 
-def test_a_service_lends_its_stop_wait_to_the_script_and_the_image_that_it_runs(read):
+def test_a_service_gives_its_stop_wait_to_the_script_and_the_image_that_it_runs(read):
     facts = read(
         {
             "docker/queue.sh": f'exec {WORK} "$@"\n',
