@@ -12,23 +12,26 @@ queue. The first of these that applies decides:
 7. The connection is the first on the store.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple, Protocol, TypeVar
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
-from laravel_queue_exporter.laravel.app_usage import AppUsage, StoredQueue, StoreId, store_of
-from laravel_queue_exporter.model.app_config import QueueConnection
-from laravel_queue_exporter.model.app_facts import AppFacts
 from laravel_queue_exporter.model.facts import Fact, Known, Place, Unknown, value_of
 from laravel_queue_exporter.model.names import DEFAULT_QUEUE
 from laravel_queue_exporter.model.settings import Connection
 from laravel_queue_exporter.model.workers import WorkerGroup
+
+if TYPE_CHECKING:  # A run with no app folder need not load the facts.
+    from laravel_queue_exporter.laravel.app_usage import AppUsage
+    from laravel_queue_exporter.model.app_config import QueueConnection
+    from laravel_queue_exporter.model.app_facts import AppFacts
 
 
 class Candidate(NamedTuple):
     """A connection that may own a queue, and the places in the app's files that suggest it."""
 
     connection: str
-    queue: StoredQueue
+    store: Hashable
+    queue: str
     places: tuple[Place, ...] = ()
 
 
@@ -36,7 +39,7 @@ class QueueLists(NamedTuple):
     """The queues that the user, or the app's files, name for one connection."""
 
     connection: str
-    store: StoreId
+    store: Hashable
     queues: tuple[str, ...]
     workers: tuple[WorkerGroup, ...]
 
@@ -57,18 +60,18 @@ def owners_in_settings(given: Sequence[QueueLists], from_app: Sequence[QueueList
         *((each, _served(each.workers)) for each in from_app),
     )
     return _first_for_each_queue(
-        Candidate(each.connection, StoredQueue(each.store, name)) for each, names in ranked for name in names
+        Candidate(each.connection, each.store, name) for each, names in ranked for name in names
     )
 
 
 def owners_in_app(
-    facts: AppFacts, usage: AppUsage, without_guess: Callable[[Fact[str]], Fact[str]]
+    facts: "AppFacts", usage: "AppUsage", without_guess: Callable[[Fact[str]], Fact[str]]
 ) -> list[Candidate]:
     """Rules 3 to 5. `without_guess` makes a queue's name unknown if it is only a guess."""
+    from laravel_queue_exporter.laravel.app_usage import store_of
+
     return _first_for_each_queue(
-        Candidate(
-            connection.name, StoredQueue(store_of(connection), name.value), name.places or connection.places
-        )
+        Candidate(connection.name, store_of(connection), name.value, name.places or connection.places)
         for connection, written in _queues_in_app(facts, usage)
         if isinstance(name := without_guess(written), Known) and name.value
     )
@@ -85,9 +88,9 @@ def configured_queues(connection: Connection) -> tuple[str, ...]:
 
 
 def _first_for_each_queue(candidates: Iterable[Candidate]) -> list[Candidate]:
-    owners: dict[StoredQueue, Candidate] = {}
+    owners: dict[tuple[Hashable, str], Candidate] = {}
     for candidate in candidates:
-        owners.setdefault(candidate.queue, candidate)
+        owners.setdefault((candidate.store, candidate.queue), candidate)
     return list(owners.values())
 
 
@@ -95,7 +98,7 @@ def _served(workers: Iterable[WorkerGroup]) -> tuple[str, ...]:
     return tuple(queue for group in workers for queue in group.queues)
 
 
-def _queues_in_app(facts: AppFacts, usage: AppUsage) -> Iterator[tuple[QueueConnection, Fact[str]]]:
+def _queues_in_app(facts: "AppFacts", usage: "AppUsage") -> Iterator[tuple["QueueConnection", Fact[str]]]:
     """Workers come first, because a worker's connection sets the lease wherever the job was sent."""
     # If two connections consume one queue, the shorter lease is the one that is breached.
     by_lease = sorted(usage.consumers, key=lambda one: value_of(one.connection.retry_after.seconds) or 0)

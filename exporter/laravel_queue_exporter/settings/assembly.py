@@ -94,7 +94,7 @@ def _connections(draft: ApplicationDraft) -> tuple[Connection, ...]:
 
     owners = owners_in_settings(given=lists(given=True), from_app=lists(given=False))
     return tuple(
-        each.build(name, address, tuple(owner.queue.name for owner in owners if owner.connection == name))
+        each.build(name, address, tuple(owner.queue for owner in owners if owner.connection == name))
         for name, each, address in usable
     )
 

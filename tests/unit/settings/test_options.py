@@ -205,10 +205,10 @@ def test_check_config_takes_one_file():
     )
 
 
-def test_flags_alone_do_not_load_yaml():
+def test_flags_alone_load_neither_yaml_nor_the_app_facts():
     script = (
         "import sys; from laravel_queue_exporter.cli.check_config import check_config;"
         "check_config(['--redis-url', 'redis://cache'], standalone_mode=False);"
-        "print(sorted({'yaml'} & set(sys.modules)))"
+        "print(sorted({'yaml', 'laravel_queue_exporter.model.app_facts'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()[-1] == "[]"

@@ -55,7 +55,7 @@ def _connections_in_use(facts: AppFacts, usage: AppUsage, guesses: GuessFilter) 
     for connection in usage.connections:
         draft = connection_draft(connection, guesses)
         owned = [owner for owner in owners if owner.connection == connection.name]
-        queues = tuple(owner.queue.name for owner in owned)
+        queues = tuple(owner.queue for owner in owned)
         if queues:
             origin = describe_places(place for owner in owned for place in owner.places)
             draft = replace(draft, queues=Setting(queues, origin, from_app=True))

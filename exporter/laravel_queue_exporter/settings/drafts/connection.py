@@ -1,9 +1,8 @@
 """The draft of a queue connection: its settings, how they become a Connection, and how they are shown."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field, replace
 
-from laravel_queue_exporter.laravel.app_usage import StoreId
 from laravel_queue_exporter.model.addresses import QueueAddress, SqsAddress
 from laravel_queue_exporter.model.drivers import Driver
 from laravel_queue_exporter.model.facts import Unknown
@@ -77,7 +76,7 @@ class ConnectionDraft:
         url = None if self.blocking_unknown() else known(self.store.url)
         return self.sqs.address(url.prefix) if isinstance(url, SqsAddress) else url
 
-    def store_id(self, address: QueueAddress) -> StoreId:
+    def store_id(self, address: QueueAddress) -> Hashable:
         """Equal for connections that keep their jobs in one place."""
         return address.store_identity(self.store.table_or(_DEFAULT_TABLE)), known(self.store.prefix)
 

@@ -1,8 +1,8 @@
 """Reads each entry of `applications`. If it has a `path`, its keys override what that folder says."""
 
+from collections.abc import Hashable
 from typing import get_args
 
-from laravel_queue_exporter.laravel.app_usage import StoredQueue
 from laravel_queue_exporter.model.drivers import Driver
 from laravel_queue_exporter.model.errors import SettingsError
 from laravel_queue_exporter.model.settings import Application, Origin, StoreKind
@@ -23,7 +23,7 @@ class ApplicationReader:
     def __init__(self, document: Document) -> None:
         self.origins: list[Origin] = []
         self._document = document
-        self._listed_queues: dict[StoredQueue, Node] = {}
+        self._listed_queues: dict[tuple[Hashable, str], Node] = {}
 
     def application(self, name: str, node: Node) -> Application:
         section = self._document.section(node, _hint)
@@ -69,7 +69,7 @@ class ApplicationReader:
             return
         store = connection.store_id(address)
         for name, item in zip(connection.queues.value, queues.items, strict=True):
-            first = self._listed_queues.setdefault(StoredQueue(store, name), item)
+            first = self._listed_queues.setdefault((store, name), item)
             if first is not item:
                 where = f"{first.path} (line {first.line})"
                 self._document.refuse(item, f"this queue is already listed for the same store, at {where}")

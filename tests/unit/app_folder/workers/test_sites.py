@@ -64,7 +64,7 @@ def test_files_that_only_run_another_app_say_so(read_with, tmp_path):
 def test_folders_that_are_not_on_this_machine(read_with, folders, taken):
     facts = read_with(programs(**folders))
     assert queues(facts) == taken
-    assert [len(doubt.places) for doubt in facts.workers_set_aside] == ([] if taken else [2])
+    assert [len(unknown.places) for unknown in facts.workers_set_aside] == ([] if taken else [2])
 
 
 def test_each_of_the_apps_own_deployments_may_have_its_folder(read):
