@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TypeVar, get_args
@@ -53,8 +53,10 @@ def resolve(
         Origin("listen", describe_listen(listen), listen_origin),
         Origin("interval", f"{interval:g}s", interval_origin),
         Origin("state_dir", str(state_dir or "none"), state_origin),
-        Origin("limits.queues", str(base.limits.queues), in_file("limits.queues")),
-        Origin("limits.job_classes", str(base.limits.job_classes), in_file("limits.job_classes")),
+        *(
+            Origin(f"limits.{name}", str(limit), in_file(f"limits.{name}"))
+            for name, limit in asdict(base.limits).items()
+        ),
     )
     return replace(
         base, listen=listen, interval=interval, state_dir=state_dir, origins=origins + base.origins
@@ -68,12 +70,12 @@ def _with_web_file(
         return base
     from laravel_queue_exporter.settings.file.web_reader import read_web_file
 
-    if web_section:  # Whichever lost might be the one with the passwords.
-        flags.mistakes.append(f"{flags.origin('web_config')}: cannot be combined with web in {web_section}")
+    if web_section:  # Ignoring either one could drop the passwords.
+        flags.refuse(f"{flags.origin('web_config')}: cannot be combined with web in {web_section}")
     try:
         web, origins = read_web_file(Path(file), environment)
     except SettingsError as error:
-        flags.mistakes.append(str(error))
+        flags.refuse(str(error))
         return base
     return replace(base, web=web, origins=(*origins, *base.origins))
 
@@ -109,7 +111,7 @@ def _read_source(
         try:
             return read_config_file(Path(file), environment, vocabulary, parts)
         except SettingsError as error:
-            flags.mistakes.append(str(error))
+            flags.refuse(str(error))
     return Settings(applications=()), {}
 
 
@@ -119,11 +121,11 @@ def _uses_file(given: Mapping[str, Given]) -> bool:
     if config is None:
         return False
     others = {name: option for name, option in given.items() if name not in {"config", *DAEMON_OPTIONS}}
-    typed = {name: option for name, option in others.items() if option.on_command_line}
-    if not config.on_command_line and any(name in typed for name in _SOURCE_OPTIONS):
+    on_command_line = {name: option for name, option in others.items() if option.on_command_line}
+    if not config.on_command_line and any(name in on_command_line for name in _SOURCE_OPTIONS):
         return False
-    if rivals := typed if config.on_command_line else others:
-        names = ", ".join(option.origin for option in rivals.values())
+    if conflicts := on_command_line if config.on_command_line else others:
+        names = ", ".join(option.origin for option in conflicts.values())
         raise SettingsError(f"{config.origin}: cannot be combined with {names}; put that in the file")
     return True
 
@@ -132,10 +134,10 @@ def _default_state_dir(listen: Listen, environment: Mapping[str, str]) -> tuple[
     # systemd joins several StateDirectory= folders with colons.
     if folder := environment.get("STATE_DIRECTORY", "").partition(":")[0]:
         return Path(folder), "STATE_DIRECTORY"
-    home = environment.get("HOME") or os.path.expanduser("~")  # noqa: PTH111 - Path's raises with no home
+    home = environment.get("HOME") or os.path.expanduser("~")  # noqa: PTH111 - Path.home() can raise
     candidates = (Path(environment.get("XDG_STATE_HOME", "")), Path(home, ".local", "state"))
     root = next((path for path in candidates if path.is_absolute()), None)
-    # Port 0 is another address on each run: unrelated daemons would share one folder.
+    # Port 0 means a different port on each run, so unrelated daemons would share one folder.
     if root is None or listen.port == 0:
         return None, DEFAULT
     return root / "laravel-queue-exporter" / f"{listen.host}-{listen.port}".replace(":", "_"), DEFAULT
