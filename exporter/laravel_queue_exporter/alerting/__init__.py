@@ -1,1 +1,1 @@
-"""Each alert declared once, and judged on the samples that Prometheus sees."""
+"""Declares each alert once, and evaluates it on the same samples that Prometheus scrapes."""

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from laravel_queue_exporter.alerting.evidence import Evidence, Labels
 from laravel_queue_exporter.metrics.metric import Metric, Samples, Series
+from laravel_queue_exporter.model.quantities import duration
 from laravel_queue_exporter.model.snapshot import Severity, SourceKind
 
 Unit = Literal["count", "seconds", "ratio"]
@@ -20,7 +21,7 @@ _COMPARE = {">": operator.gt, "<=": operator.le}
 
 
 class Detail(NamedTuple):
-    """More evidence, and a fix with numbers in place of the general one."""
+    """Evidence to add to an alert's summary, and a specific fix to use in place of the general one."""
 
     evidence: str = ""
     fix: str | None = None
@@ -35,7 +36,7 @@ class Alert:
     metric: Metric
     where: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # The label values that count.
     identity: tuple[str, ...]  # The labels that tell one incident from another.
-    combine: Literal["sum", "max", "min"] = "max"  # Over the metric's other labels.
+    combine: Literal["sum", "max", "min"] = "max"  # How series that share an identity are merged.
     comparison: Literal[">", "<="] = ">"
     threshold: float = 0
     hold: float = 0
@@ -46,15 +47,15 @@ class Alert:
     # A firing alert stays firing while no source of this kind, with the same `source_labels`, can be read.
     source: SourceKind | None = "queues"
     unit: Unit = "count"
-    # Texts name identity labels, and `value`, in braces.
+    # The summary can use `{value}` and any identity label, such as `{queue}`.
     summary: str
     fix: str
-    # What the daemon adds from its snapshot, given the identity labels.
+    # Finds details in the snapshot for one identity. Prometheus's alerts do not have them.
     describe: Callable[[Evidence, Labels], Detail] = lambda _evidence, _labels: Detail()
 
     @property
     def source_labels(self) -> tuple[str, ...]:
-        """The identity labels that its source's `source_up` has too."""
+        """The identity labels that this alert shares with its source's `source_up` series."""
         shared = (
             ("application", "connection", "server") if self.source == "queues" else ("application", "server")
         )
@@ -76,12 +77,14 @@ class Alert:
     def crosses(self, value: float, threshold: float) -> bool:
         return bool(_COMPARE[self.comparison](value, threshold))
 
-    def spell(self, value: float) -> str:
+    def format_value(self, value: float) -> str:
         if self.unit == "ratio":
             return f"{value:.0%}"
         if math.isinf(value):
-            return str(value).title()
-        return f"{value:.0f}s" if self.unit == "seconds" else f"{value:.0f}"
+            return f"{value:+}".title()
+        if self.unit == "seconds":
+            return f"{'-' if value < 0 else ''}{duration(abs(value))}"  # A timeout margin can be negative.
+        return f"{value:.0f}"
 
 
 def alert_title(name: str) -> str:

@@ -1,4 +1,4 @@
-"""Which alerts' conditions hold in one set of samples, under the user's overrides and before any hold."""
+"""Finds the alert conditions that hold in one set of samples. It applies overrides, but no hold times."""
 
 from collections import defaultdict
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from laravel_queue_exporter.model.alert_rules import AlertRules, Override, Silen
 
 
 class Tuning(NamedTuple):
-    """What applies to one alert for one set of labels."""
+    """An alert's settings for one set of labels, after overrides."""
 
     threshold: float
     hold: float
@@ -22,7 +22,7 @@ def matches(wanted: Labels, labels: Labels) -> bool:
 
 
 class Conditions:
-    """The catalogue as the user has changed it."""
+    """The catalogue with the user's overrides and silences applied."""
 
     def __init__(self, rules: AlertRules) -> None:
         self._silences = rules.silences
@@ -41,7 +41,7 @@ class Conditions:
         return Tuning(alert.threshold, alert.hold, enabled=True)
 
     def silence(self, alert: Alert, labels: Labels, now: float) -> Silence | None:
-        """Of the silences that mute it now, the one that ends last."""
+        """The silence that mutes the alert now. If several do, it is the one that ends last."""
         labels = {**labels, "alertname": alert.name, "severity": alert.severity}
         muting = (each for each in self._silences if now < each.until and matches(each.match, labels))
         return max(muting, key=lambda silence: silence.until, default=None)

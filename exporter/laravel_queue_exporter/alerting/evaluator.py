@@ -1,4 +1,4 @@
-"""Judges samples over time as Prometheus judges them with the generated rule file. No I/O and no clock."""
+"""Evaluates samples over time, as Prometheus does with the generated rule file. It has no I/O or clock."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -12,21 +12,21 @@ from laravel_queue_exporter.metrics.monitor import SOURCE_UP
 from laravel_queue_exporter.model.alert_rules import AlertRules, Silence
 from laravel_queue_exporter.model.snapshot import AlertState
 
-# Missing: no `source_up` series matches the alert at all.
+# "missing" means that no `source_up` series matches the alert.
 SourceState = Literal["up", "down", "missing"]
 Key = tuple[Alert, tuple[str, ...]]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ActiveAlert:
-    """One alert for one identity, from when its condition first holds."""
+    """One alert for one identity. It exists from the moment that its condition first holds."""
 
     alert: Alert
-    labels: dict[str, str]  # Those of its identity.
+    labels: dict[str, str]  # The identity labels.
     state: AlertState
     since: float
     value: float | None = None  # None while it is kept without its condition holding.
-    fired: bool = False  # It has been firing, though a silence may have come since.
+    fired: bool = False  # It has fired, even if it was silenced afterwards.
     silence: Silence | None = None
 
     @property
@@ -34,7 +34,7 @@ class ActiveAlert:
         return self.alert, tuple(self.labels[name] for name in self.alert.identity)
 
 
-# Asked about each alert whose condition has stopped holding.
+# Decides whether to keep an alert whose condition has stopped holding.
 Keep = Callable[[ActiveAlert, SourceState], bool]
 
 
@@ -62,8 +62,8 @@ class Evaluator:
             for alert in ALERTS
             for identity, value in self._conditions.holding(alert, samples).items()
         }
-        lapsed = [active for key, active in self._active.items() if key not in current]
-        for active in lapsed:
+        ended = [active for key, active in self._active.items() if key not in current]
+        for active in ended:
             if keep(active, _source_state(active, samples)):
                 silence = self._conditions.silence(active.alert, active.labels, now)
                 resumed: AlertState = "pending" if active.state == "silenced" else active.state

@@ -1,42 +1,44 @@
-"""Where an alert looks for what metric labels cannot hold."""
+"""Gives alerts the details that metric labels cannot hold."""
 
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import cached_property
 
 from laravel_queue_exporter.metrics.queues import QUEUE_LABELS, queue_labels
+from laravel_queue_exporter.model.drivers import CAPABILITIES
 from laravel_queue_exporter.model.snapshot import ConnectionView, QueueView, Snapshot
 
 Labels = Mapping[str, str]
 
-# How many names a notice lists.
+# The most names that one alert lists.
 MAX_NAMED = 3
 
 
 class Evidence:
-    """One snapshot. It is indexed once, since every queue may alert together."""
+    """A snapshot with indexes. They are built once, because every queue may alert at the same time."""
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
 
     def queues(self, labels: Labels) -> list[QueueView]:
-        """Several, if they are folded into `__other__`."""
+        """The queues with these labels. There are several if they are folded into `__other__`."""
         return self._queues.get(tuple(labels[name] for name in QUEUE_LABELS), [])
 
     def connection(self, labels: Labels) -> ConnectionView | None:
         wanted = (labels["application"], labels["connection"])
         return next((c for c in self.snapshot.connections if (c.application, c.connection) == wanted), None)
 
-    def is_sqs(self, labels: Labels) -> bool:
+    def hides_breaches(self, labels: Labels) -> bool:
+        """Whether the connection's store times its own leases, and does not show when they run out."""
         connection = self.connection(labels)
-        return connection is not None and connection.driver == "sqs"
+        return connection is not None and bool(CAPABILITIES[connection.driver].why_breaches_are_hidden)
 
     @cached_property
     def served(self) -> Mapping[str, list[str]]:
-        """The queues that are being worked, by application."""
+        """The names of the queues that workers are taking jobs from, by application."""
         served = defaultdict(list)
         for queue in self.snapshot.queues:
-            # Short jobs are seldom caught in the act, so the last minute counts too.
+            # A poll rarely sees a short job while it runs, so the last minute counts too.
             busy = queue.reserved > (queue.expired_leases or 0) or queue.flow.busy_workers
             stalled = queue.unattended and queue.stalled_seconds
             if (busy or queue.flow.completions_per_second) and not stalled:

@@ -1,45 +1,72 @@
-"""Alerts in words, as `status` lists them and receivers are told of them."""
+"""Puts alerts into words, for `status`, the status page and the receivers."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import get_args
 
-from laravel_queue_exporter.alerting.alert import Alert
+from laravel_queue_exporter.alerting.alert import Alert, Detail, alert_title
 from laravel_queue_exporter.alerting.conditions import Conditions
 from laravel_queue_exporter.alerting.evaluator import ActiveAlert, Evaluator
 from laravel_queue_exporter.alerting.evidence import Evidence
+from laravel_queue_exporter.alerting.faults import FaultLog
 from laravel_queue_exporter.alerting.rules.backlog import STALLED
 from laravel_queue_exporter.alerting.rules.breach_text import timeout_fix, timers_text
 from laravel_queue_exporter.alerting.rules.leases import JOB_ABANDONED, LEASE_BREACHED
 from laravel_queue_exporter.metrics.metric import Samples
-from laravel_queue_exporter.model.alert_rules import Silence
 from laravel_queue_exporter.model.settings import Settings
 from laravel_queue_exporter.model.shipped_files import shipped
-from laravel_queue_exporter.model.snapshot import Problem, QueueView, Severity, Snapshot
+from laravel_queue_exporter.model.snapshot import LeaseView, Problem, QueueView, Severity, Snapshot
+
+# A single run has no history, so it cannot see a stall or a breach. It reports these in their place.
+_POSSIBLE_STALL = replace(
+    STALLED,
+    name="LaravelQueuePossibleStall",
+    severity="warning",
+    unit="count",
+    summary="Possible stall: work is ready on {application}/{connection}/{queue} ({value}), "
+    "and no worker is running a job from it.",
+    fix=f"Run status again with --watch. {STALLED.fix}",
+    describe=lambda _evidence, _labels: Detail(),
+)
+_LEASE_EXPIRED = (
+    "The lease of {job_class} on {application}/{connection}/{queue} ran out {value} ago. "
+    "The next worker to poll takes the job."
+)
 
 
 def problem_of(
-    active: ActiveAlert, evidence: Evidence, base_url: str | None, last: Problem | None
-) -> Problem:
-    """An alert that is kept without its condition holding keeps the texts of `last`."""
-    alert = active.alert
+    active: ActiveAlert, evidence: Evidence, base_url: str | None, last: Problem | None, fault_log: FaultLog
+) -> tuple[Problem, str | None]:
+    """The alert in words, and an error text if writing them raised an exception.
+
+    After an exception the alert has the texts that were ready by then, because it must still page.
+    An alert that is kept without its condition holding keeps the texts of `last`.
+    """
+    alert, silence, fault = active.alert, active.silence, None
+    summary, fix = f"{alert_title(alert.name)}: {'/'.join(active.labels.values())}", alert.fix
     if active.value is None and last:
         summary, fix = last.summary, last.fix
     else:
-        detail = alert.describe(evidence, active.labels)
-        summary = alert.summary.format(value=alert.spell(active.value or 0), **active.labels)
-        summary, fix = f"{summary} {detail.evidence}".rstrip(), detail.fix or alert.fix
+        try:
+            summary = alert.summary.format(value=alert.format_value(active.value or 0), **active.labels)
+            detail = alert.describe(evidence, active.labels)
+            summary, fix = f"{summary} {detail.evidence}".rstrip(), detail.fix or fix
+        except Exception as error:  # noqa: BLE001 - a bug in one alert's texts must not stop any alert
+            fault = fault_log.record(alert.name, error)
     problem = Problem(
         name=alert.name,
         severity=alert.severity,
         labels=active.labels,
         summary=summary,
         fix=fix,
-        state=active.state,
+        state="silenced" if silence else active.state,
         since=active.since,
         runbook_url=_runbook_url(alert, base_url),
+        silenced_until=silence.until if silence else None,
+        silence_reason=silence.reason if silence else None,
     )
-    return _under(active.silence, problem)
+    return problem, fault
 
 
 def worst_first(problems: Iterable[Problem]) -> tuple[Problem, ...]:
@@ -50,35 +77,33 @@ def worst_first(problems: Iterable[Problem]) -> tuple[Problem, ...]:
 def problems_of_single_run(snapshot: Snapshot, samples: Samples, settings: Settings) -> tuple[Problem, ...]:
     """Every condition that holds. One with a hold time is pending, as nothing shows how long it has held."""
     now, evidence, conditions = snapshot.generated_at, Evidence(snapshot), Conditions(settings.alert_rules)
-    problems = [
-        replace(problem_of(active, evidence, settings.external_url, None), since=None)
-        for active in Evaluator(settings.alert_rules).evaluate(samples, now)
-    ]
+    base_url, fault_log = settings.external_url, FaultLog()
+
+    def write(active: ActiveAlert, rule: Alert) -> Problem:
+        problem, _ = problem_of(active, evidence, base_url, None, fault_log)
+        return replace(problem, since=None, runbook_url=_runbook_url(rule, base_url))
+
+    problems = [write(each, each.alert) for each in Evaluator(settings.alert_rules).evaluate(samples, now)]
     for queue in snapshot.queues:
-        for alert, sign in _signs_without_history(queue):
-            if conditions.tuning(alert, sign.labels).enabled:
-                linked = replace(sign, runbook_url=_runbook_url(alert, settings.external_url))
-                problems.append(_under(conditions.silence(alert, sign.labels, now), linked))
+        for rule, sign in _signs_without_history(queue, now):
+            if conditions.tuning(rule, sign.labels).enabled:
+                problems.append(
+                    write(replace(sign, silence=conditions.silence(rule, sign.labels, now)), rule)
+                )
     return worst_first(problems)
 
 
 def _runbook_url(alert: Alert, base_url: str | None) -> str:
-    """With no daemon to serve it, the file itself."""
+    """Links to the file itself when no daemon serves it."""
     if base_url is None:
         return (shipped("alerts/runbooks") / f"{alert.name}.md").as_uri()
     return f"{base_url}/runbooks/{alert.name}.md"
 
 
-def _under(silence: Silence | None, problem: Problem) -> Problem:
-    if silence is None:
-        return problem
-    return replace(problem, state="silenced", silenced_until=silence.until, silence_reason=silence.reason)
-
-
-def _signs_without_history(queue: QueueView) -> Iterator[tuple[Alert, Problem]]:
-    """What one look shows of a breach or a stall, with the alert that it stands in for."""
+def _signs_without_history(queue: QueueView, now: float) -> Iterator[tuple[Alert, ActiveAlert]]:
+    """Each sign of a breach or a stall, after the rule whose overrides, silences and runbook it uses."""
     labels = {"application": queue.application, "connection": queue.connection, "queue": queue.queue}
-    name = "/".join(labels.values())
+    sign = partial(ActiveAlert, state="firing", since=now)
     expired = [
         lease
         for lease in queue.leases
@@ -86,29 +111,22 @@ def _signs_without_history(queue: QueueView) -> Iterator[tuple[Alert, Problem]]:
     ]
     if expired and not queue.breaches:
         lease = min(expired, key=lambda lease: lease.timeout == "safe")
-        alert = JOB_ABANDONED if lease.timeout == "safe" else LEASE_BREACHED
-        yield (
-            alert,
-            Problem(
-                name="LaravelQueueLeaseExpired",
-                severity=alert.severity,
-                labels=labels | {"job_class": lease.job_class},
-                summary=f"The lease of {lease.job_class} on {name} ran out "
-                f"{-(lease.remaining_seconds or 0):.0f}s ago, and the next worker to poll takes the job. "
-                f"Job {lease.uuid or 'unknown'}, "
-                f"{timers_text(queue.retry_after_seconds, lease.timeout_seconds)}.",
-                fix=timeout_fix(lease, queue.retry_after_seconds) or alert.fix,
-            ),
+        rule = JOB_ABANDONED if lease.timeout == "safe" else LEASE_BREACHED
+        alert = replace(
+            rule,
+            name="LaravelQueueLeaseExpired",
+            unit="seconds",
+            summary=_LEASE_EXPIRED,
+            describe=lambda _evidence, _labels: _expired_lease(queue, lease),
         )
+        overdue = abs(lease.remaining_seconds or 0)
+        yield rule, sign(alert=alert, labels=labels | {"job_class": lease.job_class}, value=overdue)
     if queue.unattended:
-        yield (
-            STALLED,
-            Problem(
-                name="LaravelQueuePossibleStall",
-                severity="warning",
-                labels=labels,
-                summary=f"Possible stall: work is ready on {name} ({queue.ready}), "
-                f"and no worker is on a job from it.",
-                fix=f"Look again with --watch. {STALLED.fix}",
-            ),
-        )
+        yield STALLED, sign(alert=_POSSIBLE_STALL, labels=labels, value=queue.ready)
+
+
+def _expired_lease(queue: QueueView, lease: LeaseView) -> Detail:
+    return Detail(
+        f"Job {lease.uuid or 'unknown'}, {timers_text(queue.retry_after_seconds, lease.timeout_seconds)}.",
+        timeout_fix(lease, queue.retry_after_seconds),
+    )

@@ -1,4 +1,4 @@
-"""The daemon's alerts over time and across restarts. No I/O and no clock.
+"""Tracks the daemon's alerts over time and across restarts. It reads no backend and no clock.
 
 Prometheus resolves an alert as soon as its series is gone. The daemon knows why a series is gone, and waits.
 """
@@ -10,6 +10,7 @@ from functools import partial
 from laravel_queue_exporter.alerting.catalogue import ALERTS
 from laravel_queue_exporter.alerting.evaluator import ActiveAlert, Evaluator, Key, SourceState, sources_of
 from laravel_queue_exporter.alerting.evidence import Evidence
+from laravel_queue_exporter.alerting.faults import FaultLog, Faults
 from laravel_queue_exporter.alerting.problems import problem_of
 from laravel_queue_exporter.metrics.metric import Samples
 from laravel_queue_exporter.metrics.queues import BACKLOG, QUEUE_LABELS
@@ -18,24 +19,26 @@ from laravel_queue_exporter.model.notifications import SavedAlerts, TrackedAlert
 from laravel_queue_exporter.model.settings import Settings
 from laravel_queue_exporter.model.snapshot import Snapshot
 
-# A queue or a server can be out of sight while its source is up: a sweep is running, or INFO fails.
-_UNSEEN_SECONDS = 600
-# After a start, some gauges need two polls. Those of alerts with a hold time can need a whole sweep.
-_SETTLE_POLLS, _SETTLE_SECONDS, _LONGEST_SWEEP = 2, 3, 120
-# After a longer stop, a condition is not taken to have held all along. Prometheus's default is the same.
-_OUTAGE_TOLERANCE = 3600
+# A queue or a server can be missing while its source is up: a scan is running, or INFO fails.
+_MAX_MISSING_SECONDS = 600
+# After a start, some gauges need two polls. The gauge of an alert with a hold time can need a whole scan.
+_SETTLE_POLLS, _SETTLE_SECONDS, _MAX_SCAN_SECONDS = 2, 3, 120
+# After a longer stop, a pending alert starts its hold time again. Prometheus has the same default.
+_OUTAGE_TOLERANCE_SECONDS = 3600
 
 
 class AlertTracker:
-    """Evaluates each snapshot, and puts the alerts in words."""
+    """Evaluates each snapshot, and puts the alerts into words."""
 
-    def __init__(self, settings: Settings, memory: SavedAlerts, host: str, now: float) -> None:
-        restored = list(_restore(memory, now))
+    def __init__(self, settings: Settings, saved: SavedAlerts, host: str, now: float) -> None:
+        restored = list(_restore(saved, now))
         self._evaluator = Evaluator(settings.alert_rules, (active for active, _ in restored))
         self._tracked = {active.key: tracked for active, tracked in restored}
         self._unconfirmed = set(self._tracked)
-        self._lapsed_at: dict[Key, float] = {}
+        self._kept_since: dict[Key, float] = {}
         self._settle_seconds = _SETTLE_POLLS * settings.interval + _SETTLE_SECONDS
+        self._fault_log = FaultLog()
+        self._faults: Faults = {}
         self._host = host
         self._local_servers = _local_servers(settings)
 
@@ -43,36 +46,46 @@ class AlertTracker:
     def alerts(self) -> list[TrackedAlert]:
         return list(self._tracked.values())
 
+    @property
+    def faults(self) -> Faults:
+        """The sources of the alerts that the latest evaluation could not put into words."""
+        return self._faults
+
     def observe(self, snapshot: Snapshot, samples: Samples, base_url: str | None) -> None:
         now, evidence = snapshot.generated_at, Evidence(snapshot)
         alerts = self._evaluator.evaluate(samples, now, partial(self._keep, samples, now))
         kept = {active.key for active in alerts if active.value is None}
         self._unconfirmed &= kept
-        self._lapsed_at = {key: at for key, at in self._lapsed_at.items() if key in kept}
+        self._kept_since = {key: at for key, at in self._kept_since.items() if key in kept}
         tracked = {}
+        faults: dict[tuple[str, ...], str] = {}
         for active in alerts:
             last = self._tracked.get(active.key)
+            previous = last.problem if last else None
+            problem, fault = problem_of(active, evidence, base_url, previous, self._fault_log)
+            if fault:
+                faults |= {tuple(labels.values()): fault for labels, _ in sources_of(active, samples)}
             tracked[active.key] = TrackedAlert(
-                problem=problem_of(active, evidence, base_url, last.problem if last else None),
+                problem=problem,
                 # A container has a new name at each start, which must not make a new incident.
                 host=last.host if last else self._host_of(active, samples),
                 fired=active.fired,
             )
-        self._tracked = tracked
+        self._tracked, self._faults = tracked, faults
 
     def _keep(self, samples: Samples, now: float, active: ActiveAlert, source: SourceState) -> bool:
         unconfirmed = active.key in self._unconfirmed
         if active.fired and source == "down":
-            self._lapsed_at.pop(active.key, None)
+            self._kept_since.pop(active.key, None)
             return True
-        if (active.fired or unconfirmed) and source == "up" and _out_of_sight(active, samples):
-            patience = float(_UNSEEN_SECONDS)
+        if (active.fired or unconfirmed) and source == "up" and _is_missing(active, samples):
+            timeout = float(_MAX_MISSING_SECONDS)
         elif unconfirmed:
             slow = source == "up" and active.alert.source is not None
-            patience = self._settle_seconds + (min(active.alert.hold, _LONGEST_SWEEP) if slow else 0)
+            timeout = self._settle_seconds + (min(active.alert.hold, _MAX_SCAN_SECONDS) if slow else 0)
         else:
             return False
-        return abs(now - self._lapsed_at.setdefault(active.key, now)) < patience
+        return abs(now - self._kept_since.setdefault(active.key, now)) < timeout
 
     def _host_of(self, active: ActiveAlert, samples: Samples) -> str | None:
         servers = {
@@ -82,13 +95,13 @@ class AlertTracker:
         return self._host if servers & self._local_servers else None
 
 
-def _restore(memory: SavedAlerts, now: float) -> Iterator[tuple[ActiveAlert, TrackedAlert]]:
-    """An alert that this release does not have is left out, and so resolved."""
+def _restore(saved: SavedAlerts, now: float) -> Iterator[tuple[ActiveAlert, TrackedAlert]]:
+    """Leaves out an alert that this release does not have, which resolves it."""
     rules = {(alert.name, alert.severity, frozenset(alert.identity)): alert for alert in ALERTS}
-    for tracked in memory.alerts:
+    for tracked in saved.alerts:
         problem = tracked.problem
         alert = rules.get((problem.name, problem.severity, frozenset(problem.labels)))
-        if alert and (tracked.fired or now - memory.evaluated_at < _OUTAGE_TOLERANCE):
+        if alert and (tracked.fired or now - saved.evaluated_at < _OUTAGE_TOLERANCE_SECONDS):
             since = min(problem.since or now, now)
             active = ActiveAlert(
                 alert=alert, labels=problem.labels, state=problem.state, since=since, fired=tracked.fired
@@ -96,8 +109,8 @@ def _restore(memory: SavedAlerts, now: float) -> Iterator[tuple[ActiveAlert, Tra
             yield active, tracked
 
 
-def _out_of_sight(active: ActiveAlert, samples: Samples) -> bool:
-    """Whether nothing at all is reported of the alert's queue or Redis server."""
+def _is_missing(active: ActiveAlert, samples: Samples) -> bool:
+    """Whether the samples have no series at all for the alert's queue or Redis server."""
     if active.alert.source != "queues":
         return False
     if "queue" in active.labels:
@@ -107,7 +120,7 @@ def _out_of_sight(active: ActiveAlert, samples: Samples) -> bool:
 
 
 def _local_servers(settings: Settings) -> set[str]:
-    """Every part of an application that has an address counts, whatever kind of store it is."""
+    """The servers on this machine. Every part of an application that has an address is checked."""
     parts = [
         part
         for application in settings.applications

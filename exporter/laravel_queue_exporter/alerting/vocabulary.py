@@ -5,6 +5,6 @@ from laravel_queue_exporter.model.alert_terms import AlertTerms, Vocabulary
 
 VOCABULARY: Vocabulary = {
     **{alert.name: AlertTerms(alert.identity, alert.unit) for alert in ALERTS},
-    # Only Prometheus can judge this one.
+    # Only Prometheus can evaluate this alert.
     "LaravelQueueExporterDown": AlertTerms((), None),
 }

@@ -9,7 +9,7 @@ def next_step_text(breach: Breach) -> str:
     if breach.next_step == "run_again":
         return f"{worker} runs it again."
     if breach.next_step == "unknown":
-        return f"{worker} runs it again or fails it: a worker's --tries is not stored."
+        return f"{worker} runs it again or fails it. That depends on the worker's --tries, which is unknown."
     if breach.timeout == "safe":
-        return f"{worker} records it as failed: it has no tries left."
-    return f"{worker} fails it falsely, as it has no tries left, while it may still be running."
+        return f"{worker} records it as failed, because it has no tries left."
+    return f"{worker} records it as failed, because it has no tries left. But it may still be running."

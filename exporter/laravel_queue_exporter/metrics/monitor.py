@@ -8,6 +8,10 @@ from laravel_queue_exporter.model.snapshot import ConnectionView, Snapshot, Sour
 SOURCE_LABELS = ("application", "connection", "server", "source")
 
 
+def source_labels(source: SourceView) -> tuple[str, ...]:
+    return source.application, source.connection, source.server, source.source
+
+
 def _of_connection(name: str, text: str, value: Callable[[ConnectionView], float | None]) -> Metric:
     return Metric(
         PREFIX + name,
@@ -23,9 +27,7 @@ def _of_source(name: str, text: str, value: Callable[[SourceView], float | None]
         f"{PREFIX}source_{name}",
         text,
         SOURCE_LABELS,
-        lambda snapshot: [
-            ((s.application, s.connection, s.server, s.source), value(s)) for s in snapshot.sources
-        ],
+        lambda snapshot: [(source_labels(source), value(source)) for source in snapshot.sources],
         min,
     )
 

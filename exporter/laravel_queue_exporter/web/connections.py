@@ -1,4 +1,4 @@
-"""Accepts connections, and bounds how many there are and how long each may take.
+"""Accepts connections, and limits their number and how long each may take.
 
 asyncio's own server accepts without limit, and shows a connection only once its handshake is over.
 """
@@ -11,7 +11,7 @@ import struct
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from laravel_queue_exporter.web.notes import notes
 
@@ -22,7 +22,7 @@ _DESCRIPTOR_SHARE = 4
 _DISCARD_UNSENT = struct.pack("ii", 1, 0)
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class _Client:
     socket: socket.socket
     address: str
@@ -31,13 +31,13 @@ class _Client:
 
 
 class Connections:
-    """The newest client always gets in, since it may be the scrape."""
+    """The newest client is always accepted, because it may be Prometheus."""
 
     def __init__(self, tls: Callable[[], ssl.SSLContext | None]) -> None:
         self._tls = tls
         self._loop = asyncio.get_running_loop()
         descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
-        self._most = min(MAX_CONNECTIONS, descriptors // _DESCRIPTOR_SHARE)
+        self._limit = min(MAX_CONNECTIONS, descriptors // _DESCRIPTOR_SHARE)
         self._clients: dict[asyncio.Protocol, _Client] = {}  # The one that has waited longest is first.
 
     async def accept(self, listener: socket.socket, new_protocol: Callable[[], asyncio.Protocol]) -> None:
@@ -65,8 +65,8 @@ class Connections:
     def note_request(self, protocol: asyncio.Protocol) -> None:
         if client := self._clients.pop(protocol, None):
             client.deadline.cancel()
-            client.deadline = self._loop.call_later(NEXT_REQUEST_SECONDS, self._drop, protocol)
-            self._clients[protocol] = client
+            deadline = self._loop.call_later(NEXT_REQUEST_SECONDS, self._drop, protocol)
+            self._clients[protocol] = replace(client, deadline=deadline)
 
     async def _open(self, protocol: asyncio.Protocol, accepted: socket.socket, address: str) -> None:
         try:
@@ -76,18 +76,18 @@ class Connections:
             if (address, error.reason) != ("127.0.0.1", "HTTP_REQUEST"):
                 notes.warning("A TLS handshake with %s failed: %s", address, error.reason)
         except OSError:
-            pass  # It left, or was dropped.
+            pass  # The client disconnected, or was dropped.
 
     def _make_room(self) -> None:
         for protocol in [each for each, client in self._clients.items() if client.socket.fileno() < 0]:
             self._drop(protocol)
-        if len(self._clients) >= self._most:
+        if len(self._clients) >= self._limit:
             ((address, _),) = Counter(client.address for client in self._clients.values()).most_common(1)
-            notes.warning("%d connections are open, so the oldest from %s are closed", self._most, address)
+            notes.warning("%d connections are open, so the oldest from %s are closed", self._limit, address)
             self._drop(next(each for each, client in self._clients.items() if client.address == address))
 
     def _drop(self, protocol: asyncio.Protocol) -> None:
-        """Whether it is in a handshake, reading or writing, its transport then fails and closes it."""
+        """Shuts the socket down. Its transport then fails and closes it, in a handshake, a read or a write."""
         client = self._clients.pop(protocol)
         client.deadline.cancel()
         with suppress(OSError):

@@ -78,7 +78,7 @@ def _expected(alert, value):
         "exp_labels": labels | _TARGET | {"severity": alert.severity},
         "exp_annotations": {
             "summary": f"{alert_title(alert.name)}: {'/'.join(labels.values())}",
-            "description": alert.summary.format(value=alert.spell(value), **labels),
+            "description": alert.summary.format(value=alert.format_value(value), **labels),
             "fix": alert.fix.format(**labels),
             "runbook_url": f"{RuleFile().runbook_url}/{alert.name}.md",
         },

@@ -1,1 +1,1 @@
-"""What to tell each receiver, when, and in which form."""
+"""Decides what to send to each receiver and when, and sends it."""

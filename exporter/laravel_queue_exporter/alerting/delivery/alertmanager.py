@@ -1,4 +1,4 @@
-"""Alertmanager's two forms: its API v2, and the body that its webhook receiver sends."""
+"""Sends in Alertmanager's two formats: its API v2, and the body of its webhook."""
 
 import time
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from laravel_queue_exporter.model.notifications import Notification, TrackedAler
 from laravel_queue_exporter.model.receivers import Receiver
 
 _API_PATH = "/api/v2/alerts"
-# Alertmanager resolves what is not sent again in time. This outlasts a restart of the daemon, or its host.
+# Alertmanager resolves an alert that is not sent again in time. This covers a restart of the daemon or host.
 _VALID_SECONDS = 15 * 60
 _NOT_ENDED = "0001-01-01T00:00:00Z"
 
@@ -48,7 +48,7 @@ def _alert(alert: TrackedAlert, page_url: str, ends_while_firing: str) -> dict[s
         "labels": alert.labels,
         "annotations": _annotations(alert),
         "startsAt": wording.iso_time(since),
-        # An end before the start, after the clock was set back, would be refused.
+        # Alertmanager refuses an end before the start, which can happen if the clock was set back.
         "endsAt": wording.iso_time(max(alert.ended_at, since)) if alert.ended_at else ends_while_firing,
         "generatorURL": page_url,
     }

@@ -1,4 +1,4 @@
-"""Routes and groups alerts for one receiver, and writes it a notice when a group changes. No I/O or clock."""
+"""Routes and groups alerts for one receiver, and queues a notification when a group changes."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -11,17 +11,20 @@ from laravel_queue_exporter.model.receivers import Receiver
 
 _CRITICAL_REPEAT_SECONDS = 4 * 3600
 
-# By fingerprint.
+# The key is the alert's fingerprint.
 Alerts = Mapping[str, TrackedAlert]
 
 
 class Dispatcher:
-    """Compares what is open with what the receiver was told, so a change that must wait is never lost."""
+    """Compares the open alerts with what the receiver was told, so a change that must wait is never lost.
 
-    def __init__(self, receiver: Receiver, memory: SavedReceiver) -> None:
-        self.outbox = Outbox(memory.outbox)
+    It has no I/O and no clock.
+    """
+
+    def __init__(self, receiver: Receiver, saved: SavedReceiver) -> None:
+        self.outbox = Outbox(saved.outbox)
         self._receiver = receiver
-        self._told = {group.key: group for group in memory.open_groups}
+        self._told = {group.key: group for group in saved.open_groups}
 
     def memory(self) -> SavedReceiver:
         return SavedReceiver(
@@ -31,7 +34,7 @@ class Dispatcher:
         )
 
     def dispatch(self, alerts: Alerts, now: float) -> bool:
-        """Whether it wrote any notice."""
+        """Returns whether it added a notification to the outbox."""
         if self.outbox.full:
             self.outbox.coalesce()
         members: dict[str, dict[str, TrackedAlert]] = defaultdict(dict)
@@ -52,7 +55,7 @@ class Dispatcher:
 
     def _update(self, key: str, told: Notification, members: Alerts, now: float, *, may_repeat: bool) -> bool:
         known = {alert.fingerprint: alert for alert in told.alerts}
-        # A silence opens nothing, and leaves what is open to be resolved when it really ends.
+        # A silenced alert opens no incident. If one is already open, it stays open until the alert ends.
         still_open = {
             identity: alert
             for identity, alert in members.items()
@@ -61,10 +64,10 @@ class Dispatcher:
         new = still_open.keys() - known.keys()
         ended = [replace(alert, ended_at=now) for identity, alert in known.items() if identity not in members]
         quiet_for = abs(now - told.at)
-        rested = not known or _is_critical(told) or quiet_for >= self._receiver.group_interval
+        may_send = not known or _is_critical(told) or quiet_for >= self._receiver.group_interval
         firing = any(alert.problem.state == "firing" for alert in still_open.values())
         repeats = may_repeat and firing and 0 < self._repeat_seconds(told) <= quiet_for
-        if not (repeats or (rested and (new or ended))):
+        if not (repeats or (may_send and (new or ended))):
             return False
         if not self._receiver.send_resolved:
             ended = []
@@ -86,7 +89,7 @@ class Dispatcher:
     def _group_labels(self, alert: TrackedAlert) -> dict[str, str]:
         if self._receiver.group_by is None:
             return alert.labels
-        # A critical alert must not join a warning's incident, nor one machine's another's.
+        # A critical alert must not join a warning's incident, and two machines must not share one.
         names = {*self._receiver.group_by, "severity", "host"}
         return {name: text for name, text in alert.labels.items() if name in names}
 

@@ -12,14 +12,15 @@ import urllib3
 from urllib3 import exceptions
 
 from laravel_queue_exporter import __version__
+from laravel_queue_exporter.model.quantities import duration
 
 _TIMEOUT_SECONDS = 10
-# The notice itself is at fault. Any other refusal would meet every notice alike, and can be mended.
+# These reject the notification itself. Any other status applies to all notifications, and can be fixed.
 _FINAL = {HTTPStatus.BAD_REQUEST, HTTPStatus.REQUEST_ENTITY_TOO_LARGE, HTTPStatus.UNPROCESSABLE_ENTITY}
 
 
 class DeliveryError(Exception):
-    """A receiver did not take a notice. `final`: it never will."""
+    """A receiver did not accept a notification. If `final` is set, it never will."""
 
     def __init__(self, cause: str, *, final: bool = False, retry_after: float = 0) -> None:
         super().__init__(cause)
@@ -75,7 +76,7 @@ def _cause(error: exceptions.HTTPError) -> str:
         case exceptions.NewConnectionError():
             return f"it cannot be reached: {getattr(error.__cause__, 'strerror', None) or 'no connection'}"
         case exceptions.TimeoutError():
-            return f"no answer within {_TIMEOUT_SECONDS} s"
+            return f"no answer within {duration(_TIMEOUT_SECONDS)}"
         case exceptions.SSLError(args=(ssl.SSLCertVerificationError(), *_)):
             return "its certificate is not trusted, has expired or is for another name"
         case exceptions.SSLError():

@@ -1,16 +1,16 @@
-"""One receiver's notices, in order and within a bound."""
+"""The bounded queue of notifications that wait for one receiver."""
 
 from collections.abc import Iterable
 from dataclasses import replace
 
 from laravel_queue_exporter.model.notifications import Notification
 
-# Counted in alerts, since one notice can hold hundreds.
+# Counted in alerts, because one notification can hold hundreds.
 CAPACITY = 1000
 
 
 class Outbox:
-    """The first notice may be on its way, so it is never changed."""
+    """The first notification may be in the middle of being sent, so it is never changed."""
 
     def __init__(self, notifications: Iterable[Notification] = ()) -> None:
         self.notifications = list(notifications)
@@ -29,7 +29,7 @@ class Outbox:
         self._size -= len(self.notifications.pop(0).alerts)
 
     def coalesce(self) -> None:
-        """Keeps each group's last notice, which takes over the resolves of those before it."""
+        """Keeps each group's last notification, and moves the resolved alerts of earlier ones into it."""
         latest: dict[str, Notification] = {}
         for notification in self.notifications[1:]:
             earlier = latest.pop(notification.key, None)

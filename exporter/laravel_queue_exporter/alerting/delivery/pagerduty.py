@@ -4,7 +4,7 @@ from laravel_queue_exporter.alerting.delivery import http, wording
 from laravel_queue_exporter.model.notifications import Notification
 from laravel_queue_exporter.model.receivers import Receiver
 
-_LONGEST_SUMMARY, _LONGEST_FIELD = 1024, 255
+_MAX_SUMMARY_CHARS, _MAX_FIELD_CHARS = 1024, 255
 
 
 def send(receiver: Receiver, notification: Notification, page_url: str) -> None:
@@ -26,17 +26,17 @@ def _incident(notification: Notification, page_url: str) -> dict[str, object]:
         "group": labels.get("application"),
         "class": problem.name,
     }
-    # An SMS or a call carries the summary alone.
+    # An SMS or a call includes only the summary.
     more = f" (and {len(others)} more)" if others else ""
     summary = f"{problem.name}{more}: {problem.summary} Fix: {problem.fix}"
     details = {"summary": problem.summary, "fix": problem.fix, **labels}
     links = {"Runbook": problem.runbook_url, "Status": page_url}
     return {
         "payload": {
-            "summary": wording.one_line(summary, _LONGEST_SUMMARY),
+            "summary": wording.one_line(summary, _MAX_SUMMARY_CHARS),
             "severity": problem.severity,
             "timestamp": wording.iso_time(problem.since or notification.at),
-            **{key: wording.one_line(text, _LONGEST_FIELD) for key, text in fields.items() if text},
+            **{key: wording.one_line(text, _MAX_FIELD_CHARS) for key, text in fields.items() if text},
             "custom_details": details | ({"alerts": wording.body(notification, page_url)} if others else {}),
         },
         "client": "laravel-queue-exporter",

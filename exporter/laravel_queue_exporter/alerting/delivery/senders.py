@@ -1,4 +1,4 @@
-"""How each type of receiver is sent a notice. A sender returns, or raises DeliveryError."""
+"""The function that sends to each type of receiver. It returns, or raises DeliveryError."""
 
 from collections.abc import Callable
 

@@ -13,7 +13,7 @@ from laravel_queue_exporter.model.snapshot import Problem, Severity
 
 
 class Trial:
-    """One test alert, at the worst severity that the receiver takes. Each step says why it failed, if so."""
+    """One test alert, at the worst severity that the receiver takes. Each step returns its error, or None."""
 
     def __init__(self, receiver: Receiver, base_url: str) -> None:
         self.receiver = receiver

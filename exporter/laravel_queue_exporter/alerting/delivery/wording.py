@@ -1,21 +1,20 @@
-"""The words of a notice. Names come from storage, so none may start a line of its own."""
-
-from datetime import UTC, datetime
+"""The text of a notification. Names come from storage, so line breaks in them are escaped."""
 
 from laravel_queue_exporter.model.notifications import Notification, TrackedAlert
+from laravel_queue_exporter.model.quantities import utc
 from laravel_queue_exporter.model.text import printable
 
 # Chat services refuse long messages.
 _MAX_LISTED = 5
 
 
-def one_line(text: str, longest: int = 2000) -> str:
+def one_line(text: str, max_chars: int = 2000) -> str:
     escaped = printable(text)
-    return escaped if len(escaped) <= longest else escaped[: longest - 3] + "..."
+    return escaped if len(escaped) <= max_chars else escaped[: max_chars - 3] + "..."
 
 
 def iso_time(timestamp: float) -> str:
-    return datetime.fromtimestamp(timestamp, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return utc(timestamp).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def subject(alert: TrackedAlert) -> str:
@@ -30,7 +29,7 @@ def title(notification: Notification) -> str:
 
 
 def body(notification: Notification, page_url: str) -> str:
-    # The newest first, since they are why this notice is sent.
+    # The newest come first, because they caused this notification.
     firing = sorted(notification.firing, key=lambda alert: -(alert.problem.since or 0))
     paragraphs = [_paragraph(alert) for alert in firing[:_MAX_LISTED]]
     resolved = [f"Resolved: {subject(alert)}" for alert in notification.resolved[:_MAX_LISTED]]
@@ -44,7 +43,7 @@ def _paragraph(alert: TrackedAlert) -> str:
     problem = alert.problem
     lines = [one_line(problem.summary), f"Fix: {one_line(problem.fix)}"]
     if problem.since:
-        lines.append(f"Since: {datetime.fromtimestamp(problem.since, UTC):%Y-%m-%d %H:%M:%S} UTC")
+        lines.append(f"Since: {utc(problem.since):%Y-%m-%d %H:%M:%S} UTC")
     if problem.runbook_url:
         lines.append(f"Runbook: {problem.runbook_url}")
     return "\n".join(lines)

@@ -1,4 +1,4 @@
-"""The exporter's own absence, which only Prometheus can see."""
+"""The alert for an exporter that is down. Only Prometheus can raise it."""
 
 from dataclasses import replace
 
@@ -15,9 +15,9 @@ EXPORTER_DOWN = Alert(
     identity=(),
     hold=120,
     source=None,
-    summary="No replica of the exporter answers Prometheus, or its target has vanished, "
-    "so no queue that it watches can raise an alert.",
-    fix="Start the exporter, or mend Prometheus's scrape of it. "
+    summary="No replica of the exporter answers Prometheus, or its target is gone. "
+    "The queues that it watches cannot raise alerts.",
+    fix="Start the exporter, or fix Prometheus's scrape of it. "
     "Alerts that were firing stay firing until then.",
 )
 NEVER_SCRAPED = replace(
@@ -25,18 +25,18 @@ NEVER_SCRAPED = replace(
     summary="Prometheus has these rules but scrapes no exporter, so no queue can raise an alert.",
     fix="Add a scrape job for the exporter, and check it on Prometheus's Targets page.",
 )
-# Marks the alerts of NEVER_SCRAPED, which have no target's labels and so must not be held for one.
+# Marks the alerts of NEVER_SCRAPED, which have no target labels. They must not count as a known target.
 NO_TARGET = {"exporter": "none"}
 
-# How long a target is remembered before the alert fires. From then on the alert remembers it.
-_MEMORY = "15m"
+# How far back the rule searches for targets. Once the alert fires, its own series keeps the target known.
+_LOOKBACK = "15m"
 
 
 def gone(expressions: Expressions, scope: Scope) -> str:
-    """Deployments that should answer and do not. They are known by their metrics, not their job's name."""
+    """Deployments that should answer and do not. They are found by their metrics, not by a job name."""
     known, answering = _known(expressions, scope), expressions.exporters()
     before = promql.over_replicas(
-        f"{expressions.select(BUILD_INFO.name)} offset {_MEMORY}", *BUILD_INFO.labels
+        f"{expressions.select(BUILD_INFO.name)} offset {_LOOKBACK}", *BUILD_INFO.labels
     )
     # A rollout can change target labels, as when a pod moves to another node. That is no outage.
     successors = f"{answering}\nunless {before}\nand on (job) {before}"
@@ -51,7 +51,7 @@ def never_scraped(expressions: Expressions, scope: Scope) -> str:
 
 
 def _known(expressions: Expressions, scope: Scope) -> str:
-    seen = f"last_over_time({expressions.select(BUILD_INFO.name)}[{_MEMORY}])"
+    seen = f"last_over_time({expressions.select(BUILD_INFO.name)}[{_LOOKBACK}])"
     parts = [
         promql.over_replicas(seen, *BUILD_INFO.labels),
         expressions.firing(EXPORTER_DOWN, scope, *promql.equal_to(dict.fromkeys(NO_TARGET, ""))),

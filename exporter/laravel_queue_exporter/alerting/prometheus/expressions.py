@@ -1,4 +1,4 @@
-"""Each alert's expression: what `alerting.evaluator` does, in PromQL."""
+"""Builds each alert's PromQL expression. It does what `alerting.evaluator` does."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from laravel_queue_exporter.model.alert_rules import AlertRules, Silence
 
 @dataclass(frozen=True, slots=True)
 class Expressions:
-    """Under the user's `rules`, and for the scrape job `job` alone if one is given."""
+    """Applies the user's `rules`. If `job` is given, the expressions cover only that scrape job."""
 
     rules: AlertRules
     job: str | None
@@ -31,7 +31,7 @@ class Expressions:
         return promql.over_replicas(self.select(BUILD_INFO.name), *BUILD_INFO.labels)
 
     def firing(self, alert: Alert, scope: Scope, *more_matchers: str) -> str:
-        """The rule's own firing alerts, under the labels that its condition gave them."""
+        """The rule's own firing alerts, with the labels that its condition gave them."""
         own = {"alertname": alert.name, "alertstate": "firing", "severity": alert.severity}
         series = scope.select(
             lambda matchers: self.select("ALERTS", (*promql.equal_to(own), *more_matchers, *matchers)),

@@ -1,4 +1,4 @@
-"""PromQL as text. The dashboards are built from the same pieces as the rules."""
+"""Builds PromQL text. The rules and the dashboards both use these functions."""
 
 import json
 import textwrap
@@ -46,7 +46,7 @@ def ignoring(operator: str, labels: Iterable[str]) -> str:
 
 
 def counted_series(alert: Alert, matchers: Iterable[str]) -> str:
-    """The series of the alert's gauge that count."""
+    """Selects the series of the alert's gauge that match its `where`."""
     wanted = [
         f"{label}{'=~' if len(values) > 1 else '='}{quoted('|'.join(values))}"
         for label, values in alert.where.items()
@@ -55,7 +55,7 @@ def counted_series(alert: Alert, matchers: Iterable[str]) -> str:
 
 
 def combined(alert: Alert, series: str) -> str:
-    """One value for each identity. Replicas go first, or a sum would count each of them."""
+    """One value for each identity. Replicas are merged first, or a sum would count each of them."""
     others = [label for label in alert.metric.labels if label not in alert.identity]
     if alert.combine == "max" or not others:
         return over_replicas(series, *others)

@@ -27,7 +27,7 @@ def runbooks_at(external_url: str | None) -> str:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class RuleFile:
-    """The catalogue under the user's changes."""
+    """The catalogue with the user's overrides and silences applied."""
 
     rules: AlertRules = field(default_factory=AlertRules)
     job: str | None = None
@@ -48,7 +48,7 @@ class RuleFile:
         expressions = Expressions(self.rules, self.job)
         for alert in ALERTS:
             for scope in scopes_of(alert, self.rules.overrides):
-                # The matched labels change no alert. Without them promtool takes the rules for duplicates.
+                # The matched labels change no alert. Without them promtool calls the rules duplicates.
                 yield self._rule(alert, scope, expressions.of(alert, scope), scope.match)
         for scope in scopes_of(exporter_down.EXPORTER_DOWN, self.rules.overrides):
             yield self._rule(exporter_down.EXPORTER_DOWN, scope, exporter_down.gone(expressions, scope), {})
@@ -71,7 +71,7 @@ class RuleFile:
         return {
             "alert": alert.name,
             "expr": f"{expr}\n",
-            **({"for": _duration(scope.hold)} if scope.hold else {}),
+            **({"for": _prometheus_duration(scope.hold)} if scope.hold else {}),
             "labels": {"severity": alert.severity} | {name: texts.literal(labels[name]) for name in labels},
             "annotations": {
                 "summary": texts.summary(alert),
@@ -85,14 +85,14 @@ class RuleFile:
         return texts.literal(f"{self.runbook_url}/{alert_name}.md")
 
 
-def _duration(seconds: float) -> str:
+def _prometheus_duration(seconds: float) -> str:
     milliseconds = math.ceil(round(seconds * 1000, 6))
     unit, size = next(pair for pair in (("m", 60_000), ("s", 1000), ("ms", 1)) if milliseconds % pair[1] == 0)
     return f"{milliseconds // size}{unit}"
 
 
 class _Dumper(yaml.SafeDumper):
-    """Writes expressions as blocks, and quotes all that Prometheus's YAML reader might not take for text."""
+    """Writes expressions as blocks, and quotes any string that Prometheus could read as a number."""
 
     def represent_text(self, text: str) -> yaml.ScalarNode:
         style = "|" if "\n" in text else '"' if text[:1] in "+-.0123456789" else None

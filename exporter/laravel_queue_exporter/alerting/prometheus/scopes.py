@@ -48,7 +48,7 @@ def scopes_of(alert: Alert, overrides: Iterable[Override]) -> Iterator[Scope]:
 
 
 def silences_of(alert: Alert, silences: Iterable[Silence]) -> Sequence[Silence]:
-    """Those that can match the alert, with only their identity labels left to match."""
+    """The silences that can match the alert. Each keeps only its identity labels."""
     return [
         Silence(match=match, until=silence.until, reason=silence.reason)
         for silence in silences

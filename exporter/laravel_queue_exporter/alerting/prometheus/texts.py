@@ -3,16 +3,24 @@
 from laravel_queue_exporter.alerting.alert import Alert, Unit, alert_title
 from laravel_queue_exporter.alerting.prometheus.promql import quoted
 
+# These steps give the text of `quantities.duration`. Templates have no arithmetic, so they edit text.
+_DURATION_STEPS = (
+    'printf "%.15f" $value',
+    "reReplaceAll `[.].*` ``",  # Whole seconds.
+    "humanizeDuration",  # 1h 2m 5s
+    r"reReplaceAll `^(\S+ \S+) .*` `$1`",  # 1h 2m
+    r"reReplaceAll ` (\d\D)$` ` 0$1`",  # 1h 02m
+)
 _VALUES: dict[Unit, str] = {
     "count": '{{ printf "%.0f" $value }}',
-    "seconds": '{{ printf "%.0f" $value }}s',
+    "seconds": "{{ " + " | ".join(_DURATION_STEPS) + " }}",
     "ratio": "{{ humanizePercentage $value }}",
 }
-_HELD = "Its figures cannot be read now. It stays firing until they can."
+_HELD = "The values behind this alert cannot be read now. It stays firing until they can be read again."
 
 
 def literal(text: str) -> str:
-    """A template that gives `text`, whatever is in it."""
+    """A template that outputs `text` unchanged, whatever it contains."""
     return f"{{{{ {quoted(text)} }}}}" if "{{" in text else text
 
 

@@ -1,4 +1,4 @@
-"""The alerts on work that waits."""
+"""The alerts on waiting jobs."""
 
 from laravel_queue_exporter.alerting.alert import MINUTE, Alert, Detail
 from laravel_queue_exporter.alerting.evidence import MAX_NAMED, Evidence, Labels
@@ -7,12 +7,16 @@ from laravel_queue_exporter.alerting.rules.horizon import EXPLAIN_A_STALL
 from laravel_queue_exporter.metrics import capacity as capacity_metrics
 from laravel_queue_exporter.metrics import queues as queue_metrics
 from laravel_queue_exporter.metrics.queues import QUEUE_LABELS
+from laravel_queue_exporter.model.quantities import duration
 
 _PAUSES = {
-    "queue:pause": ("It was paused with queue:pause.", "If that is not meant, run php artisan queue:resume."),
-    "pause-tube": ("The tube was paused in beanstalkd.", "If that is not meant, send pause-tube with 0."),
-    "horizon": ("Horizon is paused.", "If that is not meant, run php artisan horizon:continue."),
-    "maintenance": ("The app is in maintenance mode.", "If that is not meant, run php artisan up."),
+    "queue:pause": (
+        "It was paused with queue:pause.",
+        "If that is not intended, run php artisan queue:resume.",
+    ),
+    "pause-tube": ("The tube was paused in beanstalkd.", "If that is not intended, send pause-tube with 0."),
+    "horizon": ("Horizon is paused.", "If that is not intended, run php artisan horizon:continue."),
+    "maintenance": ("The app is in maintenance mode.", "If that is not intended, run php artisan up."),
 }
 
 
@@ -27,12 +31,12 @@ def _load(evidence: Evidence, labels: Labels) -> Detail:
     elif served := evidence.served.get(labels["application"], [])[:MAX_NAMED]:
         text += f" Workers are busy on: {', '.join(served)}."
     if len(queues) == 1 and flow.drain_seconds:
-        text += f" At these rates it drains in {flow.drain_seconds:.0f}s."
+        text += f" At these rates it drains in {duration(flow.drain_seconds)}."
     return Detail(text)
 
 
 def _load_and_blocker(evidence: Evidence, labels: Labels) -> Detail:
-    """The page names a job that blocks the queue, as no new worker would mend that."""
+    """Names a job that blocks the queue, because a new worker would not fix that."""
     load = _load(evidence, labels)
     for queue in evidence.queues(labels):
         if queue.most_attempts and queue.most_attempts.attempts >= queue.most_attempts.limit:
@@ -60,12 +64,13 @@ STALLED = Alert(
     inhibited_by=EXPLAIN_A_STALL,
     unit="seconds",
     summary="Work is waiting on {application}/{connection}/{queue}, and nothing has been taken for {value}.",
-    fix="Check that a worker is running for this queue (queue:work --queue=...), "
-    "and that the app is not in maintenance mode. If workers are running, restart them: "
-    "they may be on an old release, or on the old primary after a failover.",
+    fix="Check that a worker is running for this queue (queue:work --queue=...). "
+    "Check that the app is not in maintenance mode. "
+    "If workers are running, restart them: they may be on an old release, or on the old primary after a"
+    " failover.",
     describe=_load_and_blocker,
 )
-# A condition that other alerts rest on. It is not in the catalogue, so it never fires.
+# A condition that other alerts depend on. It is not in the catalogue, so it never fires.
 _PAUSED = Alert(
     name="Paused", severity="info", metric=queue_metrics.PAUSED, identity=QUEUE_LABELS, summary="", fix=""
 )
@@ -77,7 +82,7 @@ PAUSED_TOO_LONG = Alert(
     hold=30 * MINUTE,
     requires=(_PAUSED,),
     summary="{application}/{connection}/{queue} is paused, with a backlog of {value}.",
-    fix="If the pause is not meant, end it: queue:resume, horizon:continue, or artisan up.",
+    fix="If the pause is not intended, end it with queue:resume, horizon:continue or artisan up.",
     describe=_pause_cause,
 )
 WAIT_HIGH = Alert(
@@ -90,7 +95,7 @@ WAIT_HIGH = Alert(
     inhibited_by=(STALLED, _PAUSED, *EXPLAIN_A_STALL),
     unit="seconds",
     summary="The next job on {application}/{connection}/{queue} has waited {value}.",
-    fix="The workers are not keeping up: add workers, or move slow jobs to a queue of their own.",
+    fix="The workers are not keeping up. Add workers, or move slow jobs to their own queue.",
     describe=_load,
 )
 BACKLOG_GROWING = Alert(

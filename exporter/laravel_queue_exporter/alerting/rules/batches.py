@@ -19,8 +19,9 @@ BATCH_STUCK = Alert(
     identity=("application",),
     hold=15 * MINUTE,
     source="batches",
-    summary="Batches of {application} wait for jobs that no watched queue holds ({value} now), "
-    "so their then and finally callbacks will not run.",
+    summary="Batches of {application} are stuck ({value} now). "
+    "They wait for jobs that are not in any watched queue, so their then() and finally() callbacks will"
+    " not run.",
     fix="Find where the jobs went: a cleared queue, lost Redis data, or a job without the Batchable trait. "
     "Dispatch the missing work again, and cancel the batch.",
     describe=_newest_stuck,

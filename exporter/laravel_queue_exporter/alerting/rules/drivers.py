@@ -9,7 +9,7 @@ JOBS_BURIED = Alert(
     metric=BURIED,
     identity=BURIED.labels,
     hold=5 * MINUTE,
-    summary="Jobs are buried on {application}/{connection}/{queue} ({value} now): "
-    "no worker takes them, and they are not in failed_jobs.",
-    fix="Read one with peek-buried. Once its cause is mended, kick the jobs to make them ready again.",
+    summary="Jobs are buried on {application}/{connection}/{queue} ({value} now). "
+    "No worker takes them, and they are not in failed_jobs.",
+    fix="Read one with peek-buried, and fix the cause. Then kick the jobs to make them ready again.",
 )

@@ -6,11 +6,13 @@ from laravel_queue_exporter.alerting.alert import MINUTE, Alert, Detail
 from laravel_queue_exporter.alerting.evidence import MAX_NAMED, Evidence, Labels
 from laravel_queue_exporter.metrics import failures as failure_metrics
 from laravel_queue_exporter.metrics.queues import QUEUE_LABELS
+from laravel_queue_exporter.model.quantities import counted
 from laravel_queue_exporter.model.snapshot import FailedJobsView
 
 _SPENT_ON_RELEASES = (
-    "No lease was seen to run out on this queue in the last hour, so the attempts probably went on releases, "
-    "as by a rate limit or an overlap lock. Give the job more tries, or a later retryUntil()."
+    "No lease was seen to run out on this queue in the last hour. "
+    "So releases probably used up the attempts, for example under a rate limit or an overlap lock. "
+    "Give the job more tries, or a later retryUntil()."
 )
 
 
@@ -22,10 +24,10 @@ def _causes(evidence: Evidence, labels: Labels) -> Detail:
         for count in table.failures:
             if (table.application, count.connection, count.queue) == wanted:
                 causes[count.job_class, count.reason] += count.recent
-                exceptions = _commonest_exceptions(table)
-    commonest = (+causes).most_common(MAX_NAMED)
-    counts = "; ".join(f"{job_class} ({reason}): {count}" for (job_class, reason), count in commonest)
-    out_of_attempts = {reason for (_, reason), _ in commonest} == {"max_attempts"}
+                exceptions = _top_exceptions(table)
+    top = (+causes).most_common(MAX_NAMED)
+    counts = "; ".join(f"{job_class} ({reason}): {count}" for (job_class, reason), count in top)
+    out_of_attempts = {reason for (_, reason), _ in top} == {"max_attempts"}
     return Detail(
         f"{counts}. {exceptions}" if exceptions else counts,
         _SPENT_ON_RELEASES if out_of_attempts and _no_lease_ran_out(evidence, labels) else None,
@@ -33,13 +35,13 @@ def _causes(evidence: Evidence, labels: Labels) -> Detail:
 
 
 def _no_lease_ran_out(evidence: Evidence, labels: Labels) -> bool:
-    """SQS shows no breaches, and a database misses some while its retry_after is unknown."""
+    """False unless it is certain. Some stores hide breaches, and some are missed without retry_after."""
     queues = evidence.queues(labels)
-    watched = bool(queues) and not evidence.is_sqs(labels)
+    watched = bool(queues) and not evidence.hides_breaches(labels)
     return watched and all(queue.retry_after_seconds and not queue.breaches for queue in queues)
 
 
-def _commonest_exceptions(view: FailedJobsView) -> str:
+def _top_exceptions(view: FailedJobsView) -> str:
     counts = view.table.exceptions[:MAX_NAMED] if view.table else ()
     named = ", ".join(f"{count.exception_class} ({count.rows})" for count in counts)
     return f"Exceptions in the table's newest rows: {named}." if named else ""
@@ -50,10 +52,10 @@ def _age_and_size(evidence: Evidence, labels: Labels) -> Detail:
     for view in evidence.snapshot.failed_jobs:
         if view.application == labels["application"] and (table := view.table):
             if table.size_bytes:
-                facts.append(f"It takes {table.size_bytes / 1e6:,.0f} MB.")
+                facts.append(f"Its size is {table.size_bytes / 1e6:,.0f} MB.")
             if table.oldest_days:
-                facts.append(f"Its oldest row is at least {table.oldest_days:,} d old.")
-            facts.append(_commonest_exceptions(view))
+                facts.append(f"Its oldest row is at least {counted(table.oldest_days, 'day')} old.")
+            facts.append(_top_exceptions(view))
     return Detail(" ".join(facts))
 
 

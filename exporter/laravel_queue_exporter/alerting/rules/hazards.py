@@ -1,23 +1,23 @@
-"""The alerts on what can block a queue or its store, other than a lack of workers."""
+"""The alerts on things that can block a queue or its store, other than too few workers."""
 
 from collections.abc import Callable, Iterable
-from datetime import UTC, datetime
 
 from laravel_queue_exporter.alerting.alert import Alert, Detail
 from laravel_queue_exporter.alerting.evidence import Evidence, Labels
 from laravel_queue_exporter.alerting.rules.breach_text import ENFORCE_TIMEOUT
 from laravel_queue_exporter.metrics import hazards as hazard_metrics
 from laravel_queue_exporter.metrics.queues import QUEUE_LABELS
+from laravel_queue_exporter.model.quantities import time_limit, utc
 from laravel_queue_exporter.model.snapshot import QueueView
 
 
 def _worst(
-    findings: Callable[[QueueView, Labels], Iterable[tuple[float, str]]],
+    candidates: Callable[[QueueView, Labels], Iterable[tuple[float, str]]],
 ) -> Callable[[Evidence, Labels], Detail]:
-    """Of the texts that the alert's queues give, the one with the highest figure."""
+    """Makes a `describe` that picks the text with the highest number from all of the alert's queues."""
 
     def describe(evidence: Evidence, labels: Labels) -> Detail:
-        found = (each for queue in evidence.queues(labels) for each in findings(queue, labels))
+        found = (each for queue in evidence.queues(labels) for each in candidates(queue, labels))
         return Detail(max(found, default=(0, ""))[1])
 
     return describe
@@ -32,15 +32,15 @@ def _looping_job(queue: QueueView, _: Labels) -> Iterable[tuple[float, str]]:
 @_worst
 def _most_retried_row(queue: QueueView, _: Labels) -> Iterable[tuple[float, str]]:
     if most := queue.most_attempts:
-        used = f"A row has {most.attempts} attempts, and the column holds {most.limit}"
-        yield most.attempts, f"{used}; the row has id {most.row_id}."
+        used = f"The row with id {most.row_id} has {most.attempts} attempts."
+        yield most.attempts, f"{used} The column's limit is {most.limit}."
 
 
 @_worst
 def _timeout(queue: QueueView, labels: Labels) -> Iterable[tuple[float, str]]:
     for each in queue.job_classes:
         if each.job_class == labels["job_class"] and each.timeout_seconds:
-            yield each.timeout_seconds, f"Its timeout is {each.timeout_seconds:.0f}s."
+            yield each.timeout_seconds, f"Its timeout is {time_limit(each.timeout_seconds)}."
 
 
 @_worst
@@ -53,7 +53,7 @@ def _largest_class(queue: QueueView, _: Labels) -> Iterable[tuple[float, str]]:
 @_worst
 def _burst_time(queue: QueueView, _: Labels) -> Iterable[tuple[float, str]]:
     if burst := queue.delayed_burst:
-        yield burst.jobs, f"That second is {datetime.fromtimestamp(burst.at, UTC):%H:%M:%S} UTC."
+        yield burst.jobs, f"That second is {utc(burst.at):%H:%M:%S} UTC."
 
 
 CRASH_LOOP = Alert(
@@ -61,8 +61,8 @@ CRASH_LOOP = Alert(
     severity="warning",
     metric=hazard_metrics.CRASH_LOOPS,
     identity=QUEUE_LABELS,
-    summary="A job on {application}/{connection}/{queue} keeps coming back without ending ({value} now): "
-    "it is probably killing its worker.",
+    summary="A job on {application}/{connection}/{queue} keeps coming back without ending ({value} now). "
+    "It is probably killing its worker.",
     fix="Look in the worker's log for a fatal error or an out-of-memory kill. Give the job a limit on tries, "
     "so that it fails.",
     describe=_looping_job,
@@ -74,8 +74,8 @@ ATTEMPTS_NEAR_LIMIT = Alert(
     identity=QUEUE_LABELS,
     threshold=0.8,
     unit="ratio",
-    summary="A job on {application}/{connection}/{queue} has used {value} of what the attempts column holds. "
-    "At the limit it cannot be reserved, and blocks the queue.",
+    summary="A job on {application}/{connection}/{queue} has reached {value} of the attempts column's "
+    "limit. At the limit it cannot be reserved, and it blocks the queue.",
     fix="Widen the attempts column, or release the job less often.",
     describe=_most_retried_row,
 )
@@ -85,8 +85,8 @@ TIMEOUT_NOT_ENFORCED = Alert(
     metric=hazard_metrics.RUN_PAST_TIMEOUT,
     identity=(*QUEUE_LABELS, "job_class"),
     unit="seconds",
-    summary="{job_class} ran for {value} on {application}/{connection}/{queue}, past its timeout, "
-    "so it can outlive its lease too.",
+    summary="{job_class} ran for {value} on {application}/{connection}/{queue}, which is past its "
+    "timeout. So it can also outlive its lease.",
     fix=ENFORCE_TIMEOUT,
     describe=_timeout,
 )
@@ -98,7 +98,7 @@ PAYLOAD_LARGE = Alert(
     threshold=2_000_000,
     summary="A payload on {application}/{connection}/{queue} is {value} bytes. "
     "Every push, pop and retry copies it.",
-    fix="Pass ids or file paths to the job in place of data, and check what the log context holds.",
+    fix="Pass ids or file paths to the job instead of data. Check what the log context holds.",
     describe=_largest_class,
 )
 DELAYED_BURST = Alert(
@@ -107,10 +107,10 @@ DELAYED_BURST = Alert(
     metric=hazard_metrics.DELAYED_BURST,
     identity=QUEUE_LABELS,
     threshold=50_000,
-    summary="{value} delayed jobs on {application}/{connection}/{queue} fall due in one second of the next "
-    "hour. Redis serves nobody else while a worker moves them.",
-    fix="Set migration_batch_size on the connection and restart the workers before then. "
-    "In future, spread the delays.",
+    summary="{value} delayed jobs on {application}/{connection}/{queue} become due in the same second, "
+    "within the next hour. Redis answers no other client while a worker moves them.",
+    fix="Before that time, set migration_batch_size on the connection and restart the workers. "
+    "In future, give the jobs different delays.",
     describe=_burst_time,
 )
 

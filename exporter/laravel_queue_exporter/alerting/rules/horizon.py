@@ -16,7 +16,7 @@ def _views(evidence: Evidence, labels: Labels) -> list[HorizonView]:
     return [view for view in evidence.snapshot.horizon if view.application == labels["application"]]
 
 
-def _some(names: list[str]) -> str:
+def _first_names(names: list[str]) -> str:
     more = f" and {len(names) - _MAX_NAMED} more" if len(names) > _MAX_NAMED else ""
     return ", ".join(names[:_MAX_NAMED]) + more
 
@@ -33,10 +33,10 @@ def _audit_of_environments(evidence: Evidence, labels: Labels) -> str:
 def _outage(evidence: Evidence, labels: Labels) -> Detail:
     for view in _views(evidence, labels):
         stranded = [queue.queue for queue in view.queues if queue.stranded_seconds]
-        waiting = f" Work is waiting on {_some(stranded)}." if stranded else ""
+        waiting = f" Work is waiting on {_first_names(stranded)}." if stranded else ""
         if view.state == "no_supervisors":
             environments = sorted({master.environment for master in view.masters if master.environment})
-            where = f" in the environment {_some(environments)}" if environments else ""
+            where = f" in the environment {_first_names(environments)}" if environments else ""
             return Detail(
                 f"It is up with no supervisors{where}.{waiting}{_audit_of_environments(evidence, labels)}",
                 "Check that APP_ENV matches a key of `environments` in config/horizon.php, "
@@ -51,7 +51,7 @@ def _outage(evidence: Evidence, labels: Labels) -> Detail:
 def _served_queues(evidence: Evidence, labels: Labels) -> Detail:
     supervisors = (each for view in _views(evidence, labels) for each in view.supervisors)
     served = sorted({queue for each in supervisors for pool in each.pools for queue in pool.queues})
-    return Detail(f"Its supervisors list {_some(served)}." if served else "")
+    return Detail(f"Its supervisors list {_first_names(served)}." if served else "")
 
 
 def _proven(kind: ProofKind, evidence: Evidence, labels: Labels) -> Detail:
@@ -61,10 +61,10 @@ def _proven(kind: ProofKind, evidence: Evidence, labels: Labels) -> Detail:
         for proof in view.proofs
         if (proof.kind, proof.queue, proof.job_class) == (kind, labels["queue"], labels["job_class"])
     ]
-    return Detail(f"Jobs: {_some(uuids)}." if uuids else "")
+    return Detail(f"Jobs: {_first_names(uuids)}." if uuids else "")
 
 
-# Its threshold is that of a stall, whose pages it replaces.
+# It has the same threshold as a stall, because it pages in place of the stalls on Horizon's queues.
 WORK_STRANDED = Alert(
     name="LaravelQueueHorizonDown",
     severity="critical",
@@ -73,8 +73,9 @@ WORK_STRANDED = Alert(
     threshold=5 * MINUTE,
     source="horizon",
     unit="seconds",
-    summary="Horizon of {application} is running no workers, and work has waited untaken for {value}.",
-    fix="Start php artisan horizon, and read its process manager's log for why it stopped.",
+    summary="Horizon of {application} is running no workers. "
+    "Jobs are waiting, and none has been taken for {value}.",
+    fix="Start php artisan horizon. Read its process manager's log to find out why it stopped.",
     describe=_outage,
 )
 HORIZON_DOWN = replace(
@@ -84,7 +85,7 @@ HORIZON_DOWN = replace(
     threshold=0,
     hold=10 * MINUTE,
     inhibited_by=(WORK_STRANDED,),
-    summary="Horizon of {application} has run no workers for {value}.",
+    summary="Horizon of {application} has had no workers for {value}.",
 )
 QUEUE_UNSERVED = Alert(
     name="LaravelQueueHorizonQueueUnserved",
@@ -99,15 +100,15 @@ QUEUE_UNSERVED = Alert(
     "then run php artisan horizon:terminate.",
     describe=_served_queues,
 )
-# The breach that came first has paged already.
+# This is only a warning, because the lease breach that came before it has already paged.
 RAN_TWICE = Alert(
     name="LaravelQueueJobRanTwice",
     severity="warning",
     metric=horizon_metrics.RECENT_DOUBLE_RUNS,
     identity=(*QUEUE_LABELS, "job_class"),
     source="horizon",
-    summary="{job_class} ran twice on {application}/{connection}/{queue} ({value} in the last hour): "
-    "one run finished, and a second worker had the same job.",
+    summary="{job_class} ran twice on {application}/{connection}/{queue} ({value} in the last hour). "
+    "One run finished while a second worker had the same job.",
     fix="Check what these jobs did twice. Then raise retry_after above the job's timeout.",
     describe=partial(_proven, "double_run"),
 )
@@ -122,5 +123,6 @@ FAILED_BUT_FINISHED = replace(
 )
 
 HORIZON_ALERTS = (WORK_STRANDED, HORIZON_DOWN, QUEUE_UNSERVED, RAN_TWICE, FAILED_BUT_FINISHED)
-# Queue by queue, so that one with other workers still pages for itself. It shares the page's overrides.
+# This inhibits stalls one queue at a time, so that a queue outside Horizon still pages for itself.
+# It has the same name as WORK_STRANDED, so the same overrides apply.
 EXPLAIN_A_STALL = (replace(WORK_STRANDED, identity=QUEUE_LABELS),)

@@ -1,4 +1,4 @@
-"""The alerts on jobs that outlive their lease, or may."""
+"""The alerts on jobs that outlive their lease, or are at risk of it."""
 
 from functools import partial
 
@@ -11,7 +11,7 @@ from laravel_queue_exporter.metrics.queues import QUEUE_LABELS
 from laravel_queue_exporter.model.names import OTHER
 
 _RAISE_VISIBILITY = (
-    "Raise the queue's visibility timeout in SQS above the timeout: retry_after does nothing there."
+    "Raise the queue's visibility timeout in SQS above the job's timeout. retry_after has no effect on SQS."
 )
 _CHECK_BEFORE_RETRY = " The first run may finish: check before you retry the job."
 
@@ -55,9 +55,9 @@ def _worst_margin(evidence: Evidence, labels: Labels) -> Detail:
     others = sum((margin.margin_seconds or 0) <= 0 for margin, _ in margins if margin is not worst)
     return Detail(
         f"{worst.job_class}: {timers_text(queue.retry_after_seconds, worst.timeout_seconds)}."
-        + (f" Other classes like it: {others}." if others else ""),
+        + (f" Other classes with this problem: {others}." if others else ""),
         _RAISE_VISIBILITY
-        if evidence.is_sqs(labels) and worst.timeout_seconds
+        if evidence.hides_breaches(labels) and worst.timeout_seconds
         else raise_retry_after(worst.timeout_seconds),
     )
 
@@ -70,9 +70,10 @@ LEASE_BREACHED = Alert(
     identity=(*QUEUE_LABELS, "job_class"),
     combine="sum",
     summary="A job (class {job_class}) outlived retry_after on {application}/{connection}/{queue} "
-    "({value} in the last hour): it may run twice, or be recorded as failed while it runs.",
+    "({value} in the last hour). It may run twice, or be recorded as failed while it runs.",
     fix="Raise retry_after above the job's timeout, or move the job to its own connection and queue. "
-    "If the timeout is unknown, a killed worker looks the same: give the exporter --worker-timeout.",
+    "If the timeout is unknown, the cause may also be a killed worker. "
+    "Give the exporter --worker-timeout to tell the two apart.",
     describe=partial(_latest_breach, safe_timeout=False),
 )
 JOB_ABANDONED = Alert(
@@ -83,8 +84,9 @@ JOB_ABANDONED = Alert(
     identity=(*QUEUE_LABELS, "job_class"),
     combine="sum",
     summary="The lease of a job (class {job_class}) ran out on {application}/{connection}/{queue} "
-    "({value} in the last hour) though its timeout is shorter: "
-    "the worker timed out, died or hung, and a duplicate is still possible.",
+    "({value} in the last hour). "
+    "Its timeout is shorter than the lease, so the worker timed out, died or hung. "
+    "A duplicate is still possible.",
     fix="Look in the worker's log for a timeout, a fatal error or a kill. If the worker is still running, "
     "check that PHP has pcntl and that the job's network calls have timeouts.",
     describe=partial(_latest_breach, safe_timeout=True),
@@ -95,8 +97,8 @@ LEASE_NEAR_EXPIRY = Alert(
     metric=queue_metrics.DUPLICATE_RISK,
     where={"reason": ("near_expiry",)},
     identity=QUEUE_LABELS,
-    summary="Jobs on {application}/{connection}/{queue} have used over 80% of their lease ({value} now), "
-    "and no timeout is known to stop them in time.",
+    summary="Jobs on {application}/{connection}/{queue} have used over 80% of their lease ({value} now). "
+    "No known timeout will stop them in time.",
     fix="Raise retry_after above the longest run, or give the job a timeout below retry_after.",
     describe=_oldest_lease,
 )
@@ -108,8 +110,8 @@ UNSAFE_TIMEOUT = Alert(
     combine="min",
     comparison="<=",
     unit="seconds",
-    summary="A job on {application}/{connection}/{queue} may run for longer than its lease: "
-    "its timeout is too long for retry_after (margin {value}).",
+    summary="A job on {application}/{connection}/{queue} may run for longer than its lease. "
+    "Its timeout is too long for retry_after (margin {value}).",
     fix="Raise retry_after above the timeout, or move the job to its own connection and queue.",
     describe=_worst_margin,
 )

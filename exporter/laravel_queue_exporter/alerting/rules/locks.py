@@ -3,6 +3,7 @@
 from laravel_queue_exporter.alerting.alert import MINUTE, Alert, Detail
 from laravel_queue_exporter.alerting.evidence import Evidence, Labels
 from laravel_queue_exporter.metrics.locks import LOCKS
+from laravel_queue_exporter.model.quantities import duration
 
 _EFFECTS = {
     "unique": "Each new dispatch with the same unique id is dropped, with no error.",
@@ -19,7 +20,7 @@ def _effect(evidence: Evidence, labels: Labels) -> Detail:
         if (view.application, count.job_class, count.kind, count.state) == wanted
     )
     longest = max(times, default=0)
-    held = f"The oldest has been held for at least {longest:.0f}s. " if longest else ""
+    held = f"The oldest has been held for at least {duration(longest)}. " if longest else ""
     return Detail(held + _EFFECTS[labels["kind"]])
 
 
@@ -31,10 +32,10 @@ LOCK_ORPHANED = Alert(
     identity=("application", "job_class", "kind"),
     hold=15 * MINUTE,
     source="locks",
-    summary="{job_class} in {application} holds {kind} locks with no expiry ({value} now), "
-    "and no watched queue has their job.",
-    fix="Run laravel-queue-exporter status with the source options, not --url: it gives the command that "
-    "deletes the one key. Check first that no worker is still on the job. "
-    "Then give the lock an expiry, with uniqueFor or expireAfter().",
+    summary="{job_class} in {application} holds {kind} locks with no expiry ({value} now). "
+    "Their jobs are not in any watched queue.",
+    fix="First check that no worker is still running the job. "
+    "Run laravel-queue-exporter status with the source options, not --url, to get the command that "
+    "deletes only that key. Then give the lock an expiry, with uniqueFor or expireAfter().",
     describe=_effect,
 )

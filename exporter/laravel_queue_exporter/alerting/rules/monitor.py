@@ -1,4 +1,4 @@
-"""The alerts that say that the others cannot be trusted."""
+"""The alerts on the monitoring itself. While one fires, other alerts may be missing."""
 
 from dataclasses import replace
 from functools import partial
@@ -61,9 +61,9 @@ TIMERS_DISAGREE = Alert(
     metric=monitor_metrics.TIMERS_DISAGREE,
     identity=_CONNECTION,
     hold=5 * MINUTE,
-    summary="The leases on {application}/{connection} do not fit the clock or the configured retry_after, "
-    "so only proven breaches are counted.",
-    fix="Check NTP on the workers and the store, and give the exporter the retry_after that the workers use.",
+    summary="The leases on {application}/{connection} do not match the clock or the configured "
+    "retry_after. Only proven breaches are counted.",
+    fix="Check NTP on the workers and the store. Give the exporter the retry_after that the workers use.",
     describe=_disagreement,
 )
 PREFIX_MISMATCH = Alert(
@@ -72,9 +72,9 @@ PREFIX_MISMATCH = Alert(
     metric=monitor_metrics.PREFIX_MISMATCH,
     identity=_CONNECTION,
     hold=15 * MINUTE,
-    summary="No key was ever seen under the prefix of {application}/{connection}, "
-    "while queues exist under another.",
-    fix="Give the exporter the app's Redis prefix, or leave it out to have it discovered.",
+    summary="No key has been seen under the Redis prefix of {application}/{connection}, but queues exist "
+    "under another prefix.",
+    fix="Give the exporter the app's Redis prefix, or set no prefix so that the exporter finds it.",
     describe=_prefixes,
 )
 

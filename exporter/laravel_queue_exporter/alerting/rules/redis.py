@@ -1,4 +1,4 @@
-"""The alerts on a Redis server that can lose jobs, or has."""
+"""The alerts on a Redis server that can lose jobs, or has lost them."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -27,8 +27,8 @@ def _stored_jobs(evidence: Evidence, labels: Labels) -> Detail:
     users = {(s.application, s.connection) for s in snapshot.sources if s.server == labels["server"]}
     queues = [queue for queue in snapshot.queues if (queue.application, queue.connection) in users]
     jobs = sum(queue.ready + queue.delayed + queue.reserved for queue in queues)
-    rest = "If that cannot explain it, the memory holds Horizon's history or the cache."
-    return Detail(f"Jobs in its queues: {jobs:,}. {rest}" if queues else "")
+    hint = "If these are too few to fill it, the memory holds Horizon's history or the cache."
+    return Detail(f"Jobs in its queues: {jobs:,}. {hint}" if queues else "")
 
 
 EVICTION_RISKS_JOBS = Alert(
@@ -46,16 +46,16 @@ EVICTION_RISKS_LOCKS = replace(
     severity="info",
     where={"at_risk": ("locks", "latent")},
     inhibited_by=(EVICTION_RISKS_JOBS,),
-    summary="Redis at {server} has an evicting policy: under a memory limit it can delete job locks, "
-    "and with allkeys-* the jobs too.",
+    summary="Redis at {server} has a policy that evicts keys. "
+    "Under a memory limit it can delete job locks. With allkeys-* it can delete jobs too.",
 )
 PERSISTENCE_UNSAFE = Alert(
     name="LaravelQueueRedisPersistenceUnsafe",
     severity="info",
     metric=redis_metrics.PERSISTENCE_UNSAFE,
     identity=_SERVER,
-    summary="Redis at {server} can lose jobs when it restarts: its append-only file is off, "
-    "failing or not synced.",
+    summary="Redis at {server} can lose jobs when it restarts. "
+    "Its append-only file is off, failing or not synced.",
     fix="Set appendonly yes and appendfsync everysec, unless a managed service keeps replicas for you.",
     describe=_of_server(lambda s: f"appendonly is {s.appendonly}, appendfsync is {s.appendfsync}."),
 )
@@ -68,8 +68,8 @@ MEMORY_HIGH = Alert(
     hold=10 * MINUTE,
     unit="ratio",
     summary="Redis at {server} uses {value} of its memory limit.",
-    fix="Drain the backlog, trim Horizon's history or raise maxmemory, "
-    "before writes are refused or keys evicted.",
+    fix="Drain the backlog, trim Horizon's history or raise maxmemory. "
+    "At the limit, Redis refuses writes or evicts keys.",
     describe=_stored_jobs,
 )
 EVICTING = Alert(
@@ -89,8 +89,8 @@ REFUSING_WRITES = Alert(
     metric=redis_metrics.REFUSING_WRITES,
     identity=_SERVER,
     summary="Redis at {server} is refusing writes, so dispatches fail.",
-    fix="Raise maxmemory if it is full, or free its disk if a save failed. "
-    "Do not flush it: the jobs are there.",
+    fix="If its memory is full, raise maxmemory. If a save failed, free disk space. "
+    "Do not flush it: it still holds the jobs.",
     describe=_of_server(lambda server: f"The cause: {server.refusing_writes}."),
 )
 DATA_LOST = Alert(
@@ -98,7 +98,7 @@ DATA_LOST = Alert(
     severity="critical",
     metric=redis_metrics.RECENT_DATA_LOSS,
     identity=_SERVER,
-    summary="Jobs vanished from Redis at {server} without being run, in a flush, a restart or an eviction.",
+    summary="Redis at {server} lost jobs before they ran, in a flush, a restart or an eviction.",
     fix="Dispatch the lost work again from the app's own records. "
     "Keep the cache out of the queues' database, turn on appendonly, and use noeviction.",
     describe=_of_server(lambda server: f"Jobs lost: at least {server.recently_lost_jobs}."),
