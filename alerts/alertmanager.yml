@@ -21,7 +21,7 @@ route:
       group_wait: 30s
       repeat_interval: 12h
       routes:
-        # A standing risk is a ticket, not news twice a day. Alertmanager forgets a notice after 120 hours.
+        # A lasting risk needs no reminder twice a day. Alertmanager forgets a notification after 120 hours.
         - matchers: [alertname=~"LaravelQueueUnsafeTimeout|LaravelQueueRedisEvictionUnsafe"]
           repeat_interval: 120h
 

@@ -16,8 +16,8 @@ groups:
       severity: critical
     annotations:
       summary: 'Lease breached: {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}/{{ $labels.job_class }}'
-      description: '{{ if eq $value $value }}A job (class {{ $labels.job_class }}) outlived retry_after on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} ({{ printf "%.0f" $value }} in the last hour): it may run twice, or be recorded as failed while it runs.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
-      fix: 'Raise retry_after above the job''s timeout, or move the job to its own connection and queue. If the timeout is unknown, a killed worker looks the same: give the exporter --worker-timeout.'
+      description: '{{ if eq $value $value }}A job (class {{ $labels.job_class }}) outlived retry_after on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} ({{ printf "%.0f" $value }} in the last hour). It may run twice, or be recorded as failed while it runs.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
+      fix: Raise retry_after above the job's timeout, or move the job to its own connection and queue. If the timeout is unknown, the cause may also be a killed worker. Give the exporter --worker-timeout to tell the two apart.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueLeaseBreached.md
   - alert: LaravelQueueJobAbandoned
     expr: |
@@ -32,7 +32,7 @@ groups:
       severity: warning
     annotations:
       summary: 'Job abandoned: {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}/{{ $labels.job_class }}'
-      description: '{{ if eq $value $value }}The lease of a job (class {{ $labels.job_class }}) ran out on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} ({{ printf "%.0f" $value }} in the last hour) though its timeout is shorter: the worker timed out, died or hung, and a duplicate is still possible.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
+      description: '{{ if eq $value $value }}The lease of a job (class {{ $labels.job_class }}) ran out on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} ({{ printf "%.0f" $value }} in the last hour). Its timeout is shorter than the lease, so the worker timed out, died or hung. A duplicate is still possible.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
       fix: Look in the worker's log for a timeout, a fatal error or a kill. If the worker is still running, check that PHP has pcntl and that the job's network calls have timeouts.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueJobAbandoned.md
   - alert: LaravelQueueLeaseNearExpiry
@@ -48,7 +48,7 @@ groups:
       severity: warning
     annotations:
       summary: 'Lease near expiry: {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}'
-      description: '{{ if eq $value $value }}Jobs on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} have used over 80% of their lease ({{ printf "%.0f" $value }} now), and no timeout is known to stop them in time.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
+      description: '{{ if eq $value $value }}Jobs on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} have used over 80% of their lease ({{ printf "%.0f" $value }} now). No known timeout will stop them in time.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
       fix: Raise retry_after above the longest run, or give the job a timeout below retry_after.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueLeaseNearExpiry.md
   - alert: LaravelQueueUnsafeTimeout
@@ -64,7 +64,7 @@ groups:
       severity: warning
     annotations:
       summary: 'Unsafe timeout: {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}'
-      description: '{{ if eq $value $value }}A job on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} may run for longer than its lease: its timeout is too long for retry_after (margin {{ printf "%.0f" $value }}s).{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
+      description: '{{ if eq $value $value }}A job on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} may run for longer than its lease. Its timeout is too long for retry_after (margin {{ printf "%.15f" $value | reReplaceAll `[.].*` `` | humanizeDuration | reReplaceAll `^(\S+ \S+) .*` `$1` | reReplaceAll ` (\d\D)$` ` 0$1` }}).{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
       fix: Raise retry_after above the timeout, or move the job to its own connection and queue.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueUnsafeTimeout.md
   - alert: LaravelQueueStalled
@@ -83,8 +83,8 @@ groups:
       severity: critical
     annotations:
       summary: 'Stalled: {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}'
-      description: '{{ if eq $value $value }}Work is waiting on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}, and nothing has been taken for {{ printf "%.0f" $value }}s.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
-      fix: 'Check that a worker is running for this queue (queue:work --queue=...), and that the app is not in maintenance mode. If workers are running, restart them: they may be on an old release, or on the old primary after a failover.'
+      description: '{{ if eq $value $value }}Work is waiting on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}, and nothing has been taken for {{ printf "%.15f" $value | reReplaceAll `[.].*` `` | humanizeDuration | reReplaceAll `^(\S+ \S+) .*` `$1` | reReplaceAll ` (\d\D)$` ` 0$1` }}.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
+      fix: 'Check that a worker is running for this queue (queue:work --queue=...). Check that the app is not in maintenance mode. If workers are running, restart them: they may be on an old release, or on the old primary after a failover.'
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueStalled.md
   - alert: LaravelQueueWaitHigh
     expr: |
@@ -108,8 +108,8 @@ groups:
       severity: warning
     annotations:
       summary: 'Wait high: {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}'
-      description: '{{ if eq $value $value }}The next job on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} has waited {{ printf "%.0f" $value }}s.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
-      fix: 'The workers are not keeping up: add workers, or move slow jobs to a queue of their own.'
+      description: '{{ if eq $value $value }}The next job on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} has waited {{ printf "%.15f" $value | reReplaceAll `[.].*` `` | humanizeDuration | reReplaceAll `^(\S+ \S+) .*` `$1` | reReplaceAll ` (\d\D)$` ` 0$1` }}.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
+      fix: The workers are not keeping up. Add workers, or move slow jobs to their own queue.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueWaitHigh.md
   - alert: LaravelQueueBacklogGrowing
     expr: |
@@ -132,8 +132,8 @@ groups:
       severity: warning
     annotations:
       summary: 'Backlog growing: {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}'
-      description: '{{ if eq $value $value }}The backlog on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} has kept growing for {{ printf "%.0f" $value }}s.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
-      fix: 'The workers are not keeping up: add workers, or move slow jobs to a queue of their own.'
+      description: '{{ if eq $value $value }}The backlog on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} has kept growing for {{ printf "%.15f" $value | reReplaceAll `[.].*` `` | humanizeDuration | reReplaceAll `^(\S+ \S+) .*` `$1` | reReplaceAll ` (\d\D)$` ` 0$1` }}.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
+      fix: The workers are not keeping up. Add workers, or move slow jobs to their own queue.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueBacklogGrowing.md
   - alert: LaravelQueuePausedTooLong
     expr: |
@@ -152,8 +152,8 @@ groups:
       severity: warning
     annotations:
       summary: 'Paused too long: {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}'
-      description: '{{ if eq $value $value }}{{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} is paused, with a backlog of {{ printf "%.0f" $value }}.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
-      fix: 'If the pause is not meant, end it: queue:resume, horizon:continue, or artisan up.'
+      description: '{{ if eq $value $value }}{{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} is paused, with a backlog of {{ printf "%.0f" $value }}.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
+      fix: If the pause is not intended, end it with queue:resume, horizon:continue or artisan up.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueuePausedTooLong.md
   - alert: LaravelQueueCrashLoop
     expr: |
@@ -168,7 +168,7 @@ groups:
       severity: warning
     annotations:
       summary: 'Crash loop: {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}'
-      description: '{{ if eq $value $value }}A job on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} keeps coming back without ending ({{ printf "%.0f" $value }} now): it is probably killing its worker.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
+      description: '{{ if eq $value $value }}A job on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} keeps coming back without ending ({{ printf "%.0f" $value }} now). It is probably killing its worker.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
       fix: Look in the worker's log for a fatal error or an out-of-memory kill. Give the job a limit on tries, so that it fails.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueCrashLoop.md
   - alert: LaravelQueueAttemptsNearLimit
@@ -184,7 +184,7 @@ groups:
       severity: warning
     annotations:
       summary: 'Attempts near limit: {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}'
-      description: '{{ if eq $value $value }}A job on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} has used {{ humanizePercentage $value }} of what the attempts column holds. At the limit it cannot be reserved, and blocks the queue.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
+      description: '{{ if eq $value $value }}A job on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} has reached {{ humanizePercentage $value }} of the attempts column''s limit. At the limit it cannot be reserved, and it blocks the queue.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
       fix: Widen the attempts column, or release the job less often.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueAttemptsNearLimit.md
   - alert: LaravelQueueTimeoutNotEnforced
@@ -200,8 +200,8 @@ groups:
       severity: warning
     annotations:
       summary: 'Timeout not enforced: {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}/{{ $labels.job_class }}'
-      description: '{{ if eq $value $value }}{{ $labels.job_class }} ran for {{ printf "%.0f" $value }}s on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}, past its timeout, so it can outlive its lease too.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
-      fix: 'Its timeout does not stop it: check that the workers'' PHP has pcntl, and give the job''s network calls timeouts of their own.'
+      description: '{{ if eq $value $value }}{{ $labels.job_class }} ran for {{ printf "%.15f" $value | reReplaceAll `[.].*` `` | humanizeDuration | reReplaceAll `^(\S+ \S+) .*` `$1` | reReplaceAll ` (\d\D)$` ` 0$1` }} on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}, which is past its timeout. So it can also outlive its lease.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
+      fix: The job's timeout does not stop it. Check that the workers' PHP has pcntl. Give the job's network calls their own timeouts.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueTimeoutNotEnforced.md
   - alert: LaravelQueuePayloadLarge
     expr: |
@@ -216,8 +216,8 @@ groups:
       severity: warning
     annotations:
       summary: 'Payload large: {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}'
-      description: '{{ if eq $value $value }}A payload on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} is {{ printf "%.0f" $value }} bytes. Every push, pop and retry copies it.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
-      fix: Pass ids or file paths to the job in place of data, and check what the log context holds.
+      description: '{{ if eq $value $value }}A payload on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} is {{ printf "%.0f" $value }} bytes. Every push, pop and retry copies it.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
+      fix: Pass ids or file paths to the job instead of data. Check what the log context holds.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueuePayloadLarge.md
   - alert: LaravelQueueDelayedBurst
     expr: |
@@ -232,8 +232,8 @@ groups:
       severity: warning
     annotations:
       summary: 'Delayed burst: {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}'
-      description: '{{ if eq $value $value }}{{ printf "%.0f" $value }} delayed jobs on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} fall due in one second of the next hour. Redis serves nobody else while a worker moves them.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
-      fix: Set migration_batch_size on the connection and restart the workers before then. In future, spread the delays.
+      description: '{{ if eq $value $value }}{{ printf "%.0f" $value }} delayed jobs on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} become due in the same second, within the next hour. Redis answers no other client while a worker moves them.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
+      fix: Before that time, set migration_batch_size on the connection and restart the workers. In future, give the jobs different delays.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueDelayedBurst.md
   - alert: LaravelQueueJobsBuried
     expr: |
@@ -249,8 +249,8 @@ groups:
       severity: warning
     annotations:
       summary: 'Jobs buried: {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}'
-      description: '{{ if eq $value $value }}Jobs are buried on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} ({{ printf "%.0f" $value }} now): no worker takes them, and they are not in failed_jobs.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
-      fix: Read one with peek-buried. Once its cause is mended, kick the jobs to make them ready again.
+      description: '{{ if eq $value $value }}Jobs are buried on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} ({{ printf "%.0f" $value }} now). No worker takes them, and they are not in failed_jobs.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
+      fix: Read one with peek-buried, and fix the cause. Then kick the jobs to make them ready again.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueJobsBuried.md
   - alert: LaravelQueueFailuresHigh
     expr: |
@@ -265,7 +265,7 @@ groups:
       severity: warning
     annotations:
       summary: 'Failures high: {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}'
-      description: '{{ if eq $value $value }}{{ printf "%.0f" $value }} jobs failed on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} in the last 10 minutes.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
+      description: '{{ if eq $value $value }}{{ printf "%.0f" $value }} jobs failed on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} in the last 10 minutes.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
       fix: Read the exceptions in failed_jobs. Before retrying a max_attempts failure, check whether its first run finished.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueFailuresHigh.md
   - alert: LaravelQueueRedisEvictionUnsafe
@@ -281,7 +281,7 @@ groups:
       severity: warning
     annotations:
       summary: 'Redis eviction unsafe: {{ $labels.server }}'
-      description: '{{ if eq $value $value }}Redis at {{ $labels.server }} can evict whole queues when it reaches its memory limit.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
+      description: '{{ if eq $value $value }}Redis at {{ $labels.server }} can evict whole queues when it reaches its memory limit.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
       fix: Set maxmemory-policy to noeviction, and keep the cache on another Redis server.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueRedisEvictionUnsafe.md
   - alert: LaravelQueueRedisEvictionUnsafe
@@ -300,7 +300,7 @@ groups:
       severity: info
     annotations:
       summary: 'Redis eviction unsafe: {{ $labels.server }}'
-      description: '{{ if eq $value $value }}Redis at {{ $labels.server }} has an evicting policy: under a memory limit it can delete job locks, and with allkeys-* the jobs too.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
+      description: '{{ if eq $value $value }}Redis at {{ $labels.server }} has a policy that evicts keys. Under a memory limit it can delete job locks. With allkeys-* it can delete jobs too.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
       fix: Set maxmemory-policy to noeviction, and keep the cache on another Redis server.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueRedisEvictionUnsafe.md
   - alert: LaravelQueueRedisPersistenceUnsafe
@@ -316,7 +316,7 @@ groups:
       severity: info
     annotations:
       summary: 'Redis persistence unsafe: {{ $labels.server }}'
-      description: '{{ if eq $value $value }}Redis at {{ $labels.server }} can lose jobs when it restarts: its append-only file is off, failing or not synced.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
+      description: '{{ if eq $value $value }}Redis at {{ $labels.server }} can lose jobs when it restarts. Its append-only file is off, failing or not synced.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
       fix: Set appendonly yes and appendfsync everysec, unless a managed service keeps replicas for you.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueRedisPersistenceUnsafe.md
   - alert: LaravelQueueRedisMemoryHigh
@@ -333,8 +333,8 @@ groups:
       severity: warning
     annotations:
       summary: 'Redis memory high: {{ $labels.server }}'
-      description: '{{ if eq $value $value }}Redis at {{ $labels.server }} uses {{ humanizePercentage $value }} of its memory limit.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
-      fix: Drain the backlog, trim Horizon's history or raise maxmemory, before writes are refused or keys evicted.
+      description: '{{ if eq $value $value }}Redis at {{ $labels.server }} uses {{ humanizePercentage $value }} of its memory limit.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
+      fix: Drain the backlog, trim Horizon's history or raise maxmemory. At the limit, Redis refuses writes or evicts keys.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueRedisMemoryHigh.md
   - alert: LaravelQueueRedisEvicting
     expr: |
@@ -352,7 +352,7 @@ groups:
       severity: warning
     annotations:
       summary: 'Redis evicting: {{ $labels.server }}'
-      description: '{{ if eq $value $value }}Redis at {{ $labels.server }} evicted {{ printf "%.0f" $value }} keys in the last 10 minutes, under a policy that can evict queues.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
+      description: '{{ if eq $value $value }}Redis at {{ $labels.server }} evicted {{ printf "%.0f" $value }} keys in the last 10 minutes, under a policy that can evict queues.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
       fix: Raise maxmemory now. Then set maxmemory-policy to noeviction, and keep the cache on another server.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueRedisEvicting.md
   - alert: LaravelQueueRedisRefusingWrites
@@ -368,8 +368,8 @@ groups:
       severity: critical
     annotations:
       summary: 'Redis refusing writes: {{ $labels.server }}'
-      description: '{{ if eq $value $value }}Redis at {{ $labels.server }} is refusing writes, so dispatches fail.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
-      fix: 'Raise maxmemory if it is full, or free its disk if a save failed. Do not flush it: the jobs are there.'
+      description: '{{ if eq $value $value }}Redis at {{ $labels.server }} is refusing writes, so dispatches fail.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
+      fix: 'If its memory is full, raise maxmemory. If a save failed, free disk space. Do not flush it: it still holds the jobs.'
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueRedisRefusingWrites.md
   - alert: LaravelQueueRedisDataLost
     expr: |
@@ -384,7 +384,7 @@ groups:
       severity: critical
     annotations:
       summary: 'Redis data lost: {{ $labels.server }}'
-      description: '{{ if eq $value $value }}Jobs vanished from Redis at {{ $labels.server }} without being run, in a flush, a restart or an eviction.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
+      description: '{{ if eq $value $value }}Redis at {{ $labels.server }} lost jobs before they ran, in a flush, a restart or an eviction.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
       fix: Dispatch the lost work again from the app's own records. Keep the cache out of the queues' database, turn on appendonly, and use noeviction.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueRedisDataLost.md
   - alert: LaravelQueueSourceDown
@@ -401,7 +401,7 @@ groups:
       severity: critical
     annotations:
       summary: 'Source down: {{ $labels.server }}'
-      description: '{{ if eq $value $value }}The queues on {{ $labels.server }} cannot be read, so nothing about them is known.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
+      description: '{{ if eq $value $value }}The queues on {{ $labels.server }} cannot be read, so nothing about them is known.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
       fix: Check the server. If the app can reach it, check the exporter's URL, password and grants.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueSourceDown.md
   - alert: LaravelQueueSourceDown
@@ -421,7 +421,7 @@ groups:
       severity: warning
     annotations:
       summary: 'Source down: {{ $labels.server }}'
-      description: '{{ if eq $value $value }}A source on {{ $labels.server }} cannot be read. The queues are still watched.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
+      description: '{{ if eq $value $value }}A source on {{ $labels.server }} cannot be read. The queues are still watched.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
       fix: Check the server. If the app can reach it, check the exporter's URL, password and grants.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueSourceDown.md
   - alert: LaravelQueueTimersDisagree
@@ -438,8 +438,8 @@ groups:
       severity: warning
     annotations:
       summary: 'Timers disagree: {{ $labels.application }}/{{ $labels.connection }}'
-      description: '{{ if eq $value $value }}The leases on {{ $labels.application }}/{{ $labels.connection }} do not fit the clock or the configured retry_after, so only proven breaches are counted.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
-      fix: Check NTP on the workers and the store, and give the exporter the retry_after that the workers use.
+      description: '{{ if eq $value $value }}The leases on {{ $labels.application }}/{{ $labels.connection }} do not match the clock or the configured retry_after. Only proven breaches are counted.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
+      fix: Check NTP on the workers and the store. Give the exporter the retry_after that the workers use.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueTimersDisagree.md
   - alert: LaravelQueuePrefixMismatch
     expr: |
@@ -455,8 +455,8 @@ groups:
       severity: warning
     annotations:
       summary: 'Prefix mismatch: {{ $labels.application }}/{{ $labels.connection }}'
-      description: '{{ if eq $value $value }}No key was ever seen under the prefix of {{ $labels.application }}/{{ $labels.connection }}, while queues exist under another.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
-      fix: Give the exporter the app's Redis prefix, or leave it out to have it discovered.
+      description: '{{ if eq $value $value }}No key has been seen under the Redis prefix of {{ $labels.application }}/{{ $labels.connection }}, but queues exist under another prefix.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
+      fix: Give the exporter the app's Redis prefix, or set no prefix so that the exporter finds it.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueuePrefixMismatch.md
   - alert: LaravelQueueHorizonDown
     expr: |
@@ -471,8 +471,8 @@ groups:
       severity: critical
     annotations:
       summary: 'Horizon down: {{ $labels.application }}'
-      description: '{{ if eq $value $value }}Horizon of {{ $labels.application }} is running no workers, and work has waited untaken for {{ printf "%.0f" $value }}s.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
-      fix: Start php artisan horizon, and read its process manager's log for why it stopped.
+      description: '{{ if eq $value $value }}Horizon of {{ $labels.application }} is running no workers. Jobs are waiting, and none has been taken for {{ printf "%.15f" $value | reReplaceAll `[.].*` `` | humanizeDuration | reReplaceAll `^(\S+ \S+) .*` `$1` | reReplaceAll ` (\d\D)$` ` 0$1` }}.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
+      fix: Start php artisan horizon. Read its process manager's log to find out why it stopped.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueHorizonDown.md
   - alert: LaravelQueueHorizonDown
     expr: |
@@ -491,8 +491,8 @@ groups:
       severity: warning
     annotations:
       summary: 'Horizon down: {{ $labels.application }}'
-      description: '{{ if eq $value $value }}Horizon of {{ $labels.application }} has run no workers for {{ printf "%.0f" $value }}s.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
-      fix: Start php artisan horizon, and read its process manager's log for why it stopped.
+      description: '{{ if eq $value $value }}Horizon of {{ $labels.application }} has had no workers for {{ printf "%.15f" $value | reReplaceAll `[.].*` `` | humanizeDuration | reReplaceAll `^(\S+ \S+) .*` `$1` | reReplaceAll ` (\d\D)$` ` 0$1` }}.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
+      fix: Start php artisan horizon. Read its process manager's log to find out why it stopped.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueHorizonDown.md
   - alert: LaravelQueueHorizonQueueUnserved
     expr: |
@@ -508,7 +508,7 @@ groups:
       severity: warning
     annotations:
       summary: 'Horizon queue unserved: {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}'
-      description: '{{ if eq $value $value }}Work is waiting on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} ({{ printf "%.0f" $value }}), and no Horizon supervisor lists that queue.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
+      description: '{{ if eq $value $value }}Work is waiting on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} ({{ printf "%.0f" $value }}), and no Horizon supervisor lists that queue.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
       fix: Add the queue to a supervisor for this APP_ENV in config/horizon.php, then run php artisan horizon:terminate.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueHorizonQueueUnserved.md
   - alert: LaravelQueueJobRanTwice
@@ -524,7 +524,7 @@ groups:
       severity: warning
     annotations:
       summary: 'Job ran twice: {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}/{{ $labels.job_class }}'
-      description: '{{ if eq $value $value }}{{ $labels.job_class }} ran twice on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} ({{ printf "%.0f" $value }} in the last hour): one run finished, and a second worker had the same job.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
+      description: '{{ if eq $value $value }}{{ $labels.job_class }} ran twice on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} ({{ printf "%.0f" $value }} in the last hour). One run finished while a second worker had the same job.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
       fix: Check what these jobs did twice. Then raise retry_after above the job's timeout.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueJobRanTwice.md
   - alert: LaravelQueueFailedJobFinished
@@ -540,7 +540,7 @@ groups:
       severity: warning
     annotations:
       summary: 'Failed job finished: {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}/{{ $labels.job_class }}'
-      description: '{{ if eq $value $value }}{{ $labels.job_class }} was recorded as failed on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}, and then finished ({{ printf "%.0f" $value }} in the last hour).{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
+      description: '{{ if eq $value $value }}{{ $labels.job_class }} was recorded as failed on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}, and then finished ({{ printf "%.0f" $value }} in the last hour).{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
       fix: 'Do not retry these jobs: their work is done. Raise retry_after above the job''s timeout.'
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueFailedJobFinished.md
   - alert: LaravelQueueLockOrphaned
@@ -557,8 +557,8 @@ groups:
       severity: warning
     annotations:
       summary: 'Lock orphaned: {{ $labels.application }}/{{ $labels.job_class }}/{{ $labels.kind }}'
-      description: '{{ if eq $value $value }}{{ $labels.job_class }} in {{ $labels.application }} holds {{ $labels.kind }} locks with no expiry ({{ printf "%.0f" $value }} now), and no watched queue has their job.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
-      fix: 'Run laravel-queue-exporter status with the source options, not --url: it gives the command that deletes the one key. Check first that no worker is still on the job. Then give the lock an expiry, with uniqueFor or expireAfter().'
+      description: '{{ if eq $value $value }}{{ $labels.job_class }} in {{ $labels.application }} holds {{ $labels.kind }} locks with no expiry ({{ printf "%.0f" $value }} now). Their jobs are not in any watched queue.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
+      fix: First check that no worker is still running the job. Run laravel-queue-exporter status with the source options, not --url, to get the command that deletes only that key. Then give the lock an expiry, with uniqueFor or expireAfter().
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueLockOrphaned.md
   - alert: LaravelQueueBatchStuck
     expr: |
@@ -574,7 +574,7 @@ groups:
       severity: warning
     annotations:
       summary: 'Batch stuck: {{ $labels.application }}'
-      description: '{{ if eq $value $value }}Batches of {{ $labels.application }} wait for jobs that no watched queue holds ({{ printf "%.0f" $value }} now), so their then and finally callbacks will not run.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
+      description: '{{ if eq $value $value }}Batches of {{ $labels.application }} are stuck ({{ printf "%.0f" $value }} now). They wait for jobs that are not in any watched queue, so their then() and finally() callbacks will not run.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
       fix: 'Find where the jobs went: a cleared queue, lost Redis data, or a job without the Batchable trait. Dispatch the missing work again, and cancel the batch.'
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueBatchStuck.md
   - alert: LaravelQueueFailedTableLarge
@@ -591,7 +591,7 @@ groups:
       severity: info
     annotations:
       summary: 'Failed table large: {{ $labels.application }}'
-      description: '{{ if eq $value $value }}The failed_jobs table of {{ $labels.application }} holds {{ printf "%.0f" $value }} rows, each with a payload and a stack trace.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
+      description: '{{ if eq $value $value }}The failed_jobs table of {{ $labels.application }} holds {{ printf "%.0f" $value }} rows, each with a payload and a stack trace.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
       fix: Retry or export what is still needed, then schedule queue:prune-failed with --hours.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueFailedTableLarge.md
   - alert: LaravelQueueExporterDown
@@ -621,8 +621,8 @@ groups:
       severity: critical
     annotations:
       summary: 'Exporter down{{ with $labels.job }}: {{ . }}{{ end }}'
-      description: '{{ if eq $value $value }}No replica of the exporter answers Prometheus, or its target has vanished, so no queue that it watches can raise an alert.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
-      fix: Start the exporter, or mend Prometheus's scrape of it. Alerts that were firing stay firing until then.
+      description: '{{ if eq $value $value }}No replica of the exporter answers Prometheus, or its target is gone. The queues that it watches cannot raise alerts.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
+      fix: Start the exporter, or fix Prometheus's scrape of it. Alerts that were firing stay firing until then.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueExporterDown.md
   - alert: LaravelQueueExporterDown
     expr: |
@@ -637,6 +637,6 @@ groups:
       exporter: none
     annotations:
       summary: 'Exporter down{{ with $labels.job }}: {{ . }}{{ end }}'
-      description: '{{ if eq $value $value }}Prometheus has these rules but scrapes no exporter, so no queue can raise an alert.{{ else }}Its figures cannot be read now. It stays firing until they can.{{ end }}'
+      description: '{{ if eq $value $value }}Prometheus has these rules but scrapes no exporter, so no queue can raise an alert.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
       fix: Add a scrape job for the exporter, and check it on Prometheus's Targets page.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueExporterDown.md

@@ -21,7 +21,12 @@ from laravel_queue_exporter.metrics import redis as redis_metrics
 _SOURCE_LEGEND = "{{application}} {{connection}} {{source}} on {{server}}"
 
 _UP = replace(
-    of_alert(monitor_alerts.QUEUES_DOWN, "State", "Whether any replica can read it.", {0: "down", 1: "up"}),
+    of_alert(
+        monitor_alerts.QUEUES_DOWN,
+        "State",
+        "Whether any replica of the exporter can read the source.",
+        {0: "down", 1: "up"},
+    ),
     query=queries.value(monitor_metrics.SOURCE_UP),
 )
 _LAST_READ = Figure(
@@ -36,16 +41,24 @@ _REFUSING = of_alert(
 )
 _LOST = of_alert(redis_alerts.DATA_LOST, "Jobs lost, 10 min", redis_metrics.RECENT_DATA_LOSS.help, NO_YES)
 _EVICTS_JOBS = of_alert(
-    redis_alerts.EVICTION_RISKS_JOBS, "Can evict jobs", "An allkeys-* policy under a memory limit.", NO_YES
+    redis_alerts.EVICTION_RISKS_JOBS,
+    "Can evict jobs",
+    "Redis has an allkeys-* policy and a memory limit, so it can evict whole queues.",
+    NO_YES,
 )
 _EVICTS_LOCKS = of_alert(
-    redis_alerts.EVICTION_RISKS_LOCKS, "Evicting policy", "It can delete locks under a memory limit.", NO_YES
+    redis_alerts.EVICTION_RISKS_LOCKS,
+    "Evicting policy",
+    "Redis has a policy that can delete job locks under a memory limit.",
+    NO_YES,
 )
 _NOT_DURABLE = of_alert(
     redis_alerts.PERSISTENCE_UNSAFE, "Restart can lose jobs", redis_metrics.PERSISTENCE_UNSAFE.help, NO_YES
 )
 _MEMORY = of_alert(
-    redis_alerts.MEMORY_HIGH, "Memory used", "Of maxmemory. A server with no limit has no value."
+    redis_alerts.MEMORY_HIGH,
+    "Memory used",
+    "Memory used, as a share of maxmemory. A server with no limit has no value.",
 )
 _EVICTIONS = of_alert(redis_alerts.EVICTING, "Evictions, 10 min", redis_metrics.RECENT_EVICTIONS.help)
 _TIMERS = of_alert(
@@ -54,9 +67,9 @@ _TIMERS = of_alert(
 _PREFIX = of_alert(
     monitor_alerts.PREFIX_MISMATCH, "Wrong prefix", monitor_metrics.PREFIX_MISMATCH.help, NO_YES
 )
-_LATE_LOOKS = Figure(
-    "Late looks",
-    f"{monitor_metrics.LATE_CHECKS.help} Over the time range.",
+_LATE_CHECKS = Figure(
+    "Late lease checks",
+    f"{monitor_metrics.LATE_CHECKS.help} This counts only the chosen time range.",
     queries.growth(monitor_metrics.LATE_CHECKS),
     steps=bad_from(1, "warning"),
 )
@@ -81,7 +94,7 @@ def backends() -> Dashboard:
     return frame(
         "backends",
         "Backends",
-        "Source health, Redis's safety, the failed_jobs and batch tables, and the daemon's notices.",
+        "Source health, Redis's safety, the failed_jobs and batch tables, and the daemon's notifications.",
         [
             *map(headline, (SOURCES_DOWN, *worst)),
             figures_table("Sources", monitor_metrics.SOURCE_LABELS, [_UP, _LAST_READ, _POLL]).height(7),
@@ -97,24 +110,28 @@ def backends() -> Dashboard:
             "Monitoring": [
                 timeline(replace(_UP, title="Source health"), _SOURCE_LEGEND),
                 figures_table(
-                    "Connections", ("application", "connection"), [_TIMERS, _PREFIX, _LATE_LOOKS]
+                    "Connections", ("application", "connection"), [_TIMERS, _PREFIX, _LATE_CHECKS]
                 ).span(12),
                 chart(_POLL, _SOURCE_LEGEND),
                 figures_table("Settings", ("job",), [_RELOAD_FAILED]).span(12).height(9),
             ],
-            "The daemon's own notices": _notices(),
+            "The daemon's own notifications": _notifications(),
         },
     )
 
 
-def _notices() -> Panels:
-    def grown(outcome: str) -> Figure:
+def _notifications() -> Panels:
+    def increase(outcome: str) -> Figure:
         metric = queries.named(f"notices_{outcome}_total")
-        return Figure(outcome.capitalize(), f"{metric.help} Over the time range.", queries.growth(metric))
+        return Figure(
+            outcome.capitalize(),
+            f"{metric.help} This counts only the chosen time range.",
+            queries.growth(metric),
+        )
 
-    waiting = of_metric(queries.named("notices_waiting"), "Notices waiting")
-    troubles = (waiting, grown("failed"), grown("dropped"))
-    columns = [*(replace(figure, steps=bad_from(1, "warning")) for figure in troubles), grown("sent")]
+    waiting = of_metric(queries.named("notices_waiting"), "Notifications waiting")
+    problems = (waiting, increase("failed"), increase("dropped"))
+    columns = [*(replace(figure, steps=bad_from(1, "warning")) for figure in problems), increase("sent")]
     return [
         figures_table("Receivers", ("receiver",), columns).no_value("No receivers").span(12).height(9),
         chart(waiting, "{{receiver}}", when_empty="No receivers"),

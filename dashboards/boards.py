@@ -7,10 +7,10 @@ from dashboards.capacity import capacity
 from dashboards.leases import leases
 from dashboards.overview import overview
 
-_BOARDS = (overview, leases, capacity, backends)
+_DASHBOARDS = (overview, leases, capacity, backends)
 
 
 def dashboard_files() -> dict[str, str]:
     """The text of each dashboard, by its file's name."""
     encoder = JSONEncoder(sort_keys=True, indent=2)
-    return {f"{board.uid}.json": f"{encoder.encode(board)}\n" for board in (build() for build in _BOARDS)}
+    return {f"{board.uid}.json": f"{encoder.encode(board)}\n" for board in (build() for build in _DASHBOARDS)}

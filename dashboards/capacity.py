@@ -1,4 +1,4 @@
-"""Whether there are enough workers, and what else holds a queue up."""
+"""Whether there are enough workers, and what else can block a queue."""
 
 from dataclasses import replace
 
@@ -24,12 +24,13 @@ _NEEDED = of_metric(capacity_metrics.WORKERS_NEEDED, "Workers needed")
 _BUSY = of_metric(capacity_metrics.BUSY_WORKERS, "Busy")
 _PRESENT = Figure(
     "Present",
-    "Horizon's workers that list the queue, or a beanstalkd tube's watchers. Nothing stores other workers.",
+    "Horizon's workers that serve the queue, or a beanstalkd tube's watchers. "
+    "Other workers cannot be counted.",
     f"{queries.value(queries.named('horizon_workers'))} or {queries.value(driver_metrics.WATCHERS)}",
 )
 _SHORTFALL = Figure(
     "Largest worker shortfall",
-    "Workers needed less those that are busy, on the queue that is furthest behind. Before headroom.",
+    "Workers needed minus busy workers, on the queue that is furthest behind. It includes no headroom.",
     over_replicas(
         f"clamp_min({queries.series(capacity_metrics.WORKERS_NEEDED)} "
         f"- {queries.series(capacity_metrics.BUSY_WORKERS)}, 0)"
@@ -46,16 +47,16 @@ _UNMEASURED = "Measured only under a backlog, or with Horizon"
 def capacity() -> Dashboard:
     headlines = [_SHORTFALL.across("max"), _GROWING.across("max", "Longest growth"), *horizon.HEADLINES]
     columns = [_GROWING, BACKLOG, _DRAIN, _NEEDED, _BUSY, _PRESENT, _ARRIVALS, _COMPLETIONS, _JOB_TIME]
-    queues = figures_table("The worker sum", queue_metrics.QUEUE_LABELS, columns).height(9)
+    queues = figures_table("Workers by queue", queue_metrics.QUEUE_LABELS, columns).height(9)
     return frame(
         "capacity",
         "Capacity and Horizon",
-        "Workers needed against those at work, what else holds a queue up, and Horizon.",
+        "Workers needed and workers busy, other things that can block a queue, and Horizon.",
         [*map(headline, headlines), linking_queues(queues, uid_of("overview"), "Its overview")],
         {
             "Workers and rates": _rates(),
             "Job time": [chart(_JOB_TIME, when_empty=_UNMEASURED), *_longest_runs()],
-            "What else holds a queue up": _hazards(),
+            "What else can block a queue": _hazards(),
             "Horizon's processes": horizon.processes(),
             "Horizon's jobs": horizon.jobs(),
         },
@@ -70,8 +71,8 @@ def _rates() -> Panels:
     )
     arrivals = replace(
         _ARRIVALS,
-        title="Arrivals against completions",
-        description="Attempts a second, over the last minute. The backlog grows while more arrive than end.",
+        title="Arrivals and completions",
+        description="Attempts per second in the last minute. The backlog grows while more arrive than end.",
     )
     workers = beside(chart(needed, f"needed on {QUEUE_LEGEND}"), _BUSY, f"busy on {QUEUE_LEGEND}")
     flow = chart(arrivals, f"arriving on {QUEUE_LEGEND}", when_empty=_UNMEASURED)
@@ -90,16 +91,21 @@ def _longest_runs() -> Panels:
     timeout = f"{retry_after} - ignoring (job_class) group_right () {margin}"
     used = Figure(
         "Timeout used",
-        "The longest run over the timeout. At 100% the job is killed.",
+        "The longest run, as a share of the timeout. At 100% the job is killed.",
         over_replicas(f"{queries.series(capacity_metrics.LONGEST_RUN)} / ({timeout})"),
         units.PercentUnit,
     )
     columns = [
         used,
         longest,
-        Figure("Timeout", "The job's own, else its worker's.", over_replicas(timeout), units.Seconds),
+        Figure(
+            "Timeout",
+            "The job's own timeout, or the worker's if it sets none.",
+            over_replicas(timeout),
+            units.Seconds,
+        ),
     ]
-    table = figures_table("Longest run against the timeout", CLASS_LABELS, columns).span(12).height(9)
+    table = figures_table("Longest run and timeout", CLASS_LABELS, columns).span(12).height(9)
     return [linking_queues(table, uid_of("leases"), "Its leases")]
 
 

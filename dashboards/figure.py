@@ -1,4 +1,4 @@
-"""A figure: one query, and how it reads. A stat, a chart and a table column each show one."""
+"""A figure is one query and how to display it. A stat, a chart and a table column each show one."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -10,7 +10,7 @@ from dashboards import queries
 from laravel_queue_exporter.alerting.alert import Alert
 from laravel_queue_exporter.metrics.metric import Metric
 
-# The colour from each value up. The first has no value.
+# Each step gives the colour from its value upwards. The first step has no value.
 Steps = tuple[tuple[float | None, str], ...]
 
 GOOD = "green"
@@ -22,7 +22,7 @@ _UNITS = {"count": units.Short, "seconds": units.Seconds, "ratio": units.Percent
 
 @dataclass(frozen=True, slots=True)
 class Figure:
-    """`words` are shown in place of the values that they name."""
+    """One query with its title, unit and colours. `words` maps values to the text shown for them."""
 
     title: str
     description: str
@@ -32,11 +32,11 @@ class Figure:
     words: Mapping[int, str] = field(default_factory=dict)
 
     @property
-    def judged(self) -> bool:
+    def has_thresholds(self) -> bool:
         return len(self.steps) > 1
 
     def across(self, function: str, title: str | None = None) -> Self:
-        """One number for everything chosen."""
+        """Aggregates all the chosen series into one number."""
         return replace(self, title=title or self.title, query=f"{function}({self.query})")
 
 
@@ -48,7 +48,7 @@ def of_metric(metric: Metric, title: str, unit: str = units.Short) -> Figure:
 def of_alert(alert: Alert, title: str, description: str, words: Mapping[int, str] | None = None) -> Figure:
     """The alert's own value, coloured where its default threshold is crossed."""
     bad = SEVERITY_COLOURS[alert.severity]
-    # A step starts at its value, and an alert just past it.
+    # A colour step starts at its value, but an alert fires only past its threshold.
     whole = alert.unit == "count" or alert.comparison == "<="
     edge = alert.threshold + 1 if whole else alert.threshold
     below, above = (GOOD, bad) if alert.comparison == ">" else (bad, GOOD)

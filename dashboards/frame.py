@@ -55,7 +55,7 @@ def frame(
     built = board.build()
     for number, built_panel in enumerate(built.panels or (), 1):
         built_panel.id_val = number
-    # The SDK's default tucks these away in a menu.
+    # The SDK's default hides these in a menu.
     for control in (*(built.links or ()), *(built.annotations.list_val or ())):
         control.placement = None
     return built

@@ -59,7 +59,7 @@ def processes() -> Panels:
             of_metric(named("horizon_supervisor_max_workers"), "Maximum"),
         )
     ]
-    workers = of_metric(named("horizon_workers"), "Workers against the maximum")
+    workers = of_metric(named("horizon_workers"), "Workers and their maximum")
     most = queries.value(named("horizon_max_workers"))
     return [
         figures_table("Masters and supervisors", ("application",), masters).no_value(_NO_HORIZON).height(5),
@@ -72,7 +72,7 @@ def processes() -> Panels:
 
 
 def jobs() -> Panels:
-    proofs = figures_table("What Horizon proves", CLASS_LABELS, [_RAN_TWICE, _FINISHED])
+    proofs = figures_table("Double runs and false failures", CLASS_LABELS, [_RAN_TWICE, _FINISHED])
     return [
         *_throughput("horizon", "queue", QUEUE_LEGEND),
         *_throughput("horizon_class", "class", _APP_CLASS_LEGEND),
@@ -92,7 +92,7 @@ def _throughput(prefix: str, by: str, legend: str) -> Panels:
         Figure(f"Throughput by {by}", completed.help, queries.rate(completed), units.OpsPerSecond),
         Figure(
             f"Run time by {by}",
-            "The mean run of the jobs that completed, by Horizon's own timing.",
+            "Mean run time of completed jobs, as measured by Horizon.",
             queries.mean(seconds, completed),
             units.Seconds,
         ),

@@ -20,7 +20,8 @@ from laravel_queue_exporter.metrics import queues as queue_metrics
 _ABANDONED = of_alert(
     lease_alerts.JOB_ABANDONED,
     "Abandoned, 1 h",
-    "Leases that ran out in the last hour though the timeout is shorter: the worker timed out, died or hung.",
+    "Leases that ran out in the last hour, although the job's timeout is shorter. "
+    "The worker timed out, died or hung.",
 )
 _NEAR_EXPIRY = of_alert(
     lease_alerts.LEASE_NEAR_EXPIRY,
@@ -30,7 +31,8 @@ _NEAR_EXPIRY = of_alert(
 _MARGIN = of_alert(
     lease_alerts.UNSAFE_TIMEOUT,
     "Timeout margin",
-    "retry_after minus the job's timeout. It must be above 0. Minus infinity means no timeout at all.",
+    "retry_after minus the job's timeout. It must be above 0. "
+    "Minus infinity means that the job has no timeout.",
 )
 _UNSAFE_RUNNING = Figure(
     "Running with unsafe timeout",
@@ -40,13 +42,14 @@ _UNSAFE_RUNNING = Figure(
 )
 _EXPIRED = Figure(
     "Expired leases",
-    "Reservations past their deadline right now. If they stay, no worker is polling the queue.",
+    "Reserved jobs whose lease has run out. If they stay, no worker is polling the queue.",
     queries.value(queue_metrics.EXPIRED_LEASES),
     steps=bad_from(1, "warning"),
 )
 _LEASE_AGE = Figure(
-    "Lease age against retry_after",
-    "The oldest running job on each queue. Where it crosses its dashed line, another worker can take it.",
+    "Lease age and retry_after",
+    "Age of the oldest running job on each queue. "
+    "When it crosses its dashed line, another worker can take the job.",
     queries.value(queue_metrics.LEASE_AGE),
     units.Seconds,
 )
@@ -54,7 +57,7 @@ _RISK = of_metric(queue_metrics.DUPLICATE_RISK, "Jobs at risk")
 _PAST_TIMEOUT = of_alert(
     hazard_alerts.TIMEOUT_NOT_ENFORCED,
     "Ran past its timeout",
-    "A run of the last hour that its timeout did not stop, so the margin does not protect the class.",
+    "A run in the last hour that its timeout did not stop. The timeout margin does not protect this class.",
 )
 _ORPHANS = of_alert(locks_alerts.LOCK_ORPHANED, "Orphaned", "Locks with no expiry whose job is gone.")
 _HISTORY = Figure(
@@ -85,7 +88,7 @@ def leases() -> Dashboard:
     return frame(
         "leases",
         "Leases and duplicate risk",
-        "Jobs that outlive retry_after, and the timeouts that let them.",
+        "Jobs that outlive retry_after, and the timeouts that allow it.",
         [*map(headline, headlines), lease_age, chart(LEASE_USED)],
         {
             "Job classes": [linking_queues(table, uid_of("overview"), "Its overview") for table in tables],

@@ -20,7 +20,7 @@ _STALLED = of_alert(
     backlog_alerts.STALLED, "Stalled", "How long ready work has waited with nothing being taken."
 )
 _WAIT = of_alert(
-    backlog_alerts.WAIT_HIGH, "Wait", "How long the next job has been ready. A lower bound on Redis."
+    backlog_alerts.WAIT_HIGH, "Wait", "How long the next job has been ready. On Redis it is a lower bound."
 )
 _FAILURES = of_alert(failure_alerts.FAILURES_HIGH, "Failures, 10 min", "New rows in failed_jobs.")
 _RUNNING = Figure("Running", "Jobs that workers hold.", queries.value(queue_metrics.JOBS, 'state="reserved"'))

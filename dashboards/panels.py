@@ -55,7 +55,11 @@ def headline(figure: Figure) -> stat.Panel:
 
 
 def chart(figure: Figure, legend: str = QUEUE_LEGEND, *, when_empty: str = "No data") -> timeseries.Panel:
-    line = styles.GraphThresholdsStyleMode.DASHED if figure.judged else styles.GraphThresholdsStyleMode.OFF
+    line = (
+        styles.GraphThresholdsStyleMode.DASHED
+        if figure.has_thresholds
+        else styles.GraphThresholdsStyleMode.OFF
+    )
     return (
         _showing(timeseries.Panel(), figure)
         .with_target(query(figure.query).range().legend_format(legend))

@@ -1,4 +1,4 @@
-"""PromQL under the dashboards' variables. Every figure takes the maximum over replicas first."""
+"""PromQL that uses the dashboards' variables. Every figure takes the maximum over replicas first."""
 
 from laravel_queue_exporter.alerting.alert import Alert
 from laravel_queue_exporter.alerting.prometheus import promql
@@ -11,7 +11,7 @@ TARGET_LABELS = ("job", "instance")
 
 
 def named(name: str) -> Metric:
-    """By its name in the metrics reference."""
+    """Finds a metric by its name without the prefix."""
     return {metric.name: metric for metric in METRICS}[PREFIX + name]
 
 
@@ -49,7 +49,7 @@ def rate(metric: Metric) -> str:
 
 
 def mean(amount: Metric, count: Metric) -> str:
-    """The growth of one counter for each step of another, within one replica. Absent while idle."""
+    """The rate of one counter divided by that of another, within one replica. It is absent while idle."""
     return promql.over_replicas(f"{_rate(amount)} / ({_rate(count)} > 0)")
 
 
@@ -81,7 +81,7 @@ def _filters_of(metric: Metric) -> list[str]:
 
 
 def _of_chosen_servers(metric: Metric, expression: str) -> str:
-    """A Redis server's metrics name no application, so its sources say who uses it."""
+    """A Redis server's metrics have no application label, so `source_up` shows who uses the server."""
     if "server" not in metric.labels or "application" in metric.labels:
         return expression
     return f"{expression} and on (job, server) {series(SOURCE_UP)}"

@@ -19,7 +19,7 @@ BREACHES = of_alert(
 ALL_BREACHES = replace(BREACHES, query=queries.total(BREACHES.query, zero_while=queue_metrics.BACKLOG))
 LEASE_USED = Figure(
     "Lease used",
-    "The oldest running job's age over retry_after. At 100% another worker can take the job.",
+    "The oldest running job's age, as a share of retry_after. At 100% another worker can take the job.",
     queries.value(queue_metrics.LEASE_USED),
     units.PercentUnit,
     (*bad_from(NEAR_EXPIRY_RATIO, "warning"), (1, SEVERITY_COLOURS["critical"])),

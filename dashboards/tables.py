@@ -34,7 +34,7 @@ def figures_table(title: str, labels: Sequence[str], figures: Sequence[Figure]) 
 
 def alerts_table() -> table.Panel:
     colours = {name: model.ValueMappingResult(color=colour) for name, colour in SEVERITY_COLOURS.items()}
-    # Ranks as values, so that the table sorts by urgency and not by the alphabet.
+    # Ranks as values, so that the table sorts by urgency and not alphabetically.
     ranked = " or ".join(
         f'{rank} * ({queries.firing_alerts()} and on (severity) ALERTS{{severity="{severity}"}})'
         for rank, severity in enumerate(SEVERITY_COLOURS, 1)

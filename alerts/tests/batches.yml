@@ -14,7 +14,7 @@ tests:
           - exp_labels: {severity: warning, job: a, application: shop}
             exp_annotations:
               summary: "Batch stuck: shop"
-              description: Batches of shop wait for jobs that no watched queue holds (2 now), so their then and finally callbacks will not run.
+              description: Batches of shop are stuck (2 now). They wait for jobs that are not in any watched queue, so their then() and finally() callbacks will not run.
               fix: >-
                 Find where the jobs went: a cleared queue, lost Redis data, or a job without the Batchable trait.
                 Dispatch the missing work again, and cancel the batch.

@@ -22,10 +22,11 @@ tests:
         severity: critical
       exp_annotations:
         summary: 'Lease breached: shop/redis/default/App\Jobs\TranscodeVideo'
-        description: 'A job (class App\Jobs\TranscodeVideo) outlived retry_after on shop/redis/default (1 in the
-          last hour): it may run twice, or be recorded as failed while it runs.'
-        fix: 'Raise retry_after above the job''s timeout, or move the job to its own connection and queue. If the
-          timeout is unknown, a killed worker looks the same: give the exporter --worker-timeout.'
+        description: A job (class App\Jobs\TranscodeVideo) outlived retry_after on shop/redis/default (1 in the
+          last hour). It may run twice, or be recorded as failed while it runs.
+        fix: Raise retry_after above the job's timeout, or move the job to its own connection and queue. If the
+          timeout is unknown, the cause may also be a killed worker. Give the exporter --worker-timeout to tell
+          the two apart.
         runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueLeaseBreached.md
 - name: LaravelQueueLeaseBreached (critical) is quiet at 0
   interval: 1m
@@ -56,9 +57,9 @@ tests:
         severity: warning
       exp_annotations:
         summary: 'Job abandoned: shop/redis/default/App\Jobs\TranscodeVideo'
-        description: 'The lease of a job (class App\Jobs\TranscodeVideo) ran out on shop/redis/default (1 in the
-          last hour) though its timeout is shorter: the worker timed out, died or hung, and a duplicate is still
-          possible.'
+        description: The lease of a job (class App\Jobs\TranscodeVideo) ran out on shop/redis/default (1 in the
+          last hour). Its timeout is shorter than the lease, so the worker timed out, died or hung. A duplicate
+          is still possible.
         fix: Look in the worker's log for a timeout, a fatal error or a kill. If the worker is still running, check
           that PHP has pcntl and that the job's network calls have timeouts.
         runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueJobAbandoned.md
@@ -90,8 +91,8 @@ tests:
         severity: warning
       exp_annotations:
         summary: 'Lease near expiry: shop/redis/default'
-        description: Jobs on shop/redis/default have used over 80% of their lease (1 now), and no timeout is known
-          to stop them in time.
+        description: Jobs on shop/redis/default have used over 80% of their lease (1 now). No known timeout will
+          stop them in time.
         fix: Raise retry_after above the longest run, or give the job a timeout below retry_after.
         runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueLeaseNearExpiry.md
 - name: LaravelQueueLeaseNearExpiry (warning) is quiet at 0
@@ -122,8 +123,8 @@ tests:
         severity: warning
       exp_annotations:
         summary: 'Unsafe timeout: shop/redis/default'
-        description: 'A job on shop/redis/default may run for longer than its lease: its timeout is too long for
-          retry_after (margin 0s).'
+        description: A job on shop/redis/default may run for longer than its lease. Its timeout is too long for
+          retry_after (margin 0s).
         fix: Raise retry_after above the timeout, or move the job to its own connection and queue.
         runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueUnsafeTimeout.md
 - name: LaravelQueueUnsafeTimeout (warning) is quiet at 1
@@ -154,10 +155,10 @@ tests:
         severity: critical
       exp_annotations:
         summary: 'Stalled: shop/redis/default'
-        description: Work is waiting on shop/redis/default, and nothing has been taken for 301s.
-        fix: 'Check that a worker is running for this queue (queue:work --queue=...), and that the app is not in
-          maintenance mode. If workers are running, restart them: they may be on an old release, or on the old primary
-          after a failover.'
+        description: Work is waiting on shop/redis/default, and nothing has been taken for 5m 01s.
+        fix: 'Check that a worker is running for this queue (queue:work --queue=...). Check that the app is not
+          in maintenance mode. If workers are running, restart them: they may be on an old release, or on the old
+          primary after a failover.'
         runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueStalled.md
 - name: LaravelQueueStalled (critical) is quiet at 300
   interval: 1m
@@ -202,8 +203,8 @@ tests:
         severity: warning
       exp_annotations:
         summary: 'Wait high: shop/redis/default'
-        description: The next job on shop/redis/default has waited 901s.
-        fix: 'The workers are not keeping up: add workers, or move slow jobs to a queue of their own.'
+        description: The next job on shop/redis/default has waited 15m 01s.
+        fix: The workers are not keeping up. Add workers, or move slow jobs to their own queue.
         runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueWaitHigh.md
 - name: LaravelQueueWaitHigh (warning) is quiet at 900
   interval: 1m
@@ -267,8 +268,8 @@ tests:
         severity: warning
       exp_annotations:
         summary: 'Backlog growing: shop/redis/default'
-        description: The backlog on shop/redis/default has kept growing for 901s.
-        fix: 'The workers are not keeping up: add workers, or move slow jobs to a queue of their own.'
+        description: The backlog on shop/redis/default has kept growing for 15m 01s.
+        fix: The workers are not keeping up. Add workers, or move slow jobs to their own queue.
         runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueBacklogGrowing.md
 - name: LaravelQueueBacklogGrowing (warning) is quiet at 900
   interval: 1m
@@ -341,7 +342,7 @@ tests:
       exp_annotations:
         summary: 'Paused too long: shop/redis/default'
         description: shop/redis/default is paused, with a backlog of 1.
-        fix: 'If the pause is not meant, end it: queue:resume, horizon:continue, or artisan up.'
+        fix: If the pause is not intended, end it with queue:resume, horizon:continue or artisan up.
         runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueuePausedTooLong.md
 - name: LaravelQueuePausedTooLong (warning) is quiet at 0
   interval: 1m
@@ -381,8 +382,8 @@ tests:
         severity: warning
       exp_annotations:
         summary: 'Crash loop: shop/redis/default'
-        description: 'A job on shop/redis/default keeps coming back without ending (1 now): it is probably killing
-          its worker.'
+        description: A job on shop/redis/default keeps coming back without ending (1 now). It is probably killing
+          its worker.
         fix: Look in the worker's log for a fatal error or an out-of-memory kill. Give the job a limit on tries,
           so that it fails.
         runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueCrashLoop.md
@@ -414,8 +415,8 @@ tests:
         severity: warning
       exp_annotations:
         summary: 'Attempts near limit: shop/redis/default'
-        description: A job on shop/redis/default has used 85% of what the attempts column holds. At the limit it
-          cannot be reserved, and blocks the queue.
+        description: A job on shop/redis/default has reached 85% of the attempts column's limit. At the limit it
+          cannot be reserved, and it blocks the queue.
         fix: Widen the attempts column, or release the job less often.
         runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueAttemptsNearLimit.md
 - name: LaravelQueueAttemptsNearLimit (warning) is quiet at 0.8
@@ -447,10 +448,10 @@ tests:
         severity: warning
       exp_annotations:
         summary: 'Timeout not enforced: shop/redis/default/App\Jobs\TranscodeVideo'
-        description: App\Jobs\TranscodeVideo ran for 1s on shop/redis/default, past its timeout, so it can outlive
-          its lease too.
-        fix: 'Its timeout does not stop it: check that the workers'' PHP has pcntl, and give the job''s network
-          calls timeouts of their own.'
+        description: App\Jobs\TranscodeVideo ran for 1s on shop/redis/default, which is past its timeout. So it
+          can also outlive its lease.
+        fix: The job's timeout does not stop it. Check that the workers' PHP has pcntl. Give the job's network calls
+          their own timeouts.
         runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueTimeoutNotEnforced.md
 - name: LaravelQueueTimeoutNotEnforced (warning) is quiet at 0
   interval: 1m
@@ -481,7 +482,7 @@ tests:
       exp_annotations:
         summary: 'Payload large: shop/redis/default'
         description: A payload on shop/redis/default is 2000001 bytes. Every push, pop and retry copies it.
-        fix: Pass ids or file paths to the job in place of data, and check what the log context holds.
+        fix: Pass ids or file paths to the job instead of data. Check what the log context holds.
         runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueuePayloadLarge.md
 - name: LaravelQueuePayloadLarge (warning) is quiet at 2000000
   interval: 1m
@@ -511,10 +512,10 @@ tests:
         severity: warning
       exp_annotations:
         summary: 'Delayed burst: shop/redis/default'
-        description: 50001 delayed jobs on shop/redis/default fall due in one second of the next hour. Redis serves
-          nobody else while a worker moves them.
-        fix: Set migration_batch_size on the connection and restart the workers before then. In future, spread the
-          delays.
+        description: 50001 delayed jobs on shop/redis/default become due in the same second, within the next hour.
+          Redis answers no other client while a worker moves them.
+        fix: Before that time, set migration_batch_size on the connection and restart the workers. In future, give
+          the jobs different delays.
         runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueDelayedBurst.md
 - name: LaravelQueueDelayedBurst (warning) is quiet at 50000
   interval: 1m
@@ -546,8 +547,8 @@ tests:
         severity: warning
       exp_annotations:
         summary: 'Jobs buried: shop/redis/default'
-        description: 'Jobs are buried on shop/redis/default (1 now): no worker takes them, and they are not in failed_jobs.'
-        fix: Read one with peek-buried. Once its cause is mended, kick the jobs to make them ready again.
+        description: Jobs are buried on shop/redis/default (1 now). No worker takes them, and they are not in failed_jobs.
+        fix: Read one with peek-buried, and fix the cause. Then kick the jobs to make them ready again.
         runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueJobsBuried.md
 - name: LaravelQueueJobsBuried (warning) is quiet at 0
   interval: 1m
@@ -632,8 +633,8 @@ tests:
         severity: info
       exp_annotations:
         summary: 'Redis eviction unsafe: redis:6379'
-        description: 'Redis at redis:6379 has an evicting policy: under a memory limit it can delete job locks,
-          and with allkeys-* the jobs too.'
+        description: Redis at redis:6379 has a policy that evicts keys. Under a memory limit it can delete job locks.
+          With allkeys-* it can delete jobs too.
         fix: Set maxmemory-policy to noeviction, and keep the cache on another Redis server.
         runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueRedisEvictionUnsafe.md
 - name: LaravelQueueRedisEvictionUnsafe (info) is quiet at 0
@@ -680,8 +681,8 @@ tests:
         severity: info
       exp_annotations:
         summary: 'Redis persistence unsafe: redis:6379'
-        description: 'Redis at redis:6379 can lose jobs when it restarts: its append-only file is off, failing or
-          not synced.'
+        description: Redis at redis:6379 can lose jobs when it restarts. Its append-only file is off, failing or
+          not synced.
         fix: Set appendonly yes and appendfsync everysec, unless a managed service keeps replicas for you.
         runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueRedisPersistenceUnsafe.md
 - name: LaravelQueueRedisPersistenceUnsafe (info) is quiet at 0
@@ -712,7 +713,8 @@ tests:
       exp_annotations:
         summary: 'Redis memory high: redis:6379'
         description: Redis at redis:6379 uses 95% of its memory limit.
-        fix: Drain the backlog, trim Horizon's history or raise maxmemory, before writes are refused or keys evicted.
+        fix: Drain the backlog, trim Horizon's history or raise maxmemory. At the limit, Redis refuses writes or
+          evicts keys.
         runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueRedisMemoryHigh.md
 - name: LaravelQueueRedisMemoryHigh (warning) is quiet at 0.9
   interval: 1m
@@ -779,7 +781,8 @@ tests:
       exp_annotations:
         summary: 'Redis refusing writes: redis:6379'
         description: Redis at redis:6379 is refusing writes, so dispatches fail.
-        fix: 'Raise maxmemory if it is full, or free its disk if a save failed. Do not flush it: the jobs are there.'
+        fix: 'If its memory is full, raise maxmemory. If a save failed, free disk space. Do not flush it: it still
+          holds the jobs.'
         runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueRedisRefusingWrites.md
 - name: LaravelQueueRedisRefusingWrites (critical) is quiet at 0
   interval: 1m
@@ -805,7 +808,7 @@ tests:
         severity: critical
       exp_annotations:
         summary: 'Redis data lost: redis:6379'
-        description: Jobs vanished from Redis at redis:6379 without being run, in a flush, a restart or an eviction.
+        description: Redis at redis:6379 lost jobs before they ran, in a flush, a restart or an eviction.
         fix: Dispatch the lost work again from the app's own records. Keep the cache out of the queues' database,
           turn on appendonly, and use noeviction.
         runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueRedisDataLost.md
@@ -923,9 +926,9 @@ tests:
         severity: warning
       exp_annotations:
         summary: 'Timers disagree: shop/redis'
-        description: The leases on shop/redis do not fit the clock or the configured retry_after, so only proven
+        description: The leases on shop/redis do not match the clock or the configured retry_after. Only proven
           breaches are counted.
-        fix: Check NTP on the workers and the store, and give the exporter the retry_after that the workers use.
+        fix: Check NTP on the workers and the store. Give the exporter the retry_after that the workers use.
         runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueTimersDisagree.md
 - name: LaravelQueueTimersDisagree (warning) is quiet at 0
   interval: 1m
@@ -955,8 +958,8 @@ tests:
         severity: warning
       exp_annotations:
         summary: 'Prefix mismatch: shop/redis'
-        description: No key was ever seen under the prefix of shop/redis, while queues exist under another.
-        fix: Give the exporter the app's Redis prefix, or leave it out to have it discovered.
+        description: No key has been seen under the Redis prefix of shop/redis, but queues exist under another prefix.
+        fix: Give the exporter the app's Redis prefix, or set no prefix so that the exporter finds it.
         runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueuePrefixMismatch.md
 - name: LaravelQueuePrefixMismatch (warning) is quiet at 0
   interval: 1m
@@ -983,8 +986,8 @@ tests:
         severity: critical
       exp_annotations:
         summary: 'Horizon down: shop'
-        description: Horizon of shop is running no workers, and work has waited untaken for 301s.
-        fix: Start php artisan horizon, and read its process manager's log for why it stopped.
+        description: Horizon of shop is running no workers. Jobs are waiting, and none has been taken for 5m 01s.
+        fix: Start php artisan horizon. Read its process manager's log to find out why it stopped.
         runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueHorizonDown.md
 - name: LaravelQueueHorizonDown (critical) is quiet at 300
   interval: 1m
@@ -1014,8 +1017,8 @@ tests:
         severity: warning
       exp_annotations:
         summary: 'Horizon down: shop'
-        description: Horizon of shop has run no workers for 1s.
-        fix: Start php artisan horizon, and read its process manager's log for why it stopped.
+        description: Horizon of shop has had no workers for 1s.
+        fix: Start php artisan horizon. Read its process manager's log to find out why it stopped.
         runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueHorizonDown.md
 - name: LaravelQueueHorizonDown (warning) is quiet at 0
   interval: 1m
@@ -1044,8 +1047,8 @@ tests:
         severity: critical
       exp_annotations:
         summary: 'Horizon down: shop'
-        description: Horizon of shop is running no workers, and work has waited untaken for 301s.
-        fix: Start php artisan horizon, and read its process manager's log for why it stopped.
+        description: Horizon of shop is running no workers. Jobs are waiting, and none has been taken for 5m 01s.
+        fix: Start php artisan horizon. Read its process manager's log to find out why it stopped.
         runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueHorizonDown.md
 - name: LaravelQueueHorizonQueueUnserved (warning) fires
   interval: 1m
@@ -1100,8 +1103,8 @@ tests:
         severity: warning
       exp_annotations:
         summary: 'Job ran twice: shop/redis/default/App\Jobs\TranscodeVideo'
-        description: 'App\Jobs\TranscodeVideo ran twice on shop/redis/default (1 in the last hour): one run finished,
-          and a second worker had the same job.'
+        description: App\Jobs\TranscodeVideo ran twice on shop/redis/default (1 in the last hour). One run finished
+          while a second worker had the same job.
         fix: Check what these jobs did twice. Then raise retry_after above the job's timeout.
         runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueJobRanTwice.md
 - name: LaravelQueueJobRanTwice (warning) is quiet at 0
@@ -1168,11 +1171,11 @@ tests:
         severity: warning
       exp_annotations:
         summary: 'Lock orphaned: shop/App\Jobs\TranscodeVideo/x'
-        description: App\Jobs\TranscodeVideo in shop holds x locks with no expiry (1 now), and no watched queue
-          has their job.
-        fix: 'Run laravel-queue-exporter status with the source options, not --url: it gives the command that deletes
-          the one key. Check first that no worker is still on the job. Then give the lock an expiry, with uniqueFor
-          or expireAfter().'
+        description: App\Jobs\TranscodeVideo in shop holds x locks with no expiry (1 now). Their jobs are not in
+          any watched queue.
+        fix: First check that no worker is still running the job. Run laravel-queue-exporter status with the source
+          options, not --url, to get the command that deletes only that key. Then give the lock an expiry, with
+          uniqueFor or expireAfter().
         runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueLockOrphaned.md
 - name: LaravelQueueLockOrphaned (warning) is quiet at 0
   interval: 1m
@@ -1202,8 +1205,8 @@ tests:
         severity: warning
       exp_annotations:
         summary: 'Batch stuck: shop'
-        description: Batches of shop wait for jobs that no watched queue holds (1 now), so their then and finally
-          callbacks will not run.
+        description: Batches of shop are stuck (1 now). They wait for jobs that are not in any watched queue, so
+          their then() and finally() callbacks will not run.
         fix: 'Find where the jobs went: a cleared queue, lost Redis data, or a job without the Batchable trait.
           Dispatch the missing work again, and cancel the batch.'
         runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueBatchStuck.md

@@ -22,6 +22,6 @@ tests:
     - exp_labels: {application: shop, connection: beanstalkd, queue: mail, job: queues, severity: warning}
       exp_annotations:
         summary: 'Jobs buried: shop/beanstalkd/mail'
-        description: 'Jobs are buried on shop/beanstalkd/mail (2 now): no worker takes them, and they are not in failed_jobs.'
-        fix: Read one with peek-buried. Once its cause is mended, kick the jobs to make them ready again.
+        description: 'Jobs are buried on shop/beanstalkd/mail (2 now). No worker takes them, and they are not in failed_jobs.'
+        fix: Read one with peek-buried, and fix the cause. Then kick the jobs to make them ready again.
         runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueJobsBuried.md

@@ -15,10 +15,10 @@ tests:
           - exp_labels: &labels {severity: warning, job: a, application: shop, job_class: Sync, kind: unique}
             exp_annotations:
               summary: "Lock orphaned: shop/Sync/unique"
-              description: Sync in shop holds unique locks with no expiry (1 now), and no watched queue has their job.
+              description: Sync in shop holds unique locks with no expiry (1 now). Their jobs are not in any watched queue.
               fix: &fix >-
-                Run laravel-queue-exporter status with the source options, not --url: it gives the command that
-                deletes the one key. Check first that no worker is still on the job.
+                First check that no worker is still running the job. Run laravel-queue-exporter status with the
+                source options, not --url, to get the command that deletes only that key.
                 Then give the lock an expiry, with uniqueFor or expireAfter().
               runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueLockOrphaned.md
       - eval_time: 28m
@@ -29,7 +29,7 @@ tests:
               summary: "Lock orphaned: shop/Sync/unique"
               fix: *fix
               runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueLockOrphaned.md
-              description: Its figures cannot be read now. It stays firing until they can.
+              description: The values behind this alert cannot be read now. It stays firing until they can be read again.
       - {eval_time: 35m, alertname: LaravelQueueLockOrphaned, exp_alerts: []}
 
   - name: Unconfirmed and expiring locks are quiet

@@ -18,8 +18,8 @@ tests:
           - exp_labels: {severity: critical, job: a, env: prod}
             exp_annotations:
               summary: "Exporter down: a"
-              description: No replica of the exporter answers Prometheus, or its target has vanished, so no queue that it watches can raise an alert.
-              fix: Start the exporter, or mend Prometheus's scrape of it. Alerts that were firing stay firing until then.
+              description: No replica of the exporter answers Prometheus, or its target is gone. The queues that it watches cannot raise alerts.
+              fix: Start the exporter, or fix Prometheus's scrape of it. Alerts that were firing stay firing until then.
               runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueExporterDown.md
       - {eval_time: 65m, alertname: LaravelQueueExporterDown, exp_alerts: *prod-down}
       - {eval_time: 66m, alertname: LaravelQueueExporterDown, exp_alerts: []}
@@ -89,9 +89,9 @@ tests:
           - exp_labels: {severity: critical, job: a, application: shop, connection: redis, queue: mail}
             exp_annotations:
               summary: "Stalled: shop/redis/mail"
-              description: Its figures cannot be read now. It stays firing until they can.
+              description: The values behind this alert cannot be read now. It stays firing until they can be read again.
               fix: >-
-                Check that a worker is running for this queue (queue:work --queue=...), and that the app is not in
+                Check that a worker is running for this queue (queue:work --queue=...). Check that the app is not in
                 maintenance mode. If workers are running, restart them: they may be on an old release, or on the old
                 primary after a failover.
               runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueStalled.md

@@ -1,1 +1,1 @@
-"""Each metric declared once, and rendered from a snapshot."""
+"""Declares each metric once, and renders it from a snapshot."""

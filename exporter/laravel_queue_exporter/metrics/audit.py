@@ -5,7 +5,8 @@ from laravel_queue_exporter.metrics.metric import PREFIX, Metric
 AUDIT_METRICS = (
     Metric(
         PREFIX + "audit_findings",
-        "Findings of the audit of the app's folder, less those that it ignores. A check with none is absent.",
+        "Number of audit findings in the app's folder, without ignored ones. "
+        "A check with no findings is absent.",
         ("application", "check", "severity"),
         lambda snapshot: [
             ((audit.application, one.check, one.severity), one.count)
@@ -15,7 +16,7 @@ AUDIT_METRICS = (
     ),
     Metric(
         PREFIX + "audit_unknowns",
-        "Things that the audit could not evaluate, which never count as passed.",
+        "Number of things that the audit could not evaluate. They never count as passed.",
         ("application",),
         lambda snapshot: [((audit.application,), audit.unknown) for audit in snapshot.audits],
     ),

@@ -4,7 +4,7 @@ from laravel_queue_exporter.metrics.metric import PREFIX, Metric
 
 BATCHES = Metric(
     PREFIX + "batches",
-    "Rows of job_batches, by state.",
+    "Number of batches in the job_batches table, by state.",
     ("application", "state"),
     lambda snapshot: [
         ((view.application, state), count)
@@ -14,13 +14,13 @@ BATCHES = Metric(
 )
 RECENT_STUCK_BATCHES = Metric(
     PREFIX + "recent_stuck_batches",
-    "Stuck batches that were created, or seen to progress, in the last 3 days.",
+    "Number of stuck batches that were created, or were seen to make progress, in the last 3 days.",
     ("application",),
     lambda snapshot: [((view.application,), view.recently_stuck) for view in snapshot.batches],
 )
 BATCH_AGE = Metric(
     PREFIX + "batch_age_seconds",
-    "The age of the oldest running batch; 0 when none.",
+    "Age of the oldest running batch, in seconds. It is 0 when no batch is running.",
     ("application",),
     lambda snapshot: [((view.application,), view.oldest_running_seconds) for view in snapshot.batches],
 )

@@ -16,12 +16,25 @@ def _of_receiver(name: str, text: str, value: Callable[[DeliveryView], float]) -
 
 
 DELIVERY_METRICS = (
-    _of_receiver("notices_sent_total", "Notices that the receiver accepted.", lambda view: view.sent),
-    _of_receiver("notices_failed_total", "Attempts to send a notice that failed.", lambda view: view.failed),
+    _of_receiver(
+        "notices_sent_total",
+        "Total number of notifications that the receiver accepted.",
+        lambda view: view.sent,
+    ),
+    _of_receiver(
+        "notices_failed_total",
+        "Total number of failed attempts to send a notification to the receiver.",
+        lambda view: view.failed,
+    ),
     _of_receiver(
         "notices_dropped_total",
-        "Notices that the receiver refused for good, or that a full outbox merged into a later one.",
+        "Total number of notifications that the receiver refused permanently, or that were merged "
+        "into a later one because its outbox was full.",
         lambda view: view.dropped,
     ),
-    _of_receiver("notices_waiting", "Notices in the receiver's outbox.", lambda view: view.waiting),
+    _of_receiver(
+        "notices_waiting",
+        "Number of notifications that are waiting to be sent to the receiver.",
+        lambda view: view.waiting,
+    ),
 )

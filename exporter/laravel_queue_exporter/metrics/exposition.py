@@ -30,7 +30,7 @@ class _Family(NamedTuple):
 
 
 class Renderer:
-    """Most series are the same from one poll to the next, so each keeps its line until its value changes."""
+    """Caches the line of each series until its value changes, because most do not change between polls."""
 
     def __init__(self) -> None:
         self._families: dict[str, _Family] = {}

@@ -26,19 +26,24 @@ def _tables(snapshot: Snapshot) -> list[tuple[str, FailedTableView]]:
     return [(view.application, view.table) for view in snapshot.failed_jobs if view.table]
 
 
-FAILURES = _by_cause("failures_total", "New rows in failed_jobs.", lambda count: count.total)
+FAILURES = _by_cause(
+    "failures_total",
+    "Total number of jobs added to failed_jobs since the exporter started.",
+    lambda count: count.total,
+)
 RECENT_FAILURES = _by_cause(
-    "recent_failures", "New rows in failed_jobs in the last 10 minutes.", lambda c: c.recent
+    "recent_failures", "Number of jobs added to failed_jobs in the last 10 minutes.", lambda c: c.recent
 )
 FAILED_JOBS = Metric(
     PREFIX + "failed_jobs",
-    "Rows stored in failed_jobs.",
+    "Number of rows in the failed_jobs table.",
     ("application",),
     lambda snapshot: [((table.application,), table.stored) for table in snapshot.failed_jobs],
 )
 FAILED_JOBS_AGE = Metric(
     PREFIX + "failed_jobs_age_seconds",
-    "The least age of the oldest row in failed_jobs, in whole days, as the app's time zone is unknown.",
+    "Age of the oldest row in failed_jobs, in seconds. "
+    "It is a lower bound in whole days, because the app's time zone is unknown.",
     ("application",),
     lambda snapshot: [
         ((name,), table.oldest_days * _DAY)
@@ -48,13 +53,14 @@ FAILED_JOBS_AGE = Metric(
 )
 FAILED_JOBS_SIZE = Metric(
     PREFIX + "failed_jobs_size_bytes",
-    "The size of failed_jobs with its indexes, by the server's statistics.",
+    "Size of the failed_jobs table and its indexes, in bytes, from the server's statistics.",
     ("application",),
     lambda snapshot: [((name,), table.size_bytes) for name, table in _tables(snapshot)],
 )
 FAILED_JOBS_BY_EXCEPTION = Metric(
     PREFIX + "failed_jobs_by_exception",
-    "The newest 500 rows of failed_jobs, by their 10 most frequent exception classes.",
+    "Number of the newest 500 rows of failed_jobs that have this exception class. "
+    "Only the 10 most frequent classes are shown.",
     ("application", "exception_class"),
     lambda snapshot: [
         ((name, count.exception_class), count.rows)

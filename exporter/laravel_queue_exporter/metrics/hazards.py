@@ -1,34 +1,36 @@
-"""What can block a queue or its store, other than a lack of workers."""
+"""The metrics of things that can block a queue or its store, other than too few workers."""
 
 from laravel_queue_exporter.metrics.queues import of_queue, split_by
 
 CRASH_LOOPS = of_queue(
     "crash_loop_jobs",
-    "Jobs whose lease keeps running out, though their timeout does not explain that.",
+    "Number of jobs whose lease keeps running out, although their timeout does not explain it.",
     lambda q: len(q.crash_loops),
 )
 ATTEMPTS_USED = of_queue(
     "attempts_used_ratio",
-    "The most attempts of any row over what the column holds. Absent below 100 attempts.",
+    "Highest attempts value on the queue, divided by the largest value that the column can hold. "
+    "It is absent below 100 attempts.",
     lambda q: q.most_attempts.attempts / q.most_attempts.limit if q.most_attempts else None,
     max,
 )
 RUN_PAST_TIMEOUT = split_by(
     "run_past_timeout_seconds",
-    "The time of a run, in the last hour, that outlived its timeout and still ended.",
+    "Run time of a job that passed its timeout and still ended, in seconds. It covers the last hour.",
     ("job_class",),
     lambda q: [((each.job_class,), each.run_past_timeout_seconds) for each in q.job_classes],
     max,
 )
 LARGEST_PAYLOAD = of_queue(
     "largest_payload_bytes",
-    "The largest payload that was reserved or next in line in the last hour.",
+    "Size of the largest payload that was reserved or next in line in the last hour, in bytes.",
     lambda q: max(filter(None, (each.largest_payload_bytes for each in q.job_classes)), default=None),
     max,
 )
 DELAYED_BURST = of_queue(
     "delayed_burst_jobs",
-    "The most delayed jobs that fall due in one second of the next hour. Redis, from 5,000 delayed jobs.",
+    "Largest number of delayed jobs that become due in the same second, within the next hour. "
+    "It is measured only on Redis queues with at least 5,000 delayed jobs.",
     lambda q: q.delayed_burst.jobs if q.delayed_burst else None,
     max,
 )

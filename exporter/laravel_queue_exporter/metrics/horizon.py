@@ -60,104 +60,129 @@ def _clock_skew(view: HorizonView) -> float | None:
 
 DOWN = _of_horizon(
     "horizon_down_seconds",
-    "How long Horizon has had no master or no supervisor.",
+    "How long Horizon has had no master or no supervisor, in seconds.",
     (),
     lambda view: [((), view.down_seconds)],
     min,
 )
 STRANDED = _of_queue(
     "horizon_stranded_seconds",
-    "The stall of a queue that Horizon served, while Horizon is down for longer than a deploy.",
+    "How long a queue that Horizon served has been stalled, in seconds. "
+    "It counts only while Horizon has been down for longer than a deploy takes.",
     lambda queue: queue.stranded_seconds,
     max,
 )
 UNSERVED = _of_queue(
     "horizon_unserved_jobs",
-    "Jobs waiting untaken on a queue that no supervisor lists.",
+    "Number of jobs that wait, with none being taken, on a queue that no Horizon supervisor lists.",
     lambda queue: queue.unserved_jobs,
 )
 RECENT_DOUBLE_RUNS = _of_proofs(
-    "recent_double_runs", "Jobs proven in the last hour to have run twice.", "double_run", lambda c: c.recent
+    "recent_double_runs",
+    "Number of jobs that Horizon's records showed, in the last hour, to have run twice.",
+    "double_run",
+    lambda c: c.recent,
 )
 RECENT_FAILED_BUT_FINISHED = _of_proofs(
     "recent_failed_but_finished",
-    "Jobs found in the last hour to have finished after they were recorded as failed.",
+    "Number of jobs found in the last hour that finished after they were recorded as failed.",
     "failed_but_finished",
     lambda count: count.recent,
 )
 
 HORIZON_METRICS = (
-    _of_horizon("horizon_up", "Whether a Horizon master is alive.", (), lambda view: [((), view.up)], max),
+    _of_horizon(
+        "horizon_up",
+        "Whether a Horizon master is alive (1) or not (0).",
+        (),
+        lambda view: [((), view.up)],
+        max,
+    ),
     DOWN,
     _of_horizon(
         "horizon_masters",
-        "Horizon's masters by state.",
+        "Number of Horizon masters, by state.",
         ("state",),
         lambda view: _by_state(get_args(MasterState), [each.state for each in view.masters]),
     ),
     _of_horizon(
         "horizon_supervisors",
-        "Horizon's supervisors by state.",
+        "Number of Horizon supervisors, by state.",
         ("state",),
         lambda view: _by_state(get_args(SupervisorState), [each.state for each in view.supervisors]),
     ),
     _of_horizon(
         "horizon_clock_skew_seconds",
-        "The clock of the master that is furthest off, minus that of Redis.",
+        "A Horizon master's clock minus Redis's clock, in seconds, for the master with the largest "
+        "difference.",
         (),
         lambda view: [((), _clock_skew(view))],
         max,
     ),
     _of_horizon(
         "horizon_supervisor_info",
-        "A supervisor's balance strategy.",
+        "The balance strategy of a Horizon supervisor, as a label. The value is always 1.",
         ("supervisor", "balance"),
         lambda view: [((each.name, each.balance), 1) for each in view.supervisors if each.balance],
         max,
     ),
     _of_horizon(
         "horizon_supervisor_workers",
-        "The workers of the supervisors of this name, on all hosts.",
+        "Number of workers of the Horizon supervisors with this name, on all hosts.",
         ("supervisor",),
         lambda view: [((each.name,), each.workers) for each in view.supervisors],
     ),
     _of_horizon(
         "horizon_supervisor_max_workers",
-        "Their maxProcesses, on all hosts.",
+        "Maximum number of workers (maxProcesses) of the Horizon supervisors with this name, on all hosts.",
         ("supervisor",),
         lambda view: [((each.name,), each.max_workers) for each in view.supervisors],
     ),
     _of_queue(
         "horizon_workers",
-        "Horizon's workers that list the queue. A pool of several queues counts for each.",
+        "Number of Horizon workers that serve the queue. "
+        "A worker that serves several queues counts for each.",
         lambda queue: queue.workers,
     ),
     _of_queue(
-        "horizon_max_workers", "The most workers that Horizon can give the queue.", lambda q: q.max_workers
+        "horizon_max_workers",
+        "Maximum number of workers that Horizon can give the queue.",
+        lambda q: q.max_workers,
     ),
     UNSERVED,
     STRANDED,
     _of_queue(
-        "horizon_completed_jobs_total", "Jobs completed, by Horizon's count.", lambda q: q.completed.jobs
+        "horizon_completed_jobs_total",
+        "Total number of jobs that Horizon completed on the queue.",
+        lambda q: q.completed.jobs,
     ),
-    _of_queue("horizon_run_seconds_total", "The time that they ran for.", lambda q: q.completed.seconds),
+    _of_queue(
+        "horizon_run_seconds_total",
+        "Total run time of jobs that Horizon completed on the queue, in seconds.",
+        lambda q: q.completed.seconds,
+    ),
     _of_horizon(
         "horizon_class_completed_jobs_total",
-        "Jobs of a class completed, by Horizon's count.",
+        "Total number of jobs of this class that Horizon completed.",
         ("job_class",),
         lambda view: [((name,), completed.jobs) for name, completed in view.job_classes],
     ),
     _of_horizon(
         "horizon_class_run_seconds_total",
-        "The time that they ran for.",
+        "Total run time of jobs of this class that Horizon completed, in seconds.",
         ("job_class",),
         lambda view: [((name,), completed.seconds) for name, completed in view.job_classes],
     ),
-    _of_proofs("double_runs_total", "Jobs proven to have run twice.", "double_run", lambda c: c.total),
+    _of_proofs(
+        "double_runs_total",
+        "Total number of jobs that ran twice, as proven by Horizon's records.",
+        "double_run",
+        lambda c: c.total,
+    ),
     RECENT_DOUBLE_RUNS,
     _of_proofs(
         "failed_but_finished_total",
-        "Jobs that finished after they were recorded as failed.",
+        "Total number of jobs that finished after they were recorded as failed.",
         "failed_but_finished",
         lambda count: count.total,
     ),

@@ -6,7 +6,7 @@ _CLASS = ("application", "job_class", "kind")
 
 LOCKS = Metric(
     PREFIX + "locks",
-    "Unique and overlap locks that are held. Unconfirmed and orphaned ones have no expiry.",
+    "Number of unique and overlap job locks that are held. Unconfirmed and orphaned locks have no expiry.",
     (*_CLASS, "state"),
     lambda snapshot: [
         ((view.application, count.job_class, count.kind, count.state), count.locks)
@@ -16,7 +16,7 @@ LOCKS = Metric(
 )
 LOCK_HELD = Metric(
     PREFIX + "lock_held_seconds",
-    "The longest that a lock with no expiry has been seen held by one owner.",
+    "Longest time that one owner was seen to hold a job lock with no expiry, in seconds.",
     _CLASS,
     lambda snapshot: [
         ((view.application, count.job_class, count.kind), count.held_seconds)
@@ -27,7 +27,8 @@ LOCK_HELD = Metric(
 )
 LOCKS_CAPPED = Metric(
     PREFIX + "locks_capped",
-    "The store holds more locks than are read, so the counts are lower bounds.",
+    "Whether the store holds more job locks than the exporter reads (1) or not (0). "
+    "If so, the lock counts are lower bounds.",
     ("application",),
     lambda snapshot: [((view.application,), view.capped) for view in snapshot.locks],
     merge=max,

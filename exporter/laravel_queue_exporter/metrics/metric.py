@@ -8,10 +8,10 @@ from laravel_queue_exporter.model.snapshot import Snapshot
 
 PREFIX = "laravel_queue_"
 
-# Label values in the metric's order, and the value. None is unknown, which has no sample.
+# Label values in the metric's order, and the value. None means unknown, and gives no sample.
 Sample = tuple[tuple[str, ...], float | None]
 Series = dict[tuple[str, ...], float]
-# By the metric's full name.
+# The key is the metric's full name.
 Samples = Mapping[str, Series]
 Merge = Callable[[float, float], float]
 
@@ -24,7 +24,7 @@ class Metric:
     help: str
     labels: tuple[str, ...]
     samples: Callable[[Snapshot], Iterable[Sample]]
-    # Merges samples with the same labels, as those under `__other__` have.
+    # Merges samples with the same labels, such as those under `__other__`.
     merge: Merge = add
 
     @property

@@ -1,4 +1,4 @@
-"""The metrics that say how far the others can be trusted."""
+"""The metrics of the monitoring itself. They show how far the other metrics can be trusted."""
 
 from collections.abc import Callable, Iterator
 
@@ -41,42 +41,55 @@ def _unreadable_payloads(snapshot: Snapshot) -> Iterator[Sample]:
 
 TIMERS_DISAGREE = _of_connection(
     "timers_disagree",
-    "Whether the leases seen do not fit the clock or retry_after. Then only proven breaches count.",
+    "Whether the connection's leases disagree with the clock or retry_after (1) or not (0). "
+    "If so, only proven breaches are counted.",
     lambda c: c.timers_disagree is not None,
 )
 PREFIX_MISMATCH = _of_connection(
     "prefix_mismatch",
-    "Whether no key was ever seen under the given prefix, while queues exist under another.",
+    "Whether the Redis prefix looks wrong (1) or not (0). "
+    "It does when no key has been seen under it, but queues exist under another prefix.",
     lambda c: None if c.prefix is None else bool(c.prefix_mismatch),
 )
 LATE_CHECKS = _of_connection(
     "late_lease_looks_total",
-    "Looks at the connection's store that ended after their deadline, and so may have missed a breach.",
+    "Total number of lease checks on the connection's store that ended after the lease's "
+    "deadline. Each may have missed a breach.",
     lambda c: c.late_looks,
 )
 UNREADABLE_PAYLOADS = Metric(
     PREFIX + "unreadable_payloads_total",
-    "Payloads that are not Laravel's JSON. Their jobs are still counted, as class unknown.",
+    "Total number of payloads that were not Laravel's JSON. "
+    "Their jobs are still counted, with the class unknown.",
     ("application", "connection", "source"),
     _unreadable_payloads,
 )
 LABEL_OVERFLOWS = Metric(
     PREFIX + "label_overflows_total",
-    "Times that a queue or a job class was past its limit, and went under __other__.",
+    "Total number of times that a queue or job class was reported as __other__, because the limit"
+    " on label values was reached.",
     ("application", "label"),
     lambda snapshot: [((o.application, o.label), o.times) for o in snapshot.overflows],
 )
-SOURCE_UP = _of_source("up", "Whether the source can be read. One that cannot has no values.", lambda s: s.up)
+SOURCE_UP = _of_source(
+    "up",
+    "Whether the source can be read (1) or not (0). A source that cannot be read has no other values.",
+    lambda s: s.up,
+)
 SOURCE_LAST_SUCCESS = _of_source(
     "last_success_timestamp_seconds",
-    "When the source was last read. A scrape serves what was polled before it.",
+    "Unix time of the last successful read of the source, in seconds. "
+    "A scrape returns the results of that read.",
     lambda s: s.last_success_at,
 )
 SOURCE_POLL_DURATION = _of_source(
-    "poll_duration_seconds", "How long the last poll took.", lambda s: s.poll_seconds
+    "poll_duration_seconds", "Duration of the last poll of the source, in seconds.", lambda s: s.poll_seconds
 )
 BUILD_INFO = Metric(
-    PREFIX + "build_info", "The exporter's version, as a label.", ("version",), lambda s: [((s.version,), 1)]
+    PREFIX + "build_info",
+    "The exporter's version, as a label. The value is always 1.",
+    ("version",),
+    lambda s: [((s.version,), 1)],
 )
 
 MONITOR_METRICS = (

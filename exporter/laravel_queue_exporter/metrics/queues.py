@@ -36,76 +36,92 @@ def of_queue(name: str, text: str, value: Callable[[QueueView], float | None], m
 
 JOBS = split_by(
     "jobs",
-    "Jobs by state. Ready includes delayed jobs that are due, and reserved includes expired leases.",
+    "Number of jobs on the queue, by state. "
+    "Ready includes delayed jobs that are due, and reserved includes expired leases.",
     ("state",),
     lambda q: [(("ready",), q.ready), (("delayed",), q.delayed), (("reserved",), q.reserved)],
 )
 BACKLOG = of_queue(
-    "backlog_jobs", "Jobs that a worker could take now: ready plus expired leases.", lambda q: q.backlog
+    "backlog_jobs",
+    "Number of jobs that a worker could take now: ready jobs plus expired leases.",
+    lambda q: q.backlog,
 )
 WAIT = of_queue(
     "wait_seconds",
-    "How long the next job has been ready. Exact on a database, a lower bound on Redis.",
+    "How long the next job has been ready, in seconds. "
+    "It is exact on a database, and a lower bound on Redis.",
     lambda q: q.wait_seconds,
     max,
 )
 NEXT_JOB_AGE = of_queue(
     "next_job_age_seconds",
-    "Time since the next job was dispatched, delays and earlier attempts included.",
+    "Time since the next job was dispatched, in seconds. It includes delays and earlier attempts.",
     lambda q: q.next_job_age_seconds,
     max,
 )
 STALLED = of_queue(
     "stalled_seconds",
-    "How long ready work has waited with nothing taken, no live lease and no known pause.",
+    "How long the queue has been stalled, in seconds. "
+    "A stalled queue has ready jobs, but no job is taken, no lease is live and no pause is known.",
     lambda q: q.stalled_seconds,
     max,
 )
 RETRY_AFTER = of_queue(
     "retry_after_seconds",
-    "The length of a lease: as configured, or on Redis as learned from deadlines.",
+    "Length of a lease (retry_after), in seconds. "
+    "It is the configured value, or on Redis a value learned from lease deadlines.",
     lambda q: q.retry_after_seconds,
     min,
 )
 LEASE_AGE = of_queue(
-    "lease_age_seconds", "The age of the oldest reservation.", lambda q: q.lease_age_seconds, max
+    "lease_age_seconds",
+    "How long the oldest reserved job has been reserved, in seconds.",
+    lambda q: q.lease_age_seconds,
+    max,
 )
 LEASE_USED = of_queue(
     "lease_used_ratio",
-    "The age of the oldest reservation over retry_after.",
+    "Age of the oldest lease divided by retry_after. At 1 the lease has run out.",
     lambda q: q.lease_used_ratio,
     max,
 )
 EXPIRED_LEASES = of_queue(
-    "expired_leases", "Reservations past their deadline right now.", lambda q: q.expired_leases
+    "expired_leases", "Number of reserved jobs whose lease has run out.", lambda q: q.expired_leases
 )
 DUPLICATE_RISK = split_by(
     "duplicate_risk_jobs",
-    "Reserved jobs that may be handed out again while they still run, each counted once.",
+    "Number of reserved jobs that another worker may take while they still run. "
+    "Each job is counted under one reason.",
     ("reason",),
     lambda q: [(("near_expiry",), q.near_expiry), (("unsafe_timeout",), q.unsafe_timeout)],
 )
 TIMEOUT_MARGIN = split_by(
     "timeout_margin_seconds",
-    "retry_after minus the effective timeout of the class's latest payload. -Inf for no timeout.",
+    "The queue's retry_after minus the effective timeout of the job class's latest payload, in "
+    "seconds. It is -Inf if the job has no timeout.",
     ("job_class",),
     lambda q: [((m.job_class,), -math.inf if m.unlimited else m.margin_seconds) for m in q.timeout_margins],
     min,
 )
 BREACHES = split_by(
     "lease_breaches_total",
-    "Leases still held half a second before their deadline, or proven later to have run out.",
+    "Total number of lease breaches. "
+    "A breach is a lease that was still held half a second before its deadline, or was later proven to "
+    "have run out.",
     ("job_class", "timeout"),
     lambda q: [((count.job_class, count.timeout), count.total) for count in q.breach_counts],
 )
 RECENT_BREACHES = split_by(
     "recent_lease_breaches",
-    "Lease breaches of the last hour.",
+    "Number of lease breaches (jobs that outlived retry_after) in the last hour.",
     ("job_class", "timeout"),
     lambda q: [((count.job_class, count.timeout), count.recent) for count in q.breach_counts],
 )
 PAUSED = of_queue(
-    "paused", "Whether workers were told not to take jobs from the queue.", lambda q: q.paused, max
+    "paused",
+    "Whether the queue is paused (1) or not (0). Workers take no jobs from a paused queue.",
+    lambda q: q.paused,
+    max,
 )
 
 QUEUE_METRICS = (

@@ -18,7 +18,8 @@ def _of_server(name: str, text: str, value: Callable[[RedisServerView], float | 
 
 EVICTION_UNSAFE = Metric(
     PREFIX + "redis_eviction_unsafe",
-    "Whether the eviction policy can delete jobs or locks. Latent: it could once maxmemory is set.",
+    "Whether Redis's eviction policy can delete the jobs or locks that at_risk names (1) or not "
+    "(0). Latent means that it could once maxmemory is set.",
     ("server", "at_risk"),
     lambda snapshot: [
         ((server.server, at_risk), at_risk in server.eviction_risks)
@@ -29,24 +30,29 @@ EVICTION_UNSAFE = Metric(
 )
 PERSISTENCE_UNSAFE = _of_server(
     "persistence_unsafe",
-    "Whether AOF is off or failing, or appendfsync is no.",
+    "Whether Redis can lose jobs in a restart (1) or not (0). "
+    "It can if AOF is off or failing, or appendfsync is no.",
     lambda s: s.persistence_unsafe,
 )
-MEMORY_USED = _of_server("memory_used_ratio", "Memory used over maxmemory.", lambda s: s.memory_used_ratio)
+MEMORY_USED = _of_server(
+    "memory_used_ratio", "Memory that Redis uses, divided by maxmemory.", lambda s: s.memory_used_ratio
+)
 REFUSING_WRITES = _of_server(
-    "refusing_writes", "Whether the server refuses writes.", lambda s: s.refusing_writes is not None
+    "refusing_writes", "Whether Redis refuses writes (1) or not (0).", lambda s: s.refusing_writes is not None
 )
 RECENT_EVICTIONS = _of_server(
-    "recent_evictions", "Keys evicted in the last 10 minutes.", lambda s: s.recent_evictions
+    "recent_evictions",
+    "Number of keys that Redis evicted in the last 10 minutes.",
+    lambda s: s.recent_evictions,
 )
 RECENT_DATA_LOSS = _of_server(
     "recent_data_loss",
-    "Whether jobs vanished unconsumed in a flush, a restart or an eviction in the last 10 minutes.",
+    "Whether Redis lost jobs in a flush, a restart or an eviction in the last 10 minutes (1) or not (0).",
     lambda s: None if s.recently_lost_jobs is None else s.recently_lost_jobs > 0,
 )
 REDIS_INFO = Metric(
     PREFIX + "redis_info",
-    "The server's settings, as labels.",
+    "The Redis server's eviction and persistence settings, as labels. The value is always 1.",
     ("server", "maxmemory_policy", "appendonly", "appendfsync"),
     lambda snapshot: [
         ((s.server, s.maxmemory_policy, s.appendonly, s.appendfsync), 1) for s in snapshot.redis_servers

@@ -1,16 +1,17 @@
-"""The metrics of reloads. They are of the daemon and not of what it sees, so no snapshot has them."""
+"""The metrics of reloads. They describe the daemon itself, so they are not in the snapshot."""
 
 from laravel_queue_exporter.metrics.metric import PREFIX, Metric, Samples
 
 _SUCCESSFUL = Metric(
     PREFIX + "config_last_reload_successful",
-    "Whether the last attempt to read the settings worked. If not, the old ones are in force.",
+    "Whether the last attempt to load the settings worked (1) or not (0). "
+    "If not, the old settings are still in use.",
     (),
     lambda _: (),
 )
 _LOADED_AT = Metric(
     PREFIX + "config_last_reload_success_timestamp_seconds",
-    "When the settings in force were read.",
+    "Unix time at which the settings in use were loaded, in seconds.",
     (),
     lambda _: (),
 )

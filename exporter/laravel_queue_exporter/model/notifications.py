@@ -1,4 +1,4 @@
-"""What receivers are told. This is also a stored format: add fields with defaults, or migrate."""
+"""Alerts and notifications. They are also saved to disk, so a new field needs a default or a migration."""
 
 import hashlib
 import json
@@ -11,7 +11,7 @@ FORMAT_VERSION = 1
 
 
 def fingerprint(labels: Mapping[str, str]) -> str:
-    """The same in every process and release: open incidents are known by it."""
+    """Identifies an open incident, so it must be the same in every process and every release."""
     return hashlib.sha256(json.dumps(sorted(labels.items())).encode()).hexdigest()[:16]
 
 
@@ -20,7 +20,7 @@ class TrackedAlert:
     """One alert, from when its condition first holds until it has ended."""
 
     problem: Problem
-    # Set when its store is on this machine, so that another machine's is another alert.
+    # Set when the store is on this machine, so that the same alert from another machine is a separate one.
     host: str | None = None
     fired: bool = False
     ended_at: float | None = None
@@ -63,7 +63,7 @@ class Notification:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SavedReceiver:
-    """What one receiver takes to be open once it has read its outbox, and that outbox."""
+    """One receiver's outbox, and the groups that will be open there once the outbox has been sent."""
 
     name: str = ""
     open_groups: list[Notification] = field(default_factory=list)
@@ -72,7 +72,7 @@ class SavedReceiver:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SavedAlerts:
-    """The state file of alerts. Receivers go by a digest, since their URLs and keys are secret."""
+    """The state file of alerts. Receivers are keyed by a digest, because their URLs and keys are secret."""
 
     version: int = FORMAT_VERSION
     evaluated_at: float = 0

@@ -1,4 +1,4 @@
-"""What the daemon has ready for any request."""
+"""The prepared data that the daemon answers HTTP requests from."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ from laravel_queue_exporter.model.snapshot import Snapshot
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Publication:
-    """A snapshot, with its metrics rendered ahead of the scrape."""
+    """A snapshot, with its metrics already rendered for the next scrape."""
 
     snapshot: Snapshot
     metrics: bytes

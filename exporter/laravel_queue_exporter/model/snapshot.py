@@ -1,4 +1,4 @@
-"""What the monitor knows at one moment. Every output reads this; as JSON it is the status document.
+"""What the monitor knows at one moment. Every output reads this, and its JSON is the status document.
 
 None always means unknown. Times are Unix seconds on the store's own clock.
 """
@@ -29,7 +29,7 @@ AlertState = Literal["pending", "firing", "silenced"]
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class LeaseView:
-    """A reserved job, as of the last time that it was seen."""
+    """A reserved job, as it was last seen."""
 
     uuid: str | None
     job_class: str
@@ -59,7 +59,7 @@ class Breach:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class BreachCount:
-    """Breaches of one class: since the start, and in the last hour."""
+    """The breaches of one job class. `total` counts from the start, and `recent` covers the last hour."""
 
     job_class: str
     timeout: Safety
@@ -73,13 +73,13 @@ class TimeoutMargin:
 
     job_class: str
     timeout_seconds: float
-    margin_seconds: float | None  # None when unlimited, which JSON cannot spell as -Inf.
+    margin_seconds: float | None  # None when unlimited, because JSON has no -Inf.
     unlimited: bool
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class JobClassView:
-    """What was measured of one class on one queue. Runs are timed from outside, so they are lower bounds."""
+    """Measurements of one job class on one queue. Run times are lower bounds, as polls time them."""
 
     job_class: str
     timeout_seconds: float | None
@@ -90,7 +90,7 @@ class JobClassView:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class FlowView:
-    """The worker sum, over the last minute."""
+    """A queue's rates and the workers that it needs, over the last minute."""
 
     arrivals_per_second: float | None = None
     completions_per_second: float | None = None
@@ -112,7 +112,7 @@ class CrashLoop:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class MostAttempts:
-    """The most attempts of any row, against what the column can hold."""
+    """The highest `attempts` of any row, and the largest value that the column can hold."""
 
     attempts: int
     limit: int
@@ -121,7 +121,7 @@ class MostAttempts:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Burst:
-    """Delayed jobs that fall due in one second."""
+    """Delayed jobs that become due in the same second."""
 
     at: int
     jobs: int
@@ -144,7 +144,7 @@ class QueueView:
     wait_seconds: float | None
     next_job_age_seconds: float | None
     stalled_seconds: float | None
-    # Ready work and no live lease at the last count: all that one look shows of a stall.
+    # The last count found ready jobs and no live lease. A single run has no other sign of a stall.
     unattended: bool
     paused: bool | None = None
     pause_cause: PauseCause | None = None
@@ -157,35 +157,35 @@ class QueueView:
     leases: tuple[LeaseView, ...]  # Oldest first.
     timeout_margins: tuple[TimeoutMargin, ...]
     breach_counts: tuple[BreachCount, ...]
-    breaches: tuple[Breach, ...]  # The latest of the last hour, newest first.
+    breaches: tuple[Breach, ...]  # The latest breaches in the last hour, newest first.
     job_classes: tuple[JobClassView, ...] = ()
     flow: FlowView = FlowView()
-    workers: int | None = None  # Processes that serve it, where Horizon or the store says.
+    workers: int | None = None  # Processes that serve it, if Horizon or the store reports them.
     crash_loops: tuple[CrashLoop, ...] = ()
     most_attempts: MostAttempts | None = None
     delayed_burst: Burst | None = None
     buried: int | None = None
     worker_timeout_seconds: int | None = None
-    backlog_by_minute: tuple[int | None, ...] = ()  # Peaks of up to the last hour, oldest first.
+    backlog_by_minute: tuple[int | None, ...] = ()  # Each minute's peak, for up to an hour, oldest first.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ConnectionView:
-    """What holds for all queues of a connection that can be read."""
+    """Facts that apply to all queues of a connection. It exists only while the connection can be read."""
 
     application: str
     connection: str
     driver: Driver
     prefix: str | None
-    timers_disagree: str | None  # What was seen, in words.
-    prefix_mismatch: tuple[str, ...]  # The prefixes that hold queues while ours holds nothing.
-    late_looks: int
+    timers_disagree: str | None  # How they disagree, in words. None while they agree.
+    prefix_mismatch: tuple[str, ...]  # Other prefixes that hold queues, while `prefix` holds nothing.
+    late_looks: int  # Lease checks that ended after the lease's deadline.
     unreadable_payloads: int
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class FailureCount:
-    """New `failed_jobs` rows of one kind: since the start, and in the last ten minutes."""
+    """New `failed_jobs` rows of one kind. `total` counts from the start, and `recent` covers ten minutes."""
 
     connection: str
     queue: str
@@ -238,7 +238,7 @@ class SourceView:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Overflow:
-    """How many times a name was past its limit, and went under `__other__`."""
+    """How many times a name was reported as `__other__`, because the limit on labels was reached."""
 
     application: str
     label: str
@@ -247,7 +247,7 @@ class Overflow:
 
 @dataclass(frozen=True, slots=True)
 class Unseen:
-    """Something that the monitor cannot see, so that silence is not taken for health."""
+    """Something that the monitor cannot see. It is shown so that no one mistakes silence for health."""
 
     what: str
     why: str
@@ -271,7 +271,7 @@ class Problem:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class DeliveryView:
-    """How one of the daemon's receivers has fared since the start."""
+    """Delivery counts for one of the daemon's receivers, since the start."""
 
     receiver: str
     sent: int
@@ -283,7 +283,7 @@ class DeliveryView:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Report:
-    """What sources have to say. One that is down has a SourceView and nothing else."""
+    """What collectors report. A source that cannot be read has a SourceView and nothing else."""
 
     sources: tuple[SourceView, ...] = ()
     connections: tuple[ConnectionView, ...] = ()
@@ -299,11 +299,11 @@ class Report:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Snapshot(Report):
-    """The whole picture."""
+    """All reports joined together, with the alerts and the monitor's own state."""
 
     version: str
     generated_at: float
-    watched_seconds: float | None  # None for a single look, which has no history.
+    watched_seconds: float | None  # None for a single run, which has no history.
     problems: tuple[Problem, ...] = ()  # Worst first.
     deliveries: tuple[DeliveryView, ...] = ()
     overflows: tuple[Overflow, ...] = ()

@@ -1,8 +1,8 @@
-"""Names come from storage, and can hold anything."""
+"""Makes names safe to show. They come from storage, so they can contain anything."""
 
 
 def printable(value: str) -> str:
-    """Spells out what a screen would obey or hide, such as control characters and bidi overrides."""
+    """Escapes characters that a screen would act on or hide, such as control codes and bidi overrides."""
     if value.isprintable():
         return value
     return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in value)

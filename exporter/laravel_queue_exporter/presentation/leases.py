@@ -1,4 +1,4 @@
-"""Leases and breaches, in order and in words."""
+"""Sorts leases and breaches, and puts them into words."""
 
 from collections.abc import Sequence
 
@@ -10,14 +10,16 @@ _WORST_FIRST = ("expired", "near expiry", "unsafe timeout", "")
 # Storage cannot tell a slow worker from a dead one, so none of these says that a job ran twice.
 _IF_WORKER_MAY_BE_ALIVE: dict[NextStep, str] = {
     "run_again": "Laravel hands it to the next worker, so it may run twice.",
-    "fail": "Laravel records a false failure while it may still be running. Check before you retry it.",
-    "unknown": "Laravel runs it again or records a false failure: the worker's --tries is unknown.",
+    "fail": "Laravel records it as failed, but it may still be running. Check before you retry it.",
+    "unknown": "Laravel runs it again, or records it as failed while it may still be running. "
+    "That depends on the worker's --tries, which is unknown.",
 }
 # A safe timeout would have ended the run before its lease.
 _IF_TIMEOUT_IS_SAFE: dict[NextStep, str] = {
     "run_again": "Its worker is probably dead. Laravel hands it to the next worker.",
     "fail": "Its worker is probably dead. Laravel records it as failed.",
-    "unknown": "Its worker is probably dead. Laravel runs it again or fails it: --tries is unknown.",
+    "unknown": "Its worker is probably dead. Laravel runs it again or fails it. "
+    "That depends on the worker's --tries, which is unknown.",
 }
 
 
@@ -40,7 +42,7 @@ def lease_risk(lease: LeaseView) -> str:
 def time_used(queue: QueueView, lease: LeaseView) -> str:
     """Without `retry_after`, a database knows only when a lease began and Redis only when it ends."""
     if lease.age_seconds is not None and queue.retry_after_seconds is not None:
-        return f"{int(lease.age_seconds)}s of {queue.retry_after_seconds}s"
+        return f"{duration(lease.age_seconds)} of {duration(queue.retry_after_seconds)}"
     if lease.age_seconds is not None:
         return f"held {duration(lease.age_seconds)}"
     if lease.remaining_seconds is not None:
@@ -54,7 +56,7 @@ def latest_breaches(queues: Sequence[QueueView]) -> list[tuple[QueueView, Breach
 
 
 def recent_breaches(queues: Sequence[QueueView]) -> int:
-    """Those of the last hour, of which a queue lists only the latest."""
+    """The number of breaches in the last hour. A queue lists only its latest ones, but counts them all."""
     return sum(max(len(queue.breaches), sum(n.recent for n in queue.breach_counts)) for queue in queues)
 
 

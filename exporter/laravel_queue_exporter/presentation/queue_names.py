@@ -4,7 +4,7 @@ from laravel_queue_exporter.model.snapshot import Problem, QueueView, Snapshot
 
 
 class QueueNames:
-    """Spells `application/connection/queue`, without the parts that every queue has in common."""
+    """Formats `application/connection/queue`, without the parts that every queue has in common."""
 
     def __init__(self, snapshot: Snapshot) -> None:
         # Sources that are down count too, so that an outage does not rename the other queues.
@@ -19,9 +19,9 @@ class QueueNames:
         self._with_connection = len(owners) > len(applications)
 
     def of(self, queue: QueueView) -> str:
-        return self.spell(queue.application, queue.connection, queue.queue)
+        return self.format(queue.application, queue.connection, queue.queue)
 
-    def spell(self, application: str, connection: str, queue: str) -> str:
+    def format(self, application: str, connection: str, queue: str) -> str:
         # A row of `failed_jobs` can name a connection that is not watched.
         with_connection = self._with_connection or (application, connection) not in self._owners
         return "/".join(
@@ -35,5 +35,5 @@ class QueueNames:
     def place_of(self, problem: Problem) -> str:
         labels = problem.labels
         if {"application", "connection", "queue"} <= labels.keys():
-            return self.spell(labels["application"], labels["connection"], labels["queue"])
+            return self.format(labels["application"], labels["connection"], labels["queue"])
         return labels.get("server") or "/".join(filter(None, map(labels.get, ("application", "connection"))))

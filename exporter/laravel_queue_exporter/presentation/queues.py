@@ -1,4 +1,4 @@
-"""Queues, worst first."""
+"""Sorts queues with the worst first, and puts their capacity into words."""
 
 from collections import Counter
 from typing import NamedTuple, get_args
@@ -10,8 +10,8 @@ from laravel_queue_exporter.model.snapshot import Problem, QueueView, Severity, 
 _QueueKey = tuple[str, str, str]
 _SEVERITIES = get_args(Severity)
 _STATES = ("firing", "pending", "silenced")
-# Runs are timed a poll apart, so a shorter one says little.
-_SHORTEST_TELLING_RUN = 10
+# Runs are timed by polls, so the measurement of a shorter one is too rough to use.
+_MIN_USEFUL_RUN_SECONDS = 10
 
 
 class RankedQueue(NamedTuple):
@@ -45,7 +45,7 @@ def may_be_stalled(queue: QueueView) -> bool:
 
 
 def working_queues(queues: tuple[QueueView, ...]) -> list[QueueView]:
-    """Those with a worker sum, the neediest first."""
+    """The queues with measured work. The one that needs the most workers comes first."""
     active = [queue for queue in queues if queue.flow.workers_needed or queue.flow.completions_per_second]
     return sorted(active, key=lambda queue: -(queue.flow.workers_needed or 0))
 
@@ -61,16 +61,16 @@ def drain_time(queue: QueueView) -> str:
 
 
 def proposals(queues: tuple[QueueView, ...]) -> list[tuple[Proposal, QueueView]]:
-    """The timers that measured runs call for, the longest run first."""
+    """The timers that the measured runs need, with the longest run first."""
     found = [(proposal, queue) for queue in queues if (proposal := proposal_for(queue))]
-    telling = [pair for pair in found if pair[0].longest_run_seconds >= _SHORTEST_TELLING_RUN]
-    return sorted(telling, key=lambda pair: -pair[0].longest_run_seconds)
+    useful = [pair for pair in found if pair[0].longest_run_seconds >= _MIN_USEFUL_RUN_SECONDS]
+    return sorted(useful, key=lambda pair: -pair[0].longest_run_seconds)
 
 
 def proposal_text(proposal: Proposal) -> str:
-    """Follows the name of the class."""
+    """The rest of a sentence that starts with the job class's name."""
     return (
-        f"ran for {duration(proposal.longest_run_seconds)}, the longest seen. That calls for a timeout of "
+        f"ran for {duration(proposal.longest_run_seconds)}, its longest run. It needs a timeout of "
         f"at least {proposal.ladder.timeout}s and a retry_after of {proposal.ladder.retry_after}s."
     )
 

@@ -16,7 +16,7 @@ _EVICTION_RISKS: dict[AtRisk, str] = {
 
 
 class Fact(NamedTuple):
-    """One verdict, and the settings that it rests on."""
+    """One verdict, and the settings that it is based on."""
 
     label: str
     verdict: str

@@ -1,4 +1,4 @@
-"""What is read, in words."""
+"""Puts the sources and their outages into words."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from laravel_queue_exporter.model.snapshot import Snapshot, SourceView
 
 
 class Outage(NamedTuple):
-    """One cause, however many sources it takes down."""
+    """One error on one server, with all the sources that it takes down."""
 
     server: str
     error: str | None
@@ -57,7 +57,7 @@ def _connection_facts(snapshot: Snapshot, owner: tuple[str, str]) -> Iterator[st
         if view.timers_disagree:
             yield "timers disagree"
         if view.late_looks:
-            yield counted(view.late_looks, "late look")
+            yield counted(view.late_looks, "late lease check")
         if view.unreadable_payloads:
             yield counted(view.unreadable_payloads, "unreadable payload")
 
@@ -69,8 +69,8 @@ def _retry_afters(snapshot: Snapshot, owner: tuple[str, str]) -> list[str]:
         for queue in snapshot.queues
         if (queue.application, queue.connection) == owner and queue.retry_after_seconds is not None
     }
-    spelled = [
+    texts = [
         timer("retry_after", seconds) + (" (learned)" if learned else "")
         for seconds, learned in sorted(known)
     ]
-    return spelled or [timer("retry_after", None)]
+    return texts or [timer("retry_after", None)]

@@ -13,7 +13,9 @@ _STYLES = {"error": "bold red", "warning": "yellow"}
 
 def audit_section(snapshot: Snapshot) -> Iterator[RenderableType]:
     for audit in snapshot.audits:
-        yield heading(f"Audit of {audit.application}", "the audit command gives each finding with its fix")
+        yield heading(
+            f"Audit of {audit.application}", "run the audit command to see each finding and its fix"
+        )
         for one in audit.findings:
             if one.severity in _STYLES:
                 where = one.place + (f", and {one.count - 1} more" if one.count > 1 else "")

@@ -6,7 +6,7 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from laravel_queue_exporter.model.batches import BatchView
-from laravel_queue_exporter.model.quantities import UNKNOWN, counted, duration
+from laravel_queue_exporter.model.quantities import counted, duration
 from laravel_queue_exporter.model.snapshot import Snapshot
 from laravel_queue_exporter.terminal.layout import Paragraph, Table, heading, listed, phrase, remark
 
@@ -32,5 +32,5 @@ def _row(view: BatchView) -> list[Text]:
         phrase(batch.id),
         phrase("stuck", "yellow") if view.stuck else phrase("running"),
         phrase(f"{batch.jobs_left:,}/{batch.total_jobs:,}"),
-        *(phrase(UNKNOWN if s is None else duration(s)) for s in (batch.age_seconds, view.unchanged_seconds)),
+        *(phrase(duration(each)) for each in (batch.age_seconds, view.unchanged_seconds)),
     ]

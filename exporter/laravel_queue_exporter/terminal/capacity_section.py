@@ -1,11 +1,11 @@
-"""The worker sum of each busy queue, and the timers that its measured runs call for."""
+"""The workers that each busy queue needs, and the timers that its measured runs need."""
 
 from collections.abc import Iterator
 
 from rich.console import RenderableType
 from rich.text import Text
 
-from laravel_queue_exporter.model.quantities import UNKNOWN
+from laravel_queue_exporter.model.quantities import UNKNOWN, duration
 from laravel_queue_exporter.model.snapshot import QueueView, Snapshot
 from laravel_queue_exporter.presentation.queue_names import QueueNames
 from laravel_queue_exporter.presentation.queues import (
@@ -42,7 +42,7 @@ def _figures(queue: QueueView) -> list[Text]:
     return [
         _number(flow.arrivals_per_second),
         _number(flow.completions_per_second),
-        _number(flow.mean_job_seconds, "s"),
+        phrase(duration(flow.mean_job_seconds, decimals=1)),
         _number(flow.busy_workers),
         _number(flow.workers_needed, style="yellow" if short_of_workers(queue) else ""),
         phrase(UNKNOWN if queue.workers is None else str(queue.workers)),
@@ -50,5 +50,5 @@ def _figures(queue: QueueView) -> list[Text]:
     ]
 
 
-def _number(value: float | None, unit: str = "", style: str = "") -> Text:
-    return phrase(UNKNOWN if value is None else f"{value:,.1f}{unit}", style)
+def _number(value: float | None, style: str = "") -> Text:
+    return phrase(UNKNOWN if value is None else f"{value:,.1f}", style)

@@ -11,6 +11,7 @@ from laravel_queue_exporter.terminal.layout import Paragraph, Table, heading, li
 
 _SHOWN = 10
 _EXCEPTIONS_SHOWN = 5
+_NO_HISTORY = "A single run cannot tell which are recent. Use --watch or --url."
 _HEADER = ("JOB", "REASON", "LAST 10M", "SINCE START")
 
 
@@ -37,12 +38,12 @@ def _new_failures(snapshot: Snapshot, names: QueueNames) -> Iterator[RenderableT
     )
     if not failures:
         watched = snapshot.watched_seconds is not None
-        yield remark("None since the watch began." if watched else "One look cannot tell which are recent.")
+        yield remark("None since monitoring started." if watched else _NO_HISTORY)
         return
     rows = [
         [
             phrase(
-                f"{failure.job_class} on {names.spell(view.application, failure.connection, failure.queue)}"
+                f"{failure.job_class} on {names.format(view.application, failure.connection, failure.queue)}"
             ),
             phrase(failure.reason),
             phrase(f"{failure.recent:,}", "yellow" if failure.recent else ""),
@@ -55,13 +56,13 @@ def _new_failures(snapshot: Snapshot, names: QueueNames) -> Iterator[RenderableT
         yield remark(f"{counted(len(failures) - _SHOWN, 'more kind')}, not shown.")
 
 
-def _table_facts(view: FailedJobsView, whose: str) -> Iterator[RenderableType]:
+def _table_facts(view: FailedJobsView, prefix: str) -> Iterator[RenderableType]:
     if (table := view.table) is None or not table.exceptions:
         return
     facts = (
         [f"The oldest row is at least {counted(table.oldest_days, 'day')} old."] if table.oldest_days else []
     )
-    facts += [f"The table takes {table.size_bytes / 1e6:,.1f} MB."] if table.size_bytes else []
+    facts += [f"The table's size is {table.size_bytes / 1e6:,.1f} MB."] if table.size_bytes else []
     facts.append("Exceptions in its newest rows:")
     classes = [f"{each.exception_class} ({each.rows:,})" for each in table.exceptions[:_EXCEPTIONS_SHOWN]]
-    yield Paragraph([*words(whose + " ".join(facts)), *listed(classes)], hang=2)
+    yield Paragraph([*words(prefix + " ".join(facts)), *listed(classes)], hang=2)

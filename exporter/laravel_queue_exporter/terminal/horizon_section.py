@@ -1,4 +1,4 @@
-"""Each Horizon: its processes, its queues, and the jobs that it proves to have gone wrong."""
+"""Each Horizon's processes and queues, and the jobs that its records prove went wrong."""
 
 from collections.abc import Iterator
 
@@ -15,7 +15,7 @@ _NOTABLE_SECONDS = 5
 _STYLES = {"running": "", "paused": "yellow"}
 _PROOFS = {
     "double_run": "Ran twice:",
-    "failed_but_finished": "Recorded as failed but finished; do not retry:",
+    "failed_but_finished": "Recorded as failed, but finished. Do not retry:",
 }
 
 
@@ -69,7 +69,10 @@ def _queues(view: HorizonView, *, watched: bool) -> Iterator[RenderableType]:
     if len(busiest) > _SHOWN:
         yield remark(f"{counted(len(busiest) - _SHOWN, 'more queue')}, not shown.")
     if unserved := [queue.queue for queue in view.queues if queue.unserved_jobs]:
-        yield Paragraph([*words("Work, and no supervisor:", "yellow"), *listed(unserved[:_SHOWN])], hang=2)
+        yield Paragraph(
+            [*words("Jobs are waiting, but no supervisor serves:", "yellow"), *listed(unserved[:_SHOWN])],
+            hang=2,
+        )
 
 
 def _queue(queue: HorizonQueueView) -> list[Text]:
@@ -78,7 +81,7 @@ def _queue(queue: HorizonQueueView) -> list[Text]:
         phrase(f"{queue.connection}/{queue.queue}"),
         phrase(_workers(queue.workers, queue.max_workers)),
         phrase(f"{done.jobs:,}"),
-        phrase(f"{done.seconds / done.jobs:.2f}s" if done.jobs else UNKNOWN),
+        phrase(duration(done.seconds / done.jobs, decimals=2) if done.jobs else UNKNOWN),
     ]
 
 
@@ -91,11 +94,11 @@ def _proofs(view: HorizonView) -> Iterator[RenderableType]:
                 [phrase(proof.uuid), phrase(proof.job_class), phrase(f"on {proof.queue}")], indent=4
             )
         if len(proofs) > _SHOWN:
-            yield remark(f"{counted(len(proofs) - _SHOWN, 'more job')}, in --format json.")
+            yield remark(f"{counted(len(proofs) - _SHOWN, 'more job')}. Use --format json to see all.")
 
 
-def _workers(now: int | None, most: int | None) -> str:
-    return (UNKNOWN if now is None else str(now)) + ("" if most is None else f" of {most}")
+def _workers(current: int | None, maximum: int | None) -> str:
+    return (UNKNOWN if current is None else str(current)) + ("" if maximum is None else f" of {maximum}")
 
 
 def _limit(value: int | None, unit: str = "") -> str:

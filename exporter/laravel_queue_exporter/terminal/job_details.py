@@ -1,8 +1,8 @@
-"""What leases and breaches both say about a job."""
+"""The details of a job that the sections on leases and breaches both show."""
 
 from rich.text import Text
 
-from laravel_queue_exporter.model.quantities import timer
+from laravel_queue_exporter.model.quantities import time_limit
 from laravel_queue_exporter.model.snapshot import Breach, LeaseView
 from laravel_queue_exporter.terminal.layout import phrase
 
@@ -16,10 +16,9 @@ def job_title(job_class: str, queue: str, attempt: int | None) -> list[Text]:
 
 
 def uuid(value: str | None) -> Text:
-    # The space sets it off from the timers that follow, with no punctuation for a double click to pick up.
+    # A space separates it from the timers, because a double click would also select punctuation.
     return phrase(f"{value or 'uuid unknown'} ", "dim")
 
 
 def timeout(job: LeaseView | Breach) -> Text:
-    spelled = "timeout unlimited" if job.timeout_seconds == 0 else timer("timeout", job.timeout_seconds)
-    return phrase(spelled, "yellow" if job.timeout == "unsafe" else "")
+    return phrase(f"timeout {time_limit(job.timeout_seconds)}", "yellow" if job.timeout == "unsafe" else "")

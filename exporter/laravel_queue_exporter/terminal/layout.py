@@ -16,7 +16,7 @@ _GAP = 2
 
 
 def phrase(value: str, style: str = "") -> Text:
-    """Text that stays on one line. Names come from storage, so what a terminal would obey is escaped."""
+    """Text that stays on one line. Names come from storage, so control characters are escaped."""
     return Text.assemble((printable(value), style))
 
 
@@ -84,12 +84,12 @@ def heading(title: str, note: str = "") -> Paragraph:
 
 
 def remark(prose: str) -> Paragraph:
-    """A quiet line that says what a section leaves out."""
+    """A dim line that says what a section leaves out."""
     return Paragraph(words(prose, "dim"))
 
 
 def _unwrapped(lines: Iterable[Text], options: ConsoleOptions) -> Iterable[Text]:
-    """Only a phrase wider than the screen overflows. A terminal must fold it; a pipe has no edge."""
+    """Only a phrase wider than the screen overflows. It is folded on a terminal, but not in a pipe."""
     for line in lines:
         line.rstrip()
         line.overflow = "fold" if options.is_terminal else "ignore"

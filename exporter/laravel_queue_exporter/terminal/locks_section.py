@@ -47,18 +47,18 @@ def _keys(view: LocksView) -> Iterator[RenderableType]:
     if commands:
         yield Paragraph(
             words(
-                "Orphaned: no expiry, and no job. If no worker is still on it, "
-                "delete its key as a user who may:"
+                "An orphaned lock has no expiry and no job. Check that no worker is still running the job. "
+                "Then delete the key, with a login that can write:"
             )
         )
         yield from (Paragraph([phrase(command)], indent=4) for command in commands)
         if orphans > len(commands):
-            yield remark(f"{counted(orphans - len(commands), 'more orphan')}, shown as these go.")
+            yield remark(f"{counted(orphans - len(commands), 'more orphan')}, shown once these are deleted.")
     elif orphans:
         yield remark(
-            "A daemon gives out no keys. To see them, run status with the source options, not --url."
+            "A daemon does not show lock keys. To see them, run status with the source options, not --url."
         )
     if any(count.state == "unconfirmed" for count in view.counts):
-        yield remark("Unconfirmed: no expiry, but its job may be running, waiting or delayed.")
+        yield remark("An unconfirmed lock has no expiry, but its job may be running, waiting or delayed.")
         keys = [each.key.text for each in view.examples if each.state == "unconfirmed" and each.key.text]
         yield from (Paragraph([phrase(key, "dim")], indent=4) for key in keys[:_UNCONFIRMED_SHOWN])

@@ -12,7 +12,7 @@ from laravel_queue_exporter.presentation.queue_names import QueueNames
 from laravel_queue_exporter.terminal.layout import Paragraph, heading, listed, phrase, words
 from laravel_queue_exporter.terminal.severity import SEVERITY_STYLES, WORST_FIRST
 
-# When every queue stalls at once, the other problems must still be in sight.
+# When every queue stalls at once, the other problems must still be visible.
 _SHOWN_OF_A_KIND = 3
 _MORE_NAMED = 6
 
@@ -21,8 +21,8 @@ def problems_section(snapshot: Snapshot, names: QueueNames, explained: int) -> I
     """The first `explained` problems have their summary and fix; the rest are only named."""
     for delivery in snapshot.deliveries:
         if delivery.error:
-            news = f"Cannot send to {delivery.receiver} ({delivery.waiting:,} waiting): {delivery.error}"
-            yield Paragraph(words(news, "bold red"), indent=0, hang=2)
+            message = f"Cannot send to {delivery.receiver} ({delivery.waiting:,} waiting): {delivery.error}"
+            yield Paragraph(words(message, "bold red"), indent=0, hang=2)
     if not snapshot.problems:
         if snapshot.sources and all(source.up for source in snapshot.sources):
             yield Paragraph(words("No problems seen.", "bold green"), indent=0)
@@ -32,9 +32,9 @@ def problems_section(snapshot: Snapshot, names: QueueNames, explained: int) -> I
     kinds: dict[tuple[str, str], list[Problem]] = {}
     for problem in problems:
         kinds.setdefault((_rank(problem), problem.name), []).append(problem)
-    tally = Counter(map(_rank, problems))
+    counts = Counter(map(_rank, problems))
 
-    yield heading("Problems", ", ".join(f"{count:,} {severity}" for severity, count in tally.items()))
+    yield heading("Problems", ", ".join(f"{count:,} {severity}" for severity, count in counts.items()))
     for kind in kinds.values():
         for problem in kind[:_SHOWN_OF_A_KIND]:
             yield _title(problem, names)
@@ -68,7 +68,7 @@ def _state(problem: Problem) -> list[Text]:
     if problem.silenced_until is not None:
         until = f"{utc(problem.silenced_until):%Y-%m-%d %H:%M} UTC"
         return words(f"(silenced until {until}: {problem.silence_reason})", "dim")
-    # One look cannot tell how long a condition has held.
+    # A single run cannot tell how long a condition has held.
     if problem.since is None:
         return []
     return [phrase(f"({problem.state}, since {utc(problem.since):%Y-%m-%d %H:%M:%S} UTC)", "dim")]

@@ -19,7 +19,7 @@ def queues_section(snapshot: Snapshot, names: QueueNames) -> Iterator[Renderable
     if not snapshot.queues:
         yield heading("Queues")
         yield remark(
-            "None is known yet." if all(each.up for each in snapshot.sources) else "None could be read."
+            "No queues seen yet." if all(each.up for each in snapshot.sources) else "No queues could be read."
         )
         return
 
@@ -52,7 +52,7 @@ def _figures(queue: QueueView, failed: int | None) -> list[Text]:
         phrase(f"{queue.ready:,}"),
         phrase(f"{queue.delayed:,}"),
         phrase(f"{queue.reserved:,}"),
-        phrase(UNKNOWN if queue.wait_seconds is None else duration(queue.wait_seconds)),
+        phrase(duration(queue.wait_seconds)),
         _stall(queue),
         phrase(UNKNOWN if failed is None else f"{failed:,}", "yellow" if failed else ""),
     ]

@@ -1,4 +1,4 @@
-"""Writes the status, once or over and over."""
+"""Writes the status, once or repeatedly."""
 
 import sys
 import time
@@ -26,7 +26,7 @@ def show(snapshot: Snapshot, *, as_json: bool, indent: int = 2) -> None:
 
 
 def keep_showing(feed: Callable[[], Snapshot], *, as_json: bool) -> None:
-    """Until Ctrl-C. A terminal is redrawn. A pipe gets each new report in turn, JSON on one line."""
+    """Runs until Ctrl-C. It redraws a terminal. A pipe gets each new report, with JSON on one line."""
     with suppress(KeyboardInterrupt):
         if sys.stdout.isatty() and not as_json:
             _redraw(feed)

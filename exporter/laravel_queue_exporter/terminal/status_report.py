@@ -57,7 +57,7 @@ def _title(snapshot: Snapshot) -> Paragraph:
     facts = [
         f"laravel-queue-exporter {snapshot.version}",
         f"{utc(snapshot.generated_at):%Y-%m-%d %H:%M:%S} UTC",
-        "one look" if watched is None else f"watching for {duration(watched)}",
+        "single run" if watched is None else f"watching for {duration(watched)}",
     ]
     return Paragraph(listed(facts, "dim"), indent=0)
 

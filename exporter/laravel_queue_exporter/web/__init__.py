@@ -1,1 +1,1 @@
-"""The HTTP side. It only hands out what was published."""
+"""The HTTP server. It only serves what the daemon has published."""

@@ -87,7 +87,7 @@ class Connections:
             self._drop(next(each for each, client in self._clients.items() if client.address == address))
 
     def _drop(self, protocol: asyncio.Protocol) -> None:
-        """Shuts the socket down. Its transport then fails and closes it, in a handshake, a read or a write."""
+        """Shuts the socket down. Its transport then fails and closes it, whatever it was doing."""
         client = self._clients.pop(protocol)
         client.deadline.cancel()
         with suppress(OSError):

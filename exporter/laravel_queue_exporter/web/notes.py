@@ -1,4 +1,4 @@
-"""The log of what clients get wrong. Anyone can cause these lines, so they are few and quote nothing."""
+"""The log of client errors. Anyone can cause these lines, so they are rate-limited and quote no request."""
 
 import logging
 import time
@@ -17,7 +17,7 @@ class _OnceAMinute(logging.Filter):
         if record.levelno < logging.INFO:
             return False
         error = record.exc_info[1] if record.exc_info else None
-        if isinstance(error, HttpProcessingError):  # aiohttp logs these as faults of its own.
+        if isinstance(error, HttpProcessingError):  # aiohttp logs these as its own errors.
             client = record.args[0] if isinstance(record.args, tuple) and record.args else "a client"
             record.msg, record.args, record.exc_info = "Refused a malformed request from %s", (client,), None
             record.levelno, record.levelname = logging.WARNING, "WARNING"

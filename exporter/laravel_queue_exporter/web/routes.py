@@ -17,9 +17,9 @@ from laravel_queue_exporter.web.page.status_page import status_page, waiting_pag
 
 _METRICS_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _STATIC = Path(__file__).parent / "page" / "static"
-_GUARDS = {"X-Content-Type-Options": "nosniff", "Cache-Control": "no-store"}
-_JSON = _GUARDS | {"Content-Type": "application/json"}
-_HTML = _GUARDS | {
+_SAFETY_HEADERS = {"X-Content-Type-Options": "nosniff", "Cache-Control": "no-store"}
+_JSON = _SAFETY_HEADERS | {"Content-Type": "application/json"}
+_HTML = _SAFETY_HEADERS | {
     "Content-Type": "text/html; charset=utf-8",
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -78,12 +78,12 @@ async def _runbook(request: web.Request) -> web.Response:
         raise web.HTTPNotFound(text="No alert has that name\n")
     if "text/html" in request.headers.get("Accept", ""):
         return web.Response(body=await asyncio.to_thread(runbook_page, path), headers=_HTML)
-    return web.Response(text=path.read_text(encoding="utf-8"), headers=_GUARDS)
+    return web.Response(text=path.read_text(encoding="utf-8"), headers=_SAFETY_HEADERS)
 
 
 async def _static(path: Path, _request: web.Request) -> web.FileResponse:
-    """A browser asks again each time, so that an upgrade shows at once."""
-    return web.FileResponse(path, headers=_GUARDS | {"Cache-Control": "no-cache"})
+    """A browser checks for a new version each time, so that an upgrade shows at once."""
+    return web.FileResponse(path, headers=_SAFETY_HEADERS | {"Cache-Control": "no-cache"})
 
 
 def _respond(request: web.Request, body: Body, headers: dict[str, str]) -> web.Response:

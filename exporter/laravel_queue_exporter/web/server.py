@@ -16,15 +16,15 @@ from laravel_queue_exporter.model.publication import Publication
 from laravel_queue_exporter.model.settings import Listen
 from laravel_queue_exporter.model.web import Web
 from laravel_queue_exporter.settings.origins import describe_listen
+from laravel_queue_exporter.web.auth import require_auth
 from laravel_queue_exporter.web.connections import Connections
-from laravel_queue_exporter.web.gate import refuse_strangers
 from laravel_queue_exporter.web.notes import notes
 from laravel_queue_exporter.web.routes import Routes
 
 _BACKLOG = 1024
-_PIECE_BYTES = 64 * 1024
+_CHUNK_BYTES = 64 * 1024
 _NEVER_WAIT = ("/metrics", "/-/healthy")
-# A page is still made after its client has left, so the limit on connections does not bound them.
+# A page is still made after its client has left, so the limit on connections does not limit pages.
 _MAX_WAITING = 32
 
 
@@ -54,7 +54,7 @@ class _Protocol(web.RequestHandler):
 async def serving(
     listen: Listen, current: Callable[[], Publication | None], protection: Callable[[], Web] = Web
 ) -> AsyncIterator[str]:
-    """Serves until the block ends, and gives it the URL. `protection` gives the settings now in force."""
+    """Serves until the block ends, and gives it the URL. `protection` gives the current settings."""
     with _bind(listen) as listener:
         host, port = listener.getsockname()[:2]
         on_loopback = ipaddress.ip_address(host).is_loopback
@@ -75,12 +75,12 @@ async def serving(
         @web.middleware
         async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
             settings = protection()
-            refuse_strangers(request, settings)
+            require_auth(request, settings)
             connections.note_request(request.protocol)
             response = await handler(request)
             if request.get_extra_info("sslcontext") is not settings.tls:
                 response.force_close()  # The certificates of its handshake have been replaced.
-            return await _sent_in_pieces(request, response)
+            return await _send_in_chunks(request, response)
 
         application = web.Application(middlewares=[guard])
         tables = (Routes(current, private=private).table() for private in (False, True))
@@ -99,21 +99,21 @@ async def serving(
             await runner.cleanup()
 
 
-async def _sent_in_pieces(request: web.Request, response: web.StreamResponse) -> web.StreamResponse:
-    """Sent whole, a large body is copied into the buffer of each client that is slow to read it."""
+async def _send_in_chunks(request: web.Request, response: web.StreamResponse) -> web.StreamResponse:
+    """A large body that is sent whole is copied into the buffer of each client that reads it slowly."""
     body = response.body if isinstance(response, web.Response) else None
-    if not isinstance(body, bytes) or len(body) <= _PIECE_BYTES or request.method == "HEAD":
+    if not isinstance(body, bytes) or len(body) <= _CHUNK_BYTES or request.method == "HEAD":
         return response
     stream = web.StreamResponse(status=response.status, headers=response.headers)
     stream.content_length = len(body)
     if response.keep_alive is False:
         stream.force_close()
-    if request.transport:  # Under TLS it would otherwise take eight pieces.
-        request.transport.set_write_buffer_limits(_PIECE_BYTES)
+    if request.transport:  # Under TLS it would otherwise buffer eight chunks.
+        request.transport.set_write_buffer_limits(_CHUNK_BYTES)
     with suppress(ConnectionError):
         await stream.prepare(request)
-        for start in range(0, len(body), _PIECE_BYTES):
-            await stream.write(body[start : start + _PIECE_BYTES])
+        for start in range(0, len(body), _CHUNK_BYTES):
+            await stream.write(body[start : start + _CHUNK_BYTES])
     return stream
 
 

@@ -70,7 +70,7 @@ def pass_a_poll(daemon):
     daemon.wait_for_metrics(lambda metrics: metrics.total("notices_waiting") == 0)
 
 
-def stored_notices(daemon):
+def saved_notifications(daemon):
     state = daemon.state_dir / "alerts.json"
     receivers = json.loads(state.read_text())["receivers"] if state.exists() else {}
     return sum(len(receiver["outbox"]) for receiver in receivers.values())
@@ -156,7 +156,7 @@ def test_a_receiver_that_hangs_or_fails_holds_up_nothing_and_loses_nothing(
     assert metrics.value("notices_failed_total", receiver="pagerduty") == 2
 
 
-def test_a_400_is_dropped_and_counted_and_the_next_notice_goes(stall_config, serve, jobs, pagerduty):
+def test_a_400_is_dropped_and_counted_and_the_next_notification_is_sent(stall_config, serve, jobs, pagerduty):
     pagerduty.next_answers = [(400, {})]
     jobs.ready()
     daemon = serve(stall_config(pagerduty))
@@ -166,14 +166,14 @@ def test_a_400_is_dropped_and_counted_and_the_next_notice_goes(stall_config, ser
     assert len(pagerduty.requests) == 2
 
 
-def test_undelivered_notices_outlast_kill_9_and_no_secret_is_kept(stall_config, serve, jobs, pagerduty):
+def test_unsent_notifications_survive_kill_9_and_no_secret_is_kept(stall_config, serve, jobs, pagerduty):
     pagerduty.stop()
     jobs.ready()
     file = stall_config(pagerduty)
     daemon = serve(file)
     daemon.wait_for_value("notices_waiting", 1)
     jobs.client.delete(jobs.key())
-    daemon.wait_for(lambda: stored_notices(daemon) == 2)
+    daemon.wait_for(lambda: saved_notifications(daemon) == 2)
     status = run_cli("status", "--url", daemon.url).stdout
     assert "Cannot send to pagerduty" in status
     for text in (
@@ -201,11 +201,11 @@ def test_an_outage_is_one_alert_and_neither_it_nor_kill_9_resolves_or_repeats(
     pagerduty.wait_for(lambda: pagerduty.open)
     redis_server.kill()
     daemon.wait_for_value("notices_sent_total", 2)
-    daemon.wait_for(lambda: stored_notices(daemon) == 0)
+    daemon.wait_for(lambda: saved_notifications(daemon) == 0)
     summary = problem(daemon, STALLED)["summary"]
     daemon.kill()
     daemon = serve(file)
-    daemon.wait_for_metrics(lambda _: daemon.status()["watched_seconds"] > 5)  # Past the grace at a start.
+    daemon.wait_for_metrics(lambda _: daemon.status()["watched_seconds"] > 5)  # Past the wait after a start.
     assert problem(daemon, STALLED)["summary"] == summary
     assert (pagerduty.actions, names(pagerduty)) == (["trigger", "trigger"], [STALLED, SOURCE_DOWN])
     redis_server.start()
@@ -235,7 +235,7 @@ def test_two_replicas_give_one_incident(stall_config, start_daemon, jobs, pagerd
     assert len(behind.incidents) == 1
 
 
-def test_a_damaged_state_file_is_set_aside_and_with_no_receiver_alerts_go_to_the_log(
+def test_a_damaged_state_file_is_moved_and_with_no_receiver_alerts_go_to_the_log(
     stall_config, serve, jobs, tmp_path, cleanup
 ):
     (tmp_path / "state").mkdir()
@@ -266,7 +266,7 @@ def test_a_silenced_alert_is_listed_but_neither_sent_nor_an_exit_code(stall_conf
     assert pagerduty.requests == []
 
 
-def test_one_look_obeys_overrides_ignores_hold_times_and_needs_no_pager_key(config, sqlite_database):
+def test_a_single_run_obeys_overrides_ignores_hold_times_and_needs_no_pager_key(config, sqlite_database):
     jobs = DatabaseQueues(sqlite_database)
     jobs.ready(queue="slow", waited=100)
     jobs.ready(queue="usual", waited=100)

@@ -1,6 +1,6 @@
 """What looks like an incident and is not. Each stays quiet, beside the nearest case that does fire.
 
-A store's outage is one alert and resolves nothing: see test_alert_delivery.py and test_parity.py.
+A store's outage is one alert and resolves nothing: see test_delivery.py and test_parity.py.
 """
 
 import json
@@ -164,7 +164,7 @@ def test_a_managed_redis_with_no_append_only_file_or_no_config_command():
     assert with_info(aof_write_failing=True).names("critical") == ["RedisRefusingWrites"]
 
 
-def test_a_unique_lock_whose_job_is_waiting_delayed_or_out_of_sight():
+def test_a_unique_lock_whose_job_is_waiting_delayed_or_reserved():
     for place in ("ready", "delayed", "reserved"):
         assert fired(endless_lock(UNIQUE_KEY, **{place: 1})).names() == []
     assert fired(endless_lock(UNIQUE_KEY)).names() == ["LockOrphaned"]
@@ -206,7 +206,9 @@ def test_a_queue_for_each_tenant():
             limits=Limits(queues=3),
         )
 
-    stalled = [each.labels["queue"] for each in fired(tenants(untouched(4)), seconds=6 * MINUTE).notices]
+    stalled = [
+        each.labels["queue"] for each in fired(tenants(untouched(4)), seconds=6 * MINUTE).notifications
+    ]
 
     assert fired(tenants(moving(4)), seconds=6 * MINUTE).names() == []
     assert len(stalled) <= 4

@@ -1,7 +1,7 @@
 """The words that each incident of docs/incidents.md gets.
 
 Those that need a real server are in test_incident_status.py, or with their feature: a wrong prefix and
-unreadable payloads in test_redis_queues.py, a missing hash tag in test_cluster.py, a lock's key in
+unreadable payloads in drivers/test_redis.py, a missing hash tag in test_cluster.py, a lock's key in
 test_locks.py.
 """
 
@@ -74,11 +74,9 @@ def test_app_env_matches_no_horizon_environment(finding):
     says(alerts.text("HorizonDown"), "no supervisors in the environment staging", "has production, local")
 
 
-@pytest.mark.parametrize("caught_at_work", [lambda _: True, lambda at: at % 30 == 20], ids=["busy", "light"])
-def test_no_worker_lists_the_queue(caught_at_work):
-    story = queues(
-        lambda at: replace(EMPTY, reserved=caught_at_work(at)), others=lambda _: {"mail": listed(7)}
-    )
+@pytest.mark.parametrize("seen_busy", [lambda _: True, lambda at: at % 30 == 20], ids=["busy", "light"])
+def test_no_worker_lists_the_queue(seen_busy):
+    story = queues(lambda at: replace(EMPTY, reserved=seen_busy(at)), others=lambda _: {"mail": listed(7)})
 
     alerts = fired(story)
 
@@ -97,7 +95,7 @@ def test_the_workers_have_exited():
     alerts = fired(queues(lambda _: rows(42, head_id=1), driver="database"))
 
     assert alerts.names() == alerts.names("critical") == ["Stalled"]
-    says(alerts.text("Stalled"), "nothing has been taken for 310s", "Ready: 42")
+    says(alerts.text("Stalled"), "nothing has been taken for 5m 10s", "Ready: 42")
 
 
 def test_horizon_has_a_heartbeat_and_its_release_is_gone():
@@ -155,7 +153,11 @@ def test_retry_after_is_set_on_the_job(finding):
 def test_the_next_worker_fails_a_job_that_is_still_running():
     alerts = fired(runs(Run(0.2, 90.4, timeout=600, tries=1)), seconds=2 * MINUTE)
 
-    says(alerts.text("LeaseBreached"), "fails it falsely", "may finish: check before you retry")
+    says(
+        alerts.text("LeaseBreached"),
+        "records it as failed, because it has no tries left. But it may still be running.",
+        "may finish: check before you retry",
+    )
 
 
 def test_a_timeout_that_only_the_payload_shows():
@@ -172,7 +174,7 @@ def test_a_run_survives_its_timeout_under_sound_timers():
     alerts = fired(story, seconds=2 * MINUTE)
 
     assert alerts.names() == ["JobAbandoned"]
-    says(alerts.text("JobAbandoned"), "died or hung", "a duplicate is still possible")
+    says(alerts.text("JobAbandoned"), "died or hung", "A duplicate is still possible")
 
 
 def test_horizon_waits_for_less_than_a_jobs_timeout(finding):
@@ -186,8 +188,13 @@ def test_horizon_waits_for_less_than_a_jobs_timeout(finding):
 def test_an_overlap_lock_outlives_its_job(finding):
     alerts = fired(endless_lock(OVERLAP_KEY))
 
-    says(alerts.text("LockOrphaned"), SYNC, "no watched queue has their job", "dropped under dontRelease()")
-    assert re.search(r"held for at least 9\d\ds", alerts.text("LockOrphaned"))
+    says(
+        alerts.text("LockOrphaned"),
+        SYNC,
+        "Their jobs are not in any watched queue",
+        "dropped under dontRelease()",
+    )
+    assert re.search(r"held for at least 15m \d\ds", alerts.text("LockOrphaned"))
     assert (
         "expireAfter" in finding("overlap-lock-never-expires", job(body=overlapping("->dontRelease()"))).fix
     )
@@ -245,7 +252,11 @@ def test_a_rate_limit_uses_up_the_attempts():
     released, overran = failing_beside(Run(0.2, 1)), failing_beside(Run(0.2, 95))
 
     assert released.names() == ["FailuresHigh"]
-    says(released.text("FailuresHigh"), f"{JOB_CLASS} (max_attempts): 20", "went on releases")
+    says(
+        released.text("FailuresHigh"),
+        f"{JOB_CLASS} (max_attempts): 20",
+        "releases probably used up the attempts",
+    )
     says(overran.text("FailuresHigh"), "whether its first run finished")
 
 
@@ -266,7 +277,9 @@ def test_nobody_prunes_failed_jobs():
     alerts = fired(failed_jobs(lambda _: 0, stored=lambda _: 400_000, table=table), seconds=HOUR)
 
     assert alerts.names() == alerts.names("info") == ["FailedTableLarge"]
-    says(alerts.text("FailedTableLarge"), "400000 rows", "9,000 MB", "700 d", "PDOException", "prune-failed")
+    says(
+        alerts.text("FailedTableLarge"), "400000 rows", "9,000 MB", "700 days", "PDOException", "prune-failed"
+    )
 
 
 def test_history_fills_redis_while_the_queues_stay_short():

@@ -101,13 +101,13 @@ def check_panels(prometheus, dashboard, replicas, at):
 def check_figures(prometheus, at):
     """Those that a query works out, and names that need escaping."""
 
-    def values(board, *panel, **chosen):
-        dashboard = next(each for each in dashboards() if each["uid"].endswith(board))
+    def values(name, *panel, **chosen):
+        dashboard = next(each for each in dashboards() if each["uid"].endswith(name))
         return list(ask(prometheus, panel_queries(dashboard)[panel], dashboard, at, **chosen).values())
 
     assert values("overview", "Backlog", "stat", "A", queue=[ODD_QUEUE]) == [2]
     assert values("overview", "Backlog", "stat", "A", queue=[ODD_QUEUE, "c"]) == [3]
-    assert values("capacity", "Longest run against the timeout", "table", "C", queue=["slow"]) == [5]
+    assert values("capacity", "Longest run and timeout", "table", "C", queue=["slow"]) == [5]
     assert values("capacity", "Run time by class", "timeseries", "A") == [pytest.approx(0.25)]
     assert values("capacity", "Supervisors", "table", "A") == [2]
     assert values("capacity", "Ran twice, 1 h", "stat", "A") == [1]

@@ -89,7 +89,7 @@ def test_status_logs_in_and_says_what_it_lacks(start, certificates, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:ssl.TLSVersion.TLSv1_1")
-def test_an_old_tls_version_and_a_strangers_certificate_are_refused(start, certificates, new_folder):
+def test_an_old_tls_version_and_an_untrusted_certificate_are_refused(start, certificates, new_folder):
     tls = tls_section(certificates) | {"client_ca_file": str(certificates.ca_file)}
     daemon = start({"tls_server_config": tls}, ca_certs=certificates.ca_file, **tls_section(certificates))
     old = ssl.create_default_context(cafile=certificates.ca_file)
@@ -100,7 +100,7 @@ def test_an_old_tls_version_and_a_strangers_certificate_are_refused(start, certi
         old.wrap_socket(plain, server_hostname="localhost")
     daemon.wait_for(lambda: "UNSUPPORTED_PROTOCOL" in daemon.log)
     with pytest.raises(urllib3.exceptions.HTTPError):
-        daemon.get("/metrics", **tls_section(create_certificates(new_folder("stranger"))))
+        daemon.get("/metrics", **tls_section(create_certificates(new_folder("untrusted"))))
 
 
 def test_sighup_renews_the_certificate_and_token_unless_one_is_bad(

@@ -51,8 +51,8 @@ def _cases_of(alert):
         yield _case(alert, f"gives way to {other.name}", inputs, [_check(alert, alert.hold, *instead)])
 
 
-def _case(alert, claim, inputs, checks):
-    name = f"{alert.name} ({alert.severity}) {claim}"
+def _case(alert, behaviour, inputs, checks):
+    name = f"{alert.name} ({alert.severity}) {behaviour}"
     return {
         "name": name,
         "interval": "1m",

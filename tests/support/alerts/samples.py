@@ -1,4 +1,4 @@
-"""Samples written by hand, for what judges them."""
+"""Builds samples for the tests of the evaluator and the tracker."""
 
 from laravel_queue_exporter.metrics.catalogue import METRICS
 from laravel_queue_exporter.metrics.metric import PREFIX

@@ -14,7 +14,7 @@ _DATABASE_RETRY_AFTER = 3
 
 
 class Shop:
-    """`config` watches it. Notices go to `closed_port`, and so fail."""
+    """`config` watches it. Notifications go to `closed_port`, and so fail."""
 
     def __init__(self, folder, redis, mysql, beanstalkd, closed_port):
         self._lists, self._rows = RedisQueues(redis.client), DatabaseQueues(mysql)

@@ -22,15 +22,15 @@ class Run:
         address = RedisAddress(host=store, port=6379)
         application = Application(name="shop", connections=(Connection(name="redis", address=address),))
         settings = Settings(applications=(application,), alert_rules=AlertRules(**rules))
-        memory = SavedAlerts(evaluated_at=after.now, alerts=after.watch.alerts) if after else SavedAlerts()
-        stored = msgspec.json.decode(msgspec.json.encode(memory), type=SavedAlerts)
-        self.watch, self.server = AlertTracker(settings, stored, host, now), address.server
+        saved = SavedAlerts(evaluated_at=after.now, alerts=after.tracker.alerts) if after else SavedAlerts()
+        stored = msgspec.json.decode(msgspec.json.encode(saved), type=SavedAlerts)
+        self.tracker, self.server = AlertTracker(settings, stored, host, now), address.server
 
     def at(self, now, **gauges):
         self.now = now
         snapshot = Snapshot(version="0", generated_at=now, watched_seconds=1)
-        self.watch.observe(snapshot, samples(server=self.server, **gauges), "http://monitor")
-        problems = [alert.problem for alert in self.watch.alerts]
+        self.tracker.observe(snapshot, samples(server=self.server, **gauges), "http://monitor")
+        problems = [alert.problem for alert in self.tracker.alerts]
         return {each.name: each for each in problems if each.name != "LaravelQueueSourceDown"}
 
 
@@ -46,7 +46,7 @@ def test_an_outage_keeps_the_last_texts_through_a_restart(stalled):
     run.at(10, up=0)
     problem = run.at(90_000, up=0)[STALLED]
     assert (problem.state, problem.since) == ("firing", 1)
-    assert "400" in problem.summary
+    assert "for 6m 40s." in problem.summary
     assert problem.runbook_url == "http://monitor/runbooks/LaravelQueueStalled.md"
 
 
@@ -61,7 +61,7 @@ def test_once_it_was_seen_again_it_resolves_at_once(stalled):
     assert run.at(11, **HEALTHY) == {}
 
 
-def test_a_queue_that_a_sweep_has_not_found_yet_keeps_its_alert_for_ten_minutes(stalled):
+def test_a_queue_that_a_scan_has_not_found_yet_keeps_its_alert_for_ten_minutes(stalled):
     run = Run(stalled, now=10)
     assert [STALLED in run.at(now) for now in (10, 609, 610)] == [True, True, False]
 
@@ -106,7 +106,7 @@ def test_two_machines_share_an_alert_unless_the_store_is_local(store, incidents)
     runs = [Run(host=host, store=store) for host in ("web-1", "web-2")]
     for run in runs:
         run.at(1, stalled_seconds=400)
-    assert len({alert.fingerprint for run in runs for alert in run.watch.alerts}) == incidents
+    assert len({alert.fingerprint for run in runs for alert in run.tracker.alerts}) == incidents
 
 
 def test_an_open_alert_keeps_its_host_when_the_container_is_renamed():
@@ -114,4 +114,4 @@ def test_an_open_alert_keeps_its_host_when_the_container_is_renamed():
     first.at(1, stalled_seconds=400)
     second = Run(first, now=5, host="web-2", store="localhost")
     second.at(5, stalled_seconds=404)
-    assert [alert.host for alert in second.watch.alerts] == ["web-1"]
+    assert [alert.host for alert in second.tracker.alerts] == ["web-1"]

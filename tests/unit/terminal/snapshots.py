@@ -1,4 +1,4 @@
-"""Healthy snapshot parts for a test to spoil, and the report as text."""
+"""Healthy snapshot parts for a test to change, and the report as text."""
 
 import io
 from dataclasses import replace
@@ -139,7 +139,7 @@ def stall(name, /, **changes):
     return replace(problem, **changes)
 
 
-def report(picture, *, terminal=False, screen_height=None):
+def report(snapshot, *, terminal=False, screen_height=None):
     output = io.StringIO()
     console = Console(
         file=output,
@@ -148,11 +148,11 @@ def report(picture, *, terminal=False, screen_height=None):
         force_terminal=terminal,
         color_system="standard" if terminal else None,
     )
-    console.print(StatusScreen(picture) if screen_height else status_report(picture), crop=False)
+    console.print(StatusScreen(snapshot) if screen_height else status_report(snapshot), crop=False)
     return output.getvalue()
 
 
-def section(picture, title):
+def section(snapshot, title):
     """The lines of one section, its heading included."""
-    (found,) = (block for block in report(picture).split("\n\n") if block.startswith(title))
+    (found,) = (block for block in report(snapshot).split("\n\n") if block.startswith(title))
     return found.splitlines()

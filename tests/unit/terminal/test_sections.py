@@ -20,8 +20,12 @@ def test_a_duration_has_its_two_largest_units(seconds, text):
     assert duration(seconds) == text
 
 
+def test_only_a_duration_below_a_minute_has_decimals_and_an_unknown_one_is_marked():
+    assert [duration(seconds, decimals=2) for seconds in (0.25, 2137.25, None)] == ["0.25s", "35m 37s", "?"]
+
+
 def test_problems_come_worst_first_and_a_flood_of_one_kind_is_summarised():
-    notice = make.stall(
+    info = make.stall(
         "",
         name="LaravelQueueRedisPersistenceUnsafe",
         severity="info",
@@ -30,7 +34,7 @@ def test_problems_come_worst_first_and_a_flood_of_one_kind_is_summarised():
         fix="Set appendonly yes.",
     )
 
-    lines = section(make.snapshot(problems=(notice, *map(make.stall, "abcde"))), "Problems")
+    lines = section(make.snapshot(problems=(info, *map(make.stall, "abcde"))), "Problems")
 
     assert lines[:2] == ["Problems (5 critical, 1 info)", "  CRITICAL LaravelQueueStalled a"]
     assert lines[7:] == [
@@ -44,36 +48,36 @@ def test_problems_come_worst_first_and_a_flood_of_one_kind_is_summarised():
     ]
 
 
-def test_one_look_shows_what_needs_history_as_unknown():
+def test_a_single_run_shows_what_needs_history_as_unknown():
     unknown = {"ready": 5, "wait_seconds": None, "stalled_seconds": None}
-    picture = with_queues(
+    snapshot = with_queues(
         make.queue(queue="mail", reserved=1, **unknown),
         make.queue(queue="reports", unattended=True, **unknown),
         watched_seconds=None,
         failed_jobs=(make.failed_jobs(),),
     )
 
-    assert section(picture, "Queues") == [
+    assert section(snapshot, "Queues") == [
         "Queues (FAILED: in the last 10 minutes; ? is unknown)",
         "  QUEUE    READY  DELAYED  RESERVED  WAIT  STALLED  FAILED",
         "  reports      5        0         0     ?    maybe       ?",
         "  mail         5        0         1     ?        ?       ?",
     ]
-    assert section(picture, "Failures") == [
+    assert section(snapshot, "Failures") == [
         "Failures (41 rows in failed_jobs)",
-        "  One look cannot tell which are recent.",
+        "  A single run cannot tell which are recent. Use --watch or --url.",
     ]
 
 
 def test_failures_are_unknown_for_an_application_whose_table_is_not_read():
-    picture = with_queues(
+    snapshot = with_queues(
         make.queue(application="blog", ready=1),
         make.queue(ready=1),
         make.queue(queue="mail"),
         failed_jobs=(make.failed_jobs(failures=(make.failure(),)),),
     )
 
-    assert section(picture, "Queues")[2:] == [
+    assert section(snapshot, "Queues")[2:] == [
         "  shop/mail         0        0         0    0s       no       2",
         "  blog/default      1        0         0    0s       no       ?",
         "  shop/default      1        0         0    0s       no       0",
@@ -82,18 +86,18 @@ def test_failures_are_unknown_for_an_application_whose_table_is_not_read():
 
 def test_failures_under_another_connection_name_are_neither_claimed_nor_called_zero():
     failures = (make.failure(connection="redis-long"),)
-    picture = with_queues(
+    snapshot = with_queues(
         make.queue(queue="mail", ready=1), failed_jobs=(make.failed_jobs(failures=failures),)
     )
 
-    assert section(picture, "Queues")[2] == "  mail       1        0         0    0s       no       ?"
-    assert section(picture, "Failures")[2].startswith("  App\\Mail\\Receipt on redis-long/mail  exception")
+    assert section(snapshot, "Queues")[2] == "  mail       1        0         0    0s       no       ?"
+    assert section(snapshot, "Failures")[2].startswith("  App\\Mail\\Receipt on redis-long/mail  exception")
 
 
 def test_queues_on_two_connections_are_told_apart():
-    picture = with_queues(make.queue(), make.queue(connection="database"))
+    snapshot = with_queues(make.queue(), make.queue(connection="database"))
 
-    assert section(picture, "Queues") == ["Queues", "  2 idle: database/default, redis/default"]
+    assert section(snapshot, "Queues") == ["Queues", "  2 idle: database/default, redis/default"]
 
 
 def test_a_long_queue_name_gets_its_own_line_and_leaves_the_columns_aligned():
@@ -125,8 +129,8 @@ def test_the_worst_leases_are_shown_and_the_rest_counted():
         "  [#####.....]  50% Healthy on default, attempt 1",
         "  1,995 more reserved, not shown.",
     ]
-    assert lines[2] == f"    {UUID}  225s of 90s, timeout 60s"
-    assert lines[6] == f"    {UUID}  9s of 90s, timeout unlimited"
+    assert lines[2] == f"    {UUID}  3m 45s of 1m 30s, timeout 60s"
+    assert lines[6] == f"    {UUID}  9s of 1m 30s, timeout unlimited"
 
 
 @pytest.mark.parametrize(
@@ -158,25 +162,31 @@ def test_a_lease_shows_only_what_is_known_of_it(age, remaining, text):
         (
             "fail",
             "unknown",
-            "Laravel records a false failure while it may still be running. Check before you retry it.",
+            "Laravel records it as failed, but it may still be running. Check before you retry it.",
         ),
         ("fail", "safe", "Its worker is probably dead. Laravel records it as failed."),
         (
             "unknown",
             "unsafe",
-            "Laravel runs it again or records a false failure: the worker's --tries is unknown.",
+            (
+                "Laravel runs it again, or records it as failed while it may still be running. "
+                "That depends on the worker's --tries, which is unknown."
+            ),
         ),
         (
             "unknown",
             "safe",
-            "Its worker is probably dead. Laravel runs it again or fails it: --tries is unknown.",
+            (
+                "Its worker is probably dead. Laravel runs it again or fails it. "
+                "That depends on the worker's --tries, which is unknown."
+            ),
         ),
     ],
 )
 def test_a_breach_says_what_laravel_does_next(next_step, timeout, text):
-    picture = with_queues(make.queue(breaches=(make.breach(next_step=next_step, timeout=timeout),)))
+    snapshot = with_queues(make.queue(breaches=(make.breach(next_step=next_step, timeout=timeout),)))
 
-    assert " ".join(map(str.strip, section(picture, "Lease breaches")[3:])) == text
+    assert " ".join(map(str.strip, section(snapshot, "Lease breaches")[3:])) == text
 
 
 def test_the_newest_breaches_of_all_queues_are_shown_and_the_rest_counted():
@@ -243,7 +253,7 @@ def test_a_redis_server_that_does_not_say_is_not_called_safe():
 
 
 def test_a_source_says_what_limits_its_readings():
-    picture = with_queues(
+    snapshot = with_queues(
         make.queue(retry_after_learned=True),
         make.queue(queue="idle", retry_after_seconds=None),
         sources=(make.source(), make.source(source="failed_jobs", server="app.sqlite")),
@@ -253,8 +263,8 @@ def test_a_source_says_what_limits_its_readings():
         failed_jobs=(make.failed_jobs(unreadable_payloads=3),),
     )
 
-    assert section(picture, "Sources read")[1:] == [
+    assert section(snapshot, "Sources read")[1:] == [
         "  shop/redis: 127.0.0.1:6379, no prefix, retry_after 90s (learned),",
-        "    timers disagree, 2 late looks, 1 unreadable payload",
+        "    timers disagree, 2 late lease checks, 1 unreadable payload",
         "  shop failed_jobs: app.sqlite, 3 unreadable payloads",
     ]

@@ -127,7 +127,7 @@ def test_a_quiet_system_gets_a_short_report():
     quiet = make.snapshot(watched_seconds=None, queues=(make.queue(),), connections=(make.connection(),))
 
     assert report(quiet).splitlines() == [
-        "laravel-queue-exporter 1.2.3, 2027-01-02 07:00:00 UTC, one look",
+        "laravel-queue-exporter 1.2.3, 2027-01-02 07:00:00 UTC, single run",
         "",
         "No problems seen.",
         "",
@@ -144,12 +144,12 @@ def test_an_outage_is_one_entry_and_never_reads_as_healthy():
     sources = (make.source(source="failed_jobs", **down), make.source(connection="database", **down))
 
     assert report(make.snapshot(sources=sources)).splitlines()[2:] == [
-        "Sources down (what they hold is unknown, and is left out below)",
+        "Sources down (their data is unknown, and is left out below)",
         "  DOWN 127.0.0.1:3306: shop/database, shop failed_jobs, never read",
         "    Connection refused.",
         "",
         "Queues",
-        "  None could be read.",
+        "  No queues could be read.",
     ]
 
 
@@ -171,10 +171,10 @@ def test_names_stay_text(name, shown):
 
 @given(st.text(max_size=120))
 def test_no_name_puts_a_control_character_in_a_pipe_or_overflows_a_terminal(name):
-    picture = named_everywhere(name)
+    snapshot = named_everywhere(name)
 
-    assert report(picture).replace("\n", "").isprintable()
-    on_screen = re.sub(r"\x1b\[[\d;]+m", "", report(picture, terminal=True))
+    assert report(snapshot).replace("\n", "").isprintable()
+    on_screen = re.sub(r"\x1b\[[\d;]+m", "", report(snapshot, terminal=True))
     assert max(map(cell_len, on_screen.splitlines())) <= 80
 
 
@@ -190,17 +190,17 @@ def test_a_name_wider_than_the_console_reaches_a_pipe_whole(monkeypatch, capsys)
 def test_two_hundred_queues_put_the_worst_first_and_name_every_one():
     names = [f"tenant-{number:03}" for number in range(200)]
     stalled = [make.queue(queue=name, ready=1, stalled_seconds=400 + n) for n, name in enumerate(names[150:])]
-    picture = make.snapshot(
+    snapshot = make.snapshot(
         problems=tuple(make.stall(queue.queue) for queue in stalled),
         queues=(*(make.queue(queue=name) for name in names[:150]), *stalled),
     )
 
-    queues = section(picture, "Queues")
+    queues = section(snapshot, "Queues")
 
     assert re.findall(r"tenant-\d+", "\n".join(queues)) == [*reversed(names[150:]), *names[:150]]
     assert queues[52] == "  150 idle: tenant-000, tenant-001, tenant-002, tenant-003, tenant-004,"
-    assert section(picture, "Problems")[10:] == [
+    assert section(snapshot, "Problems")[10:] == [
         "  47 more LaravelQueueStalled: tenant-153, tenant-154, tenant-155, tenant-156,",
         "    tenant-157, tenant-158, ...",
     ]
-    assert max(map(len, report(picture).splitlines())) <= 80
+    assert max(map(len, report(snapshot).splitlines())) <= 80

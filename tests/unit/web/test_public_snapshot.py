@@ -43,9 +43,9 @@ def test_sockets_stay_apart_under_names_that_are_the_same_everywhere():
 
 
 def test_queues_and_alerts_are_unchanged():
-    picture = busy_snapshot()
+    state = busy_snapshot()
 
-    public = public_snapshot(picture)
+    public = public_snapshot(state)
 
-    assert (public.queues, public.problems) == (picture.queues, picture.problems)
+    assert (public.queues, public.problems) == (state.queues, state.problems)
     assert public.audits[0].findings[0].place == "(path hidden)"

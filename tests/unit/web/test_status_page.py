@@ -23,8 +23,8 @@ UNSENT = DeliveryView(receiver="pagerduty", sent=0, failed=1, dropped=0, waiting
 WAITING = stall("mail", name="LaravelQueueWaitHigh", severity="warning")
 
 
-def page(picture, text="", in_full=()):
-    return status_page(picture, Selection.of(text, in_full)).decode()
+def page(state, text="", in_full=()):
+    return status_page(state, Selection.of(text, in_full)).decode()
 
 
 def queue_rows(html):
@@ -52,34 +52,34 @@ def queue_rows(html):
     ],
 )
 def test_the_verdict_is_the_worst_thing_known_and_is_good_only_when_all_is_well(changes, tone, headline):
-    picture = snapshot(**{"queues": (queue(),)} | changes)
+    state = snapshot(**{"queues": (queue(),)} | changes)
 
-    assert verdict_of(picture, QueueNames(picture))[:2] == (tone, headline)
-    assert f"<h1>{headline}</h1>" in page(picture)
+    assert verdict_of(state, QueueNames(state))[:2] == (tone, headline)
+    assert f"<h1>{headline}</h1>" in page(state)
 
 
 def test_of_200_queues_the_worst_are_shown_and_a_link_leads_to_the_rest():
-    picture = busy_snapshot()
+    state = busy_snapshot()
 
-    assert queue_rows(page(picture)) == [f"tenant-{number}" for number in range(199, 184, -1)]
-    assert 'href="./?all=queues#queues">Show all 200<' in page(picture)
-    assert len(queue_rows(page(picture, in_full=["queues"]))) == 200
-    assert page(picture, in_full=["jobs"]).count('class="job ') == 2000
+    assert queue_rows(page(state)) == [f"tenant-{number}" for number in range(199, 184, -1)]
+    assert 'href="./?all=queues#queues">Show all 200<' in page(state)
+    assert len(queue_rows(page(state, in_full=["queues"]))) == 200
+    assert page(state, in_full=["jobs"]).count('class="job ') == 2000
 
 
 def test_when_many_queues_stall_the_headline_counts_them_and_other_alerts_stay_in_sight():
-    picture = busy_snapshot()
+    state = busy_snapshot()
 
-    html = page(replace(picture, problems=(*picture.problems, WAITING)))
+    html = page(replace(state, problems=(*state.problems, WAITING)))
 
     assert "<h1>No worker is taking jobs from tenant-180 and 19 more</h1>" in html
     assert "<b>Wait high</b>" in html
 
 
 def test_the_filter_finds_a_queue_by_a_jobs_uuid_and_hides_no_alert():
-    picture = busy_snapshot()
+    state = busy_snapshot()
 
-    html = page(picture, f" {picture.queues[7].leases[3].uuid.upper()} ")
+    html = page(state, f" {state.queues[7].leases[3].uuid.upper()} ")
 
     assert queue_rows(html) == ["tenant-007"]
     assert "No worker is taking jobs from tenant-180" in html
@@ -135,8 +135,8 @@ def test_an_answer_is_made_once_for_each_snapshot_and_off_the_event_loop():
 
     async def ask():
         answers = Answers(private=True)
-        for picture in (snapshot(), snapshot()):
-            await asyncio.gather(*(answers.get(picture, "page", make) for _ in range(5)))
+        for state in (snapshot(), snapshot()):
+            await asyncio.gather(*(answers.get(state, "page", make) for _ in range(5)))
 
     asyncio.run(ask())
 

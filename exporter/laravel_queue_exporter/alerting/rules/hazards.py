@@ -32,8 +32,8 @@ def _looping_job(queue: QueueView, _: Labels) -> Iterable[tuple[float, str]]:
 @_worst
 def _most_retried_row(queue: QueueView, _: Labels) -> Iterable[tuple[float, str]]:
     if most := queue.most_attempts:
-        used = f"The row with id {most.row_id} has {most.attempts} attempts."
-        yield most.attempts, f"{used} The column's limit is {most.limit}."
+        used = f"A row has {most.attempts} attempts, and the column's limit is {most.limit}."
+        yield most.attempts, f"{used} The row has id {most.row_id}."
 
 
 @_worst

@@ -30,7 +30,7 @@ def lease_bar(lease: LeaseView, retry_after: int | None) -> LeaseBar | None:
 
 
 def sparkline(peaks: Sequence[int | None], minutes: int) -> str:
-    """A path with one upright stroke a minute, ending now. An empty queue has a stub, and unknown a gap."""
+    """An SVG path with one vertical line a minute, ending now. Zero is a short line, and unknown a gap."""
     highest = max(filter(None, peaks), default=1)
     return "".join(
         f"M{minute} {_SPARK_HEIGHT}v-{1 + peak * (_SPARK_HEIGHT - 1) // highest}"

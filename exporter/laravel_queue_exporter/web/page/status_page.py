@@ -1,4 +1,4 @@
-"""Puts a snapshot in order for the templates."""
+"""Sorts and filters a snapshot for the templates."""
 
 from typing import NamedTuple
 
@@ -22,12 +22,12 @@ from laravel_queue_exporter.web.page.selection import Selection
 from laravel_queue_exporter.web.page.templating import render
 from laravel_queue_exporter.web.page.verdict import each_kind_first, queues_unreadable, verdict_of
 
-# A young daemon's few minutes would be a speck on a scale of an hour.
-_FEWEST_MINUTES = 10
+# The shortest time axis. A new daemon's few minutes would be too small to see on an axis of an hour.
+_MIN_CHART_MINUTES = 10
 
 
 class Totals(NamedTuple):
-    """Over all queues. None is unknown, as every total is while a store of queues cannot be read."""
+    """Totals over all queues. They are all None (unknown) while any store of queues cannot be read."""
 
     ready: int | None = None
     reserved: int | None = None
@@ -36,7 +36,7 @@ class Totals(NamedTuple):
 
 
 def status_page(snapshot: Snapshot, selection: Selection) -> bytes:
-    """The filter narrows the evidence. It never hides an alert."""
+    """Renders the page. The filter applies to queues and their jobs, and never hides an alert."""
     names = QueueNames(snapshot)
     verdict = verdict_of(snapshot, names)
     ranked = [queue for queue in ranked_queues(snapshot) if selection.matches(queue.view)]
@@ -54,7 +54,7 @@ def status_page(snapshot: Snapshot, selection: Selection) -> bytes:
         outages=outages(snapshot),
         alerts=selection.listing("alerts", each_kind_first(snapshot.problems, verdict.lead)),
         queues=selection.listing("queues", ranked),
-        minutes=max([_FEWEST_MINUTES, *(len(queue.backlog_by_minute) for queue in queues)]),
+        minutes=max([_MIN_CHART_MINUTES, *(len(queue.backlog_by_minute) for queue in queues)]),
         jobs=selection.listing("jobs", ranked_leases(queues)),
         reserved=reserved_jobs(queues),
         breaches=selection.listing("breaches", latest_breaches(queues)),

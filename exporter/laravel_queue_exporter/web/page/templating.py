@@ -1,6 +1,5 @@
 """The Jinja environment. Every value is made printable, then escaped."""
 
-import math
 import re
 from functools import cache
 from pathlib import Path
@@ -35,8 +34,8 @@ def _environment() -> Environment:
     )
     environment.filters |= {
         "number": _number,
-        "duration": _duration,
-        "limit": _limit,
+        "duration": quantities.duration,
+        "limit": quantities.time_limit,
         "clock": lambda at: f"{quantities.utc(at):%H:%M:%S}",
         "date": lambda at: f"{quantities.utc(at):%Y-%m-%d}",
         "split_at_code": _CODE.split,
@@ -67,14 +66,3 @@ def _environment() -> Environment:
 
 def _number(value: float | None, decimals: int = 0) -> str:
     return quantities.UNKNOWN if value is None else f"{value:,.{decimals}f}"
-
-
-def _duration(seconds: float | None) -> str:
-    return quantities.UNKNOWN if seconds is None else quantities.duration(seconds)
-
-
-def _limit(seconds: float | None) -> str:
-    """A timer, in plain seconds as the app's config has it."""
-    if seconds is None:
-        return "unknown"
-    return "unlimited" if seconds in {0, math.inf} else f"{seconds:.10g}s"

@@ -15,7 +15,7 @@ _SHOWN_OF_A_KIND = 3
 
 
 class Verdict(NamedTuple):
-    """A headline. Under it stands the alert that leads, or else a note."""
+    """A headline. Below it is the most urgent alert, or a note if there is none."""
 
     tone: Literal["critical", "warning", "good", "plain"]
     headline: str
@@ -24,17 +24,17 @@ class Verdict(NamedTuple):
 
 
 def verdict_of(snapshot: Snapshot, names: QueueNames) -> Verdict:
-    """Not being able to see, or to send, is never shown as health, even before an alert fires."""
+    """A source or a receiver that is down is never shown as healthy, even before an alert fires."""
     firing = [each for each in snapshot.problems if each.state == "firing" and each.severity != "info"]
     lead = min(firing, key=problem_urgency, default=None)
     if lead and lead.severity == "critical":
         return Verdict("critical", _headline(lead, firing, names), lead)
     if queues_unreadable(snapshot):
-        return _blind(snapshot, "critical")
+        return _unreadable(snapshot, "critical")
     if lead:
         return Verdict("warning", _headline(lead, firing, names), lead)
     if not all(source.up for source in snapshot.sources):
-        return _blind(snapshot, "warning")
+        return _unreadable(snapshot, "warning")
     if any(delivery.error for delivery in snapshot.deliveries):
         return Verdict("warning", "Alerts cannot be sent", note="Nothing urgent is firing now.")
     return _quiet(snapshot)
@@ -45,7 +45,7 @@ def queues_unreadable(snapshot: Snapshot) -> bool:
 
 
 def each_kind_first(problems: Iterable[Problem], lead: Problem | None) -> list[Problem]:
-    """All but the lead. When every queue stalls at once, the other alerts must still be in sight."""
+    """All alerts but `lead`. When every queue stalls at once, the other alerts must still be visible."""
     seen: Counter[tuple[str, str]] = Counter()
     ranked = []
     for problem in sorted(problems, key=problem_urgency):
@@ -63,13 +63,13 @@ def _headline(lead: Problem, firing: list[Problem], names: QueueNames) -> str:
     return " on ".join(filter(None, (alert_title(lead.name), place)))
 
 
-def _blind(snapshot: Snapshot, tone: Literal["critical", "warning"]) -> Verdict:
+def _unreadable(snapshot: Snapshot, tone: Literal["critical", "warning"]) -> Verdict:
     server = outages(snapshot)[0].server
     lead = next(
         (p for p in snapshot.problems if p.name == "LaravelQueueSourceDown" and p.labels["server"] == server),
         None,
     )
-    return Verdict(tone, f"Cannot read {server}", lead, "What it holds is unknown.")
+    return Verdict(tone, f"Cannot read {server}", lead, "Its data is unknown.")
 
 
 def _quiet(snapshot: Snapshot) -> Verdict:
@@ -85,4 +85,4 @@ def _quiet(snapshot: Snapshot) -> Verdict:
     ):
         note = f"{watched} Below: {counted(errors, 'error')} in the audit of the app's files."
         return Verdict("plain", "Nothing urgent is firing", note=note)
-    return Verdict("good", "No problems seen", note=f"{watched} Every source answers.")
+    return Verdict("good", "No problems seen", note=f"{watched} Every source can be read.")

@@ -49,9 +49,12 @@ def test_status_names_the_unserved_queue_and_the_job_not_to_retry(start_redis):
     load("horizon/running", running)
     load("horizon/failed-but-finished", finished)
 
-    assert "Work, and no supervisor: unserved" in run_cli("status", "--redis-url", running.url).stdout
+    assert (
+        "Jobs are waiting, but no supervisor serves: unserved"
+        in run_cli("status", "--redis-url", running.url).stdout
+    )
     text = run_cli("status", "--redis-url", finished.url).stdout
-    assert "do not retry:\n    658c1a49-cdfb-4a6c-9552-b7dd8187783c App\\Jobs\\LabJob on default" in text
+    assert "Do not retry:\n    658c1a49-cdfb-4a6c-9552-b7dd8187783c App\\Jobs\\LabJob on default" in text
 
 
 def test_the_daemon_follows_a_kill_and_pages_once(redis_server, start_daemon, tmp_path):

@@ -68,7 +68,7 @@ def test_a_killed_job_leaves_an_orphan_that_one_command_deletes(create_app, redi
     assert scrape.value("source_up", source="locks") == 1
     assert "LaravelQueueLockOrphaned" in {problem["name"] for problem in daemon.status()["problems"]}
     remote = run_cli("status", "--url", daemon.url).stdout
-    assert "A daemon gives out no keys" in remote
+    assert "A daemon does not show lock keys" in remote
     outputs = [
         remote,
         json.dumps(look(*flags)),

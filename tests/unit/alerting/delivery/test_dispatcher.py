@@ -18,8 +18,8 @@ def alert(queue, severity="critical", state="firing"):
     return TrackedAlert(problem=problem, fired=True)
 
 
-def dispatcher(memory=None, **options):
-    return Dispatcher(Receiver(name="r", type="webhook", url="", **options), memory or SavedReceiver())
+def dispatcher(saved=None, **options):
+    return Dispatcher(Receiver(name="r", type="webhook", url="", **options), saved or SavedReceiver())
 
 
 def offer(target, now, *alerts):
@@ -27,7 +27,7 @@ def offer(target, now, *alerts):
 
 
 def told(target, now, *alerts):
-    """The notices that this leads to, as `+a -b` for a firing and b resolved."""
+    """The notifications that this causes. `+a -b` means that a is firing and b has resolved."""
     offer(target, now, *alerts)
     notifications = []
     while target.outbox.notifications:
@@ -43,7 +43,7 @@ def test_routing_by_severity_and_label():
     assert told(dispatcher(match={"queue": "c"}), 1, *alerts) == ["+c"]
 
 
-def test_a_group_s_first_notice_goes_at_once_and_later_changes_wait():
+def test_a_group_s_first_notification_goes_at_once_and_later_changes_wait():
     target = dispatcher(group_by=("alertname",), group_interval=30)
     a, b, c = (alert(queue, "warning") for queue in "abc")
     assert told(target, 1, a, b) == ["+a +b"]
@@ -74,7 +74,7 @@ def test_repeats_do_not_pile_up_for_a_receiver_that_is_down():
     assert len(target.outbox.notifications) == 1
 
 
-def test_resolve_notices_can_be_turned_off():
+def test_resolve_notifications_can_be_turned_off():
     target = dispatcher(send_resolved=False)
     assert [told(target, 1, alert("a")), told(target, 2), told(target, 3, alert("a"))] == [["+a"], [], ["+a"]]
 

@@ -24,13 +24,13 @@ PLACES = [
 ]
 
 
-def with_those_it_rests_on(alert):
+def with_dependencies(alert):
     yield alert
     for other in (*alert.inhibited_by, *alert.requires):
-        yield from with_those_it_rests_on(other)
+        yield from with_dependencies(other)
 
 
-CONDITIONS = list(dict.fromkeys(each for alert in ALERTS for each in with_those_it_rests_on(alert)))
+CONDITIONS = list(dict.fromkeys(each for alert in ALERTS for each in with_dependencies(alert)))
 
 
 def changed_rules():
@@ -56,11 +56,11 @@ def changed_rules():
     return AlertRules(overrides=tuple(overrides), silences=silences)
 
 
-def spells(chance, values, lengths):
+def random_timeline(rng, values, lengths):
     """A value for each minute, in runs."""
     timeline = []
     while len(timeline) < MINUTES:
-        timeline += [chance.choice(values)] * chance.choice(lengths)
+        timeline += [rng.choice(values)] * rng.choice(lengths)
     return timeline[:MINUTES]
 
 
@@ -79,7 +79,7 @@ def keys_of(metric):
     }
 
 
-def true_samples(chance):
+def true_samples(rng):
     """For each minute, what a daemon sees. A source that is down has no values."""
     minutes = [{metric.name: {} for metric in METRICS} for _ in range(MINUTES)]
     up = {}
@@ -89,7 +89,7 @@ def true_samples(chance):
             return [1] * MINUTES
         key = (place["application"], place["connection"] if kind == "queues" else "", place["server"], kind)
         if key not in up:
-            up[key] = spells(chance, (1, 1, 0), (1, 4, 40))
+            up[key] = random_timeline(rng, (1, 1, 0), (1, 4, 40))
         return up[key]
 
     for metric in dict.fromkeys(alert.metric for alert in CONDITIONS if alert.metric is not SOURCE_UP):
@@ -98,7 +98,7 @@ def true_samples(chance):
         values = (quiet, quiet, quiet // 2, crossing, crossing, 2 * crossing - quiet, None)
         for key, place in keys_of(metric).items():
             timeline = zip(
-                minutes, spells(chance, values, (1, 2, 7, 35)), source(place, alert.source), strict=True
+                minutes, random_timeline(rng, values, (1, 2, 7, 35)), source(place, alert.source), strict=True
             )
             for samples, value, readable in timeline:
                 if readable and value is not None:
@@ -109,21 +109,23 @@ def true_samples(chance):
     return minutes
 
 
-def replicas_of(minutes, chance):
-    """Two replicas. At any time one sees it all, and the other may be blind, behind or dead."""
-    moods = spells(chance, list(itertools.product("ab", ("well", "blind", "behind", "dead"))), (1, 3, 6))
+def replicas_of(minutes, rng):
+    """Two replicas. At any time one sees it all, and the other may be cut off, behind or dead."""
+    states = random_timeline(
+        rng, list(itertools.product("ab", ("healthy", "cut off", "behind", "dead"))), (1, 3, 6)
+    )
 
-    def seen(samples, mood):
-        if mood == "blind":
+    def seen(samples, state):
+        if state == "cut off":
             return {SOURCE_UP.name: dict.fromkeys(samples[SOURCE_UP.name], 0)}
-        if mood == "behind":
+        if state == "behind":
             return {name: {key: value // 2 for key, value in each.items()} for name, each in samples.items()}
-        return samples if mood == "well" else {}
+        return samples if state == "healthy" else {}
 
     return {
         name: [
-            seen(samples, mood if which == name else "well")
-            for samples, (which, mood) in zip(minutes, moods, strict=True)
+            seen(samples, state if which == name else "healthy")
+            for samples, (which, state) in zip(minutes, states, strict=True)
         ]
         for name in "ab"
     }
@@ -141,9 +143,9 @@ def as_series(minutes, target):
 def test_two_deployments_of_two_replicas_through_outages(rules, tmp_path):
     inputs, expected, fired = [], [[] for _ in range(MINUTES)], []
     for env in ("prod", "staging"):
-        chance = random.Random(env)
-        minutes, target = true_samples(chance), {"job": "queues", "env": env}
-        for name, seen in replicas_of(minutes, chance).items():
+        rng = random.Random(env)
+        minutes, target = true_samples(rng), {"job": "queues", "env": env}
+        for name, seen in replicas_of(minutes, rng).items():
             inputs += as_series(seen, target | {"instance": name, "pod": f"pod-{name}"})
         evaluator = Evaluator(rules)
         for minute, samples in enumerate(minutes):

@@ -1,7 +1,7 @@
 // Keeps the page current. It is patched in place, so scroll, focus, selection and open details stay.
 "use strict";
 
-const VISIBLE_MS = 1000, HIDDEN_MS = 15000, TYPING_MS = 150, PATIENCE_MS = 5000;
+const VISIBLE_MS = 1000, HIDDEN_MS = 15000, TYPING_MS = 150, TIMEOUT_MS = 5000;
 const live = document.getElementById("live");
 const stale = document.getElementById("stale");
 let timer, latestRequest = 0, title = document.title;
@@ -15,14 +15,14 @@ const keyed = (parent) => [...parent.childNodes].map((node) => [
 ]);
 
 function patch(node, fresh) {
-  if (node.isEqualNode(fresh) || node.id === "filter") return; // The reader owns the filter,
+  if (node.isEqualNode(fresh) || node.id === "filter") return; // Keep what the reader typed.
   if (node.nodeType === Node.TEXT_NODE) {
     node.data = fresh.data;
     return;
   }
   for (const name of new Set([...node.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
-    if (name === "open" || value === node.getAttribute(name)) continue; // and what is open.
+    if (name === "open" || value === node.getAttribute(name)) continue; // Keep what the reader opened.
     if (value === null) node.removeAttribute(name);
     else node.setAttribute(name, value);
   }
@@ -66,7 +66,7 @@ async function load() {
   try {
     // Not location.href: fetch refuses a URL that holds a login.
     const url = location.origin + location.pathname + location.search;
-    const response = await fetch(url, { cache: "no-store", signal: AbortSignal.timeout(PATIENCE_MS) });
+    const response = await fetch(url, { cache: "no-store", signal: AbortSignal.timeout(TIMEOUT_MS) });
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
     if (!page.getElementById("live")) return `The exporter did not send its page (HTTP ${response.status}).`;
     return response.ok ? page : "The exporter has nothing current: it is starting, or its polling has stopped.";

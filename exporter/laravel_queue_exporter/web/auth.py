@@ -1,4 +1,4 @@
-"""Decides who gets an answer."""
+"""Checks the client certificate and the login of each request."""
 
 import base64
 import hashlib
@@ -12,14 +12,14 @@ from laravel_queue_exporter.web.notes import notes
 _OPEN_PATH = "/-/healthy"
 
 
-def refuse_strangers(request: web.Request, settings: Web) -> None:
+def require_auth(request: web.Request, settings: Web) -> None:
     if request.path == _OPEN_PATH:
         return
     if settings.needs_client_certificate and not request.get_extra_info("peercert"):
         notes.warning("Refused a request from %s: it has no client certificate", request.remote)
         raise web.HTTPForbidden(text="A client certificate is needed\n")
     header = request.headers.get("Authorization", "")
-    if settings.needs_login and not _is_known(header, settings):
+    if settings.needs_login and not _is_valid(header, settings):
         if header:  # A browser always asks without one first.
             notes.warning("Refused a request from %s: wrong credentials", request.remote)
         challenge = (
@@ -28,7 +28,7 @@ def refuse_strangers(request: web.Request, settings: Web) -> None:
         raise web.HTTPUnauthorized(text="A login is needed\n", headers={"WWW-Authenticate": challenge})
 
 
-def _is_known(header: str, settings: Web) -> bool:
+def _is_valid(header: str, settings: Web) -> bool:
     scheme, _, credentials = header.partition(" ")
     logins = (f"{user}:{password}".encode() for user, password in settings.passwords.items())
     known = [f"basic {base64.b64encode(login).decode()}" for login in logins]
