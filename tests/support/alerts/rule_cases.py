@@ -51,8 +51,8 @@ def _cases_of(alert):
         yield _case(alert, f"gives way to {other.name}", inputs, [_check(alert, alert.hold, *instead)])
 
 
-def _case(alert, claim, inputs, checks):
-    name = f"{alert.name} ({alert.severity}) {claim}"
+def _case(alert, behaviour, inputs, checks):
+    name = f"{alert.name} ({alert.severity}) {behaviour}"
     return {
         "name": name,
         "interval": "1m",
@@ -78,7 +78,7 @@ def _expected(alert, value):
         "exp_labels": labels | _TARGET | {"severity": alert.severity},
         "exp_annotations": {
             "summary": f"{alert_title(alert.name)}: {'/'.join(labels.values())}",
-            "description": alert.summary.format(value=alert.spell(value), **labels),
+            "description": alert.summary.format(value=alert.format_value(value), **labels),
             "fix": alert.fix.format(**labels),
             "runbook_url": f"{RuleFile().runbook_url}/{alert.name}.md",
         },
