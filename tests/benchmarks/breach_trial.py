@@ -26,7 +26,7 @@ class Sample:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Trial:
+class TestAlertSender:
     queue_of: dict[str, str]  # By the job's uuid.
     leases: list[Lease]
     logged_breaches: list[tuple[str, int]]
@@ -49,7 +49,7 @@ def run_trial(app, daemon, jobs, *, workers_per_queue, worker_sleep=1):
         if store_probe.stored_jobs(app, queues) == 0 and _has_settled(app):
             break
     app.kill_workers()
-    return Trial(
+    return TestAlertSender(
         queue_of={uuid: job.queue for uuid, job in zip(uuids, jobs, strict=True)},
         leases=app.leases(),
         logged_breaches=daemon.logged_breaches(),

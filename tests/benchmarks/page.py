@@ -6,9 +6,9 @@ import time
 from dataclasses import replace
 from functools import partial
 
-from laravel_queue_exporter.web.answers import Answers
 from laravel_queue_exporter.web.page.selection import Selection
 from laravel_queue_exporter.web.page.status_page import status_page
+from laravel_queue_exporter.web.response_cache import ResponseCache
 from tests.support.product.busy_snapshot import busy_snapshot
 
 RUNS = 21
@@ -26,7 +26,7 @@ async def main():
     snapshot = busy_snapshot()
     print(f"Median of {RUNS} runs; the target is {TARGET_MS} ms")
     for name, (selection, private) in CASES.items():
-        answers, wall, cpu = Answers(private=private), [], []
+        answers, wall, cpu = ResponseCache(private=private), [], []
         for _ in range(RUNS):
             started, cpu_before = time.perf_counter(), time.process_time()
             body = await answers.get(replace(snapshot), selection, partial(status_page, selection=selection))

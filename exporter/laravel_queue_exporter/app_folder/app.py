@@ -38,7 +38,7 @@ def read_app(folder: Path, env_file: Path | None = None, worker_paths: Iterable[
     return AppFacts(
         config=config,
         workers=workers_of(starts, config),
-        workers_set_aside=tuple(ignored),
+        ignored_workers=tuple(ignored),
         queued_classes=queued_classes,
         prunes_failed_jobs=prunes_failed_jobs(starts),
         kills_on_timeout=kills,

@@ -69,9 +69,9 @@ def _lease(connection: QueueConnection) -> Fact[object]:
 
 
 def _workers(app: AuditedApp) -> Iterator[Gap]:
-    for ignored in app.facts.workers_set_aside:
+    for ignored in app.facts.ignored_workers:
         yield Gap("the workers", ignored.why, tuple(Location(place, "") for place in ignored.places))
-    if app.usage.connections and not app.facts.workers and not app.facts.workers_set_aside:
+    if app.usage.connections and not app.facts.workers and not app.facts.ignored_workers:
         why = "none was found. Give the files that start them with --workers"
         short = [
             one.name

@@ -52,13 +52,12 @@ def grants(context: click.Context, /, user: str, *, with_config: bool, **_: obje
 
 
 def _sqs_queues(settings: "Settings") -> Iterator[tuple[str, str | None]]:
+    from laravel_queue_exporter.laravel.queue_owners import configured_queues
     from laravel_queue_exporter.model.addresses import SqsAddress
-    from laravel_queue_exporter.model.names import DEFAULT_QUEUE
 
     for connection in (each for application in settings.applications for each in application.connections):
         if isinstance(address := connection.address, SqsAddress):
             from laravel_queue_exporter.collectors.queues.drivers.sqs import queue_url
 
-            served = (name for group in connection.workers for name in group.queues)
-            for name in (DEFAULT_QUEUE, *connection.queues, *served):
+            for name in configured_queues(connection):
                 yield queue_url(address, name), address.region

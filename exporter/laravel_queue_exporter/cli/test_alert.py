@@ -7,7 +7,7 @@ import click
 from laravel_queue_exporter.cli.options import alert_settings_of, option
 
 if TYPE_CHECKING:
-    from laravel_queue_exporter.alerting.delivery.test_alert import Trial
+    pass
 
 
 @click.command("test-alert")
@@ -30,7 +30,7 @@ def test_alert(context: click.Context, /, config: str, name: str | None, resolve
     from concurrent.futures import ThreadPoolExecutor
     from contextlib import suppress
 
-    from laravel_queue_exporter.alerting.delivery.test_alert import Trial
+    from laravel_queue_exporter.alerting.delivery.test_alert import TestAlertSender
     from laravel_queue_exporter.alerting.links import base_url_of
     from laravel_queue_exporter.model.errors import SettingsError
 
@@ -40,21 +40,27 @@ def test_alert(context: click.Context, /, config: str, name: str | None, resolve
             f"{config}: alerts.receivers: there are none, so alerts go only to the log. Add one"
         )
     base_url = base_url_of(settings, settings.listen.port)
-    alerts = [Trial(receiver, base_url) for receiver in settings.receivers if name in {None, receiver.name}]
+    alerts = [
+        TestAlertSender(receiver, base_url)
+        for receiver in settings.receivers
+        if name in {None, receiver.name}
+    ]
     if not alerts:
         raise SettingsError(
             f"--receiver: must be one of {', '.join(each.name for each in settings.receivers)}"
         )
 
     with ThreadPoolExecutor(len(alerts)) as pool:
-        fired = _report("sent", alerts, list(pool.map(Trial.fire, alerts)))
+        fired = _report("sent", alerts, list(pool.map(TestAlertSender.fire, alerts)))
         with suppress(KeyboardInterrupt):  # Ctrl-C ends the wait, and the alerts are still resolved.
             time.sleep(resolve_after if fired else 0)
-        resolved = _report("resolved", fired, list(pool.map(Trial.resolve, fired)))
+        resolved = _report("resolved", fired, list(pool.map(TestAlertSender.resolve, fired)))
     context.exit(int(len(resolved) < len(alerts)))
 
 
-def _report(step: str, alerts: list["Trial"], failures: list[str | None]) -> list["Trial"]:
+def _report(
+    step: str, alerts: list["TestAlertSender"], failures: list[str | None]
+) -> list["TestAlertSender"]:
     """Prints the result of one step for each test alert, and returns the alerts that succeeded."""
     passed = []
     for alert, failure in zip(alerts, failures, strict=True):

@@ -5,6 +5,7 @@ import threading
 import time
 from dataclasses import replace
 
+from laravel_queue_exporter.alerting.faults import mark_sources_down
 from laravel_queue_exporter.collectors.base.clock import Clock
 from laravel_queue_exporter.collectors.base.collector import CollectorContext
 from laravel_queue_exporter.collectors.base.counters import LabelCaps
@@ -19,6 +20,7 @@ from laravel_queue_exporter.daemon.scheduler import Scheduler
 from laravel_queue_exporter.daemon.snapshots import measure, snapshot_of
 from laravel_queue_exporter.daemon.state.saver import StateSaver
 from laravel_queue_exporter.metrics.exposition import Renderer
+from laravel_queue_exporter.metrics.monitor import SOURCE_UP
 from laravel_queue_exporter.metrics.reload import reload_samples
 from laravel_queue_exporter.model.notifications import SavedAlerts
 from laravel_queue_exporter.model.publication import Publication
@@ -140,6 +142,9 @@ class Monitor:
             samples = {**samples, **reload_samples(self._loaded_at, succeeded=refusal is None)}
             self._totals.add_to(samples, snapshot)
             problems = self._alerts.evaluate(snapshot, samples)  # A page need not wait for the rendering.
+            if faults := self._alerts.faults:
+                snapshot = mark_sources_down(snapshot, faults)
+                samples[SOURCE_UP.name] = SOURCE_UP.series(snapshot)
         metrics = self._renderer.render(samples)
         return Publication(
             snapshot=replace(snapshot, problems=problems),

@@ -10,7 +10,7 @@ from laravel_queue_exporter.daemon.monitor import Monitor
 from laravel_queue_exporter.daemon.reload.reloader import Reloader
 from laravel_queue_exporter.daemon.scheduler import Scheduler
 from laravel_queue_exporter.model.settings import Settings
-from laravel_queue_exporter.web.notes import notes
+from laravel_queue_exporter.web.client_log import client_log
 from laravel_queue_exporter.web.server import serving
 
 log = logging.getLogger(__name__)
@@ -25,7 +25,7 @@ async def _serve(settings: Settings, reload: Callable[[], Settings] | None) -> N
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
     # asyncio's own report quotes the arguments of what failed, such as a request's bytes.
     loop.set_exception_handler(
-        lambda _, fault: notes.error("Serving failed", exc_info=fault.get("exception"))
+        lambda _, fault: client_log.error("Serving failed", exc_info=fault.get("exception"))
     )
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, stop.set)

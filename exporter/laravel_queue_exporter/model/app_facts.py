@@ -15,7 +15,7 @@ class AppFacts:
     config: AppConfig
     workers: tuple[Worker, ...] = ()
     # Programs that were ignored, but may be this app's workers. Each has its reason and its lines.
-    workers_set_aside: tuple[Unknown, ...] = ()
+    ignored_workers: tuple[Unknown, ...] = ()
     queued_classes: tuple[QueuedClass, ...] = ()
     # Whether the app's schedule, or a cron job among its files, runs `queue:prune-failed`.
     prunes_failed_jobs: Known[bool] = NO

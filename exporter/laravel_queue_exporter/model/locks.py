@@ -13,7 +13,7 @@ LockState = Literal["expiring", "unconfirmed", "orphaned"]
 
 MARKERS: dict[LockKind, str] = {"overlap": "laravel-queue-overlap:", "unique": "laravel_unique_job:"}
 MAX_LOCKS = 2000  # In one store.
-LONGEST_KEY = 1024
+MAX_KEY_LENGTH = 1024
 
 
 class LockName(NamedTuple):
@@ -26,7 +26,7 @@ class LockName(NamedTuple):
 
 def lock_name(key: str) -> LockName | None:
     found = [(key.index(marker), kind) for kind, marker in MARKERS.items() if marker in key]
-    if not found or len(key) > LONGEST_KEY:
+    if not found or len(key) > MAX_KEY_LENGTH:
         return None
     start, kind = min(found)
     return LockName(key[:start], kind, key[start + len(MARKERS[kind]) :])

@@ -7,7 +7,7 @@ import hmac
 from aiohttp import web
 
 from laravel_queue_exporter.model.web import Web
-from laravel_queue_exporter.web.notes import notes
+from laravel_queue_exporter.web.client_log import client_log
 
 _OPEN_PATH = "/-/healthy"
 
@@ -16,12 +16,12 @@ def require_auth(request: web.Request, settings: Web) -> None:
     if request.path == _OPEN_PATH:
         return
     if settings.needs_client_certificate and not request.get_extra_info("peercert"):
-        notes.warning("Refused a request from %s: it has no client certificate", request.remote)
+        client_log.warning("Refused a request from %s: it has no client certificate", request.remote)
         raise web.HTTPForbidden(text="A client certificate is needed\n")
     header = request.headers.get("Authorization", "")
     if settings.needs_login and not _is_valid(header, settings):
         if header:  # A browser always asks without one first.
-            notes.warning("Refused a request from %s: wrong credentials", request.remote)
+            client_log.warning("Refused a request from %s: wrong credentials", request.remote)
         challenge = (
             'Basic realm="laravel-queue-exporter", charset="UTF-8"' if settings.passwords else "Bearer"
         )

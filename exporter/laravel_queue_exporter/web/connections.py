@@ -13,7 +13,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from laravel_queue_exporter.web.notes import notes
+from laravel_queue_exporter.web.client_log import client_log
 
 MAX_CONNECTIONS = 64
 FIRST_REQUEST_SECONDS = 10
@@ -49,7 +49,7 @@ class Connections:
             except ConnectionError:
                 continue
             except OSError as error:
-                notes.warning("Cannot accept a connection: %s", error.strerror)
+                client_log.warning("Cannot accept a connection: %s", error.strerror)
                 await asyncio.sleep(0.1)
                 continue
             self._make_room()
@@ -74,7 +74,7 @@ class Connections:
         except ssl.SSLError as error:
             # The image's health check tries plain HTTP first.
             if (address, error.reason) != ("127.0.0.1", "HTTP_REQUEST"):
-                notes.warning("A TLS handshake with %s failed: %s", address, error.reason)
+                client_log.warning("A TLS handshake with %s failed: %s", address, error.reason)
         except OSError:
             pass  # The client disconnected, or was dropped.
 
@@ -83,7 +83,9 @@ class Connections:
             self._drop(protocol)
         if len(self._clients) >= self._limit:
             ((address, _),) = Counter(client.address for client in self._clients.values()).most_common(1)
-            notes.warning("%d connections are open, so the oldest from %s are closed", self._limit, address)
+            client_log.warning(
+                "%d connections are open, so the oldest from %s are closed", self._limit, address
+            )
             self._drop(next(each for each, client in self._clients.items() if client.address == address))
 
     def _drop(self, protocol: asyncio.Protocol) -> None:

@@ -10,10 +10,10 @@ from aiohttp import web
 
 from laravel_queue_exporter.model.publication import Publication
 from laravel_queue_exporter.model.shipped_files import shipped
-from laravel_queue_exporter.web.answers import Answers, Body
 from laravel_queue_exporter.web.page.runbook_page import runbook_page
 from laravel_queue_exporter.web.page.selection import Selection
 from laravel_queue_exporter.web.page.status_page import status_page, waiting_page
+from laravel_queue_exporter.web.response_cache import Body, ResponseCache
 
 _METRICS_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _STATIC = Path(__file__).parent / "page" / "static"
@@ -32,7 +32,7 @@ class Routes:
 
     def __init__(self, current: Callable[[], Publication | None], *, private: bool) -> None:
         self._current = current
-        self._answers = Answers(private=private)
+        self._answers = ResponseCache(private=private)
 
     def table(self) -> list[web.RouteDef]:
         return [

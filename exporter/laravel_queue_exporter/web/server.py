@@ -17,8 +17,8 @@ from laravel_queue_exporter.model.settings import Listen
 from laravel_queue_exporter.model.web import Web
 from laravel_queue_exporter.settings.origins import describe_listen
 from laravel_queue_exporter.web.auth import require_auth
+from laravel_queue_exporter.web.client_log import client_log
 from laravel_queue_exporter.web.connections import Connections
-from laravel_queue_exporter.web.notes import notes
 from laravel_queue_exporter.web.routes import Routes
 
 _BACKLOG = 1024
@@ -36,7 +36,7 @@ class _Protocol(web.RequestHandler):
             server,
             loop=asyncio.get_running_loop(),
             access_log=None,  # type: ignore[arg-type]  # None is how aiohttp documents "no log"
-            logger=notes,
+            logger=client_log,
             auto_decompress=False,
         )
 

@@ -83,11 +83,11 @@ def test_a_scan_that_skipped_a_primary_proves_no_absence_and_a_later_scan_finds_
         results = [store.discover() for _ in range(6)]
         errors = [str(each) for each in servers.read().values() if isinstance(each, SourceError)]
 
-    assert errors == [f"node {idle.address}: no answer within 1.5 s"]
+    assert errors == [f"node {idle.address}: no answer within 1.5s"]
     assert {queue.prefix for each in results for queue in each.queues} == {"other_"}
     assert results[-1].complete
     assert [(each.what.split()[-1], each.why) for each in results[-1].unseen] == [
-        (idle.address, "no answer within 1 s")
+        (idle.address, "no answer within 1s")
     ]
     assert not any(each.unused_prefixes or each.absent_at or each.scan_ended for each in results)
     wait_for(lambda: QueueKey(REDIS_PREFIX, hidden.strip("{}")) in store.discover().queues)

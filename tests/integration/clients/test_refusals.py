@@ -156,9 +156,9 @@ def test_lpos(server, user, closing, recovery):
 @pytest.mark.parametrize("rule", ["-scan", "-exists", NO_KEYS])
 def test_pauses(server, user, closing, recovery, rule):
     server.client.set(PAUSE, 1)
-    reader = closing(RedisCacheKeys(user.address, sweeps=True))
+    reader = closing(RedisCacheKeys(user.address, scans=True))
 
-    assert recovery(rule, lambda: reader.read([], hurry=False)) == (set(), {PAUSE})
+    assert recovery(rule, lambda: reader.read([], fast=False)) == (set(), {PAUSE})
 
 
 def lock_keys(reader):
@@ -167,7 +167,7 @@ def lock_keys(reader):
 
 def test_scan_for_locks(server, user, closing, recovery):
     server.client.set(LOCK, "owner")
-    reader = closing(RedisLocks(user.address, sweeps=True))
+    reader = closing(RedisLocks(user.address, scans=True))
 
     error, keys = recovery("-scan", lambda: lock_keys(reader))
 
@@ -177,14 +177,14 @@ def test_scan_for_locks(server, user, closing, recovery):
 
 def test_the_key_of_a_lock(server, user, closing, recovery):
     server.client.set(LOCK, "owner")
-    reader = closing(RedisLocks(user.address, sweeps=True))
+    reader = closing(RedisLocks(user.address, scans=True))
 
     assert recovery(NO_KEYS, lambda: lock_keys(reader)) == ([], [LOCK])
 
 
 def test_a_command_that_the_locks_cannot_do_without_is_sent_at_each_poll(server, user, closing):
     server.client.set(LOCK, "owner")
-    reader = closing(RedisLocks(user.address, sweeps=True))
+    reader = closing(RedisLocks(user.address, scans=True))
     user.restrict("-pttl")
     assert lock_keys(reader) == "this user may not run PTTL"
 
@@ -239,7 +239,7 @@ def horizon_search(server, user, closing):
 
 def test_scan_for_horizon(horizon_search, recovery):
     def candidates():
-        horizon_search.sweep(1)
+        horizon_search.scan(1)
         return horizon_search.candidates
 
     assert recovery("-scan", candidates) == (set(), {"hz:"})
@@ -250,17 +250,20 @@ def test_a_horizon_prefix(horizon_search, recovery, rule):
     horizon_search.offer(["hz:masters"])
 
     def read():
-        return horizon_search.silences(["hz:"]), horizon_search.found_closed
+        return horizon_search.heartbeat_ages(["hz:"]), horizon_search.found_forbidden
 
     assert recovery(rule, read) == (({}, True), ({"hz:": 0}, False))
 
 
 def test_exists_for_a_horizon_master(horizon_search, recovery):
-    assert recovery("-exists", lambda: horizon_search.silences(["hz:"])["hz:"] == 0) == (False, True)
+    assert recovery("-exists", lambda: horizon_search.heartbeat_ages(["hz:"])["hz:"] == 0) == (False, True)
 
 
 def test_exists_for_a_horizon_job(horizon_search, recovery):
-    assert recovery("-exists", lambda: horizon_search.recorder_of(["job-uuid"], ["hz:"])) == (None, "hz:")
+    assert recovery("-exists", lambda: horizon_search.prefix_with_jobs(["job-uuid"], ["hz:"])) == (
+        None,
+        "hz:",
+    )
 
 
 def test_sscan_for_horizon_meters(server, user, closing, recovery):
@@ -285,14 +288,14 @@ def test_a_server_without_hello_is_asked_again_after_the_delay(start_redis, clos
 
 def test_the_keys_of_other_apps_are_refused_about_once_a_minute_in_all(server, user, closing, advance):
     server.client.mset({f"app{number}_illuminate:queue:restart": 1 for number in range(20)})
-    reader = closing(RedisCacheKeys(user.address, sweeps=True))
+    reader = closing(RedisCacheKeys(user.address, scans=True))
     user.restrict(NO_KEYS)
 
     def refusals_in_an_hour():
         server.client.acl_log_reset()
         for _ in range(60):
             advance(60)
-            reader.read([], hurry=False)
+            reader.read([], fast=False)
         return user.refusals
 
     refusals_in_an_hour()

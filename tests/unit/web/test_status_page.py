@@ -9,12 +9,12 @@ import pytest
 
 from laravel_queue_exporter.model.snapshot import DeliveryView, TimeoutMargin
 from laravel_queue_exporter.presentation.queue_names import QueueNames
-from laravel_queue_exporter.web.answers import Answers
 from laravel_queue_exporter.web.page.drawings import lease_bar, sparkline
 from laravel_queue_exporter.web.page.ladders import ladders_of
 from laravel_queue_exporter.web.page.selection import Selection
 from laravel_queue_exporter.web.page.status_page import status_page
 from laravel_queue_exporter.web.page.verdict import verdict_of
+from laravel_queue_exporter.web.response_cache import ResponseCache
 from tests.support.product.busy_snapshot import LOCK_KEY, busy_snapshot
 from tests.unit.terminal.snapshots import lease, queue, snapshot, source, stall
 
@@ -134,7 +134,7 @@ def test_an_answer_is_made_once_for_each_snapshot_and_off_the_event_loop():
         return b""
 
     async def ask():
-        answers = Answers(private=True)
+        answers = ResponseCache(private=True)
         for state in (snapshot(), snapshot()):
             await asyncio.gather(*(answers.get(state, "page", make) for _ in range(5)))
 

@@ -26,7 +26,7 @@ class Dispatcher:
         self._receiver = receiver
         self._told = {group.key: group for group in saved.open_groups}
 
-    def memory(self) -> SavedReceiver:
+    def saved_state(self) -> SavedReceiver:
         return SavedReceiver(
             name=self._receiver.name,
             open_groups=list(self._told.values()),

@@ -12,7 +12,7 @@ from laravel_queue_exporter.model.receivers import Receiver
 from laravel_queue_exporter.model.snapshot import Problem, Severity
 
 
-class Trial:
+class TestAlertSender:
     """One test alert, at the worst severity that the receiver takes. Each step returns its error, or None."""
 
     def __init__(self, receiver: Receiver, base_url: str) -> None:

@@ -1,5 +1,6 @@
 """The texts that the alerts on leases share: both timers, and the fix."""
 
+from laravel_queue_exporter.laravel.timeouts import is_safe
 from laravel_queue_exporter.model.quantities import time_limit, timer
 from laravel_queue_exporter.model.snapshot import Breach, LeaseView
 
@@ -17,7 +18,7 @@ def timeout_fix(job: Breach | LeaseView, retry_after: int | None) -> str | None:
     """A fix with the job's own numbers, or None if its timeout is not the cause."""
     if job.timeout != "unsafe":
         return None
-    if job.timeout_seconds and retry_after and job.timeout_seconds < retry_after:
+    if is_safe(job.timeout_seconds, retry_after):
         return ENFORCE_TIMEOUT
     return raise_retry_after(job.timeout_seconds or 0)
 

@@ -6,6 +6,7 @@ from laravel_queue_exporter.alerting.alert import Alert, Detail
 from laravel_queue_exporter.alerting.evidence import Evidence, Labels
 from laravel_queue_exporter.alerting.rules.breach_text import raise_retry_after, timeout_fix, timers_text
 from laravel_queue_exporter.laravel.next_step import next_step_text
+from laravel_queue_exporter.laravel.timeouts import is_unsafe_margin
 from laravel_queue_exporter.metrics import queues as queue_metrics
 from laravel_queue_exporter.metrics.queues import QUEUE_LABELS
 from laravel_queue_exporter.model.names import OTHER
@@ -52,7 +53,7 @@ def _worst_margin(evidence: Evidence, labels: Labels) -> Detail:
     if not margins:
         return Detail()
     worst, queue = min(margins, key=lambda pair: (not pair[0].unlimited, pair[0].margin_seconds or 0))
-    others = sum((margin.margin_seconds or 0) <= 0 for margin, _ in margins if margin is not worst)
+    others = sum(is_unsafe_margin(margin) for margin, _ in margins if margin is not worst)
     return Detail(
         f"{worst.job_class}: {timers_text(queue.retry_after_seconds, worst.timeout_seconds)}."
         + (f" Other classes with this problem: {others}." if others else ""),

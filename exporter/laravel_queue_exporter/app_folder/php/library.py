@@ -112,9 +112,9 @@ def _trim(strip: Callable[[bytes, bytes], bytes], subject: Value, characters: Va
 
 
 def _str_replace(search: Value, replacement: Value, subject: Value) -> str:
-    searched = data_of(search)
+    scanned_once = data_of(search)
     result, new = _bytes(subject), _bytes(replacement)
-    for item in arrays.items(search) if isinstance(searched, PhpArray) else [searched]:
+    for item in arrays.items(search) if isinstance(scanned_once, PhpArray) else [scanned_once]:
         if old := to_bytes(to_string(item)):
             _within_limit(len(result) + result.count(old) * len(new))
             result = result.replace(old, new)

@@ -22,7 +22,7 @@ def queue_without_worker(app: AuditedApp) -> CheckResults:
     for deployment, workers in app.deployments.items():
         # A worker that is ignored or has an unknown connection may take from any queue. It is listed as not
         # evaluated.
-        if app.facts.workers_set_aside or any(isinstance(one.connection, Unknown) for one in workers):
+        if app.facts.ignored_workers or any(isinstance(one.connection, Unknown) for one in workers):
             continue
         served = {
             connection.name: _queues_served(app, workers, connection) for connection in app.usage.connections

@@ -12,6 +12,7 @@ from laravel_queue_exporter.clients.error_text import failure_text
 from laravel_queue_exporter.clients.tls_files import unreadable_tls_file
 from laravel_queue_exporter.model.addresses import RedisAddress
 from laravel_queue_exporter.model.errors import SourceError
+from laravel_queue_exporter.model.quantities import duration
 
 Command = tuple[str | bytes | float, ...]
 
@@ -111,7 +112,7 @@ class SeedNodes:
 
 def explain(cause: BaseException, address: RedisAddress, timeout: float = TIMEOUT) -> str:
     if isinstance(cause, redis.TimeoutError):
-        return f"no answer within {timeout:g} s"
+        return f"no answer within {duration(timeout, decimals=1 if timeout % 1 else 0)}"
     text = failure_text(cause, address.password)
     if isinstance(cause, redis.AuthenticationError):
         return f"the user name or password was refused: {text}"

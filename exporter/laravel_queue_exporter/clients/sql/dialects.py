@@ -12,6 +12,7 @@ from sqlalchemy import Connection, Engine, NullPool, create_engine, text
 
 from laravel_queue_exporter.model.addresses import Dialect, SqlAddress, Tls
 from laravel_queue_exporter.model.errors import SourceError
+from laravel_queue_exporter.model.quantities import duration
 
 _CONNECT_SECONDS = 4
 # A read that waits for a migration's lock must not sit in the queue for that lock for long.
@@ -98,7 +99,7 @@ def _postgres_engine(address: SqlAddress, deadline: int) -> Engine:
                 if time.monotonic() - started < deadline + 1:
                     raise
                 self.close()
-                raise psycopg.OperationalError(f"no answer within {deadline} s") from None
+                raise psycopg.OperationalError(f"no answer within {duration(deadline)}") from None
 
     def connect() -> Any:  # noqa: ANN401 - any DB-API connection
         options: dict[str, Any] = {"sslmode": "disable"} if address.refuses_tls else {}

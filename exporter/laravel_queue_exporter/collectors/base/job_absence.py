@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from laravel_queue_exporter.laravel.timeouts import is_unsafe_margin
 from laravel_queue_exporter.model.first_seen import FirstSeen
 from laravel_queue_exporter.model.names import OTHER, UNKNOWN_CLASS
 from laravel_queue_exporter.model.snapshot import QueueView
@@ -106,7 +107,7 @@ class QueueEvidence:
             _UNLIMITED_RUN_SECONDS if margin.unlimited else margin.timeout_seconds
             for queue in self._queues.values()
             for margin in queue.view.timeout_margins
-            if (margin.margin_seconds or 0) <= 0 and _may_be(margin.job_class, job_class)
+            if is_unsafe_margin(margin) and _may_be(margin.job_class, job_class)
         ]
         return min(times, default=self._observed_before) - max(runs, default=0)
 

@@ -69,7 +69,7 @@ class Ownership:
         return [owner for owners in self._owners.values() for owner in owners]
 
     @property
-    def still_seeking(self) -> list[ConfiguredConnection]:
+    def without_prefix(self) -> list[ConfiguredConnection]:
         """The connections whose prefix has not been found."""
         return [
             each
@@ -83,7 +83,7 @@ class Ownership:
         owners = self._owners.get(queue.prefix)
         return owner_of(queue.name, owners) if owners else None
 
-    def standing_queues(self) -> list[QueueKey]:
+    def configured_queues(self) -> list[QueueKey]:
         """The configured queues, which are reported even if they never hold a job."""
         return [QueueKey(o.prefix, name) for o in self.owners for name in configured_queues(o.connection)]
 
@@ -105,7 +105,7 @@ class Ownership:
         room = max(MAX_DISCOVERED_PREFIXES - len(self.discovered), 0)
         self.left_out = new[room:]
         for prefix in new[:room]:
-            free = {each.application.name for each in self.still_seeking if each.application.named}
+            free = {each.application.name for each in self.without_prefix if each.application.named}
             own_name = application_of_prefix(prefix)
             name = next((name for name in sorted(free) if _letters(name) == _letters(own_name)), None)
             if (

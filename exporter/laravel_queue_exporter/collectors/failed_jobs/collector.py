@@ -39,7 +39,7 @@ class FailedJobsCollector(Collector["FailedJobs"]):
         view = self._history.observe(reading, run.answered_at)
         if reading.queues:
             run.send(self._application, QueuesWithFailures(self._application, reading.queues))
-        self._view = replace(view, table=run.read(run.reader.survey))
+        self._view = replace(view, table=run.read(run.reader.read_stats))
 
     def sources(self) -> Iterable[Source]:
         return [self._source]

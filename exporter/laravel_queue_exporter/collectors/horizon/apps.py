@@ -9,7 +9,7 @@ from typing import NamedTuple
 from laravel_queue_exporter.collectors.base.facts import StoreFacts
 from laravel_queue_exporter.collectors.base.ownership import Owner
 from laravel_queue_exporter.model.addresses import RedisAddress
-from laravel_queue_exporter.model.names import application_of_prefix
+from laravel_queue_exporter.model.names import application_of_prefix, slug
 from laravel_queue_exporter.model.readings import QueueKey
 from laravel_queue_exporter.model.snapshot import QueueView
 
@@ -74,20 +74,16 @@ class HorizonApp:
 
 def default_prefixes(name: str) -> list[str]:
     """Horizon's default for an app of this name, and that default on a cluster."""
-    prefix = f"{_slug(name)}_horizon:"
+    prefix = f"{slug(name)}_horizon:"
     return [prefix, f"{{{prefix}}}"]
 
 
 def is_named_after(prefix: str, name: str) -> bool:
     match = _DEFAULT_PREFIX.fullmatch(prefix)
-    return match is not None and _slug(match["name"]) == _slug(name)
+    return match is not None and slug(match["name"]) == slug(name)
 
 
 def application_of_horizon(prefix: str) -> str:
     """Names a Horizon that is found before any of its app's queues."""
     match = _DEFAULT_PREFIX.fullmatch(prefix)
     return application_of_prefix(match["name"] if match and match["name"] else prefix)
-
-
-def _slug(name: str) -> str:
-    return re.sub(r"[-_\s]+", "_", re.sub(r"[^-\w\s]", "", name.lower())).strip("_")

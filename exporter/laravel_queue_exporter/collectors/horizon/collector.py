@@ -142,11 +142,11 @@ class HorizonCollector(Collector[HorizonDatabase]):
             if app.name not in apps and (prefix in in_use or app.name in self._instances):
                 continue
             if app.name in self._instances:
-                silences = run.read(partial(run.reader.prefixes.silences, [prefix]))
-                if silences.get(prefix) != 0:
+                heartbeat_ages = run.read(partial(run.reader.prefixes.heartbeat_ages, [prefix]))
+                if heartbeat_ages.get(prefix) != 0:
                     continue
             self._add(run, SavedHorizon(application=app.name, configured_as=app.configured_as, prefix=prefix))
-        self._refused_a_prefix = run.reader.prefixes.found_closed
+        self._refused_a_prefix = run.reader.prefixes.found_forbidden
 
     def _apps(self) -> dict[str, HorizonApp]:
         apps = {name: HorizonApp(name, name) for name, app in self._applications.items() if app.named}

@@ -38,7 +38,7 @@ class Counters:
         counted = self._counted.get(name)
         if counted is None:
             self._counted[name] = meter.current
-            return _NOTHING if meter.predates_watch else _sum(meter.closed, meter.current)
+            return _NOTHING if meter.existed_at_start else _sum(meter.closed, meter.current)
         cleared = meter.closed.jobs < counted.jobs if meter.snapshots else name in self._fallen
         if not (meter.snapshots or cleared) and meter.current.jobs < counted.jobs:
             # A snapshot deletes the meter before it stores it. The next reading tells that from a clearing.

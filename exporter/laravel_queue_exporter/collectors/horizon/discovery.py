@@ -50,9 +50,10 @@ class HorizonDiscovery:
         names = [name for app in apps for name in (*app.prefix_names, app.name)]
         names += [unnamed.name] if unnamed else []
         candidates = {*run.reader.prefixes.candidates, *(each for n in names for each in default_prefixes(n))}
-        silences = run.read(partial(run.reader.prefixes.silences, candidates.difference(taken)))
+        heartbeat_ages = run.read(partial(run.reader.prefixes.heartbeat_ages, candidates.difference(taken)))
         free = sorted(
-            (each for each in silences if silences[each] < FORGET_SECONDS), key=silences.__getitem__
+            (each for each in heartbeat_ages if heartbeat_ages[each] < FORGET_SECONDS),
+            key=heartbeat_ages.__getitem__,
         )
 
         found: dict[str, tuple[str, HorizonApp]] = {}
@@ -68,9 +69,9 @@ class HorizonDiscovery:
         if any(app.name in configured or any(queue.backlog for queue in app.queues) for app in apps):
             paced = max(round(min(self._context.settings.interval, 10) * _SCAN_STEPS_A_SECOND), 1)
             steps = paced if self._context.watched else _SCAN_STEPS_OF_A_SINGLE_RUN
-            run.read(partial(run.reader.prefixes.sweep, steps))
+            run.read(partial(run.reader.prefixes.scan, steps))
         elif self._first:
-            run.read(run.reader.prefixes.glance)
+            run.read(run.reader.prefixes.scan_one_step)
         self._first = False
 
     def _as_the_only_one(self, app: HorizonApp, free: Sequence[str]) -> str | None:
@@ -116,4 +117,4 @@ def _by_jobs(run: Run[HorizonDatabase], app: HorizonApp, free: Sequence[str]) ->
     uuids = [lease.uuid for queue in app.queues for lease in queue.leases[-1:] if lease.uuid]
     waiting = [place for queue, place in app.places() if queue.ready]
     uuids += run.read(partial(run.reader.newest_waiting, waiting[:_MAX_SAMPLED_QUEUES]))
-    return run.read(partial(run.reader.prefixes.recorder_of, uuids[-2 * _MAX_SAMPLED_QUEUES :], free))
+    return run.read(partial(run.reader.prefixes.prefix_with_jobs, uuids[-2 * _MAX_SAMPLED_QUEUES :], free))

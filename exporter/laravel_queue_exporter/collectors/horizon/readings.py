@@ -22,7 +22,7 @@ class Meter:
     current: Completions
     closed: Completions  # What the snapshots since the last reading have saved.
     snapshots: int
-    predates_watch: bool  # The meter existed before the exporter began to read.
+    existed_at_start: bool  # The meter existed before the exporter began to read.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -29,7 +29,7 @@ class LocksReader(Protocol):
     """Reads one store's locks."""
 
     @property
-    def searched(self) -> bool:
+    def scanned_once(self) -> bool:
         """Whether a scan has passed every key once."""
 
     @property
@@ -90,9 +90,9 @@ class LocksCollector(Collector[LocksReader]):
             evidence.observe(queues_of(name, stores), run.started)
         if run.started < self._judged_at + run.reader.spacing:
             return None
-        scanned_before = run.reader.searched
+        scanned_before = run.reader.scanned_once
         reading = run.read(run.reader.read)
-        self._scanned = run.reader.searched
+        self._scanned = run.reader.scanned_once
         waited = run.started - self._started_at
         owners_known = all_answered(stores) or not self._context.watched or waited > _START_SECONDS
         # Judging before the scan has ended would drop the saved locks that it has not reached.

@@ -37,7 +37,7 @@ def _open(store: CacheStore, *, scans: bool) -> LocksReader:
     if isinstance(store.address, RedisAddress):
         from laravel_queue_exporter.collectors.locks.readers.redis import RedisLocks
 
-        return RedisLocks(store.address, sweeps=scans)
+        return RedisLocks(store.address, scans=scans)
     from laravel_queue_exporter.collectors.locks.readers.sql import DatabaseLocks
 
     return DatabaseLocks(store.address, store.table)

@@ -22,13 +22,13 @@ from laravel_queue_exporter.model.workers import WorkerFacts
 # A store that is only a guess, and has never answered, is probably not there.
 _GUESS_RETRY_SECONDS = 600
 # While a queue seems stalled and has not paged for it yet, a pause is worth a faster scan.
-_HURRY_FROM, _HURRY_UNTIL = 10, 360
+_FAST_SCAN_FROM, _FAST_SCAN_UNTIL = 10, 360
 
 
 class CacheKeys(Protocol):
     """Reads the keys with which Laravel tells workers to pause."""
 
-    def read(self, probes: Collection[str], *, hurry: bool) -> frozenset[str]:
+    def read(self, probes: Collection[str], *, fast: bool) -> frozenset[str]:
         """The control keys that exist, among `probes` and those that a paced scan has found."""
 
     def close(self) -> None: ...
@@ -58,8 +58,8 @@ class PauseCollector(Collector[CacheKeys]):
         owners, queues = self._owners_and_queues(stores)
         scanned_keys = self._scanned_keys.copy()
         probes = keys_to_probe(self._prefixes, queues) | scanned_keys
-        hurry = any(_HURRY_FROM < (queue.stalled_seconds or 0) < _HURRY_UNTIL for queue in queues)
-        keys = run.read(lambda: run.reader.read(probes, hurry=hurry))
+        fast = any(_FAST_SCAN_FROM < (queue.stalled_seconds or 0) < _FAST_SCAN_UNTIL for queue in queues)
+        keys = run.read(lambda: run.reader.read(probes, fast=fast))
         self._scanned_keys -= scanned_keys
         self._prefixes |= set(map(cache_prefix_of, keys))
         facts = {}

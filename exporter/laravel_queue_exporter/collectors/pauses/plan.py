@@ -43,7 +43,7 @@ def _open(store: CacheStore, *, scans: bool) -> CacheKeys:
     if isinstance(store.address, RedisAddress):
         from laravel_queue_exporter.collectors.pauses.readers.redis import RedisCacheKeys
 
-        return RedisCacheKeys(store.address, sweeps=scans)
+        return RedisCacheKeys(store.address, scans=scans)
     from laravel_queue_exporter.collectors.pauses.readers.sql import DatabaseCacheKeys
 
     return DatabaseCacheKeys(store.address, store.table)

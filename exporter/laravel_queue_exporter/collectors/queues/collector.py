@@ -116,7 +116,7 @@ class QueueCollector(Collector[QueueDriver]):
     def sources(self) -> Iterable[Source]:
         ownership = self.state.ownership
         names = [(owner.application, owner.connection.name) for owner in ownership.owners]
-        names += [(each.application.name, each.connection.name) for each in ownership.still_seeking]
+        names += [(each.application.name, each.connection.name) for each in ownership.without_prefix]
         return [Source(*name, self._address.server, "queues") for name in names]
 
     def report(self) -> Report:

@@ -18,6 +18,7 @@ from laravel_queue_exporter.collectors.queues.outages import Outages
 from laravel_queue_exporter.collectors.queues.skew import Skew
 from laravel_queue_exporter.collectors.queues.trend import Trend
 from laravel_queue_exporter.collectors.queues.waiting import Waiting
+from laravel_queue_exporter.laravel.timeouts import is_unsafe_margin
 from laravel_queue_exporter.model.readings import Job, LeaseReading, Listing, QueueCount, ReadyList
 from laravel_queue_exporter.model.saved_state import SavedQueue
 from laravel_queue_exporter.model.snapshot import (
@@ -221,7 +222,7 @@ class QueueState:
             or view.breaches
             or self.tracker.tracked
             or self.tracker.check.disagreement
-            or any(margin.unlimited or (margin.margin_seconds or 0) <= 0 for margin in view.timeout_margins)
+            or any(is_unsafe_margin(margin) for margin in view.timeout_margins)
             or any(each.run_past_timeout_seconds for each in view.job_classes)
             or any((each.largest_payload_bytes or 0) > _NOTABLE_PAYLOAD_BYTES for each in view.job_classes)
         )

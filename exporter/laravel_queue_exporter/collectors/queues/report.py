@@ -49,7 +49,7 @@ def _store_blind_spots(store: StoreState) -> Iterator[Unseen]:
     if store.discovery and not store.discovery.complete:
         yield Unseen("Queues that the search of the keys has not reached", "it has not been through them all")
     found = ", ".join(f"'{prefix}'" for prefix in store.ownership.discovered)
-    for application, connection in store.ownership.still_seeking:
+    for application, connection in store.ownership.without_prefix:
         why = (
             f"none of the prefixes found ({found}) matches its name"
             if found

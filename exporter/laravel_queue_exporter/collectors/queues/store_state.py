@@ -253,7 +253,7 @@ class StoreState:
             self._monitored_since = self._saved.seen_at or self.now
             saved = {QueueKey(queue.prefix, queue.name): queue for queue in self._saved.queues}
             discovered = () if self.capabilities.configured_queues_only else saved
-            for queue in (*self.ownership.standing_queues(), *discovered):
+            for queue in (*self.ownership.configured_queues(), *discovered):
                 self._add(queue, None, saved.get(queue))
             self._add_configured_queues(None)
 
@@ -261,10 +261,10 @@ class StoreState:
         queues = {hint: self.ownership.queue_of(*hint) for hint in self._hints}
         for queue in filter(None, queues.values()):
             self._add(queue, self._all_listed_at)
-        self._hints = {hint for hint, queue in queues.items() if not queue and self.ownership.still_seeking}
+        self._hints = {hint for hint, queue in queues.items() if not queue and self.ownership.without_prefix}
 
     def _add_configured_queues(self, absent_at: float | None) -> None:
-        configured = self.ownership.standing_queues()
+        configured = self.ownership.configured_queues()
         self.tracked.note_configured(configured)
         for queue in configured:
             self._add(queue, absent_at)

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from laravel_queue_exporter.alerting.delivery.wording import one_line, subject
+from laravel_queue_exporter.alerting.faults import Faults
 from laravel_queue_exporter.alerting.problems import worst_first
 from laravel_queue_exporter.alerting.tracker import AlertTracker
 from laravel_queue_exporter.collectors.base.task import Task
@@ -57,6 +58,10 @@ class Alerts:
     @property
     def tasks(self) -> list[Task]:
         return [worker.task for worker in self._workers.values()]
+
+    @property
+    def faults(self) -> Faults:
+        return self._tracker.faults
 
     def deliveries(self) -> tuple[DeliveryView, ...]:
         return tuple(worker.view() for worker in self._workers.values())

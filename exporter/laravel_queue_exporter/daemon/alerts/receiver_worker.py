@@ -54,7 +54,7 @@ class ReceiverWorker:
 
     def save(self) -> SavedReceiver:
         with self._lock:
-            return self._dispatcher.memory()
+            return self._dispatcher.saved_state()
 
     def view(self) -> DeliveryView:
         outbox = self._dispatcher.outbox

@@ -101,7 +101,7 @@ def _unknowns(facts: AppFacts, usage: AppUsage) -> Iterator[tuple[str, str]]:
     elif not usage.connections and default.value in {*usage.defined, "sync", "null"}:
         why = f"its connection is {default.value}, which stores no jobs, and no worker or job names another"
         yield "Queues", describe_unknown(Unknown(why, default.places))
-    for unknown in facts.workers_set_aside:
+    for unknown in facts.ignored_workers:
         yield "The workers", describe_unknown(unknown)
     for worker in facts.workers:
         settings = {"connection": worker.connection, "queues": worker.queues, "timeout": worker.timeout}

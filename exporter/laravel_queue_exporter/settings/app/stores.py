@@ -98,11 +98,10 @@ def _redis_or_sql(store: RedisStore | SqlTable, guesses: GuessFilter) -> StoreDr
 
 
 def _redis(store: RedisStore, guesses: GuessFilter) -> StoreDraft:
-    address = guesses.configured(store.address, whole_file=True)
+    address = guesses.configured(store.full_address, whole_file=True)
     server: Hashable = store.name if isinstance(store.name, Unknown) else store.name.value
     if isinstance(address, Known):
-        whole = replace(address.value, sentinel=store.sentinel, cluster_seeds=store.cluster_seeds)
-        address, server = Known(whole, address.places), whole.server_identity
+        server = address.value.server_identity
     prefix = setting_of(guesses.configured(store.prefix))
     return StoreDraft(driver="redis", url=setting_of(address), prefix=prefix, server=("redis", server))
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from laravel_queue_exporter.laravel.timeouts import is_safe
 from laravel_queue_exporter.model.snapshot import LeaseView
 
 # Where a lease ends, in percent of a bar's width. The rest shows an overrun.
@@ -25,7 +26,11 @@ def lease_bar(lease: LeaseView, retry_after: int | None) -> LeaseBar | None:
     if lease.used_ratio is None:
         return None
     timeout = lease.timeout_seconds
-    mark = share_of_bar(timeout, retry_after) if timeout and retry_after and timeout < retry_after else None
+    mark = (
+        share_of_bar(timeout, retry_after)
+        if timeout and retry_after and is_safe(timeout, retry_after)
+        else None
+    )
     return LeaseBar(share_of_bar(lease.used_ratio, 1), mark)
 
 

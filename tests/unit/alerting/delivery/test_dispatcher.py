@@ -89,7 +89,7 @@ def test_a_silence_neither_resolves_nor_repeats_an_open_incident():
 def test_a_restart_repeats_nothing_and_resolves_what_is_no_longer_routed():
     first = dispatcher()
     told(first, 1, alert("a"), alert("b"))
-    assert told(dispatcher(first.memory(), match={"queue": "a"}), 2, alert("a"), alert("b")) == ["-b"]
+    assert told(dispatcher(first.saved_state(), match={"queue": "a"}), 2, alert("a"), alert("b")) == ["-b"]
 
 
 def test_a_flapping_alert_cannot_outgrow_the_outbox():

@@ -42,13 +42,13 @@ def test_another_app_on_the_server_is_skipped(read_with, tmp_path, suffix, text)
     folders = {"live": "site/current", "older": "site/releases/1", "theirs": "blog"}
     files = {name + suffix: text.format(folder=tmp_path / at, queue=name) for name, at in folders.items()}
     facts = read_with(files)
-    assert (queues(facts), facts.workers_set_aside) == (["live", "older"], ())
+    assert (queues(facts), facts.ignored_workers) == (["live", "older"], ())
 
 
 def test_files_that_only_run_another_app_say_so(read_with, tmp_path):
     facts = read_with(programs(theirs=tmp_path / "blog"))
     assert facts.workers == ()
-    assert "they run another app" in facts.workers_set_aside[0].why
+    assert "they run another app" in facts.ignored_workers[0].why
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def test_files_that_only_run_another_app_say_so(read_with, tmp_path):
 def test_folders_that_are_not_on_this_machine(read_with, folders, taken):
     facts = read_with(programs(**folders))
     assert queues(facts) == taken
-    assert [len(unknown.places) for unknown in facts.workers_set_aside] == ([] if taken else [2])
+    assert [len(unknown.places) for unknown in facts.ignored_workers] == ([] if taken else [2])
 
 
 def test_each_of_the_apps_own_deployments_may_have_its_folder(read):

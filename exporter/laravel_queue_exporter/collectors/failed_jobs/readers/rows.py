@@ -72,7 +72,7 @@ class FailedJobs:
         reading, self._cursor = self._client.read(self._read)
         return reading
 
-    def survey(self) -> FailedTableView | None:
+    def read_stats(self) -> FailedTableView | None:
         """Returns the statistics of the whole table. Call it after `read`."""
         return self._stats.read(self._cursor and (self._cursor.last_id, self._cursor.oldest, self._stored))
 

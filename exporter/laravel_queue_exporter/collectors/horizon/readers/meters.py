@@ -64,7 +64,7 @@ class HorizonMeters:
                 current=_completions(*items(self._client, fields, 2)),
                 closed=Completions(jobs=sum(c.jobs for c in closed), seconds=sum(c.seconds for c in closed)),
                 snapshots=len(closed),
-                predates_watch=name in self._existed_at_start,
+                existed_at_start=name in self._existed_at_start,
             )
         self._snapshot_at |= newest
         return meters

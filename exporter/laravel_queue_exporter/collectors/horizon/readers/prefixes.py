@@ -28,7 +28,7 @@ class HorizonSearch:
         self.candidates: frozenset[str] = frozenset()
 
     @property
-    def found_closed(self) -> bool:
+    def found_forbidden(self) -> bool:
         """Whether a key that may be a Horizon's exists, but this user may not read it."""
         return bool(self._forbidden)
 
@@ -37,7 +37,7 @@ class HorizonSearch:
         if found and len(self.candidates) < _MAX_CANDIDATES:
             self.candidates |= set(sorted(found)[:_MAX_CANDIDATES])
 
-    def sweep(self, steps: int) -> None:
+    def scan(self, steps: int) -> None:
         if time.monotonic() < self._next_scan_at:
             return
         with suppress(ScanRefusedError):
@@ -47,12 +47,12 @@ class HorizonSearch:
                 delay = min(self._scan.last_steps * _DELAY_SECONDS_PER_STEP, _MAX_DELAY_SECONDS)
                 self._next_scan_at = time.monotonic() + delay
 
-    def glance(self) -> None:
+    def scan_one_step(self) -> None:
         """Takes one step, which covers a small database. A later scan starts from the beginning."""
-        self.sweep(1)
+        self.scan(1)
         self._scan.restart()
 
-    def silences(self, prefixes: Iterable[str]) -> dict[str, float]:
+    def heartbeat_ages(self, prefixes: Iterable[str]) -> dict[str, float]:
         """For each prefix that has had a master, the seconds since its last heartbeat."""
         if not (asked := sorted(prefix for prefix in set(prefixes) if not self._refusals.pending(prefix))):
             return {}
@@ -78,7 +78,7 @@ class HorizonSearch:
             for (prefix, (_, score)), exists in zip(newest.items(), alive, strict=True)
         }
 
-    def recorder_of(self, uuids: Collection[str], prefixes: Collection[str]) -> str | None:
+    def prefix_with_jobs(self, uuids: Collection[str], prefixes: Collection[str]) -> str | None:
         """The prefix of the Horizon that has a record of one of these jobs."""
         # The uuids change at each poll, so a refusal applies to the whole prefix.
         asked = [prefix for prefix in prefixes if not self._job_refusals.pending(prefix)]

@@ -26,16 +26,16 @@ _NO_EXPIRY, _NO_KEY = -1, -2
 class RedisLocks:
     """Checks the keys that a scan has found. It scans by itself if no other collector offers it keys."""
 
-    def __init__(self, address: RedisAddress, *, sweeps: bool) -> None:
+    def __init__(self, address: RedisAddress, *, scans: bool) -> None:
         self._client = RedisClient(address)
-        self._scan = Scan(self._client) if sweeps else None
+        self._scan = Scan(self._client) if scans else None
         self._refusals = Refusals()
         self._scanned_at = 0.0
         self._held: dict[str, HeldLock] = {}
         self._lock = threading.Lock()
         self._offered: dict[str, set[str]] = {"overlap": set(), "unique": set()}
         self._overflowing = self._overflowed = False
-        self.searched = False
+        self.scanned_once = False
         self.spacing = 0.0
 
     def offer(self, keys: Iterable[str], scan_ended: bool) -> None:  # noqa: FBT001 - a KeysListener
@@ -48,7 +48,7 @@ class RedisLocks:
                     else:
                         self._overflowing = True
             if scan_ended:
-                self.searched = True
+                self.scanned_once = True
                 self._overflowed, self._overflowing = self._overflowing, False
 
     def read(self) -> LocksReading:
@@ -98,7 +98,7 @@ class RedisLocks:
         now = time.monotonic()
         steps = (
             min((now - self._scanned_at) * _STEPS_PER_SECOND, _MAX_STEPS_PER_POLL)
-            if self.searched
+            if self.scanned_once
             else math.inf
         )
         for step in scan.advance("*laravel[-_]*que*:*", max_steps=steps, max_seconds=_SCAN_SLICE_SECONDS):

@@ -8,7 +8,7 @@ from laravel_queue_exporter.clients.sql.client import Reads, SqlClient, named_ta
 from laravel_queue_exporter.clients.sql.load_budget import LoadBudget
 from laravel_queue_exporter.clients.sql.replicas import locks_on_replica
 from laravel_queue_exporter.model.addresses import SqlAddress
-from laravel_queue_exporter.model.locks import LONGEST_KEY, MARKERS, MAX_LOCKS, HeldLock, LocksReading
+from laravel_queue_exporter.model.locks import MARKERS, MAX_KEY_LENGTH, MAX_LOCKS, HeldLock, LocksReading
 
 _SHARE = 0.001
 _MAX_SPACING_SECONDS = 900
@@ -23,14 +23,14 @@ _NEW_SECONDS = 5
 class DatabaseLocks:
     """Reads the live locks, as often as the load budget allows. Expired rows linger, and are left out."""
 
-    searched = True
+    scanned_once = True
 
     def __init__(self, address: SqlAddress, table: str) -> None:
         self._client = SqlClient(address, table, deadline=15, replica_refusal=locks_on_replica)
         self._budget = LoadBudget(_SHARE)
         row = named_table(table, "key", "owner", "expiration").c
         self._live = (
-            select(func.substr(row.key, 1, LONGEST_KEY + 1), func.substr(row.owner, 1, 64), row.expiration)
+            select(func.substr(row.key, 1, MAX_KEY_LENGTH + 1), func.substr(row.owner, 1, 64), row.expiration)
             .where(row.expiration > bindparam("now"))
             .where(or_(*(row.key.like(f"%{marker}%") for marker in MARKERS.values())))
             .order_by(

@@ -31,9 +31,9 @@ class DatabaseCacheKeys:
         )
         self._by_key = live.where(row.key.in_(bindparam("keys", expanding=True)))
 
-    def read(self, probes: Collection[str], *, hurry: bool) -> frozenset[str]:
+    def read(self, probes: Collection[str], *, fast: bool) -> frozenset[str]:
         def read(reads: Reads) -> frozenset[str]:
-            spacing = min(self._budget.spacing, _FAST_PERIOD_SECONDS) if hurry else self._budget.spacing
+            spacing = min(self._budget.spacing, _FAST_PERIOD_SECONDS) if fast else self._budget.spacing
             if time.monotonic() >= self._searched_at + spacing:
                 self._searched_at = time.monotonic()
                 rows = reads.rows(self._search, self._budget, now=int(reads.started))

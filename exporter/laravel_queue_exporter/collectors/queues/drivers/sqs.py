@@ -14,6 +14,7 @@ from laravel_queue_exporter.collectors.queues.drivers.count_only import CountOnl
 from laravel_queue_exporter.model.addresses import SqsAddress
 from laravel_queue_exporter.model.errors import SourceError
 from laravel_queue_exporter.model.names import DEFAULT_QUEUE, UNKNOWN_CLASS
+from laravel_queue_exporter.model.quantities import duration
 from laravel_queue_exporter.model.readings import Job, Pace, QueueCount, QueueCounts, QueueKey, ReadyTotal
 from laravel_queue_exporter.model.snapshot import Unseen
 
@@ -47,8 +48,8 @@ _QUEUE_REFUSALS = {
 # The library's and the server's own wording can quote a request, with its session token.
 _FAILURES = (
     (exceptions.NoCredentialsError, "no AWS credentials: give key and secret, or give this host a role"),
-    (exceptions.ConnectTimeoutError, f"no connection within {_CONNECT_SECONDS} s"),
-    (exceptions.ReadTimeoutError, f"no answer within {_READ_SECONDS} s"),
+    (exceptions.ConnectTimeoutError, f"no connection within {duration(_CONNECT_SECONDS)}"),
+    (exceptions.ReadTimeoutError, f"no answer within {duration(_READ_SECONDS)}"),
     (exceptions.SSLError, "TLS failed: check the server's certificate"),
     (exceptions.EndpointConnectionError, "could not connect"),
 )

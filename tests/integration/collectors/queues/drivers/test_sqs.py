@@ -146,7 +146,7 @@ def test_drained_queues_are_read_less_often_and_unattended_work_more(sqs, suffix
 def test_a_frozen_server_is_given_up_on_and_read_again(sqs, suffix, watch):
     sqs.create_queue(f"default{suffix}", 1)
     _, count = watch()
-    with sqs.frozen(), pytest.raises(SourceError, match=r"^no answer within 3 s$"):
+    with sqs.frozen(), pytest.raises(SourceError, match=r"^no answer within 3s$"):
         count()
 
     assert readable(count())["default"].ready == 1

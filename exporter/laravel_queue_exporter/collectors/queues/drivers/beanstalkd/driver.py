@@ -18,6 +18,7 @@ from laravel_queue_exporter.collectors.queues.drivers.beanstalkd.jobs import (
 from laravel_queue_exporter.collectors.queues.drivers.count_only import CountOnlyDriver
 from laravel_queue_exporter.model.addresses import BeanstalkdAddress
 from laravel_queue_exporter.model.errors import SourceError
+from laravel_queue_exporter.model.quantities import duration
 from laravel_queue_exporter.model.readings import Pace, QueueCount, QueueCounts, QueueKey, ReadyRows
 from laravel_queue_exporter.model.snapshot import Unseen
 
@@ -187,7 +188,7 @@ def _count(tube: _Tube, running: JobStats | None) -> QueueCount:
 
 def _explain(error: Exception) -> str:
     if isinstance(error, TimeoutError):
-        return f"no answer within {_TIMEOUT:.0f} s"
+        return f"no answer within {duration(_TIMEOUT)}"
     if isinstance(error, OSError):
         return failure_text(error, None)
     if isinstance(error, greenstalk.BeanstalkdError):

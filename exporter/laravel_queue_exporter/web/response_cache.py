@@ -20,7 +20,7 @@ class Body(NamedTuple):
     gzipped: bytes
 
 
-class Answers:
+class ResponseCache:
     """A cache of responses. Unless `private` is set, they are made from the public form of the snapshot."""
 
     def __init__(self, *, private: bool) -> None:

@@ -28,5 +28,5 @@ class _OnceAMinute(logging.Filter):
         return True
 
 
-notes = logging.getLogger(__name__)
-notes.addFilter(_OnceAMinute())
+client_log = logging.getLogger(__name__)
+client_log.addFilter(_OnceAMinute())
