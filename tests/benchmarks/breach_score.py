@@ -26,7 +26,7 @@ class Score:
     counter: int  # The last value of lease_breaches_total.
     delays: list[float]  # From each caught breach's deadline to its first scrape.
     gauge_recall: float
-    late_looks: int
+    late_checks: int
     timers_disagreed: bool
 
     @property
@@ -60,7 +60,7 @@ def score_trial(trial):
         counter=int(sum(trial.samples[-1].breaches_by_queue.values())),
         delays=[shown_at[lease.key] - lease.deadline for lease in breaches if lease.key in shown_at],
         gauge_recall=_gauge_recall(trial.samples, {lease.key for lease in breaches}),
-        late_looks=trial.late_looks,
+        late_checks=trial.late_checks,
         timers_disagreed=any(sample.timers_disagree for sample in trial.samples),
     )
 

@@ -26,12 +26,12 @@ class Sample:
 
 
 @dataclass(frozen=True, kw_only=True)
-class TestAlertSender:
+class Trial:
     queue_of: dict[str, str]  # By the job's uuid.
     leases: list[Lease]
     logged_breaches: list[tuple[str, int]]
     samples: list[Sample]
-    late_looks: int
+    late_checks: int
 
 
 def run_trial(app, daemon, jobs, *, workers_per_queue, worker_sleep=1):
@@ -49,12 +49,12 @@ def run_trial(app, daemon, jobs, *, workers_per_queue, worker_sleep=1):
         if store_probe.stored_jobs(app, queues) == 0 and _has_settled(app):
             break
     app.kill_workers()
-    return TestAlertSender(
+    return Trial(
         queue_of={uuid: job.queue for uuid, job in zip(uuids, jobs, strict=True)},
         leases=app.leases(),
         logged_breaches=daemon.logged_breaches(),
         samples=samples,
-        late_looks=sum(connection["late_looks"] for connection in daemon.status()["connections"]),
+        late_checks=sum(connection["late_looks"] for connection in daemon.status()["connections"]),
     )
 
 

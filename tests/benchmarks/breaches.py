@@ -33,7 +33,7 @@ ROWS = {
     ),
     "Deadline to /metrics, median": lambda score: _seconds(statistics.median, score.delays),
     "Deadline to /metrics, worst": lambda score: _seconds(max, score.delays),
-    "Late looks": lambda score: score.late_looks,
+    "Late checks": lambda score: score.late_checks,
 }
 
 

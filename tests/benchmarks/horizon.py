@@ -4,7 +4,7 @@ import contextlib
 import statistics
 import time
 
-from tests.support.laravel.horizon import Horizon, Watch, application
+from tests.support.laravel.horizon import Horizon, PolledMonitor, application
 from tests.support.servers.redis import RedisServer
 
 JOB_HASHES = 500_000
@@ -35,13 +35,13 @@ def server_cost(server):
 def measure(server, horizon, *, busy):
     """Medians for a poll and one INFO: commands, and CPU milliseconds in Redis and in the monitor."""
     costs = []
-    with contextlib.closing(Watch(application(server))) as watch:
+    with contextlib.closing(PolledMonitor(application(server))) as monitor:
         for _ in range(3):
-            watch.poll()
+            monitor.poll()
         for _ in range(POLLS):
             complete_jobs(horizon, int(busy))
             before, started = server_cost(server), time.thread_time()
-            watch.horizon_runners[0].run_once()
+            monitor.horizon_runners[0].run_once()
             cpu, after = time.thread_time() - started, server_cost(server)
             costs.append((after[0] - before[0], (after[1] - before[1]) * 1e3, cpu * 1e3))
     return [statistics.median(column) for column in zip(*costs, strict=True)]

@@ -113,7 +113,7 @@ def _measure(load, jobs):
         limited = [
             each["what"]
             for each in daemon.status()["unseen"]
-            if "at most" in each["why"] or "limit" in each["why"]
+            if "At most" in each["why"] or "limit" in each["why"]
         ]
         limited += ["labels"] if metrics.total("label_overflows_total") else []
         healthy = (
@@ -127,7 +127,9 @@ def _measure(load, jobs):
             burden(),
             "yes" if limited else "",
         )
-        return cells, healthy and (metrics.total("jobs") == total or "Further queues" in limited)
+        return cells, healthy and (
+            metrics.total("jobs") == total or "Some queues are not monitored" in limited
+        )
 
 
 CONFIGS = {

@@ -32,7 +32,7 @@ def measure_locks(folder, locks, seconds):
         with Daemon(folder / str(locks), "--redis-url", server.url, "--redis-prefix", REDIS_PREFIX) as daemon:
             daemon.wait_for_metrics(lambda metrics: metrics.total("locks") >= min(locks, 2000))
             found_after = time.monotonic() - started
-            daemon.wait_for(lambda: "sweep" not in json.dumps(daemon.status()["unseen"]))
+            daemon.wait_for(lambda: "The first scan of its keys" not in json.dumps(daemon.status()["unseen"]))
             server.client.config_resetstat()
             time.sleep(seconds)  # The span that is measured.
             calls = server.client.info("commandstats")
@@ -44,7 +44,7 @@ def measure_locks(folder, locks, seconds):
     print(
         f"{locks:>9,} locks: first counted after {found_after:.0f} s; "
         f"Redis spends {share('pttl', 'getrange'):.4%} of a core on lock checks "
-        f"and {share('scan'):.2%} on the queues' sweep; "
+        f"and {share('scan'):.2%} on the queues' scan; "
         f"the daemon peaks at {int(memory[1]) / 1024:.0f} MB"
     )
 

@@ -60,8 +60,8 @@ def _delays(stack, store, jobs, workers):
     for number in range(min(workers, jobs)):
         app.start_worker(queue=",".join(queues[number::workers]))
         time.sleep(RETRY_AFTER / workers)  # Spreads the deadlines over the poll interval.
-    patience = 60 + 2 * RETRY_AFTER * jobs / workers
-    pagerduty.wait_for(lambda: len(pagerduty.incidents) >= jobs, timeout=patience, interval=0.5)
+    timeout = 60 + 2 * RETRY_AFTER * jobs / workers
+    pagerduty.wait_for(lambda: len(pagerduty.incidents) >= jobs, timeout=timeout, interval=0.5)
     deadlines = {event.queue: event.deadline for event in app.events("reserved", attempt=1)}
     return [each.time - deadlines[each.body["payload"]["component"]] for each in pagerduty.requests]
 

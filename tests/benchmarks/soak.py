@@ -22,8 +22,8 @@ ROUND_SECONDS = 10
 MAX_GROWTH = 0.02
 
 
-def _jobs(chance, passing):
-    """Short and long jobs, delays, releases and retries that succeed, and one on each passing queue."""
+def _jobs(chance, one_off):
+    """Short and long jobs, delays, releases and retries that succeed, and one on each one-off queue."""
     kinds = [
         *[{"sleep": chance.uniform(0, 0.3)}] * 12,
         {"sleep": chance.choice([1, 1, 1, 1, 25])},
@@ -33,7 +33,7 @@ def _jobs(chance, passing):
     ]
     return [
         *(Job(queue=chance.choice(["high", "default"]), **kind) for kind in kinds),
-        *(Job(queue=name, sleep=6) for name in passing),
+        *(Job(queue=name, sleep=6) for name in one_off),
     ]
 
 
@@ -68,11 +68,11 @@ def main(minutes, names):
         )
         pools, started = [[] for _ in apps], time.monotonic()
         for number in itertools.takewhile(lambda n: n * ROUND_SECONDS < 60 * minutes, itertools.count()):
-            passing = [f"import-{number}-{each}" for each in range(names)]
+            one_off = [f"import-{number}-{each}" for each in range(names)]
             for app, pool in zip(apps, pools, strict=True):
                 _keep_workers(app, pool)
-                app.dispatch_all(_jobs(chance, passing))
-                for name in passing:
+                app.dispatch_all(_jobs(chance, one_off))
+                for name in one_off:
                     app.start_worker("--stop-when-empty", queue=name, timeout=TIMEOUT)
             time.sleep(max(started + (number + 1) * ROUND_SECONDS - time.monotonic(), 0))
             metrics = daemon.metrics()

@@ -7,7 +7,7 @@ from laravel_queue_exporter.audit.audited_app import AuditedApp, JobConsumer, le
 from laravel_queue_exporter.audit.checks.enforcement import not_enforced_by
 from laravel_queue_exporter.audit.checks.stop_wait import stop_wait_is_shorter
 from laravel_queue_exporter.audit.checks.timeouts import is_thin, own_timeout
-from laravel_queue_exporter.audit.violation import deployment_title, place_of, time_limit
+from laravel_queue_exporter.audit.violation import deployment_title, max_run_seconds, place_of
 from laravel_queue_exporter.laravel.timeouts import is_unsafe
 from laravel_queue_exporter.model.app_config import QueueConnection, RedisStore
 from laravel_queue_exporter.model.app_workers import Worker
@@ -46,7 +46,7 @@ def _rungs(app: AuditedApp, connection: QueueConnection, workers: Sequence[Worke
     lease = lease_of(connection)
     jobs = list(_job_timeouts(app, connection, workers))
     if jobs:
-        timeout, place, _ = max(jobs, key=lambda job: time_limit(job[0]))
+        timeout, place, _ = max(jobs, key=lambda job: max_run_seconds(job[0]))
         yield _timeout_rung("job timeout", timeout, place, lease)
     flags: dict[str, list[Rung]] = {}
     for worker in workers:
@@ -94,7 +94,7 @@ def _timeout_rung(name: str, timeout: int | None, place: Place, lease: int | Non
         fault = "error"
     elif lease and is_thin(timeout, lease):
         fault = "warning"
-    return Rung(name, time_limit(timeout), place, fault)
+    return Rung(name, max_run_seconds(timeout), place, fault)
 
 
 def _stop_rung(worker: Worker, job_timeouts: list[int]) -> Rung:

@@ -45,7 +45,7 @@ def seconds(number: float) -> str:
     return f"{number:.10g}s"
 
 
-def time_limit(timeout: float) -> float:
+def max_run_seconds(timeout: float) -> float:
     """The longest time that a timeout allows. A timeout of 0 is unlimited."""
     return timeout or math.inf
 

@@ -3,6 +3,7 @@
 import click
 
 from laravel_queue_exporter.cli.options import daemon_options, settings_of, source_options
+from laravel_queue_exporter.model.text import unseen_text
 
 
 @click.command("check-config")
@@ -23,9 +24,9 @@ def check_config(context: click.Context, /, file: str | None, **_: object) -> No
     for name, origin, value in rows:
         click.echo(_printable(f"{name:{name_width}}  {origin:{origin_width}}  {value}"))
     if unread := [one for application in settings.applications for one in application.unread]:
-        click.echo("\nNOT SEEN")
+        click.echo("\nUNKNOWN OR NOT MONITORED")
         for what, why, _connection in unread:
-            click.echo(_printable(f"{what}: {why}"))
+            click.echo(_printable(unseen_text(what, why)))
     click.echo("\nThe settings are valid. No server was contacted; `status` tries them.")
 
 

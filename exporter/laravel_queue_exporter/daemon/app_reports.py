@@ -19,7 +19,7 @@ def _report(application: Application) -> Report:
     except SettingsError as error:
         # Findings that the team has waived must not come back because of a typing mistake.
         why = "; ".join(str(error).splitlines())
-        return Report(unseen=(*unseen, Unseen(f"The audit of {application.name}", why)))
+        return Report(unseen=(*unseen, Unseen(f"The audit of {application.name} did not run", why)))
     return Report(audits=audits, unseen=unseen)
 
 

@@ -28,6 +28,8 @@ from laravel_queue_exporter.model.saved_state import SavedState
 from laravel_queue_exporter.model.settings import Settings
 from laravel_queue_exporter.model.snapshot import Report, Unseen
 
+_NOT_RELOADED = "The latest settings were not loaded, so the old ones are still used"
+
 
 class Monitor:
     """The running daemon, without its HTTP side. With no `base_url` for its links, it sends nothing."""
@@ -134,7 +136,7 @@ class Monitor:
             ):
                 return None
             refusal = self._refusal
-            stale = Report(unseen=(Unseen("The latest settings", refusal),) if refusal else ())
+            stale = Report(unseen=(Unseen(_NOT_RELOADED, refusal),) if refusal else ())
             uptime = time.monotonic() - self._started_at
             snapshot, samples = measure(
                 self._collectors, [stale, *self._app_reports], uptime, self._alerts.deliveries()

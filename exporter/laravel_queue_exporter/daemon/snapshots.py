@@ -58,15 +58,16 @@ def _complete(
 def _blind_spots(context: CollectorContext, joined: Report) -> Iterator[Unseen]:
     if not context.watched:
         yield Unseen(
-            "Breaches, stalls, recent failures, and the wait on Redis",
-            "they need history, and this is a single run; use --watch, or --url to ask a running daemon",
+            "A single run cannot show breaches, stalls, recent failures or the wait on Redis",
+            "They need history. Use --watch, or use --url to ask a running daemon.",
         )
     applications = context.settings.applications
     recorded = {view.application for view in joined.failed_jobs}  # Without a table, by Horizon.
     # An app's folder has a better reason to give.
     without = [app for app in applications if app.failed_jobs is None and app.folder is None]
     if names := [app.name for app in without if app.name not in recorded and (app.named or not recorded)]:
+        whose = "" if len(applications) == 1 else f" for {', '.join(names)}"
         yield Unseen(
-            "Failures" if len(applications) == 1 else f"The failures of {', '.join(names)}",
-            "no failed_jobs table is set; give --database-url, or `failed_jobs` in the config file",
+            f"Failed jobs are not monitored{whose}",
+            "No failed_jobs table is set. Set --database-url, or `failed_jobs` in the config file.",
         )

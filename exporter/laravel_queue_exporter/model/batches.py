@@ -1,4 +1,4 @@
-"""What is read of batches, and what is shown."""
+"""Job batches: the readings, the views and the saved state."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -6,7 +6,7 @@ from typing import Literal
 
 from laravel_queue_exporter.model.first_seen import FirstSeen
 
-# What a row says by itself. Only the queues can tell a stuck batch from a running one.
+# The state that a row alone shows. Only the queues can tell a stuck batch from a running one.
 StoredState = Literal["running", "done_with_failures", "cancelled", "finished", "empty"]
 BatchState = Literal["stuck"] | StoredState
 
@@ -19,7 +19,7 @@ class OpenBatch:
 
     id: str
     total_jobs: int
-    jobs_left: int  # Neither done nor failed.
+    jobs_left: int  # Jobs that are neither done nor failed.
     age_seconds: float | None
 
 
@@ -37,7 +37,7 @@ class BatchView:
 
     batch: OpenBatch
     stuck: bool
-    unchanged_seconds: float | None  # At least this long. None in one look.
+    unchanged_seconds: float | None  # A lower bound. None in a single run.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -53,7 +53,7 @@ class BatchesView:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SavedBatches:
-    """What outlives a restart. This is a stored format: add fields with defaults."""
+    """The state that is saved across restarts. This is a stored format: add fields with defaults."""
 
     sightings: dict[str, FirstSeen] = field(default_factory=dict)  # By a batch's id and its job counts.
     moved_at: dict[str, float] = field(default_factory=dict)  # By id: when it was last seen to progress.

@@ -24,7 +24,7 @@ CAPABILITIES: dict[Driver, Capabilities] = {
     "redis": Capabilities(lease_stamp="deadline", has_prefixes=True),
     "database": Capabilities(lease_stamp="start", counts_every_queue=True),
     "sqs": Capabilities(
-        why_breaches_are_hidden="SQS shows them only to whoever receives the messages",
+        why_breaches_are_hidden="SQS shows them only to the worker that receives the message.",
         # Each call is paid for, and an account holds other systems' queues too.
         configured_queues_only=True,
         library="boto3",

@@ -13,7 +13,7 @@ class ExceptionCount:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class FailedTableView:
-    """Its age, its size and what fills it."""
+    """The table's age, its size and its most frequent exceptions."""
 
     # At least this old in any time zone: `failed_at` is in the app's, which is not stored.
     oldest_days: int | None

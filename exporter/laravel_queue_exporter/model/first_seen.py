@@ -1,4 +1,4 @@
-"""How long a lock or a batch has been seen as it is."""
+"""How long a lock or a batch has stayed unchanged."""
 
 from typing import NamedTuple
 
@@ -8,4 +8,4 @@ class FirstSeen(NamedTuple):
 
     since: float
     jobless_since: float | None = None
-    settled: bool = False  # Proven to have no job left, which no later count can undo.
+    settled: bool = False  # It is proven to have no job left. No later count can undo that.

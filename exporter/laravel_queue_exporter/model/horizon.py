@@ -1,4 +1,4 @@
-"""What is shown of Horizon, and what is kept of it. None is unknown, and times are on its store's clock."""
+"""Horizon's views and saved state. None means unknown, and times are on its store's clock."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -7,7 +7,7 @@ from laravel_queue_exporter.model.workers import WorkerGroup
 
 SupervisorState = Literal["running", "paused", "dead"]
 MasterState = Literal["running", "paused", "no_supervisors", "dead"]
-# Dead: its records ran out. Stopped: it removed them, as on every deploy, or it never ran.
+# Dead: its records expired. Stopped: it removed them, as on every deploy, or it never ran.
 HorizonState = Literal["running", "paused", "no_supervisors", "dead", "stopped"]
 Balance = Literal["auto", "simple", "off"]
 ProofKind = Literal["double_run", "failed_but_finished"]
@@ -43,7 +43,7 @@ class SupervisorView:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Completions:
-    """Jobs completed since the monitor started, and the time that they ran for."""
+    """Jobs completed since the monitor started, and their total run time."""
 
     jobs: int = 0
     seconds: float = 0
@@ -59,8 +59,8 @@ class HorizonQueueView:
     workers: int | None
     max_workers: int | None
     completed: Completions
-    unserved_jobs: int | None  # Waiting untaken, on a queue that no supervisor lists.
-    stranded_seconds: float | None  # Its stall, where Horizon's outage explains that.
+    unserved_jobs: int | None  # Jobs that wait on a queue that no supervisor lists.
+    stranded_seconds: float | None  # How long it has been stalled, if Horizon's outage is the cause.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -109,7 +109,7 @@ class HorizonView:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SavedHorizon:
-    """What outlives a restart. This is a stored format: add fields with defaults."""
+    """The state that is saved across restarts. This is a stored format: add fields with defaults."""
 
     application: str = ""
     configured_as: str = ""

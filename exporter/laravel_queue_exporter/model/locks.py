@@ -1,4 +1,4 @@
-"""What is read of locks, and what is shown."""
+"""Job locks: the readings, the views and the saved state."""
 
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal, NamedTuple
@@ -21,7 +21,7 @@ class LockName(NamedTuple):
 
     prefix: str
     kind: LockKind
-    subject: str  # The class and the id, which are not always apart.
+    subject: str  # The job class and the id. There is not always a separator between them.
 
 
 def lock_name(key: str) -> LockName | None:
@@ -51,9 +51,9 @@ class LocksReading:
 
 
 class TerminalOnly(msgspec.Struct, dict=True):
-    """Text that may hold a customer's id. It is no field, so JSON and `repr` leave it out.
+    """Text that may hold a customer's id. It is not a field, so JSON and `repr` leave it out.
 
-    A dataclass would not do: msgspec encodes all of its attributes.
+    A dataclass would not work, because msgspec encodes all of its attributes.
     """
 
     text: ClassVar[str | None] = None
@@ -73,7 +73,7 @@ class LockCount:
     kind: LockKind
     state: LockState
     locks: int
-    held_seconds: float | None  # The longest that one was seen held. None if expiring, and in one look.
+    held_seconds: float | None  # The longest that one was seen held. None if expiring, and in a single run.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -100,9 +100,9 @@ class LocksView:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SavedLocks:
-    """What outlives a restart. This is a stored format: add fields with defaults."""
+    """The state that is saved across restarts. This is a stored format: add fields with defaults."""
 
-    applications: list[str] = field(default_factory=list)  # Those seen to keep locks in this store.
-    # By a digest of the key and its random owner, from which the key cannot be worked out.
+    applications: list[str] = field(default_factory=list)  # The apps that have had a lock in this store.
+    # By a digest of the key and its random owner, so that the key itself is never saved.
     sightings: dict[str, FirstSeen] = field(default_factory=dict)
     job_classes: dict[str, str] = field(default_factory=dict)

@@ -1,4 +1,4 @@
-"""What outlives a restart. This is a stored format: add fields with defaults, or migrate."""
+"""The state that is saved across restarts. This is a stored format: add fields with defaults, or migrate."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from laravel_queue_exporter.model.snapshot import Breach
 
 FORMAT_VERSION = 1
 
-# When, and how much.
+# A time, and the value that was seen then.
 Seen = tuple[float, float]
 # A window counter's key, and its recent (time, count) pairs.
 Recent = list[tuple[tuple[str, ...], list[tuple[float, int]]]]
@@ -30,7 +30,7 @@ class SavedTimers:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SavedWait:
-    """A queue's wait and stall clocks, good for as long as the same job is next."""
+    """A queue's wait and stall clocks, valid while the same job is next in the queue."""
 
     head: str | int | None = None
     waiting_since: float | None = None
@@ -66,7 +66,7 @@ class SavedQueue:
 
 
 class DormantQueue(NamedTuple):
-    """All that is kept of a queue that was used once."""
+    """All that is saved of a one-off queue that has gone idle."""
 
     prefix: str
     name: str
@@ -75,7 +75,7 @@ class DormantQueue(NamedTuple):
 
 
 class SavedSkew(NamedTuple):
-    """What steps of a store's clock have left between it and the workers'."""
+    """The gap that steps of a store's clock have left between it and the workers' clock."""
 
     seconds_ahead: float = 0
     reached: float = 0  # The workers' time at the last step.
@@ -86,7 +86,7 @@ class SavedStore:
     """One store of queues."""
 
     seen_at: float | None = None
-    down_since: float | None = None  # Its last count, if it could not be read since.
+    down_since: float | None = None  # The time of its last count, if it could not be read after that.
     clock_offset: float = 0  # The steps of the store's clock. Add it to a time here to get the store's.
     skew: SavedSkew = field(default_factory=SavedSkew)
     queues: list[SavedQueue] = field(default_factory=list)
@@ -100,9 +100,8 @@ class SavedState:
     """The state file, or one collector's part of it."""
 
     version: int = FORMAT_VERSION
-    clock_offset: float = (
-        0  # The steps of the monitor's clock, which the times of failures and locks leave out.
-    )
+    # The steps of the monitor's clock, which the times of failures and locks leave out.
+    clock_offset: float = 0
     stores: dict[str, SavedStore] = field(default_factory=dict)
     recent_failures: dict[str, Recent] = field(default_factory=dict)
     recent_server_events: dict[str, Recent] = field(default_factory=dict)

@@ -93,7 +93,7 @@ class CacheStore:
 
 
 class Unread(NamedTuple):
-    """A part of an app that is not watched or not known, and why."""
+    """A part of an app that is unknown or not monitored. The texts have the form of `Unseen`'s."""
 
     what: str
     why: str

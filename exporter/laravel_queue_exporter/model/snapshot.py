@@ -247,10 +247,10 @@ class Overflow:
 
 @dataclass(frozen=True, slots=True)
 class Unseen:
-    """Something that the monitor cannot see. It is shown so that no one mistakes silence for health."""
+    """Something that is unknown or not monitored. It is shown so that no one mistakes silence for health."""
 
-    what: str
-    why: str
+    what: str  # One sentence, without its full stop.
+    why: str  # Whole sentences that give the cause and what to do, or an error text.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

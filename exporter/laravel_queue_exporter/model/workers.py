@@ -8,7 +8,7 @@ PauseCause = Literal["queue:pause", "horizon", "maintenance", "pause-tube"]
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class WorkerGroup:
-    """Workers with the same flags. None is unknown."""
+    """Workers with the same flags. None means unknown."""
 
     connection: str
     queues: tuple[str, ...]  # In order of priority.
@@ -39,8 +39,8 @@ class Throughput:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class WorkerFacts:
-    """What one source, such as a cache store or Horizon, knows of one application's workers."""
+    """What one collector, such as pauses or Horizon, knows of one application's workers."""
 
     groups: tuple[WorkerGroup, ...] = ()
     throughput: tuple[Throughput, ...] = ()
-    pauses: tuple[Pause, ...] | None = None  # None: this source would not show one.
+    pauses: tuple[Pause, ...] | None = None  # None means that this collector cannot see pauses.

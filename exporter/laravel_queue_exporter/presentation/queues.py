@@ -104,10 +104,10 @@ def _recent_failures(snapshot: Snapshot) -> dict[_QueueKey, int]:
     readable = {view.application for view in snapshot.failed_jobs}
     watched = {(queue.application, queue.connection) for queue in snapshot.queues}
     # The app may call a connection by another name than the monitor was given.
-    doubtful = {(app, queue) for app, connection, queue in +recent if (app, connection) not in watched}
+    ambiguous = {(app, queue) for app, connection, queue in +recent if (app, connection) not in watched}
     return {
         _key(queue): recent[_key(queue)]
         for queue in snapshot.queues
         if queue.application in readable
-        and (recent[_key(queue)] or (queue.application, queue.queue) not in doubtful)
+        and (recent[_key(queue)] or (queue.application, queue.queue) not in ambiguous)
     }

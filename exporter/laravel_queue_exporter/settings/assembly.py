@@ -31,11 +31,11 @@ _DEFAULT_TABLES: Mapping[StoreKind, str] = {
     "locks": "cache_locks",
 }
 _SUBJECTS: Mapping[StoreKind, str] = {
-    "failed_jobs": "The failures",
-    "batches": "The batches",
-    "cache": "Pauses",
-    "locks": "The job locks",
-    "horizon": "The Horizon",
+    "failed_jobs": "Failed jobs are",
+    "batches": "Batches are",
+    "cache": "Pauses are",
+    "locks": "Job locks are",
+    "horizon": "Horizon is",
 }
 # The flag that sets a key, by driver and key.
 _FLAGS: Mapping[tuple[object, str], str] = {
@@ -129,21 +129,28 @@ def _unread_connections(application: str, draft: ApplicationDraft) -> Iterator[U
     for name, connection in draft.connections.items():
         title, section, store = f"{application}/{name}", f"connections.{name}", connection.store
         if blocking := connection.blocking_unknown():
-            yield Unread(f"The queues of {title}", _advice(section, store, *blocking), name)
+            yield Unread(f"The queues of {title} are not monitored", _advice(section, store, *blocking), name)
             continue
         if isinstance(unknown := store.prefix, Unknown):
-            yield Unread(f"The configured prefix of {title}", _advice(section, store, "prefix", unknown))
+            yield Unread(
+                f"The configured prefix is unknown for {title}", _advice(section, store, "prefix", unknown)
+            )
         if isinstance(lease := connection.retry_after, Unknown):
-            yield Unread(f"The retry_after of {title}", _advice(section, store, "retry_after", lease))
+            yield Unread(
+                f"The retry_after is unknown for {title}", _advice(section, store, "retry_after", lease)
+            )
 
 
 def _unread_stores(application: str, draft: ApplicationDraft) -> Iterator[Unread]:
     for kind, store in draft.stores.items():
         if blocking := store.blocking_unknown():
-            yield Unread(f"{_SUBJECTS[kind]} of {application}", _advice(kind, store, *blocking))
+            yield Unread(
+                f"{_SUBJECTS[kind]} not monitored for {application}", _advice(kind, store, *blocking)
+            )
         elif isinstance(store.prefix, Unknown):
             yield Unread(
-                f"The configured {kind} prefix of {application}", _advice(kind, store, "prefix", store.prefix)
+                f"The configured {kind} prefix is unknown for {application}",
+                _advice(kind, store, "prefix", store.prefix),
             )
 
 
@@ -155,5 +162,5 @@ def _advice(section: str, store: StoreDraft, key: str, unknown: Unknown) -> str:
     flag = _FLAGS.get((store.driver, key)) if has_flag else None
     ways = ", or ".join(filter(None, (flag, f"`{section}.{key}` in the config file")))
     # This text is shown for as long as the settings last, so it must stay true after the prefix is found.
-    request = "it is left to discovery unless you give" if key == "prefix" else "give"
-    return f"{describe_unknown(unknown)}; {request} {ways}"
+    request = "The exporter searches for the prefix unless you set" if key == "prefix" else "Set"
+    return f"{describe_unknown(unknown)}. {request} {ways}."

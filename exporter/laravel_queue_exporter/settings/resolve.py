@@ -10,6 +10,7 @@ from typing import TypeVar, get_args
 from laravel_queue_exporter.model.alert_terms import Vocabulary
 from laravel_queue_exporter.model.errors import SettingsError
 from laravel_queue_exporter.model.settings import Application, Listen, Origin, Part, Settings
+from laravel_queue_exporter.model.text import unseen_text
 from laravel_queue_exporter.settings.addresses import parse_listen
 from laravel_queue_exporter.settings.flag_application import application_of_flags
 from laravel_queue_exporter.settings.flags import Flags, Given
@@ -84,7 +85,9 @@ def _check_watchable(applications: Collection[Application]) -> None:
     connections = [connection for application in applications for connection in application.connections]
     if not connections:
         causes = (
-            f"{unread.what}: {unread.why}" for application in applications for unread in application.unread
+            unseen_text(unread.what, unread.why)
+            for application in applications
+            for unread in application.unread
         )
         raise SettingsError("\n".join(("no queue can be watched", *causes)))
     for connection in connections:

@@ -7,6 +7,7 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from laravel_queue_exporter.model.findings import ConnectionSummary, Ladder, Level, Rung
+from laravel_queue_exporter.model.quantities import time_limit
 from laravel_queue_exporter.terminal.layout import Paragraph, heading, phrase, remark
 from laravel_queue_exporter.terminal.severity import SEVERITY_STYLES
 
@@ -19,7 +20,7 @@ LEVEL_STYLES: dict[Level, str] = {
 _CELLS_IN_LEASE = 12
 _CELLS_PAST_LEASE = 5
 _NAME_WIDTH = len("Horizon timeout")
-_MIN_VALUE_WIDTH = len("no limit")
+_MIN_VALUE_WIDTH = 8
 
 
 def connection_section(connection: ConnectionSummary, *, is_default: bool) -> Iterator[RenderableType]:
@@ -46,9 +47,8 @@ def _rows(ladder: Ladder) -> Iterator[Paragraph]:
 
 
 def _value(rung: Rung) -> str:
-    if rung.seconds is None:
-        return "unknown"
-    return "no limit" if math.isinf(rung.seconds) else f"{rung.seconds:.10g}s"
+    """A rung has infinity for an unlimited timeout, so 0 is another timer that really is 0."""
+    return "0s" if rung.seconds == 0 else time_limit(rung.seconds)
 
 
 def _bar(seconds: float | None, lease: float) -> str:

@@ -12,7 +12,7 @@ from laravel_queue_exporter.terminal.layout import Paragraph, heading, listed, p
 def down_sources_section(snapshot: Snapshot) -> Iterator[RenderableType]:
     down = outages(snapshot)
     if down:
-        yield heading("Sources down", "their data is unknown, and is left out below")
+        yield heading("Sources down", "their data may be missing below")
     for server, error, sources, last_read in down:
         title = [phrase("DOWN", "bold red"), phrase(f"{server}:", "bold")]
         affected = listed([*sources, last_read])

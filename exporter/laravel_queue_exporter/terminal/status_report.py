@@ -6,6 +6,7 @@ from rich.console import Group, NewLine, RenderableType
 
 from laravel_queue_exporter.model.quantities import duration, utc
 from laravel_queue_exporter.model.snapshot import Snapshot
+from laravel_queue_exporter.model.text import reason_text
 from laravel_queue_exporter.presentation.queue_names import QueueNames
 from laravel_queue_exporter.terminal.audit_section import audit_section
 from laravel_queue_exporter.terminal.batches_section import batches_section
@@ -72,6 +73,6 @@ def _settings_section(snapshot: Snapshot) -> Iterator[RenderableType]:
 
 def _unseen_section(snapshot: Snapshot) -> Iterator[RenderableType]:
     if snapshot.unseen:
-        yield heading("Not seen")
+        yield heading("Unknown or not monitored")
     for unseen in snapshot.unseen:
-        yield Paragraph([*words(f"{unseen.what}:"), *words(unseen.why, "dim")], hang=2)
+        yield Paragraph([*words(f"{unseen.what}."), *words(reason_text(unseen.why), "dim")], hang=2)

@@ -50,7 +50,7 @@ def public_snapshot(snapshot: Snapshot) -> Snapshot:
 
 
 def _without_folder(unseen: Unseen) -> Unseen:
-    """An app's folder is named as it was typed, so it need not look like a path."""
+    """An app's folder is named as it was typed, so it need not look like a path. It ends the text."""
     return replace(unseen, what=_IN_FOLDER.sub(f" in {_HIDDEN}", unseen.what))
 
 

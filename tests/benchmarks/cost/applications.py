@@ -7,7 +7,7 @@ import yaml
 from tests.benchmarks.cost.meters import Rate, cpu_seconds, megabytes, threads
 from tests.benchmarks.cost.redis_workloads import RedisWorkload, r_small
 from tests.benchmarks.cost.rows import Row
-from tests.benchmarks.cost.run import beats, repeating, rest, temporary_folder
+from tests.benchmarks.cost.run import beats, repeating, temporary_folder, wait
 from tests.benchmarks.cost.scraping import faults_row, wait_for_counts
 from tests.support.servers.redis import RedisServer
 
@@ -38,7 +38,7 @@ def _measure(run, name, databases):
         ):
             wait_for_counts(daemon, *workloads)
             start_up = time.perf_counter() - start
-            rest(run.idle_seconds / 6)
+            wait(run.idle_seconds / 6)
             cpu = Rate(lambda: cpu_seconds(daemon.pid))
             most_threads = max(threads(daemon.pid) for _ in beats(0.02, run.idle_seconds))
             connections = sum(

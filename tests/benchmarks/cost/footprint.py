@@ -8,7 +8,7 @@ from tests.benchmarks.cost.meters import cpu_seconds, megabytes
 from tests.benchmarks.cost.peers import RedisExporter
 from tests.benchmarks.cost.redis_workloads import r_fat, r_large, running_redis
 from tests.benchmarks.cost.rows import Row, counts_row, figure
-from tests.benchmarks.cost.run import beats, rest
+from tests.benchmarks.cost.run import beats, wait
 from tests.benchmarks.cost.scraping import Scraper, counts_of, faults_row
 from tests.benchmarks.cost.stages import watched_in_turn
 
@@ -53,7 +53,7 @@ def measure(run):
         ours = [_Usage(stack.enter_context(watched_in_turn(run, workload))) for workload in workloads]
         peers = [_Usage(stack.enter_context(RedisExporter(workload))) for workload in workloads[:2]]
         scrapers = [stack.enter_context(Scraper(usage.exporter)) for usage in ours + peers]
-        rest(run.idle_seconds / 3)  # The rest of the first sweep, which is not paced.
+        wait(run.idle_seconds / 3)  # The rest of the first scan, which is not paced.
         for _ in beats(run.scrape_seconds, max(run.seconds, 2 * run.scrape_seconds)):
             for usage, scrape in zip(ours + peers, scrapers, strict=True):
                 usage.sample()

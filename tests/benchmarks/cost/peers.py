@@ -79,7 +79,7 @@ class RedisExporter(_Peer):
 
 
 class SqlExporter(_Peer):
-    """Runs the usual GROUP BY in the background, and rests for `interval` after each."""
+    """Runs the usual GROUP BY in the background, and waits for `interval` after each."""
 
     def __init__(self, database, interval):
         super().__init__()

@@ -6,7 +6,7 @@ from tests.benchmarks.cost.meters import Rate
 from tests.benchmarks.cost.peers import RedisExporter
 from tests.benchmarks.cost.redis_workloads import r_large, running_redis
 from tests.benchmarks.cost.rows import Row, counts_row, figure
-from tests.benchmarks.cost.run import beats, rest
+from tests.benchmarks.cost.run import beats, wait
 from tests.benchmarks.cost.scraping import Scraper, counts_of, faults_row
 from tests.benchmarks.cost.stages import watched_in_turn
 
@@ -22,7 +22,7 @@ def measure(run):
         cpu = functools.partial(_cpu_seconds, client)
         yield
         rate = Rate(cpu)
-        rest(run.idle_seconds)
+        wait(run.idle_seconds)
         idle = rate()
         yield
 
@@ -44,7 +44,7 @@ def measure(run):
         yield
         client.slowlog_reset()
         with watched_in_turn(run, workload) as daemon:
-            rest(run.idle_seconds / 3)  # The rest of the first sweep, which is not paced.
+            wait(run.idle_seconds / 3)  # The rest of the first scan, which is not paced.
             before = client.info("commandstats")
             ours = cost(daemon, run.seconds)
             shares = _shares(before, client.info("commandstats"))

@@ -60,7 +60,7 @@ def temporary_folder():
         yield Path(folder)
 
 
-def rest(seconds):
+def wait(seconds):
     if interrupted.wait(max(seconds, 0)):
         raise KeyboardInterrupt
 
@@ -70,7 +70,7 @@ def beats(period, seconds):
     start = time.monotonic()
     for beat in range(max(round(seconds / period), 1)):
         yield beat
-        rest(start + (beat + 1) * period - time.monotonic())
+        wait(start + (beat + 1) * period - time.monotonic())
 
 
 @contextlib.contextmanager

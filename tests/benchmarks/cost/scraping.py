@@ -7,14 +7,14 @@ import time
 
 from tests.benchmarks.cost.rows import Row
 
-_PATIENCE_SECONDS = 120
+_TIMEOUT_SECONDS = 120
 
 
 class Scraper:
     """One connection, kept alive. A plain client, since a scrape can take less time than a library adds."""
 
     def __init__(self, exporter, path="/metrics"):
-        self._connection = http.client.HTTPConnection(exporter.address, timeout=_PATIENCE_SECONDS)
+        self._connection = http.client.HTTPConnection(exporter.address, timeout=_TIMEOUT_SECONDS)
         self._path = path
 
     def __enter__(self):
@@ -43,7 +43,7 @@ def wait_for_counts(daemon, *workloads):
     daemon.wait_for(
         lambda: len(pattern.findall(daemon.get("/metrics").data)) >= queues,
         f"the counts of {queues} queues",
-        timeout=_PATIENCE_SECONDS,
+        timeout=_TIMEOUT_SECONDS,
     )
 
 
@@ -62,7 +62,7 @@ def faults_row(name, daemon, breaches=0):
     false = max(metrics.total("lease_breaches_total") - breaches, 0)
     faults = [each["timers_disagree"] for each in status["connections"] if each["timers_disagree"]]
     faults += [each["error"] or "a source is down" for each in status["sources"] if not each["up"]]
-    counts = {"false breaches": false, "late looks": metrics.total("late_lease_looks_total")}
+    counts = {"false breaches": false, "late lease checks": metrics.total("late_lease_looks_total")}
     notes = [f"{count:.0f} {what}" for what, count in counts.items() if count] + faults[:1]
     measure = f"False breaches, disagreeing timers or outages, {name}"
     return Row(measure, "", false + len(faults), note="; ".join(notes)).at_most(0)

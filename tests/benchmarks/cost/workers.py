@@ -13,7 +13,7 @@ from tests.benchmarks.cost.jobs import around_serial
 from tests.benchmarks.cost.meters import Rate
 from tests.benchmarks.cost.redis_workloads import r_large, running_redis
 from tests.benchmarks.cost.rows import Row
-from tests.benchmarks.cost.run import rest, temporary_folder
+from tests.benchmarks.cost.run import temporary_folder, wait
 from tests.benchmarks.cost.scraping import faults_row, wait_for_counts
 from tests.benchmarks.cost.sql_workload import running_database
 from tests.support.laravel.app import LaravelApp
@@ -61,7 +61,7 @@ def _measure(run, name, workload, take_job, most, **storage):
                 before = workload.waiting(queue)
                 worker = app.start_worker("--quiet", queue=queue, memory=1024)
                 worker.wait_for(lambda queue=queue, before=before: workload.waiting(queue) < before)
-            rest(round_seconds)
+            wait(round_seconds)
             rates = _rounds(daemon, workload, pairs, round_seconds)
             if not all(worker.running for worker in app.workers) or not all(map(workload.waiting, _QUEUES)):
                 raise RuntimeError("A worker exited, or ran out of jobs")
@@ -76,10 +76,10 @@ def _rounds(daemon, workload, pairs, seconds):
         for watched in (True, False) if pair % 2 else (False, True):
             (daemon.thaw if watched else daemon.freeze)()
             cleared = Rate(lambda: -sum(map(workload.waiting, _QUEUES)))
-            rest(seconds)
+            wait(seconds)
             rates[watched].append(cleared())
     daemon.thaw()
-    rest(seconds / 5)  # To publish again.
+    wait(seconds / 5)  # To publish again.
     return rates
 
 

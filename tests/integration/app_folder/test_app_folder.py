@@ -58,12 +58,12 @@ def test_maintenance_mode_is_a_pause_and_not_a_stall(site, redis_server, start_d
     RedisQueues(redis_server.client).ready()
     write_files(site.current, {"storage/framework/down": "{}"})
 
-    look = json.loads(run_cli("status", "--app", site.current, "--format", "json").stdout)
+    single_run = json.loads(run_cli("status", "--app", site.current, "--format", "json").stdout)
     daemon = start_daemon("--app", site.current, "--interval", "0.5")
 
-    assert {queue["pause_cause"] for queue in look["queues"]} == {"maintenance"}
-    assert "LaravelQueuePossibleStall" not in [problem["name"] for problem in look["problems"]]
-    assert not {"listen", "interval", "state_dir"} & {setting["name"] for setting in look["settings"]}
+    assert {queue["pause_cause"] for queue in single_run["queues"]} == {"maintenance"}
+    assert "LaravelQueuePossibleStall" not in [problem["name"] for problem in single_run["problems"]]
+    assert not {"listen", "interval", "state_dir"} & {setting["name"] for setting in single_run["settings"]}
     daemon.wait_for_value("paused", 1, queue="default")
     daemon.wait_for_value("stalled_seconds", 0, queue="default")
     write_files(site.current, {"storage/framework/down": None})
@@ -80,7 +80,9 @@ def test_findings_are_exported_and_listed_until_the_app_ignores_them(site, start
 
     assert "error timeout-exceeds-retry-after:" in report
     assert "shop.redis.retry_after: 30s (.env:7, config/queue.php:10)" in report
-    assert "Pauses of shop: the cache driver is array, which cannot be read" in report
+    assert (
+        "Pauses are not monitored for shop. Cause: the cache driver is array, which cannot be read" in report
+    )
     ignore = "ignore: [{check: timeout-exceeds-retry-after, reason: known}]"
     write_files(site.current, {".queue-audit.yaml": ignore})
     daemon.wait_for_value("audit_findings", None, **finding)

@@ -24,7 +24,7 @@ INTERVAL = 1
 
 
 @pytest.fixture
-def watch(start_daemon, tmp_path):
+def serve(start_daemon, tmp_path):
     def start(
         *,
         redis=None,
@@ -70,7 +70,7 @@ def wait_past(daemon, moment):
     "fault", ["redis frozen", "mysql frozen", "pgsql frozen", "mysql locked", "pgsql locked"]
 )
 def test_a_job_that_ends_while_its_store_hangs_past_its_deadline_is_no_breach(
-    fault, start_redis, create_database, create_app, watch
+    fault, start_redis, create_database, create_app, serve
 ):
     store, kind = fault.split()
     stores = (
@@ -80,7 +80,7 @@ def test_a_job_that_ends_while_its_store_hangs_past_its_deadline_is_no_breach(
     )
     app = create_app(**stores, retry_after=7)
     # With no hold time, failed_jobs would warn whenever it hung a moment longer than the queues.
-    daemon = watch(**stores, retry_after=7, failed_jobs=False)
+    daemon = serve(**stores, retry_after=7, failed_jobs=False)
     app.start_worker()
     app.dispatch(past_deadline=-2)
     [lease] = app.wait_for_events("reserved")
@@ -95,9 +95,9 @@ def test_a_job_that_ends_while_its_store_hangs_past_its_deadline_is_no_breach(
     assert_recovered(daemon, "critical LaravelQueueSourceDown")
 
 
-def test_a_hiccup_of_the_database_is_not_taken_for_a_step_of_its_clock(create_database, watch):
+def test_a_hiccup_of_the_database_is_not_taken_for_a_step_of_its_clock(create_database, serve):
     database = create_database("mysql", private=True)
-    daemon = watch(database=database, retry_after=10)
+    daemon = serve(database=database, retry_after=10)
     DatabaseQueues(database).reserved()
     daemon.wait_for_value("jobs", 1, state="reserved")
 
@@ -108,11 +108,11 @@ def test_a_hiccup_of_the_database_is_not_taken_for_a_step_of_its_clock(create_da
     assert "stepped" not in daemon.log
 
 
-def test_redis_killed_and_back_with_its_data(start_redis, watch):
+def test_redis_killed_and_back_with_its_data(start_redis, serve):
     server = start_redis("--appendonly", "yes", "--appendfsync", "always")
     RedisQueues(server.client).ready()
     RedisQueues(server.client).reserved()
-    daemon = watch(redis=server)
+    daemon = serve(redis=server)
     fresh_scrape(daemon)
 
     server.kill()
@@ -123,7 +123,7 @@ def test_redis_killed_and_back_with_its_data(start_redis, watch):
 
 
 @pytest.mark.parametrize("exporter", ["running", "restarted meanwhile"])
-def test_an_outage_makes_no_stall_of_waiting_work_and_ends_none(exporter, start_redis, watch, tmp_path):
+def test_an_outage_makes_no_stall_of_waiting_work_and_ends_none(exporter, start_redis, serve, tmp_path):
     server = start_redis("--appendonly", "yes", "--appendfsync", "always")
     queues, threshold = RedisQueues(server.client), 8
     overrides = [
@@ -132,7 +132,7 @@ def test_an_outage_makes_no_stall_of_waiting_work_and_ends_none(exporter, start_
     ]
     options = {"redis": server, "overrides": overrides, "flags": ["--state-dir", tmp_path / "state"]}
     queues.ready(queue="unserved")
-    first = daemon = watch(**options)
+    first = daemon = serve(**options)
     daemon.wait_for(lambda: pages(daemon))
     queues.ready()
     daemon.wait_for_value("backlog_jobs", 1, queue="default")
@@ -142,7 +142,7 @@ def test_an_outage_makes_no_stall_of_waiting_work_and_ends_none(exporter, start_
         daemon.wait_for(lambda: "critical LaravelQueueSourceDown" in pages(daemon))
         if exporter != "running":
             daemon.terminate()
-            daemon = watch(**options, up=False)
+            daemon = serve(**options, up=False)
         wait_past(daemon, past_the_threshold)
 
     assert daemon.wait_until_up().value("backlog_jobs", queue="default") == 1
@@ -154,11 +154,11 @@ def test_an_outage_makes_no_stall_of_waiting_work_and_ends_none(exporter, start_
 
 
 @pytest.mark.parametrize("fault", ["restarted empty", "flushed", "full"])
-def test_redis_loses_or_refuses_jobs(fault, redis_server, watch):
+def test_redis_loses_or_refuses_jobs(fault, redis_server, serve):
     for _ in range(10):
         RedisQueues(redis_server.client).ready()
     RedisQueues(redis_server.client).reserved()
-    daemon = watch(redis=redis_server)
+    daemon = serve(redis=redis_server)
     fresh_scrape(daemon, polls=3)
 
     if fault == "restarted empty":
@@ -175,9 +175,9 @@ def test_redis_loses_or_refuses_jobs(fault, redis_server, watch):
     assert [page for page in pages(daemon) if "SourceDown" not in page] == [alert]
 
 
-def test_the_database_killed_and_back(private_database, watch):
+def test_the_database_killed_and_back(private_database, serve):
     DatabaseQueues(private_database).reserved()
-    daemon = watch(database=private_database)
+    daemon = serve(database=private_database)
 
     private_database.server.kill()
     daemon.wait_for_metrics(lambda metrics: metrics.total("source_up") == 0)
@@ -189,9 +189,9 @@ def test_the_database_killed_and_back(private_database, watch):
     assert daemon.status()["problems"] == []
 
 
-def test_the_table_dropped_and_made_again(database, watch):
+def test_the_table_dropped_and_made_again(database, serve):
     DatabaseQueues(database).reserved()
-    daemon = watch(database=database)
+    daemon = serve(database=database)
 
     with dropped(database):
         down = daemon.wait_for_value("source_up", 0, source="queues")
@@ -202,10 +202,10 @@ def test_the_table_dropped_and_made_again(database, watch):
 
 
 @pytest.mark.parametrize("dialect", ["mysql", "pgsql"])
-def test_the_table_truncated_and_its_ids_used_again(dialect, create_database, watch):
+def test_the_table_truncated_and_its_ids_used_again(dialect, create_database, serve):
     database = create_database(dialect)
     DatabaseQueues(database).reserved()
-    daemon = watch(database=database)
+    daemon = serve(database=database)
 
     database.execute("TRUNCATE jobs" + (" RESTART IDENTITY" if dialect == "pgsql" else ""))
     DatabaseQueues(database).reserved(payload(), attempts=2)
@@ -214,11 +214,11 @@ def test_the_table_truncated_and_its_ids_used_again(dialect, create_database, wa
 
 
 @pytest.mark.parametrize("step", [-3600, 3600])
-def test_the_monitors_clock_stepped(step, redis_server, watch, tmp_path):
+def test_the_monitors_clock_stepped(step, redis_server, serve, tmp_path):
     clock = SteppableClock(tmp_path / "clock")
     RedisQueues(redis_server.client).reserved()
     RedisQueues(redis_server.client).ready(queue="unserved")
-    daemon = watch(redis=redis_server, env=clock.env)
+    daemon = serve(redis=redis_server, env=clock.env)
 
     clock.step_to(step)
     daemon.wait_for(
@@ -229,7 +229,7 @@ def test_the_monitors_clock_stepped(step, redis_server, watch, tmp_path):
 
 
 @pytest.mark.parametrize("step", [-3600, 3600])
-def test_the_stores_clock_stepped(step, cleanup, watch, tmp_path):
+def test_the_stores_clock_stepped(step, cleanup, serve, tmp_path):
     clock = SteppableClock(tmp_path / "clock")
     server = MariaDbServer(guarded=True)
     server.env = clock.env
@@ -239,7 +239,7 @@ def test_the_stores_clock_stepped(step, cleanup, watch, tmp_path):
     queues.reserved()
     queues.ready(queue="unserved", waited=100)
     queues.delayed(queue="later", due_in=1800)
-    daemon = watch(database=database, overrides=[{"alert": "LaravelQueueTimersDisagree", "for": "0s"}])
+    daemon = serve(database=database, overrides=[{"alert": "LaravelQueueTimersDisagree", "for": "0s"}])
 
     clock.step_to(step)
     daemon.wait_for(lambda: re.search(r"stepped by [+-]3(599|60\d)s", daemon.log))
@@ -252,7 +252,7 @@ def test_the_stores_clock_stepped(step, cleanup, watch, tmp_path):
     assert 100 < metrics.value("wait_seconds", queue="unserved") < 900
     assert 0 < metrics.value("stalled_seconds", queue="unserved") < 300
 
-    # One lease is enough, unless the looks around it were far apart.
+    # One lease is enough, unless the reads around it were far apart.
     daemon.wait_for(lambda: queues.reserved(queue="new") and pages(daemon), interval=1)
     assert pages(daemon) == ["warning LaravelQueueTimersDisagree"]
 
@@ -286,17 +286,17 @@ def bound_by_permissions(folder):
 @pytest.mark.parametrize(
     ("fault", "why"), [("read-only", "Permission denied"), ("full", "No space left on device")]
 )
-def test_the_state_folder_is_of_no_use(fault, why, sqlite_database, watch, tmp_path):
+def test_the_state_folder_is_of_no_use(fault, why, sqlite_database, serve, tmp_path):
     folder = tmp_path / "state"
     folder.mkdir(mode=0o555 if fault == "read-only" else 0o755)
     for name in ("state.tmp", "alerts.tmp") if fault == "full" else ():
         (folder / name).symlink_to("/dev/full")
     options = {"flags": ["--state-dir", folder], "executable": bound_by_permissions(tmp_path)}
-    daemon = watch(database=sqlite_database, retry_after=3, **options)
+    daemon = serve(database=sqlite_database, retry_after=3, **options)
 
     DatabaseQueues(sqlite_database).reserved(payload(timeout=2))
 
     daemon.wait_for(lambda: pages(daemon))
     assert daemon.terminate() == 0
     assert pages(daemon) == ["warning LaravelQueueJobAbandoned"]
-    assert daemon.log.count(f"State cannot be kept in {folder}: {why}") == 2
+    assert daemon.log.count(f"State cannot be saved in {folder}: {why}") == 2

@@ -80,7 +80,7 @@ def test_counts_clocks_and_incidents_outlast_sighup(
         )
     )
 
-    for settings in ((0.5, 2), (0.6, 2)):  # The first replaces the queues' source, and the second all.
+    for settings in ((0.5, 2), (0.6, 2)):  # The first replaces the queues' collector, and the second all.
         configure(*settings)
         after = hang_up(daemon)
         for name in ("lease_breaches_total", "recent_lease_breaches", "failures_total", "recent_failures"):
@@ -165,7 +165,7 @@ def test_a_deploy_is_picked_up_but_not_half_of_one(tmp_path, redis_server, start
     broken = daemon.wait_for_value("config_last_reload_successful", 0)
 
     assert broken.value("retry_after_seconds", queue="transcode") == 1800
-    assert "the old ones stay" in daemon.log
+    assert "The old ones are still in use" in daemon.log
 
     site.deploy({"config/queue.php": config.replace("1800", "3600")})
     daemon.wait_for_value("retry_after_seconds", 3600, queue="transcode")

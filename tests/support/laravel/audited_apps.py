@@ -41,10 +41,10 @@ def supervisor(*commands, stop_wait=3600, folder="deploy"):
 
 
 def connections(**entries):
-    """The stock queue config with these entries of PHP, which replace any of the same name."""
+    """The default queue config with these entries of PHP, which replace any of the same name."""
     added = "".join(f"'{name}' => [{settings}],\n" for name, settings in entries.items())
-    stock = skeleton()["config/queue.php"]
-    return {"config/queue.php": stock.replace("    ],\n    'failed'", f"{added}    ],\n    'failed'")}
+    default = skeleton()["config/queue.php"]
+    return {"config/queue.php": default.replace("    ],\n    'failed'", f"{added}    ],\n    'failed'")}
 
 
 def redis(retry_after, queue="default"):

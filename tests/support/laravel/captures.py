@@ -43,7 +43,7 @@ def load_redis_capture(name, server, database=None):
 def load_database_capture(name, database):
     """Replace a database's tables with a capture's. Returns expected.json.
 
-    `name` is such as `laravel-8/mysql`. Rows of another dialect go into the database's stock tables.
+    `name` is such as `laravel-8/mysql`. Rows of another dialect go into the database's default tables.
     """
     laravel, dialect = name.split("/")
     database.create_tables(laravel if dialect == database.dialect else None)

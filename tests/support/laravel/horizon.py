@@ -1,4 +1,4 @@
-"""Writes to Redis what Horizon 5's repositories write, and watches it one poll at a time."""
+"""Writes to Redis what Horizon 5's repositories write, and reads it one poll at a time."""
 
 import json
 import time
@@ -119,7 +119,7 @@ def application(server, name="shop", prefix="shop_database_", **fields):
     return Application(name=name, connections=(connection,), **fields)
 
 
-class Watch:
+class PolledMonitor:
     """All of a monitor's collectors, polled on the caller's thread."""
 
     def __init__(self, *applications, saved=None, **settings):

@@ -42,7 +42,7 @@ def plain(value):
     if isinstance(value, Unknown):
         return value
     if isinstance(value.value, PhpArray):
-        return value.value.doubt or {key: plain(entry) for key, entry in value.value.entries.items()}
+        return value.value.uncertainty or {key: plain(entry) for key, entry in value.value.entries.items()}
     return value.value
 
 
@@ -53,7 +53,7 @@ def agrees(value, answer):
     data = value.value
     if not isinstance(data, PhpArray):
         return type(data) is type(answer) and data == answer
-    if not isinstance(answer, dict) or (not data.doubt and list(data.entries) != list(answer)):
+    if not isinstance(answer, dict) or (not data.uncertainty and list(data.entries) != list(answer)):
         return False
     return (data.open or set(answer) <= set(data.entries)) and all(
         agrees(entry, answer[key]) if key in answer else isinstance(entry, Unknown)

@@ -36,7 +36,7 @@ def busy_snapshot(job_class=parts.TRANSCODE):
         locks=(_locks(job_class),),
         batches=(_batches(),),
         audits=(AuditView(application="shop", findings=(finding,), unknown=1),),
-        unseen=(model.Unseen(f"The timeout of {job_class}", "it is not stored"),),
+        unseen=(model.Unseen(f"The timeout of {job_class} is unknown", "it is not stored"),),
     )
 
 

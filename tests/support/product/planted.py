@@ -8,7 +8,7 @@ from tests.support.servers.database import PASSWORD
 from tests.support.servers.least_privilege import MONITOR_PASSWORD
 
 _MARK = "planted"
-# A login travels in base64, which spells the mark in one of three ways.
+# A login travels in base64, which encodes the mark in one of three ways.
 _ENCODED = (base64.b64encode(b"." * n + _MARK.encode()).decode()[(0, 2, 3)[n] : 9 + n] for n in range(3))
 _SECRET = re.compile(
     "|".join(

@@ -1,6 +1,6 @@
 """Readings in, alerts out, on a stepped clock.
 
-A story is a function from the seconds since its start to the report that its sources would give then.
+A story is a function from the seconds since its start to the report that its collectors would give then.
 """
 
 from dataclasses import replace

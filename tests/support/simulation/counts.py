@@ -1,4 +1,4 @@
-"""Counts of a queue, for stepping a watch through time."""
+"""Counts of a queue, for stepping a store's state through time."""
 
 from laravel_queue_exporter.collectors.queues.report import report_store
 from laravel_queue_exporter.model.readings import (

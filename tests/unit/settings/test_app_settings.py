@@ -87,8 +87,8 @@ def test_failover_members_are_in_use_and_other_drivers_are_named():
     app("rabbit", "gone", env={"QUEUE_CONNECTION": "failover"})
     application = read()
     assert list(owned(application)) == ["redis", "database"]
-    assert "its driver is rabbitmq" in unread(application)["The queues of Shop/rabbit"]
-    assert "does not define it" in unread(application)["The queues of Shop/gone"]
+    assert "its driver is rabbitmq" in unread(application)["The queues of Shop/rabbit are not monitored"]
+    assert "does not define it" in unread(application)["The queues of Shop/gone are not monitored"]
 
 
 def test_horizon_gives_its_store_and_its_supervisors():
@@ -127,9 +127,9 @@ def test_stores_that_cannot_be_read_are_named_and_not_guessed_at():
     app(env={"CACHE_STORE": "file", "QUEUE_FAILED_DRIVER": "dynamodb"})
     application = read()
     assert application.lacks == {"cache", "locks", "failed_jobs", "batches", "horizon"}
-    assert "give --database-url" in unread(application)["The batches of Shop"]
-    assert "the cache driver is file" in unread(application)["The job locks of Shop"]
-    assert "their driver is dynamodb" in unread(application)["The failures of Shop"]
+    assert "Set --database-url" in unread(application)["Batches are not monitored for Shop"]
+    assert "the cache driver is file" in unread(application)["Job locks are not monitored for Shop"]
+    assert "their driver is dynamodb" in unread(application)["Failed jobs are not monitored for Shop"]
 
 
 def test_without_variables_only_what_is_written_out_is_known():
@@ -138,7 +138,7 @@ def test_without_variables_only_what_is_written_out_is_known():
     assert owned(application) == {"redis-long": (1800, "transcode"), "redis": (None,)}
     assert {(each.address.host, each.prefix) for each in application.connections} == {("cache", None)}
     assert application.failed_jobs is None
-    assert "give --retry-after" in unread(application)["The retry_after of shop/redis"]
+    assert "Set --retry-after" in unread(application)["The retry_after is unknown for shop/redis"]
 
 
 def test_an_app_that_stores_no_jobs_says_so():
@@ -245,7 +245,7 @@ def test_without_a_version_no_default_store_is_assumed(env):
     found = minimal_app("'failed' => ['database' => env('DB_CONNECTION', 'sqlite'), 'table' => 'f']", env)
     assert (found.cache, found.locks, found.failed_jobs, found.batches) == (None,) * 4
     assert found.lacks.isdisjoint({"cache", "locks"})
-    assert "version is not known" in unread(found)["The failures of Shop"]
+    assert "version is not known" in unread(found)["Failed jobs are not monitored for Shop"]
 
 
 def test_a_default_sqlite_file_that_exists_is_not_a_guess():
@@ -255,16 +255,22 @@ def test_a_default_sqlite_file_that_exists_is_not_a_guess():
 
 def test_what_a_config_leaves_out_is_named():
     why = unread(minimal_app(files={"config/database.php": "<?php return ['redis' => ['default' => []]];"}))
-    assert "no `failed` section" in why["The failures of Shop"]
-    assert "names no default connection" in why["The batches of Shop"]
+    assert "no `failed` section" in why["Failed jobs are not monitored for Shop"]
+    assert "names no default connection" in why["Batches are not monitored for Shop"]
 
 
 def test_a_prefix_that_the_files_do_not_show_is_said_to_be_left_to_discovery():
     found = minimal_app(env="CACHE_STORE=redis")
     assert (found.connections[0].prefix, found.cache.prefix) == (None, None)
     why = unread(found)
-    assert "left to discovery unless you give --redis-prefix" in why["The configured prefix of Shop/redis"]
-    assert "left to discovery unless you give `cache.prefix`" in why["The configured cache prefix of Shop"]
+    assert (
+        "searches for the prefix unless you set --redis-prefix"
+        in why["The configured prefix is unknown for Shop/redis"]
+    )
+    assert (
+        "searches for the prefix unless you set `cache.prefix`"
+        in why["The configured cache prefix is unknown for Shop"]
+    )
 
 
 def test_horizon_is_left_to_discovery_where_only_queue_work_is_seen_to_run():

@@ -70,7 +70,7 @@ def incident():
         failed_jobs=(make.failed_jobs(failures=(make.failure(),)),),
         redis_servers=(make.redis_server(memory_used_ratio=0.42),),
         settings=(Origin("interval", "5s", "default"), Origin("retry_after", "90", "queues.yaml")),
-        unseen=(Unseen("Worker tries", "A plain worker's --tries is not stored anywhere."),),
+        unseen=(Unseen("Worker tries are unknown", "A plain worker's --tries is not stored anywhere."),),
     )
 
 
@@ -144,7 +144,7 @@ def test_an_outage_is_one_entry_and_never_reads_as_healthy():
     sources = (make.source(source="failed_jobs", **down), make.source(connection="database", **down))
 
     assert report(make.snapshot(sources=sources)).splitlines()[2:] == [
-        "Sources down (their data is unknown, and is left out below)",
+        "Sources down (their data may be missing below)",
         "  DOWN 127.0.0.1:3306: shop/database, shop failed_jobs, never read",
         "    Connection refused.",
         "",

@@ -70,8 +70,8 @@ class Section:
         if isinstance(self.value, Unknown):
             return self.value
         array = self.array or PhpArray({})
-        if array.doubt and array.open:
-            return array.doubt
+        if array.uncertainty and array.open:
+            return array.uncertainty
         return Known({str(key): Section(entry) for key, entry in array.entries.items()}, self.places)
 
     def texts(self) -> Fact[tuple[str, ...]]:

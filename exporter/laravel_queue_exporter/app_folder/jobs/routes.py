@@ -67,8 +67,10 @@ def _chosen_by_constructor(instance: Instance) -> Choice:
     chosen: Choice = {}
     for one in reached:
         for part, name in chosen_in([one.node], one.scope).items():
-            doubt = Unknown(f"the {part} is chosen under a condition", (one.scope.file.place(one.node),))
-            chosen[part] = name if one.is_certain and is_unconditional(one.node) else doubt
+            uncertainty = Unknown(
+                f"the {part} is chosen under a condition", (one.scope.file.place(one.node),)
+            )
+            chosen[part] = name if one.is_certain and is_unconditional(one.node) else uncertainty
     return chosen
 
 

@@ -49,8 +49,8 @@ def backoff_steps(value: Value) -> Fact[tuple[int, ...]]:
         return value
     steps: list[Value] = [value]
     if isinstance(value.value, PhpArray):
-        if value.value.doubt:
-            return value.value.doubt
+        if value.value.uncertainty:
+            return value.value.uncertainty
         steps = list(value.value.entries.values())
     elif isinstance(value.value, str):
         steps = [Known(step) for step in value.value.split(",")]

@@ -54,15 +54,15 @@ def _replace_entry(below: Value, entry: Value) -> Value:
 
 def filtered(value: Value, keep: Callable[[Value], Value]) -> PhpArray:
     array = array_of(value)
-    doubt = array.doubt
+    uncertainty = array.uncertainty
     entries: dict[Key, Value] = {}
     for key, entry in array.entries.items():
         kept = as_bool(keep(entry))
         if isinstance(kept, Unknown):
-            entries[key] = doubt = kept
+            entries[key] = uncertainty = kept
         elif kept.value:
             entries[key] = entry
-    return PhpArray(entries, doubt, is_open=array.open)
+    return PhpArray(entries, uncertainty, is_open=array.open)
 
 
 def mapped(callback: Closure, first: Value, *others: Value) -> PhpArray:

@@ -141,17 +141,17 @@ def forget(frame: Frame, target: Node, cause: Unknown, below: Sequence[str] = ()
     except (UndecidableError, RecursionError):
         written = cause
     array = array_in(written)
-    frame.write(name, _in_doubt(written, path, cause) if array else written)
+    frame.write(name, _made_uncertain(written, path, cause) if array else written)
 
 
-def _in_doubt(value: Value, path: list[Value | None], cause: Unknown) -> Value:
+def _made_uncertain(value: Value, path: list[Value | None], cause: Unknown) -> Value:
     """The write along `path` may not have happened, so the keys that it added may be absent."""
     array = array_in(value)
     if not array or not path or not isinstance(path[0], Known):
         return value
     key = to_key(path[0].value)
-    entries = {**array.entries, key: _in_doubt(array.entries[key], path[1:], cause)}
-    return Known(PhpArray(entries, array.doubt or cause, is_open=array.open), value.places)
+    entries = {**array.entries, key: _made_uncertain(array.entries[key], path[1:], cause)}
+    return Known(PhpArray(entries, array.uncertainty or cause, is_open=array.open), value.places)
 
 
 def forget_effects(frame: Frame, code: Node, cause: Unknown) -> None:

@@ -72,7 +72,7 @@ def function_call(frame: Frame, node: Node) -> Value:
     arguments = _arguments(frame, node)
     if name.lower() == "define" and len(arguments.values) > 1:
         defined = to_string(data_of(arguments.values[0]))
-        frame.run.define(defined, frame.doubt or arguments.values[1])
+        frame.run.define(defined, frame.uncertainty or arguments.values[1])
     if result := _provided(frame, node, name.lower(), arguments):
         return result
     own = file.functions.get(name.lower()) or file.functions.get(file.resolve(callee).lower())
@@ -157,17 +157,17 @@ def _signature(name: str) -> inspect.Signature:
 
 def _setting_of(frame: Frame, call: Node, values: list[Value]) -> Value:
     """The argument of putenv(). If it is uncertain, only the variable's name and the cause are passed."""
-    doubt = frame.doubt or next((value for value in values if isinstance(value, Unknown)), None)
+    uncertainty = frame.uncertainty or next((value for value in values if isinstance(value, Unknown)), None)
     name = re.search(r"\(\s*['\"](\w+)=", text(call))
-    if doubt and name:
-        return Known(PhpArray({name[1]: doubt}))
-    return doubt or next(iter(values), Known(None))
+    if uncertainty and name:
+        return Known(PhpArray({name[1]: uncertainty}))
+    return uncertainty or next(iter(values), Known(None))
 
 
 def _call_own(frame: Frame, call: Node, scope: Scope, function: Node, arguments: Arguments) -> Value:
     owner = call.child_by_field_name("object") or call.child_by_field_name("scope")
     on_this = text(owner).lower() in {"$this", "parent", "self", "static"}
-    callee = Frame(frame.run, scope, frame.properties if on_this else {}, doubt=frame.doubt)
+    callee = Frame(frame.run, scope, frame.properties if on_this else {}, uncertainty=frame.uncertainty)
     value, properties = invoke(callee, function, arguments)
     if on_this:
         frame.write_all(properties)
@@ -227,7 +227,9 @@ def closure(frame: Frame, node: Node) -> Value:
     unassigned_cause = frame.unassigned_cause if node.type == "arrow_function" else None
 
     def call(values: list[Value]) -> Value:
-        inner = Frame(frame.run, frame.scope, dict(captured), unassigned_cause, frame.doubt, dict(shared))
+        inner = Frame(
+            frame.run, frame.scope, dict(captured), unassigned_cause, frame.uncertainty, dict(shared)
+        )
         return invoke(inner, node, Arguments(values))[0]
 
     return frame.known(Closure(call), node)

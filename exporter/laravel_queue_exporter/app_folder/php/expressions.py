@@ -122,11 +122,11 @@ def _fallback(skipped: Value, value: Value) -> Value:
     return value
 
 
-def _maybe(frame: Frame, node: Node, doubt: Unknown) -> Value:
+def _maybe(frame: Frame, node: Node, uncertainty: Unknown) -> Value:
     """Evaluates code that may not be reached."""
-    path = frame.fork(doubt)
+    path = frame.fork(uncertainty)
     value = path.evaluate(node)
-    frame.join(frame, path, doubt)
+    frame.join(frame, path, uncertainty)
     return value
 
 

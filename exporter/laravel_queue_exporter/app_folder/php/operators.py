@@ -26,7 +26,7 @@ def _add(left: Data, right: Data) -> Data:
     if not (isinstance(left, PhpArray) and isinstance(right, PhpArray)):
         return in_range(to_number(left) + to_number(right))
     entries = {key: left.get(key) or right.entries[key] for key in {**left.entries, **right.entries}}
-    return PhpArray(entries, left.doubt or right.doubt, is_open=left.open or right.open)
+    return PhpArray(entries, left.uncertainty or right.uncertainty, is_open=left.open or right.open)
 
 
 def _divide(left: Data, right: Data) -> Data:

@@ -90,7 +90,7 @@ class Frame:
     # Why a variable that was never assigned may still have a value.
     unassigned_cause: Unknown | None = None
     # Why this path may not be taken.
-    doubt: Unknown | None = None
+    uncertainty: Unknown | None = None
     # Variables that a reference can change at any time.
     aliased: dict[str, Unknown] = field(default_factory=dict)
     # Each return so far: its value, and the properties of $this at that point.
@@ -159,23 +159,23 @@ class Frame:
     def mark_aliased(self, names: Iterable[str], cause: Unknown) -> None:
         self.aliased.update(dict.fromkeys(names, cause))
 
-    def mark_in_doubt(self, cause: Unknown) -> None:
+    def mark_uncertain(self, cause: Unknown) -> None:
         """Records that the rest of this path may not be reached."""
-        self.doubt = self.doubt or cause
+        self.uncertainty = self.uncertainty or cause
 
     @property
     def properties(self) -> dict[str, Value]:
         return {name: value for name, value in self.variables.items() if name.startswith(THIS)}
 
-    def fork(self, doubt: Unknown) -> "Frame":
+    def fork(self, uncertainty: Unknown) -> "Frame":
         """A copy of this frame, for a path that may not be taken."""
         self.run.spend(len(self.variables) // _ENTRIES_PER_STEP)
-        return replace(self, variables=dict(self.variables), doubt=doubt)
+        return replace(self, variables=dict(self.variables), uncertainty=uncertainty)
 
-    def join(self, first: "Frame", second: "Frame", doubt: Unknown) -> None:
+    def join(self, first: "Frame", second: "Frame", uncertainty: Unknown) -> None:
         """Keeps the variables that are the same after both paths. The others become Unknown."""
         names = {**first.variables, **second.variables}
-        self.variables = {name: either(first.read(name), second.read(name), doubt) for name in names}
+        self.variables = {name: either(first.read(name), second.read(name), uncertainty) for name in names}
         self.unassigned_cause = first.unassigned_cause or second.unassigned_cause
 
     def add_return(self, value: Value) -> None:
@@ -186,11 +186,13 @@ class Frame:
         if not self.returns:
             return Unknown("it ends with an exception or an exit"), {}
         value, properties = self.returns[0]
-        doubt = self.doubt or Unknown("it depends on a condition that only the running app can decide")
+        uncertainty = self.uncertainty or Unknown(
+            "it depends on a condition that only the running app can decide"
+        )
         for other, others in self.returns[1:]:
-            value = either(value, other, doubt)
+            value = either(value, other, uncertainty)
             properties = {
-                name: either(properties.get(name, doubt), others.get(name, doubt), doubt)
+                name: either(properties.get(name, uncertainty), others.get(name, uncertainty), uncertainty)
                 for name in {**properties, **others}
             }
         return value, properties

@@ -19,7 +19,7 @@ _JUMP_TARGETS = frozenset({"foreach_statement", "switch_statement"})
 _FUNCTION_TYPES = CLASS_TYPES | {"function_definition", "anonymous_function", "anonymous_class"}
 
 
-class _JumpInDoubtError(UndecidableError):
+class _UncertainJumpError(UndecidableError):
     """A break or continue may or may not happen, so its whole loop cannot be followed."""
 
 
@@ -32,7 +32,7 @@ def execute(frame: Frame, node: Node) -> Flow:
     try:
         return handler(frame, node)
     except UndecidableError as error:
-        if isinstance(error, _JumpInDoubtError) and node.type not in _JUMP_TARGETS:
+        if isinstance(error, _UncertainJumpError) and node.type not in _JUMP_TARGETS:
             raise
         cause = error.unknown
         return _skip(frame, node, cause if cause.places else frame.unknown(cause.why, node))
@@ -45,7 +45,7 @@ def _skip(frame: Frame, node: Node, cause: Unknown) -> Flow:
         frame.add_return(cause)
     jumps = kinds & {"break_statement", "continue_statement"}
     if jumps and node.type in {"if_statement", "try_statement", "compound_statement", "colon_block"}:
-        raise _JumpInDoubtError(cause)
+        raise _UncertainJumpError(cause)
     return Flow.NEXT
 
 
@@ -92,15 +92,15 @@ def _branches(frame: Frame, clauses: Sequence[Node]) -> Flow:
     return Flow.NEXT
 
 
-def _rejoin(frame: Frame, paths: tuple[Frame, Frame], flows: tuple[Flow, Flow], doubt: Unknown) -> Flow:
+def _rejoin(frame: Frame, paths: tuple[Frame, Frame], flows: tuple[Flow, Flow], uncertainty: Unknown) -> Flow:
     live = [(path, flow) for path, flow in zip(paths, flows, strict=True) if flow is not Flow.ENDED]
     if frame.returns:
-        frame.mark_in_doubt(doubt)
+        frame.mark_uncertain(uncertainty)
     if not live:
         return Flow.ENDED
     if live[0][1] is not live[-1][1]:
-        raise _JumpInDoubtError(doubt)
-    frame.join(live[0][0], live[-1][0], doubt)
+        raise _UncertainJumpError(uncertainty)
+    frame.join(live[0][0], live[-1][0], uncertainty)
     return live[0][1]
 
 

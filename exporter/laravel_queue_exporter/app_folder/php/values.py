@@ -53,17 +53,17 @@ class Closure:
 class PhpArray:
     """An ordered map that is never changed.
 
-    With `doubt`, the order is uncertain and an Unknown entry may be absent. If it is also `open`,
+    With `uncertainty`, the order is unknown and an Unknown entry may be absent. If it is also `open`,
     there may be any other key.
     """
 
-    __slots__ = ("depth", "doubt", "entries", "open", "total_entries")
+    __slots__ = ("depth", "entries", "open", "total_entries", "uncertainty")
 
     def __init__(
-        self, entries: Mapping[Key, Value], doubt: Unknown | None = None, *, is_open: bool = False
+        self, entries: Mapping[Key, Value], uncertainty: Unknown | None = None, *, is_open: bool = False
     ) -> None:
         self.entries = entries
-        self.doubt = doubt
+        self.uncertainty = uncertainty
         self.open = is_open
         inner = [array for value in entries.values() if (array := array_in(value))]
         self.total_entries: int = len(entries) + sum(array.total_entries for array in inner)
@@ -75,16 +75,16 @@ class PhpArray:
 
     def get(self, key: Key) -> Value | None:
         """The entry, or None if the key is certainly absent."""
-        return self.entries.get(key, self.doubt if self.open else None)
+        return self.entries.get(key, self.uncertainty if self.open else None)
 
     def exact(self) -> Mapping[Key, Value]:
         """The entries, for a caller that needs every key and their order."""
-        if self.doubt:
-            raise UndecidableError(self.doubt)
+        if self.uncertainty:
+            raise UndecidableError(self.uncertainty)
         return self.entries
 
     def with_entries(self, entries: Mapping[Key, Value]) -> "PhpArray":
-        return PhpArray(entries, self.doubt, is_open=self.open)
+        return PhpArray(entries, self.uncertainty, is_open=self.open)
 
 
 class ArrayBuilder:
@@ -92,7 +92,7 @@ class ArrayBuilder:
 
     def __init__(self, start: PhpArray | None = None) -> None:
         self._entries = dict(start.entries) if start else {}
-        self._doubt = start.doubt if start else None
+        self._uncertainty = start.uncertainty if start else None
         self._open = start.open if start else False
         self._next = 1 + max((key for key in self._entries if isinstance(key, int)), default=-1)
 
@@ -105,14 +105,14 @@ class ArrayBuilder:
     def append(self, value: Value) -> None:
         if self._next < 0 or (self._next == 0 and any(isinstance(key, int) for key in self._entries)):
             raise UndecidableError("the next index depends on the version of PHP")
-        if self._doubt:
+        if self._uncertainty:
             self._open = True
         else:
             self.put(self._next, value)
 
     def overwrite_any(self, cause: Unknown) -> None:
         self._entries = dict.fromkeys(self._entries, cause)
-        self._doubt, self._open = cause, True
+        self._uncertainty, self._open = cause, True
 
     def merge(self, value: Value, *, renumber: bool) -> None:
         """Merges as `array_merge` and `...` do or, without renumbering, as `array_replace` does."""
@@ -120,9 +120,9 @@ class ArrayBuilder:
             self.overwrite_any(value)
             return
         array = array_of(value)
-        if array.doubt and array.open:
-            self.overwrite_any(array.doubt)
-        self._doubt = self._doubt or array.doubt
+        if array.uncertainty and array.open:
+            self.overwrite_any(array.uncertainty)
+        self._uncertainty = self._uncertainty or array.uncertainty
         for key, entry in array.entries.items():
             if renumber and isinstance(key, int):
                 self.append(entry)
@@ -130,7 +130,7 @@ class ArrayBuilder:
                 self.put(key, entry)
 
     def build(self) -> PhpArray:
-        return PhpArray(self._entries, self._doubt, is_open=self._open)
+        return PhpArray(self._entries, self._uncertainty, is_open=self._open)
 
 
 def data_of(value: Value) -> Data:
@@ -171,8 +171,8 @@ def also_at(value: Value, places: tuple[Place, ...]) -> Value:
     return replace(value, places=places_of(value, Known(None, places)))
 
 
-def either(first: Value, second: Value, doubt: Unknown) -> Value:
-    """Merges two possible values. The parts on which they differ become `doubt`."""
+def either(first: Value, second: Value, uncertainty: Unknown) -> Value:
+    """Merges two possible values. The parts on which they differ become `uncertainty`."""
     if first is second or isinstance(first, Unknown):
         return first
     if isinstance(second, Unknown):
@@ -180,9 +180,13 @@ def either(first: Value, second: Value, doubt: Unknown) -> Value:
     one, other = first.value, second.value
     if isinstance(one, PhpArray) and isinstance(other, PhpArray):
         entries = {
-            key: either(one.get(key) or doubt, other.get(key) or doubt, doubt)
+            key: either(one.get(key) or uncertainty, other.get(key) or uncertainty, uncertainty)
             for key in {**one.entries, **other.entries}
         }
-        shape = one.doubt or other.doubt or (None if list(one.entries) == list(other.entries) else doubt)
+        shape = (
+            one.uncertainty
+            or other.uncertainty
+            or (None if list(one.entries) == list(other.entries) else uncertainty)
+        )
         return Known(PhpArray(entries, shape, is_open=one.open or other.open), first.places)
-    return first if type(one) is type(other) and one == other else doubt
+    return first if type(one) is type(other) and one == other else uncertainty

@@ -123,7 +123,7 @@ def _words(value: Value) -> str:
             (f"{key}=" if str(key).startswith("-") else "") + _word(entry)
             for key, entry in array.entries.items()
         ]
-        return " ".join([*words, mark()] if array.doubt else words)
+        return " ".join([*words, mark()] if array.uncertainty else words)
     return _word(value)
 
 

@@ -5,9 +5,9 @@ from laravel_queue_exporter.audit.checks.timeouts import own_timeout
 from laravel_queue_exporter.audit.violation import (
     CheckResults,
     Violation,
+    max_run_seconds,
     place_of,
     seconds,
-    time_limit,
     timeout_text,
     worker_title,
 )
@@ -34,7 +34,7 @@ def job_timeout_exceeds_horizon(app: AuditedApp) -> CheckResults:
                 numbers={
                     "timeout": timeout,
                     "horizon_timeout": allowed,
-                    "margin": allowed - time_limit(timeout),
+                    "margin": allowed - max_run_seconds(timeout),
                 },
             )
 
@@ -43,7 +43,7 @@ def _outlasts_supervisor(job: QueuedClass, consumer: JobConsumer) -> bool:
     if consumer.worker is None or consumer.worker.command != "horizon:supervisor":
         return False
     timeout, allowed = own_timeout(job, consumer), value_of(consumer.worker.timeout)
-    return timeout is not None and allowed is not None and time_limit(timeout) > time_limit(allowed)
+    return timeout is not None and allowed is not None and max_run_seconds(timeout) > max_run_seconds(allowed)
 
 
 def horizon_tries_missing(app: AuditedApp) -> CheckResults:

@@ -8,9 +8,9 @@ from laravel_queue_exporter.audit.violation import (
     CheckResults,
     Violation,
     deployment_title,
+    max_run_seconds,
     place_of,
     seconds,
-    time_limit,
     timeout_text,
     worker_title,
 )
@@ -89,7 +89,7 @@ def _check_timeouts(
 def _violation(timeout: _Timeout, consequence: str) -> Violation:
     connection = timeout.connection
     lease = lease_of(connection) or 0
-    margin = lease - time_limit(timeout.seconds)
+    margin = lease - max_run_seconds(timeout.seconds)
     lease_place = place_of(connection.retry_after.seconds, connection)
     unset = " by default" if connection.retry_after.form in {"missing", "null"} else ""
     margin_text = f": margin {'-' if margin < 0 else ''}{duration(abs(margin))}" if timeout.seconds else ""

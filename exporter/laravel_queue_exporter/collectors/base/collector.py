@@ -57,7 +57,7 @@ class Collector(Protocol[R_contra]):
     """
 
     name: str  # Starts its log lines.
-    # Names what is not monitored while it is down and has no `source_up` to say so.
+    # Says what is not monitored, as an `Unseen.what`. Shown while it is down and has no `source_up`.
     subject: str | None = None
     optional: bool = False  # Its table may not exist, which is then no outage.
     quiet: bool = False  # Its outages are not logged: its store is a guess, or another collector logs them.

@@ -21,14 +21,14 @@ class StoreFacts:
 
 @dataclass(frozen=True, slots=True)
 class WorkersByApplication:
-    """A fact: what one collector knows of workers. It stands through an outage, which ends no pause."""
+    """A fact: what one collector knows of workers. It is kept in an outage, which ends no pause."""
 
     facts: Mapping[str, WorkerFacts]
 
 
 @dataclass(frozen=True, slots=True)
 class ScannedKeys:
-    """An event, by store identity: the keys of locks, pauses and Horizon that the scan for queues passed."""
+    """An event, by store identity: the keys of locks, pauses and Horizon that the scan for queues found."""
 
     keys: frozenset[str]
     scan_ended: bool

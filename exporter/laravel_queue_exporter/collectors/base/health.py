@@ -35,13 +35,13 @@ class Health:
         self._logged_bugs: set[tuple[str, type[Exception]]] = set()
 
     def note_failure(self, step: str, error: Exception) -> bool:
-        """Returns whether this is news. The step stays failing until `note_success`."""
+        """Returns whether the outage is new. The step stays failing until `note_success`."""
         with self._lock:
             self._failing.add(step)
         return self.note_fault(step, error)
 
     def note_fault(self, where: str, error: Exception) -> bool:
-        """Returns whether this is news. The collector is down until its next poll."""
+        """Returns whether the outage is new. The collector is down until its next poll."""
         if not isinstance(error, SourceError):
             self.log_bug(where, error)
             # The exception's own message is left out, since it can quote job data.
@@ -102,18 +102,18 @@ class Health:
 
     def _log_down(self, error: str) -> bool:
         with self._lock:
-            news, self._logged_down = not self._logged_down, True
-        if news and self.absent:
-            self._log(logging.INFO, f"is not watched: {error}")
-        elif news:
+            changed, self._logged_down = not self._logged_down, True
+        if changed and self.absent:
+            self._log(logging.INFO, f"is not monitored: {error}")
+        elif changed:
             self._log(logging.WARNING, f"cannot be read: {error}")
-        return news
+        return changed
 
     def _log_up(self) -> None:
         with self._lock:
-            news, self._logged_down = self._logged_down, False
-        if news:
+            changed, self._logged_down = self._logged_down, False
+        if changed:
             self._log(logging.INFO, "can be read again")
 
-    def _log(self, level: int, news: str) -> None:
-        log.log(logging.DEBUG if self._quiet else level, "%s %s", self._name, news)
+    def _log(self, level: int, text: str) -> None:
+        log.log(logging.DEBUG if self._quiet else level, "%s %s", self._name, text)

@@ -1,6 +1,6 @@
 """What an application's queues show of a job that a lock or a batch is waiting for.
 
-Each answer is a time: whatever has stood unchanged since then, or longer, has no such job.
+Each answer is a time: a lock or batch that has not changed since then has no such job.
 Times are the monitor's own, so no difference between clocks can make a job look absent.
 """
 
@@ -113,7 +113,7 @@ class QueueEvidence:
 
 
 def judge(first_seen: FirstSeen, no_job_since: float, now: float) -> tuple[FirstSeen, bool]:
-    """Whether it has no job. Once that has settled it stands, however busy the queues become."""
+    """Whether it has no job. Once that is proven it stays true, however busy the queues become."""
     if first_seen.settled:
         return first_seen, True
     if first_seen.since > no_job_since:
@@ -128,7 +128,7 @@ def _leases(view: QueueView) -> list[tuple[object, str]]:
 
 
 def _may_be(name: str, job_class: str | None) -> bool:
-    # Before Laravel 11 an id runs on from its class, so one name can pass for a longer one.
+    # Before Laravel 11 no separator follows the class, so one name can match a longer one.
     return (
         job_class is None
         or name in {OTHER, UNKNOWN_CLASS}

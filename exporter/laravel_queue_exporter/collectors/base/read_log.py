@@ -14,7 +14,7 @@ POLL = "poll"
 
 
 class ReadLog:
-    """Each step of a collector has at most one read in progress, so reads go by their step's name."""
+    """Each step of a collector has at most one read in progress, so reads are keyed by the step's name."""
 
     def __init__(self) -> None:
         self.resumed_at = -math.inf  # When the server last answered after it had failed or stalled.

@@ -1,6 +1,6 @@
 """How collectors tell each other things, without knowing of each other.
 
-A fact stands until it is replaced. An event is handed to its subscribers, and is not kept.
+A fact is kept until it is replaced. An event is handed to its subscribers, and is not kept.
 Both go by their class and a key. `facts.py` has the classes that cross features.
 """
 

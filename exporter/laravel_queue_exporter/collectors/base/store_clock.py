@@ -25,7 +25,7 @@ class StoreClock:
         return store_time - self._most if self.known else store_time
 
     def observe(self, store_time: float, requested_at: float, answered_at: float) -> float:
-        """Takes in the store's time from one read. Returns by how much its clock has stepped."""
+        """Records the store's time from one read. Returns by how much its clock has stepped."""
         least, most = store_time - answered_at, store_time - requested_at
         drift = _DRIFT * abs(answered_at - self._read_at)
         known_least, known_most = self._least - drift, self._most + drift

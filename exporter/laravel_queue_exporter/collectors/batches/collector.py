@@ -27,7 +27,7 @@ class BatchesCollector(Collector["Batches"]):
 
     def __init__(self, application: str, table: BatchesTable, context: CollectorContext) -> None:
         self.name = f"{application}/job_batches on {table.address.server}"
-        self.subject = f"The batches of {application}"
+        self.subject = f"Batches are not monitored for {application}"
         self.optional = table.optional
         self._application = application
         self._source = Source(application, "", table.address.server, "batches")
@@ -64,9 +64,9 @@ class BatchesCollector(Collector["Batches"]):
 
     def _unseen(self, view: BatchesView) -> tuple[Unseen, ...]:
         if view.counts["running"] and self._queues() is None:
-            why = "its queues are not watched, or cannot be read"
+            why = "Its queues are not monitored, or cannot be read."
         elif view.counts["running"] + view.counts["stuck"] > MAX_OPEN_BATCHES:
-            why = f"only the newest {MAX_OPEN_BATCHES:,} open batches are followed"
+            why = f"Only the newest {MAX_OPEN_BATCHES:,} open batches are checked."
         else:
             return ()
-        return (Unseen(f"Whether the running batches of {self._application} are stuck", why),)
+        return (Unseen(f"Stuck batches may be missed for {self._application}", why),)

@@ -25,7 +25,9 @@ _ID = re.compile(r"[\w-]{1,64}", re.ASCII)
 @dataclass(frozen=True, slots=True)
 class _Table:
     newest_id: str
-    other_counts: Counter[StoredState]  # The number of rows in each state that are not followed.
+    other_counts: Counter[
+        StoredState
+    ]  # The number of rows in each state, without the open batches that are read by id.
     followed: list[SqlRow]
 
 

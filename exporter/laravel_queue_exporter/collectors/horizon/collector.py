@@ -63,7 +63,7 @@ class HorizonCollector(Collector[HorizonDatabase]):
         return [Subscription(ScannedKeys, self._address.store_identity(), self._discovery.note_keys)]
 
     def start(self, run: Run[HorizonDatabase]) -> None:
-        """Takes up the saved Horizons that the settings still allow, and those that the settings give."""
+        """Adds the saved Horizons that the settings still allow, and those that the settings give."""
         given = self._given_prefixes
         discovers = any(c.prefix is None for app in self._applications.values() for c in app.connections)
         for key, saved in self._context.saved.horizon.items():
@@ -116,13 +116,19 @@ class HorizonCollector(Collector[HorizonDatabase]):
         run.post(f"horizon {self._key}", WorkersByApplication(facts))
 
     def _not_found(self) -> Iterator[Unseen]:
-        server, advice = self._address.server, "give its `prefix` in the config file"
+        server, advice = self._address.server, "set its `prefix` in the config file"
         if self._refused_a_prefix and (not self._instances or self._apps().keys() - self._instances.keys()):
-            why = f"this user may not read what may be its keys; {advice}, and run `grants` again"
-            yield Unseen(f"A Horizon on {server}", why)
+            why = (
+                f"The Redis user is not allowed to read some keys. If they are Horizon's, {advice}. "
+                "Then run `grants` again."
+            )
+            yield Unseen(f"Horizon may have been missed on {server}", why)
         for name in self._configured:
             if name not in self._instances:
-                yield Unseen(f"Horizon of {name}", f"none was found on {server}; if it is there, {advice}")
+                yield Unseen(
+                    f"Horizon is not monitored for {name}",
+                    f"It was not found on {server}. If it is there, {advice}.",
+                )
 
     def _add(self, run: Run[HorizonDatabase], saved: SavedHorizon) -> None:
         instance = HorizonInstance(saved, run.reader.keys_under(saved.prefix), self._context)

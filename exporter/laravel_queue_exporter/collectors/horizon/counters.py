@@ -9,7 +9,7 @@ from laravel_queue_exporter.model.workers import Throughput
 
 _NOTHING = Completions()
 _RATE_SECONDS = 60
-_SHORTEST_RATE_SECONDS = 5
+_MIN_RATE_SECONDS = 5
 
 
 class Counters:
@@ -23,7 +23,7 @@ class Counters:
         self._fallen: set[bytes] = set()
 
     def observe(self, meters: Mapping[bytes, Meter]) -> bool:
-        """Whether anything moved."""
+        """Returns whether any meter changed."""
         totals, moved = dict(self.totals), False
         for name, meter in meters.items():
             if name not in self._labels:
@@ -41,7 +41,7 @@ class Counters:
             return _NOTHING if meter.existed_at_start else _sum(meter.closed, meter.current)
         cleared = meter.closed.jobs < counted.jobs if meter.snapshots else name in self._fallen
         if not (meter.snapshots or cleared) and meter.current.jobs < counted.jobs:
-            # A snapshot deletes the meter before it stores it. The next reading tells that from a clearing.
+            # A snapshot deletes the meter before it stores it. The next reading shows if it was cleared.
             self._fallen.add(name)
             return _NOTHING
         self._fallen.discard(name)
@@ -72,7 +72,7 @@ class Rates:
                 job_seconds=gain.seconds / gain.jobs if gain.jobs else None,
             )
             for name, gain in gains.items()
-            if end - start >= _SHORTEST_RATE_SECONDS
+            if end - start >= _MIN_RATE_SECONDS
         )
 
 

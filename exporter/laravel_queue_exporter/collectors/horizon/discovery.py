@@ -16,13 +16,13 @@ from laravel_queue_exporter.collectors.horizon.readers.database import HorizonDa
 from laravel_queue_exporter.collectors.horizon.supervisors import FORGET_SECONDS
 from laravel_queue_exporter.model.settings import Application
 
-_SCAN_STEPS_A_SECOND = 4
+_SCAN_STEPS_PER_SECOND = 4
 _SCAN_STEPS_OF_A_SINGLE_RUN = 1000
 _MAX_SAMPLED_QUEUES = 3
 
 
 class HorizonDiscovery:
-    """Goes by names first, then by whose jobs a Horizon has recorded. `scans`: no other collector does."""
+    """Matches by name, then by the jobs that a Horizon has recorded. `scans`: no other collector scans."""
 
     def __init__(
         self, applications: Sequence[Application], context: CollectorContext, *, scans: bool
@@ -67,7 +67,7 @@ class HorizonDiscovery:
     def _scan(self, run: Run[HorizonDatabase], apps: Collection[HorizonApp]) -> None:
         configured = {app.name for app in self._applications if app.horizon}
         if any(app.name in configured or any(queue.backlog for queue in app.queues) for app in apps):
-            paced = max(round(min(self._context.settings.interval, 10) * _SCAN_STEPS_A_SECOND), 1)
+            paced = max(round(min(self._context.settings.interval, 10) * _SCAN_STEPS_PER_SECOND), 1)
             steps = paced if self._context.watched else _SCAN_STEPS_OF_A_SINGLE_RUN
             run.read(partial(run.reader.prefixes.scan, steps))
         elif self._first:
@@ -85,7 +85,7 @@ class HorizonDiscovery:
         return free[0] if application.horizon or (seeking and not self._apps_with_a_prefix()) else None
 
     def _on_their_own(self, free: Sequence[str], unnamed: Application) -> Mapping[str, HorizonApp]:
-        """An idle app has no queue keys. A prefix must be free twice, so that its queues come first."""
+        """An idle app has no queue keys. A prefix must be unowned twice, so its queues are found first."""
         free_before, self._ownerless = self._ownerless, set(free) if self._settled else set()
         named = {app.name for app in self._context.settings.applications if app.named}
         taken = named | self._apps_with_a_prefix()

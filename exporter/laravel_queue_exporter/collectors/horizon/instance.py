@@ -20,7 +20,7 @@ from laravel_queue_exporter.model.workers import WorkerFacts
 log = logging.getLogger(__name__)
 
 # Each of these reads moves a payload twice.
-_DETAILS_A_POLL = 50
+_DETAILS_PER_POLL = 50
 _HEADLINES = {"double_run": "Job ran twice", "failed_but_finished": "Job recorded as failed has finished"}
 
 
@@ -65,11 +65,14 @@ class HorizonInstance:
 
     def report(self, app: HorizonApp | None) -> Report:
         self._tracker.note_app(app)
-        subject = f"Horizon of {self.application}"
         if (view := self._tracker.view()) is None:
-            why = f"no master has been seen under '{self.prefix}' for over a day"
-            return Report(unseen=(Unseen(subject, why),) if self.supervisors.forgotten else ())
-        crowded = Unseen(f"Some throughput in {subject}", "it has more queues or job names than are followed")
+            what = f"Horizon is no longer monitored for {self.application}"
+            why = f"No master process has been seen under '{self.prefix}' for over a day."
+            return Report(unseen=(Unseen(what, why),) if self.supervisors.forgotten else ())
+        crowded = Unseen(
+            f"Some Horizon throughput is not counted for {self.application}",
+            "It has more queues or job names than the exporter's limit.",
+        )
         return Report(
             horizon=(view,),
             failed_jobs=(self._failures_view,) if self._failures_view else (),
@@ -109,7 +112,7 @@ class HorizonInstance:
     def _read_suspects(self, run: Run[HorizonDatabase], now: float) -> None:
         proofs, suspects = self._tracker.proofs, self._tracker.app.suspects()
         records = run.read(partial(self._keys.jobs.records, proofs.due(suspects, now)))
-        for uuid in proofs.candidates(records, suspects, now)[:_DETAILS_A_POLL]:
+        for uuid in proofs.candidates(records, suspects, now)[:_DETAILS_PER_POLL]:
             reserved_on = suspects[uuid].place if uuid in suspects else None
             details = run.read(partial(run.reader.job_details, self._keys, uuid, reserved_on))
             if proof := proofs.judge(uuid, details, now):

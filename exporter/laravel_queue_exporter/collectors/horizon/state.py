@@ -44,7 +44,7 @@ class HorizonTracker:
         self.proofs = Proofs(saved.proofs, self._proof_labels, watched=watched)
 
     def note_app(self, app: HorizonApp | None) -> None:
-        """The last queues stand while their store cannot be read, so that a page does not resolve."""
+        """The last known queues are kept while their store cannot be read, so that no alert resolves."""
         if app and app.readable:
             self.app = app
 

@@ -101,7 +101,7 @@ class Supervisors:
         for supervisor in self._live:
             for pool in supervisor.pools:
                 for queue in pool.queues:
-                    share = (pool.processes, _most_in_a_pool(supervisor))
+                    share = (pool.processes, _max_workers_in_a_pool(supervisor))
                     shares.setdefault((pool.connection, queue), []).append(share)
         return {
             queue: (total([now for now, _ in each]), total([most for _, most in each]) if each else None)
@@ -109,7 +109,7 @@ class Supervisors:
         }
 
     def _leave_out(self, seconds: float) -> None:
-        """Horizon cannot write its heartbeat while its Redis is down, so that time is not held against it."""
+        """Horizon cannot write its heartbeat while its Redis is down, so that time is not counted."""
         self.alive_at = self.alive_at and self.alive_at + seconds
         self.working_at = self.working_at and self.working_at + seconds
         self._seen_at = {pool: at + seconds for pool, at in self._seen_at.items()}
@@ -134,8 +134,8 @@ def _state(processes: Processes) -> HorizonState:
     return "paused" if "paused" in states else "no_supervisors"
 
 
-def _most_in_a_pool(supervisor: SupervisorView) -> int | None:
-    """As Horizon's AutoScaler shares out `maxProcesses`."""
+def _max_workers_in_a_pool(supervisor: SupervisorView) -> int | None:
+    """Divides `maxProcesses` in the same way as Horizon's AutoScaler."""
     most, least, pools = supervisor.max_workers, supervisor.min_workers, len(supervisor.pools)
     if most is None or pools == 1:
         return most

@@ -37,7 +37,7 @@ class LocksReader(Protocol):
         """The least number of seconds between reads."""
 
     def offer(self, keys: Iterable[str], scan_ended: bool) -> None:  # noqa: FBT001
-        """Takes in keys that another collector's scan has found. It does no I/O."""
+        """Accepts keys that another collector's scan has found. It does no I/O."""
 
     def read(self) -> LocksReading: ...
 
@@ -54,7 +54,7 @@ class _StoreInUse:
 class LocksCollector(Collector[LocksReader]):
     """One store. If it is a guess, it is reported only once it has held a lock.
 
-    An application can have several guesses. The one that `speaks_for` it says so if none of them is in use.
+    An application can have several guesses. If none is in use, the one that `speaks_for` it reports that.
     """
 
     def __init__(
@@ -114,21 +114,23 @@ class LocksCollector(Collector[LocksReader]):
 
     def report(self) -> Report:
         if any(view.capped for view in self._views):
-            why = f"at most {MAX_LOCKS:,} are read, those with no expiry first"
+            why = f"At most {MAX_LOCKS:,} locks are read. Those with no expiry are read first."
         elif self._in_use and not self._scanned:
-            why = "no scan of its keys has ended yet"
+            why = "The first scan of its keys has not finished."
         else:
             return Report(locks=self._views)
-        return Report(locks=self._views, unseen=(Unseen(f"Further locks on {self._server}", why),))
+        unseen = Unseen(f"Some locks may be missed on {self._server}", why)
+        return Report(locks=self._views, unseen=(unseen,))
 
     def blind_spots(self) -> Iterator[Unseen]:
         served = {name for store in self._context.shared.facts(_StoreInUse) for name in store.applications}
         for application, _ in self._users:
             if application.name in self._speaks_for and application.name not in served:
+                whose = f" for {application.name}" if application.named else ""
                 yield Unseen(
-                    f"The job locks of {application.name}" if application.named else "Job locks",
-                    "none was found beside its queues, and a file cache cannot be read; give --app, or "
-                    "`locks` in the config file",
+                    f"Job locks are not monitored{whose}",
+                    "No lock was found on the queues' server, and a file cache cannot be read. "
+                    "Set --app, or `locks` in the config file.",
                 )
 
     def save(self, _health: Health) -> SavedState:

@@ -7,7 +7,7 @@ from laravel_queue_exporter.model.settings import CacheStore
 
 
 def delete_command(store: CacheStore, key: str) -> str:
-    """What deletes this key and no other, whatever characters the job's id has."""
+    """A command that deletes this key and no other, whatever characters the job's id has."""
     address = store.address
     if isinstance(address, RedisAddress):
         return _redis_cli(address, key)

@@ -1,4 +1,4 @@
-"""Whose lock a key is, and of which class. No answer may take in any of the job's id."""
+"""Finds a lock's application and job class. No result may contain any part of the job's id."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -39,7 +39,7 @@ def lock_class(name: LockName, known: Collection[str], *, colon_after_class: boo
 def holders_of(
     prefixes: Collection[str], users: Sequence[LockUser], owners: Sequence[Owner]
 ) -> Mapping[str, Holder]:
-    """A prefix that is left out is another app's, whose queues are not watched."""
+    """A prefix that is left out belongs to another app, whose queues are not monitored."""
     on_redis = isinstance(users[0].store.address, RedisAddress)
     redis_owners = [owner for owner in owners if on_redis and owner.connection.capabilities.has_prefixes]
     holders = {}

@@ -48,7 +48,7 @@ class PauseCollector(Collector[CacheKeys]):
         self._scanned_keys: set[str] = set()
         self.name = f"The cache on {self._address.server}"
         if given := [name for name, store in stores.items() if not store.guessed]:
-            self.subject = f"Pauses of {', '.join(given)} on {self._address.server}"
+            self.subject = f"Pauses are not monitored for {', '.join(given)} on {self._address.server}"
 
     def subscriptions(self) -> Iterable[Subscription[ScannedKeys, CacheKeys]]:
         return [Subscription(ScannedKeys, self._key, self._note_keys)]

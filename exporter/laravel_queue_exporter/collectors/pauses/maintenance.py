@@ -14,7 +14,8 @@ class MaintenanceCollector(Collector[MaintenanceFile]):
     quiet = True
 
     def __init__(self, application: str, _context: CollectorContext) -> None:
-        self.name = self.subject = f"Maintenance mode of {application}"
+        self.name = f"Maintenance mode of {application}"
+        self.subject = f"Maintenance mode is not monitored for {application}"
         self._application = application
 
     def poll(self, run: Run[MaintenanceFile]) -> None:

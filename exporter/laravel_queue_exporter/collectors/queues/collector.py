@@ -57,7 +57,8 @@ class QueueCollector(Collector[QueueDriver]):
     ) -> None:
         application, first = connections[0]
         self.name = f"{application.name}/{first.name} on {first.address.server}"
-        self.subject = f"A database queue on {first.address.server}" if first.optional else None
+        if first.optional:
+            self.subject = f"No database queue is monitored on {first.address.server}"
         self.optional = first.optional
         saved = context.saved.stores.get(key, SavedStore())
         self.state = StoreState(connections, context.settings, context.caps, saved, others_prefixes)

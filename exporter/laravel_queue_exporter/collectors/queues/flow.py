@@ -9,8 +9,8 @@ from laravel_queue_exporter.model.snapshot import FlowView
 from laravel_queue_exporter.model.workers import Throughput
 
 _WINDOW_SECONDS = 60
-_SHORTEST_WINDOW = 10
-# Once a queue has been drained between two counts, short jobs have passed unseen.
+_MIN_WINDOW_SECONDS = 10
+# Once a queue has been drained between two counts, short jobs may have been missed.
 _MEASURED_SHARE = 0.8
 _GROWTH_SECONDS = 300
 _GROWTH_JOBS, _GROWTH_SHARE = 10, 0.02
@@ -63,7 +63,7 @@ class Flow:
 
     def view(self, horizon: Throughput | None) -> FlowView:
         seconds = sum(each.seconds for each in self._intervals)
-        if self._last is None or seconds < _SHORTEST_WINDOW:
+        if self._last is None or seconds < _MIN_WINDOW_SECONDS:
             return FlowView()
         now, count = self._last
         busy = sum(each.reserved * each.seconds for each in self._intervals) / seconds
@@ -101,7 +101,7 @@ class Flow:
         return horizon.per_second, max(horizon.per_second + growth, 0)
 
     def _follow_backlog(self, ready: int, now: float) -> None:
-        """It keeps growing while it stands clearly above its level of five minutes before."""
+        """The backlog counts as growing while it is clearly above its level of five minutes before."""
         if not self._backlogs or now >= self._backlogs[-1][0] + _GROWTH_SECONDS / 20:
             self._backlogs.append((now, ready))
         while len(self._backlogs) > 1 and self._backlogs[1][0] <= now - _GROWTH_SECONDS:

@@ -1,4 +1,4 @@
-"""When a store could not be read. Its workers are taken to have been shut out too."""
+"""When a store could not be read. Its workers are assumed to have lost it too."""
 
 from collections import deque
 
@@ -23,7 +23,7 @@ class Outages:
         return sum(_overlap(began, ended, start, end) for began, ended in self._spans)
 
     def seconds_recovering(self, start: float, end: float) -> float:
-        """The time just after the latest outage. A short one is soon recovered from."""
+        """The time just after the latest outage. Recovery from a short outage is short too."""
         if not self._spans:
             return 0
         began, ended = self._spans[-1]

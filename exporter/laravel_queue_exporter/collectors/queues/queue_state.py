@@ -253,7 +253,9 @@ class QueueState:
 
     def _expired(self, count: QueueCount) -> int | None:
         suspect = any(tracked.trust is Trust.SUSPECT for tracked in self.tracker.tracked.values())
-        if count.expired is not None and not (suspect or self.tracker.doubted or self.tracker.check.outlived):
+        if count.expired is not None and not (
+            suspect or self.tracker.clock_suspect or self.tracker.check.outlived
+        ):
             return count.expired
         remaining = [lease.remaining_seconds for lease in self._leases]
         return (

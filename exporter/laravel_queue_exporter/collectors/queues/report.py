@@ -1,4 +1,4 @@
-"""A store's part of the snapshot, with what cannot be seen of it."""
+"""A store's part of the snapshot, with what is unknown or not monitored there."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -47,56 +47,58 @@ def _store_blind_spots(store: StoreState) -> Iterator[Unseen]:
     yield from store.unseen_by_count
     yield from store.discovery.unseen if store.discovery else ()
     if store.discovery and not store.discovery.complete:
-        yield Unseen("Queues that the search of the keys has not reached", "it has not been through them all")
+        yield Unseen(
+            "Some queues may not have been found yet", "The scan of the Redis keys has not finished."
+        )
     found = ", ".join(f"'{prefix}'" for prefix in store.ownership.discovered)
     for application, connection in store.ownership.without_prefix:
         why = (
-            f"none of the prefixes found ({found}) matches its name"
+            f"None of the prefixes found ({found}) matches the app's name."
             if found
-            else "no queue with a job was found"
+            else "No queue with a job was found."
         )
         yield Unseen(
-            f"The queues of {application.name}/{connection.name}",
-            f"its prefix is not known, as {why}; give --redis-prefix, or `prefix` in the config file",
+            f"The queues of {application.name}/{connection.name} are not monitored",
+            f"The Redis prefix is unknown. {why} Set --redis-prefix, or `prefix` in the config file.",
         )
     if left_out := store.ownership.left_out:
         yield Unseen(
-            f"The queues under further prefixes, such as '{left_out[0]}'",
-            f"at most {MAX_DISCOVERED_PREFIXES} are discovered in one Redis database; "
-            "give the others as `prefix` in the config file",
+            f"The queues under some prefixes, such as '{left_out[0]}', are not monitored",
+            f"At most {MAX_DISCOVERED_PREFIXES} prefixes are discovered in one Redis database. "
+            "Set `prefix` in the config file for the others.",
         )
     if store.tracked.full:
-        yield Unseen("Further queues", f"at most {MAX_QUEUES:,} are followed in one store")
+        yield Unseen("Some queues are not monitored", f"The limit is {MAX_QUEUES:,} queues for one store.")
 
 
 def _blind_spots(store: StoreState, owner: Owner, states: list[QueueState]) -> Iterator[Unseen]:
     name, timers = f"{owner.application}/{owner.connection.name}", owner.connection.timers
     if store.capabilities.has_prefixes and owner.prefix not in store.used_prefixes:
         yield Unseen(
-            f"Whether the prefix of {name} is right", f"no queue was seen under '{owner.prefix}' yet"
+            f"The prefix of {name} is not confirmed", f"No queue has been seen under '{owner.prefix}' yet."
         )
     if timers.retry_after is None and store.capabilities.lease_stamp == "deadline":
         yield Unseen(
-            f"Clock skew on {name}, and a queue's retry_after until a lease is seen to begin",
-            "retry_after is not set; give --retry-after",
+            f"Clock skew is not checked for {name}",
+            "No retry_after is set, so each queue's is unknown until a lease is seen to begin. "
+            "Set --retry-after.",
         )
     elif why := store.capabilities.why_breaches_are_hidden:
-        yield Unseen(f"Breaches, leases and waits on {name}", why)
+        yield Unseen(f"Breaches, leases and waits are not monitored for {name}", why)
     elif timers.retry_after is None and store.capabilities.lease_stamp == "start":
         yield Unseen(
-            f"Lease deadlines on {name}, and so any breach of a job that has no tries left",
-            "a database does not store retry_after; give --retry-after",
+            f"Lease deadlines are unknown for {name}",
+            "A database does not store retry_after, so a breach is missed if the job has no tries left. "
+            "Set --retry-after.",
         )
     if timers.worker_timeout is None and any(each.workers.timers.worker_timeout is None for each in states):
-        yield Unseen(
-            f"The timeout of jobs on {name} that set none",
-            "a worker's --timeout is not stored; give --worker-timeout",
-        )
+        yield Unseen(f"Worker timeout is unknown for {name}", "Set --worker-timeout.")
     if any(state.workers.paused is None and state.count and state.count.ready for state in states):
         yield Unseen(
-            f"Whether {name} is paused", "no cache store was found that holds Laravel's queue signals"
+            f"Pauses are not monitored for {name}", "No cache store with Laravel's queue signals was found."
         )
     if unread := [state.name for state in states if state.leases_unread]:
         yield Unseen(
-            f"The newest leases of {name} on {', '.join(unread[:5])}", "past the limit on bytes for one poll"
+            f"The newest leases of {name} were not read on {', '.join(unread[:5])}",
+            "Their payloads are over the byte limit for one poll.",
         )

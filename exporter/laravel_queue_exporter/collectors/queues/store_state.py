@@ -195,7 +195,7 @@ class StoreState:
         self._outages.note(began, ended)
 
     def note_clock_step(self, seconds: float, store_time: float) -> None:
-        """No kept time changes. But the workers' clock may not have stepped, so their stamps are in doubt."""
+        """No kept time changes. But the workers' clock may not have stepped, so their stamps are suspect."""
         self.skew.note_step(seconds, self.timeline.store_time(self.now))
         self.timeline.note_step(seconds, store_time)
         self._all_listed_at = None
@@ -304,9 +304,11 @@ class StoreState:
             if reading.started >= self._unsettled_until:
                 self._all_listed_at = reading.started
 
-        doubted = {state.owner.prefix for state in self.queues.values() if state.tracker.check.stamps_misfit}
+        suspect_prefixes = {
+            state.owner.prefix for state in self.queues.values() if state.tracker.check.stamps_misfit
+        }
         for state in self.queues.values():
-            state.tracker.note_connection(doubted=state.owner.prefix in doubted)
+            state.tracker.note_connection(clock_suspect=state.owner.prefix in suspect_prefixes)
         breaches = [
             QueueBreach(known.owner, queue.name, breach)
             for queue, listing in listings

@@ -4,7 +4,7 @@ _MINUTES = 60
 
 
 class Trend:
-    """Keeps each minute's peak. It starts afresh with the process: Prometheus is the place for history."""
+    """Keeps each minute's peak. It is not saved across restarts, since Prometheus keeps the history."""
 
     def __init__(self) -> None:
         self._peaks: list[int | None] = []

@@ -33,7 +33,7 @@ class ListWait:
         if length and (not self._cohorts or self._cohorts[-1][0] < entered):
             self._cohorts.append((entered, now))
         if len(self._cohorts) > _MAX_COHORTS:
-            # Two cohorts become one with the later time, which keeps the bound a lower one.
+            # Two groups are merged under the later time, so that the result is still a lower bound.
             first, *rest = self._cohorts
             every_other = reversed(rest[::-2])  # Counted from the newest, which must stay.
             self._cohorts = deque([first, *every_other])
@@ -65,7 +65,7 @@ class Waiting:
     def observe(
         self, count: QueueCount, now: float, outages: Outages, *, busy: bool, last_taken_at: float
     ) -> None:
-        """Takes in a count. `busy`: something other than a stall explains a wait."""
+        """Records a count. `busy` means that something other than a stall explains a wait."""
         moved = (
             last_taken_at > self._counted_at
             or count.ready < self._ready
@@ -86,7 +86,7 @@ class Waiting:
                 self.head, self.wait_seconds, self._due_since = None, 0, None
                 self._list.observe(0, None, now)
             case None if not (busy or moved):
-                return  # Too large to read this time: both clocks stand until it is.
+                return  # The job was too large to read this time. Both clocks are kept until it is read.
         self.moved = moved
         if busy or not count.ready:
             self._stalled_since = None
@@ -99,7 +99,7 @@ class Waiting:
         return SavedWait(head=self.head, waiting_since=since, stalled_since=self._stalled_since)
 
     def _leave_out_outages(self, outages: Outages, now: float) -> None:
-        """The stall clock stands still while no worker could have taken a job. It never runs back."""
+        """The stall clock is paused while no worker could have taken a job. It never runs back."""
         if self._stalled_since is not None:
             start = max(self._stalled_since, self._counted_at)
             recovering = min(outages.seconds_recovering(start, now), self._recovery_left)

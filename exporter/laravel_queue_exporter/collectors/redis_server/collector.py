@@ -52,7 +52,10 @@ class RedisServerCollector(Collector["RedisServers"]):
             views.append(history.observe(reading.info, lost, run.answered_at, watched=self._context.watched))
         if any(view.appendfsync == "unknown" for view in views):
             unseen.append(
-                Unseen(f"appendfsync on {self._address.server}", "CONFIG is blocked; nothing else needs it")
+                Unseen(
+                    f"The appendfsync setting is unknown for {self._address.server}",
+                    "The CONFIG command is blocked. Nothing else needs it.",
+                )
             )
         self._report = Report(redis_servers=tuple(views), unseen=tuple(unseen))
 
@@ -78,4 +81,4 @@ class RedisServerCollector(Collector["RedisServers"]):
 
 
 def _subject(server: str) -> str:
-    return f"The eviction policy, memory and persistence of {server}"
+    return f"Eviction policy, memory and persistence are unknown for {server}"

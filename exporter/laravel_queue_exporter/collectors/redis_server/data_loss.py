@@ -21,12 +21,12 @@ _DUE_MARGIN_SECONDS = 5
 # Where workers did take delayed jobs, their clock may be far ahead.
 _SKEW_MARGIN_SECONDS = 240
 # An app may cancel a few delayed jobs at any moment.
-_TELLING_JOBS = 10
+_MIN_SIGNIFICANT_JOBS = 10
 _KEYS_OF_A_QUEUE = 4
 # Fewer keys than this may all expire, or all be made again, within one poll.
-_TELLING_KEYS = 20
+_MIN_SIGNIFICANT_KEYS = 20
 _SURVIVING_SHARE = 0.9
-# After this long without one, a DEL is hardly there by chance.
+# After this long without one, a DEL is unlikely to be a coincidence.
 _NO_DELETES_SECONDS = 600
 
 
@@ -113,7 +113,7 @@ class _Counts:
 
     @property
     def emptied_queues(self) -> int:
-        """Those that had stood still or held delayed jobs, and so did not just drain."""
+        """The emptied queues that had not moved or held delayed jobs, and so did not just drain."""
         return sum(
             bool(before.delayed or self._unserved(earlier, before)) and after.size <= before.size / 2
             for earlier, before, after in self._queues
@@ -174,7 +174,7 @@ class _Counters:
     def wiped(self, counts: _Counts) -> bool:
         """Whether a flush is shown to have been of the queues' own database."""
         had, has = self._other_keys(counts)
-        vanished = had >= _TELLING_KEYS and had - has > max(had / 2, self.deletes)
+        vanished = had >= _MIN_SIGNIFICANT_KEYS and had - has > max(had / 2, self.deletes)
         return vanished or self.new.full_flushes > self.old.full_flushes
 
     def spared(self, counts: _Counts) -> bool:
@@ -185,7 +185,7 @@ class _Counters:
             for database, keys in self.old.keys.items()
             if database != counts.database
         )
-        survived = had >= _TELLING_KEYS and has >= _SURVIVING_SHARE * had
+        survived = had >= _MIN_SIGNIFICANT_KEYS and has >= _SURVIVING_SHARE * had
         return survived or emptied >= (self.new.flushes or 0) - (self.old.flushes or 0)
 
     def may_have_cleared(self, counts: _Counts) -> bool:
@@ -208,7 +208,7 @@ def _lost(counts: _Counts, counters: _Counters) -> int:
         untaken = (
             counts.gone_before_due(None) + counts.gone_unserved
             if counters.started_empty
-            else _if_telling(counts.gone_before_due(counters.due_margin))
+            else _if_significant(counts.gone_before_due(counters.due_margin))
         )
         return max(counts.gone_after_staying - 3 * usual - new.zrem_calls, untaken)
     can_evict_jobs = "volatile" not in (new.maxmemory_policy or "")
@@ -225,11 +225,11 @@ def _lost(counts: _Counts, counters: _Counters) -> int:
     ):
         return 0
     untaken = 0 if spared else counts.gone_before_due(counters.due_margin, whole_keys=True)
-    return max(unexplained, _if_telling(untaken))
+    return max(unexplained, _if_significant(untaken))
 
 
-def _if_telling(jobs: int) -> int:
-    return jobs if jobs >= _TELLING_JOBS else 0
+def _if_significant(jobs: int) -> int:
+    return jobs if jobs >= _MIN_SIGNIFICANT_JOBS else 0
 
 
 def _unreserved(count: QueueCount) -> int:

@@ -7,7 +7,7 @@ from laravel_queue_exporter.model.saved_state import Recent
 from laravel_queue_exporter.model.snapshot import AtRisk, RedisServerView
 
 RECENT_EVENT_SECONDS = 600
-# Writes may be rare, so a refusal speaks for a while.
+# Writes may be rare, so one refused write counts for a while.
 _REFUSAL_SECONDS = 60
 _REFUSALS = {
     "OOM": "it is out of memory",
@@ -43,7 +43,7 @@ class RedisHistory:
             self._layout, self.losses = layout, LossDetector()
 
     def note_new_primary(self) -> None:
-        """What a new primary evicted or refused before it took over is no news. The jobs it lacks may be."""
+        """Ignores what a new primary evicted or refused before it took over. Missing jobs still count."""
         self._previous, self._refusals = None, WindowCounter(_REFUSAL_SECONDS)
 
     def save(self) -> Recent:

@@ -50,8 +50,8 @@ class Alerts:
         for key, left in saved.receivers.items():
             if key not in self._workers and (left.open_groups or left.outbox):
                 log.warning(
-                    "The receiver %s was removed, or has another URL or key. What it had open (%d) or "
-                    "waiting (%d) cannot be delivered there: close those incidents by hand.",
+                    "The receiver %s was removed, or has another URL or key. Its open incidents (%d) and "
+                    "unsent notifications (%d) cannot be sent to it. Close those incidents by hand.",
                     *(left.name, len(left.open_groups), len(left.outbox)),
                 )
 

@@ -28,7 +28,7 @@ def heartbeat_task(heartbeat: Heartbeat, healthy: Callable[[], bool]) -> Task:
             failure = str(error)
             return min(heartbeat.interval, _RETRY_SECONDS)
         if failure:
-            log.info("The heartbeat gets through again")
+            log.info("The heartbeat works again")
         failure = None
         return heartbeat.interval
 

@@ -103,7 +103,7 @@ class ReceiverWorker:
             if error.final:
                 self._refused += 1
                 log.error(  # noqa: TRY400 - no bug, so no traceback
-                    "The receiver %s refused a notification for good (%s): %s",
+                    "The receiver %s refused a notification (%s). It will not be sent again: %s",
                     name,
                     error,
                     title(notification),
@@ -119,6 +119,6 @@ class ReceiverWorker:
             self._error = str(error)
             return error.final
         if self._error:
-            log.info("The receiver %s takes notifications again", name)
+            log.info("The receiver %s accepts notifications again", name)
         self._sent, self._backoff, self._error = self._sent + 1, 0, None
         return True

@@ -11,6 +11,7 @@ from laravel_queue_exporter.daemon.reload.deploy_watch import DeployWatch
 from laravel_queue_exporter.daemon.scheduler import daemon_task
 from laravel_queue_exporter.model.errors import SettingsError, UserError
 from laravel_queue_exporter.model.settings import AppFolder, Application, Settings
+from laravel_queue_exporter.model.text import unseen_text
 
 log = logging.getLogger(__name__)
 
@@ -53,11 +54,13 @@ class Reloader:
             self._monitor.reload(new, base_url_of(new, self._port))
         except UserError as error:
             why = "; ".join(str(error).splitlines())
-            log.error("The settings were not reloaded %s, and the old ones stay: %s", cause, why)  # noqa: TRY400 - no bug, so no traceback
-            self._monitor.note_refused_reload(f"they were refused, and the old ones stay: {why}")
+            log.error(  # noqa: TRY400 - no bug, so no traceback
+                "The settings were not reloaded %s. The old ones are still in use. Cause: %s", cause, why
+            )
+            self._monitor.note_refused_reload(why)
             return
         except Exception:
-            self._monitor.note_refused_reload("reloading them failed; see the log")
+            self._monitor.note_refused_reload("The reload failed. See the exporter's log.")
             raise
         self._adopt(new, old)
         if fixed:
@@ -66,11 +69,11 @@ class Reloader:
 
     def _adopt(self, settings: Settings, before: Settings | None = None) -> None:
         self._watch.follow(app.folder for app in settings.applications if app.folder)
-        told = {unread for app in (before.applications if before else ()) for unread in app.unread}
+        logged = {unread for app in (before.applications if before else ()) for unread in app.unread}
         for unread in (unread for app in settings.applications for unread in app.unread):
-            if unread not in told:
+            if unread not in logged:
                 level = logging.WARNING if unread.connection else logging.INFO
-                log.log(level, "Not seen: %s: %s", unread.what, unread.why)
+                log.log(level, "%s", unseen_text(unread.what, unread.why))
 
 
 def _with_fixed_settings(old: Settings, new: Settings) -> Settings:
@@ -107,6 +110,8 @@ def _broken_files(old: AppFolder, new: AppFolder) -> Iterator[str]:
 
 def _lost_connections(old: Application, new: Application) -> Iterator[str]:
     watched = {connection.name for connection in old.connections}
-    yield from (f"{one.what}: {one.why}" for one in new.unread if one.connection in watched)
+    yield from (
+        unseen_text(one.what, one.why).removesuffix(".") for one in new.unread if one.connection in watched
+    )
     if old.connections and not new.connections:
         yield f"{new.name} has no queue to watch"

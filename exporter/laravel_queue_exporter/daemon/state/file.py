@@ -57,7 +57,9 @@ class StateFile(Generic[T]):
         except OSError as error:
             if not self._failing:
                 log.warning(
-                    "State cannot be kept in %s: %s. Monitoring goes on.", self._path.parent, error.strerror
+                    "State cannot be saved in %s: %s. Monitoring continues.",
+                    self._path.parent,
+                    error.strerror,
                 )
             self._failing = True
         else:

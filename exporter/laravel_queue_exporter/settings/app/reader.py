@@ -97,20 +97,23 @@ def _unknowns(facts: AppFacts, usage: AppUsage) -> Iterator[tuple[str, str]]:
     """What the app's files do not show, and why."""
     config = facts.config
     if isinstance(default := config.default_connection, Unknown):
-        yield "The default queue connection", describe_unknown(default)
+        yield "The default queue connection is unknown for the app", describe_unknown(default)
     elif not usage.connections and default.value in {*usage.defined, "sync", "null"}:
         why = f"its connection is {default.value}, which stores no jobs, and no worker or job names another"
-        yield "Queues", describe_unknown(Unknown(why, default.places))
+        yield "No queue is monitored for the app", describe_unknown(Unknown(why, default.places))
     for unknown in facts.ignored_workers:
-        yield "The workers", describe_unknown(unknown)
+        yield "Some workers are ignored for the app", describe_unknown(unknown)
     for worker in facts.workers:
         settings = {"connection": worker.connection, "queues": worker.queues, "timeout": worker.timeout}
         for key, fact in settings.items():
             if isinstance(fact, Unknown):
-                yield f"The {key} of the worker {worker.name}", describe_unknown(fact)
+                yield (
+                    f"The {key} setting of the worker {worker.name} is unknown for the app",
+                    describe_unknown(fact),
+                )
                 break
     for problem in (*(Unknown(one.why, (one.place,)) for one in config.problems), *facts.unread):
-        yield "A file", f"{describe_places(problem.places)}: {problem.why}"
+        yield "A file cannot be fully read for the app", f"{describe_places(problem.places)}: {problem.why}"
 
 
 def _files(path: Path, facts: AppFacts, worker_paths: Sequence[Path]) -> tuple[Path, ...]:

@@ -9,7 +9,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from laravel_queue_exporter.alerting.alert import alert_title
 from laravel_queue_exporter.model import quantities
 from laravel_queue_exporter.model.names import OTHER
-from laravel_queue_exporter.model.text import printable
+from laravel_queue_exporter.model.text import printable, reason_text
 from laravel_queue_exporter.presentation import leases, queues, redis, sources
 from laravel_queue_exporter.web.page import drawings
 
@@ -53,6 +53,7 @@ def _environment() -> Environment:
         queues.drain_time,
         queues.proposal_text,
         queues.short_of_workers,
+        reason_text,
         redis.redis_facts,
         sources.source_facts,
         sources.source_name,

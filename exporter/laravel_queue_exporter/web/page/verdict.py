@@ -69,7 +69,7 @@ def _unreadable(snapshot: Snapshot, tone: Literal["critical", "warning"]) -> Ver
         (p for p in snapshot.problems if p.name == "LaravelQueueSourceDown" and p.labels["server"] == server),
         None,
     )
-    return Verdict(tone, f"Cannot read {server}", lead, "Its data is unknown.")
+    return Verdict(tone, f"Cannot read {server}", lead, "Its data may be missing.")
 
 
 def _quiet(snapshot: Snapshot) -> Verdict:

@@ -21,7 +21,7 @@ def dispatch(app, *jobs, flags=()):
     return app.artisan("lab:batch", NAME, *flags, stdin=json.dumps(jobs)).strip()
 
 
-def look(database):
+def single_run(database):
     return json.loads(run_cli("status", "--database-url", database.url, "--format", "json").stdout)
 
 
@@ -30,9 +30,9 @@ def states(counts):
 
 
 def row(age=600, **columns):
-    stock = {"total_jobs": 4, "pending_jobs": 2, "failed_jobs": 0, "failed_job_ids": "[]"}
+    defaults = {"total_jobs": 4, "pending_jobs": 2, "failed_jobs": 0, "failed_job_ids": "[]"}
     times = {"created_at": int(time.time()) - age, "cancelled_at": None, "finished_at": None}
-    return {"id": f"{time.time_ns():x}-{uuid.uuid4().hex[:8]}", "name": NAME} | stock | times | columns
+    return {"id": f"{time.time_ns():x}-{uuid.uuid4().hex[:8]}", "name": NAME} | defaults | times | columns
 
 
 def test_real_batches_end_in_their_states_and_only_lost_jobs_are_stuck(create_app, database, start_daemon):
@@ -60,24 +60,24 @@ def test_a_batch_whose_jobs_may_be_in_a_queue_is_running(sqlite_database, place)
     sqlite_database.insert("job_batches", [row()])
     getattr(DatabaseQueues(sqlite_database), place)(queue="imports")
 
-    assert states(look(sqlite_database)["batches"][0]["counts"]) == {"running": 1}
+    assert states(single_run(sqlite_database)["batches"][0]["counts"]) == {"running": 1}
 
 
 def test_a_batch_is_not_stuck_where_no_queue_is_watched(sqlite_database):
     sqlite_database.insert("job_batches", [row()])
     sqlite_database.execute("DROP TABLE jobs")
 
-    status = look(sqlite_database)
+    status = single_run(sqlite_database)
 
     assert states(status["batches"][0]["counts"]) == {"running": 1}
-    assert [each for each in status["unseen"] if "are stuck" in each["what"]]
+    assert [each for each in status["unseen"] if "Stuck batches may be missed" in each["what"]]
 
 
 @pytest.mark.parametrize("capture", ["laravel-8/mysql", "laravel-13/pgsql", "laravel-13/sqlite"])
 def test_the_captured_batch_has_two_jobs_left(capture, create_database):
     load_database_capture(capture, database := create_database(capture.split("/")[1]))
 
-    (example,) = look(database)["batches"][0]["examples"]
+    (example,) = single_run(database)["batches"][0]["examples"]
 
     assert (example["stuck"], example["batch"]["jobs_left"], example["batch"]["total_jobs"]) == (False, 2, 4)
 
@@ -92,7 +92,7 @@ def test_odd_rows_stop_nothing_and_an_old_stuck_batch_alerts_nobody(sqlite_datab
     ]
     sqlite_database.insert("job_batches", rows)
 
-    status = look(sqlite_database)
+    status = single_run(sqlite_database)
 
     assert states(status["batches"][0]["counts"]) == {
         "stuck": 2,
@@ -106,7 +106,7 @@ def test_odd_rows_stop_nothing_and_an_old_stuck_batch_alerts_nobody(sqlite_datab
 def test_a_missing_optional_table_is_only_named(sqlite_database):
     sqlite_database.execute("DROP TABLE job_batches")
 
-    status = look(sqlite_database)
+    status = single_run(sqlite_database)
 
     assert "batches" not in {source["source"] for source in status["sources"]}
     assert [each for each in status["unseen"] if "job_batches does not exist" in each["why"]]

@@ -10,7 +10,7 @@ from tests.support.laravel.stored_queues import DatabaseQueues
 from tests.support.product.cli import run_cli
 
 
-def look(database):
+def read_stats(database):
     status = json.loads(run_cli("status", "--database-url", database.url, "--format", "json").stdout)
     return status["failed_jobs"][0]
 
@@ -43,7 +43,7 @@ def test_no_time_zone_makes_a_row_older_than_it_is(sqlite_database, zone_hours):
     written = datetime.now(UTC) - timedelta(hours=23) + timedelta(hours=zone_hours)
     set_first_failed_at(sqlite_database, f"{written:%Y-%m-%d %H:%M:%S}")
 
-    assert look(sqlite_database)["table"]["oldest_days"] == 0
+    assert read_stats(sqlite_database)["table"]["oldest_days"] == 0
 
 
 def test_only_class_names_leave_and_they_are_capped(sqlite_database):
@@ -53,7 +53,7 @@ def test_only_class_names_leave_and_they_are_capped(sqlite_database):
         DatabaseQueues(sqlite_database).failed(exception=text)
     set_first_failed_at(sqlite_database, "yesterday")
 
-    view = look(sqlite_database)
+    view = read_stats(sqlite_database)
 
     top = {"unknown": 6, "PDOException": 2, "TypeError": 2, "Exception": 2, "__other__": 4}
     assert exceptions(view) == top | {f"App\\Errors\\Kind{n}": 1 for n in range(6)}
@@ -64,6 +64,6 @@ def test_a_table_that_cannot_be_surveyed_is_still_counted(sqlite_database):
     DatabaseQueues(sqlite_database).failed()
     sqlite_database.execute("ALTER TABLE failed_jobs RENAME COLUMN failed_at TO created_at")
 
-    view = look(sqlite_database)
+    view = read_stats(sqlite_database)
 
     assert (view["stored"], view["table"]) == (1, None)

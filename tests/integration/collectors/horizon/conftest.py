@@ -4,7 +4,7 @@ import contextlib
 
 import pytest
 
-from tests.support.laravel.horizon import Horizon, Watch, application
+from tests.support.laravel.horizon import Horizon, PolledMonitor, application
 
 
 @pytest.fixture
@@ -13,10 +13,10 @@ def horizon(redis_server):
 
 
 @pytest.fixture
-def start_watch(cleanup):
-    return lambda *apps, **options: cleanup.enter_context(contextlib.closing(Watch(*apps, **options)))
+def start_monitor(cleanup):
+    return lambda *apps, **options: cleanup.enter_context(contextlib.closing(PolledMonitor(*apps, **options)))
 
 
 @pytest.fixture
-def watch(start_watch, redis_server):
-    return start_watch(application(redis_server))
+def monitor(start_monitor, redis_server):
+    return start_monitor(application(redis_server))

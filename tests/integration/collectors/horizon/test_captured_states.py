@@ -29,7 +29,7 @@ def load(name, server):
 
 
 @pytest.mark.parametrize("name", capture_names("horizon/*"))
-def test_one_look_gives_the_state(name, redis_server):
+def test_a_single_run_gives_the_state(name, redis_server):
     load(name, redis_server)
     state, supervisor, paused, proven = STATES[name.removeprefix("horizon/")]
 
@@ -86,7 +86,7 @@ def test_the_daemon_follows_a_kill_and_pages_once(redis_server, start_daemon, tm
         critical = (each for each in daemon.status()["problems"] if each["severity"] == "critical")
         return {(each["name"], each["labels"].get("queue")) for each in critical}
 
-    # No supervisor ever listed `unserved`, so starting Horizon would not mend it.
+    # No supervisor ever listed `unserved`, so starting Horizon would not fix it.
     daemon.wait_for(
         lambda: pages() == {("LaravelQueueHorizonDown", None), ("LaravelQueueStalled", "unserved")}
     )

@@ -8,19 +8,19 @@ from laravel_queue_exporter.model.settings import HorizonStore
 from tests.support.laravel.horizon import address_of, application
 
 
-def aged(memory, seconds):
-    for key, kept in memory.horizon.items():
-        memory.horizon[key] = replace(
+def aged(saved, seconds):
+    for key, kept in saved.horizon.items():
+        saved.horizon[key] = replace(
             kept, alive_at=kept.alive_at - seconds, working_at=kept.working_at - seconds
         )
-    return memory
+    return saved
 
 
-def test_workers_add_up_over_hosts_against_the_maximum(horizon, watch):
+def test_workers_add_up_over_hosts_against_the_maximum(horizon, monitor):
     horizon.beat("web-1-aaaa", pools={"redis:default": 3, "redis:mail": 1})
     horizon.beat("web-2-bbbb", pools={"redis:high,default": 2}, balance="", maxProcesses=2)
 
-    metrics = watch.poll()
+    metrics = monitor.poll()
 
     for queue, workers, most in (("default", 5, 11), ("mail", 1, 9), ("high", 2, 2)):
         assert metrics.value("horizon_workers", queue=queue) == workers
@@ -31,80 +31,82 @@ def test_workers_add_up_over_hosts_against_the_maximum(horizon, watch):
 
 
 @pytest.mark.parametrize("connection", ["redis", "jobs"])
-def test_a_live_timeout_shows_an_unsafe_ladder_through_a_deploy(connection, horizon, watch):
+def test_a_live_timeout_shows_an_unsafe_ladder_through_a_deploy(connection, horizon, monitor):
     horizon.beat(pools={f"{connection}:default": 1}, timeout="300")
     horizon.reserve(horizon.push(), 1)
-    assert watch.poll().value("duplicate_risk_jobs", reason="unsafe_timeout") == 1
+    assert monitor.poll().value("duplicate_risk_jobs", reason="unsafe_timeout") == 1
     horizon.push()
 
     horizon.terminate()
-    metrics = watch.poll()
+    metrics = monitor.poll()
 
     assert metrics.value("timeout_margin_seconds") == 90 - 300
     assert (metrics.value("horizon_up"), metrics.value("horizon_workers")) == (0, 0)
-    assert [(each.severity, each.state) for each in watch.problems("HorizonDown")] == [("warning", "pending")]
+    assert [(each.severity, each.state) for each in monitor.problems("HorizonDown")] == [
+        ("warning", "pending")
+    ]
 
     horizon.beat("web-1-next", pools={f"{connection}:default": 1}, timeout="80")
-    assert watch.poll().value("timeout_margin_seconds") == 10
+    assert monitor.poll().value("timeout_margin_seconds") == 10
 
 
-def test_a_queue_is_paused_only_when_all_its_supervisors_are(horizon, watch):
+def test_a_queue_is_paused_only_when_all_its_supervisors_are(horizon, monitor):
     horizon.beat("web-1-aaaa", pools={"redis:default": 1, "redis:mail": 1}, status="paused")
     horizon.beat("web-2-bbbb")
-    watch.poll()
+    monitor.poll()
 
-    metrics = watch.poll()
+    metrics = monitor.poll()
 
     assert (metrics.value("paused", queue="default"), metrics.value("paused", queue="mail")) == (0, 1)
 
 
 @pytest.mark.parametrize("skew", [-600, 600])
-def test_a_wrong_clock_is_skew_and_not_an_outage(skew, horizon, watch):
+def test_a_wrong_clock_is_skew_and_not_an_outage(skew, horizon, monitor):
     def beat_and_poll():
         horizon.beat(skew=skew, life=15)
-        return watch.poll().value("horizon_clock_skew_seconds")
+        return monitor.poll().value("horizon_clock_skew_seconds")
 
     assert beat_and_poll() == pytest.approx(skew, abs=5)
-    assert watch.snapshot.horizon[0].state == "running"
+    assert monitor.snapshot.horizon[0].state == "running"
 
 
-def test_a_master_that_another_has_pruned_still_lives(horizon, watch):
+def test_a_master_that_another_has_pruned_still_lives(horizon, monitor):
     horizon.beat()
-    watch.poll()
+    monitor.poll()
 
     horizon.client.delete("shop_horizon:masters", "shop_horizon:supervisors")
 
-    assert watch.poll().value("horizon_workers") == 2
+    assert monitor.poll().value("horizon_workers") == 2
 
 
-def test_up_with_no_supervisors_names_the_environment(horizon, watch):
+def test_up_with_no_supervisors_names_the_environment(horizon, monitor):
     horizon.beat(pools={})
 
-    metrics = watch.poll()
+    metrics = monitor.poll()
 
     assert (metrics.value("horizon_up"), metrics.value("horizon_masters", state="no_supervisors")) == (1, 1)
-    assert "no supervisors in the environment staging" in watch.problems("HorizonDown")[0].summary
+    assert "no supervisors in the environment staging" in monitor.problems("HorizonDown")[0].summary
 
 
-def test_only_untaken_work_on_an_unlisted_queue_is_unserved(horizon, watch):
+def test_only_untaken_work_on_an_unlisted_queue_is_unserved(horizon, monitor):
     horizon.beat()
     for queue in ("default", "forgotten", "plain"):
         horizon.push(queue)
     horizon.reserve(horizon.push("plain"), 1, queue="plain")
 
-    watch.poll_until(lambda metrics: metrics.total("horizon_unserved_jobs"))
+    monitor.poll_until(lambda metrics: metrics.total("horizon_unserved_jobs"))
 
-    assert [each.labels["queue"] for each in watch.problems("HorizonQueueUnserved")] == ["forgotten"]
+    assert [each.labels["queue"] for each in monitor.problems("HorizonQueueUnserved")] == ["forgotten"]
 
 
-def test_only_an_outage_past_a_deploy_strands_work(horizon, redis_server, watch, start_watch):
+def test_only_an_outage_past_a_deploy_strands_work(horizon, redis_server, monitor, start_monitor):
     horizon.beat()
     horizon.push()
-    watch.poll()
+    monitor.poll()
     horizon.terminate()
-    later = start_watch(application(redis_server), saved=aged(watch.save(), 600))
+    later = start_monitor(application(redis_server), saved=aged(monitor.save(), 600))
 
-    in_the_gap = watch.poll_until(lambda metrics: metrics.value("stalled_seconds"))
+    in_the_gap = monitor.poll_until(lambda metrics: metrics.value("stalled_seconds"))
     long_after = later.poll_until(lambda metrics: metrics.value("stalled_seconds"))
 
     assert in_the_gap.value("horizon_stranded_seconds") == 0
@@ -112,15 +114,17 @@ def test_only_an_outage_past_a_deploy_strands_work(horizon, redis_server, watch,
 
 
 @pytest.mark.parametrize("given", [False, True])
-def test_a_removed_horizon_is_forgotten_and_its_alert_can_resolve(given, horizon, redis_server, start_watch):
+def test_a_removed_horizon_is_forgotten_and_its_alert_can_resolve(
+    given, horizon, redis_server, start_monitor
+):
     store = HorizonStore(address=address_of(redis_server), prefix=horizon.prefix) if given else None
     app = application(redis_server, horizon=store)
     horizon.beat()
-    watch = start_watch(app)
-    watch.poll()
+    monitor = start_monitor(app)
+    monitor.poll()
     horizon.kill(ago=90_000)
 
-    later = start_watch(app, saved=aged(watch.save(), 90_000))
+    later = start_monitor(app, saved=aged(monitor.save(), 90_000))
     metrics = later.poll()
 
     assert (metrics.value("horizon_up"), metrics.value("source_up", source="horizon")) == (None, 1)
@@ -137,7 +141,7 @@ def test_a_removed_horizon_is_forgotten_and_its_alert_can_resolve(given, horizon
         {"options": b"\xff\xfe", "processes": "[" * 100_000},
     ],
 )
-def test_fields_that_make_no_sense_are_unknown(fields, horizon, watch):
+def test_fields_that_make_no_sense_are_unknown(fields, horizon, monitor):
     horizon.beat()
     horizon.push()
     client = horizon.client
@@ -150,7 +154,7 @@ def test_fields_that_make_no_sense_are_unknown(fields, horizon, watch):
     client.hset("shop_horizon:queue:default", "throughput", "NaN")
     client.zadd("shop_horizon:snapshot:queue:default", {'{"throughput":false}': 1, "?": 2})
 
-    metrics = watch.poll_until(lambda metrics: metrics.value("stalled_seconds"))
+    metrics = monitor.poll_until(lambda metrics: metrics.value("stalled_seconds"))
 
     assert (metrics.value("source_up", source="horizon"), metrics.value("horizon_up")) == (1, 1)
     assert metrics.value("horizon_workers", queue="default") != 0

@@ -22,7 +22,7 @@ def dispatch(app, job_class, *flags, **properties):
     app.artisan("lab:locking", job_class.rpartition("\\")[2], *flags, stdin=json.dumps(properties))
 
 
-def look(*flags):
+def single_run(*flags):
     return json.loads(run_cli("status", *flags, "--format", "json").stdout)
 
 
@@ -71,7 +71,7 @@ def test_a_killed_job_leaves_an_orphan_that_one_command_deletes(create_app, redi
     assert "A daemon does not show lock keys" in remote
     outputs = [
         remote,
-        json.dumps(look(*flags)),
+        json.dumps(single_run(*flags)),
         *(daemon.get(p).data.decode() for p in ("/metrics", "/api/status")),
     ]
     daemon.terminate()
@@ -90,7 +90,7 @@ def test_a_unique_lock_whose_push_failed_is_an_orphan_in_a_table(create_app, dat
     assert database.count("jobs") == 0
     database.execute("UPDATE cache_locks SET expiration = expiration - 60")
 
-    status = look(*app.source_flags)
+    status = single_run(*app.source_flags)
 
     # Laravel 8 puts nothing between the class and the id, and no job of the class was seen.
     assert counts(status) == {("unknown", "unique", "orphaned"): 1}
@@ -104,7 +104,7 @@ def test_an_orphan_is_found_before_any_queue_has_shown_the_prefix(create_app, re
     app = create_app(redis=redis_server, env={"CACHE_STORE": "redis"})
     dispatch(app, UNIQUE, "--push-fails", uniqueId=CUSTOMER)
 
-    status = look(*app.source_flags)
+    status = single_run(*app.source_flags)
 
     assert counts(status) == {("unknown", "unique", "orphaned"): 1}
     assert status["locks"][0]["application"] == "laravel"
@@ -138,7 +138,7 @@ def test_the_captures_hold_no_orphan_and_no_label_takes_in_an_id(capture, start_
     else:
         load_database_capture(capture, store := create_database(capture.split("/")[1]))
 
-    status = look("--redis-url" if capture.endswith("redis") else "--database-url", store.url)
+    status = single_run("--redis-url" if capture.endswith("redis") else "--database-url", store.url)
 
     unique = UNIQUE if capture == "laravel-13/redis" else "unknown"
     assert counts(status) == {
@@ -151,7 +151,7 @@ def test_the_captures_hold_no_orphan_and_no_label_takes_in_an_id(capture, start_
 def test_a_guessed_store_that_is_not_there_is_only_named(sqlite_database):
     sqlite_database.execute("DROP TABLE cache_locks")
 
-    status = look("--database-url", sqlite_database.url)
+    status = single_run("--database-url", sqlite_database.url)
 
     assert "locks" not in {source["source"] for source in status["sources"]}
     assert not status["problems"]
@@ -166,7 +166,7 @@ def test_another_apps_locks_and_odd_keys_are_left_out(redis_server):
     client.set(f"{ours}{CUSTOMER}\n\x1b[2J", "owner")
     flags = ("--redis-url", redis_server.url, "--redis-prefix", REDIS_PREFIX)
 
-    assert counts(look(*flags)) == {("unknown", "overlap", "orphaned"): 1}
+    assert counts(single_run(*flags)) == {("unknown", "overlap", "orphaned"): 1}
     (command,) = delete_commands(*flags)
     assert deleted_by(command, redis_server) == 1
 
@@ -177,13 +177,13 @@ def test_a_flood_of_locks_is_capped_and_hides_no_overlap_lock(redis_server):
     redis_server.client.set(f"{prefix}laravel-queue-overlap:{OVERLAP}:1", "owner")
     RedisQueues(redis_server.client).delayed()
 
-    status = look("--redis-url", redis_server.url)
+    status = single_run("--redis-url", redis_server.url)
 
     assert counts(status) == {(OVERLAP, "overlap", "orphaned"): 1, (UNIQUE, "unique", "unconfirmed"): 1999}
     assert status["locks"][0]["capped"]
 
 
-def test_a_store_apart_from_the_queues_is_swept_and_its_outage_shows(start_redis, start_daemon, tmp_path):
+def test_a_store_apart_from_the_queues_is_scanned_and_its_outage_shows(start_redis, start_daemon, tmp_path):
     queues, cache = start_redis(), start_redis()
     cache.client.set(f"shop_laravel_unique_job:{UNIQUE}:1", "owner")
     cache.guard.foreign_keys = "blog_"

@@ -1,4 +1,4 @@
-"""The worker sum and the reasons for a stuck queue, against real workers and servers."""
+"""The number of workers needed, and the reasons for a stuck queue, against real workers and servers."""
 
 import pytest
 

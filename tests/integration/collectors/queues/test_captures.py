@@ -58,7 +58,7 @@ def test_database_capture_gives_laravels_totals(name, create_database):
 
 
 @pytest.mark.parametrize("name", [*capture_names("laravel-*/redis"), *SQL_CAPTURES])
-def test_one_look_tells_the_leases_of_a_capture_apart(name, redis_server, create_database):
+def test_a_single_run_tells_the_leases_of_a_capture_apart(name, redis_server, create_database):
     if name.endswith("redis"):
         database = create_database("sqlite")
         load_redis_capture(name, redis_server, database)

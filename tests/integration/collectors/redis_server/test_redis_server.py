@@ -12,7 +12,7 @@ from tests.support.system.waiting import wait_for
 
 
 @pytest.fixture
-def watch(start_daemon):
+def serve(start_daemon):
     return lambda server, **options: start_daemon("--redis-url", server.url, "--interval", 0.5, **options)
 
 
@@ -49,9 +49,9 @@ def at_risk(metrics):
     return {sample.labels["at_risk"] for sample in metrics.find("redis_eviction_unsafe") if sample.value}
 
 
-def test_settings_are_followed_as_they_change(start_redis, watch):
+def test_settings_are_followed_as_they_change(start_redis, serve):
     server = start_redis("--appendonly", "yes")
-    daemon = watch(server)
+    daemon = serve(server)
 
     safe = daemon.wait_for_value("redis_persistence_unsafe", 0, server=server.address)
     assert (at_risk(safe), safe.value("redis_memory_used_ratio")) == (set(), None)
@@ -63,21 +63,21 @@ def test_settings_are_followed_as_they_change(start_redis, watch):
     assert 0 < limited.value("redis_memory_used_ratio") < 0.1
 
 
-def test_it_works_where_config_is_blocked(start_redis, watch):
+def test_it_works_where_config_is_blocked(start_redis, serve):
     server = start_redis(
         "--rename-command", "CONFIG", "", "--maxmemory", "100mb", "--maxmemory-policy", "volatile-lru"
     )
 
-    metrics = watch(server).wait_for_value(
+    metrics = serve(server).wait_for_value(
         "redis_info", 1, maxmemory_policy="volatile-lru", appendfsync="unknown"
     )
 
     assert (at_risk(metrics), metrics.value("redis_persistence_unsafe")) == ({"locks"}, 1)
 
 
-def test_a_full_server_is_refusing_writes_and_can_still_be_read(redis_server, watch):
+def test_a_full_server_is_refusing_writes_and_can_still_be_read(redis_server, serve):
     fill(redis_server)
-    daemon = watch(redis_server)
+    daemon = serve(redis_server)
     daemon.wait_for_value("redis_refusing_writes", 0)
 
     redis_server.client.config_set("maxmemory", "1")
@@ -89,9 +89,9 @@ def test_a_full_server_is_refusing_writes_and_can_still_be_read(redis_server, wa
 
 
 @pytest.mark.parametrize("with_config", [True, False])
-def test_a_failed_snapshot_that_stops_writes_is_reported(start_redis, watch, with_config):
+def test_a_failed_snapshot_that_stops_writes_is_reported(start_redis, serve, with_config):
     server = start_redis("--save", 3600, 1)
-    daemon = watch(server, with_config=with_config)
+    daemon = serve(server, with_config=with_config)
     daemon.wait_for_value("redis_refusing_writes", 0)
 
     (server.folder / "dump.rdb").mkdir()
@@ -105,9 +105,9 @@ def test_a_failed_snapshot_that_stops_writes_is_reported(start_redis, watch, wit
 
 
 @pytest.mark.parametrize("mishap", ["flush", "restart", "eviction"])
-def test_jobs_that_vanish_are_data_loss(redis_server, watch, mishap):
+def test_jobs_that_vanish_are_data_loss(redis_server, serve, mishap):
     fill(redis_server)
-    daemon = watch(redis_server)
+    daemon = serve(redis_server)
     assert fresh_scrape(daemon, polls=3).value("redis_recent_data_loss") == 0
 
     if mishap == "flush":
@@ -122,10 +122,10 @@ def test_jobs_that_vanish_are_data_loss(redis_server, watch, mishap):
     assert (metrics.value("redis_recent_evictions") > 0) == (mishap == "eviction")
 
 
-def test_clearing_the_cache_while_workers_drain_the_queue_is_not_data_loss(redis_server, watch, create_app):
+def test_clearing_the_cache_while_workers_drain_the_queue_is_not_data_loss(redis_server, serve, create_app):
     app = create_app(redis=redis_server)
     app.dispatch(20)
-    daemon = watch(redis_server)
+    daemon = serve(redis_server)
     fresh_scrape(daemon, polls=3)
 
     app.start_worker()
@@ -136,10 +136,10 @@ def test_clearing_the_cache_while_workers_drain_the_queue_is_not_data_loss(redis
 
 
 @pytest.mark.parametrize("mishap", ["flushdb", "restart"])
-def test_delayed_jobs_that_vanish_from_a_busy_server_are_data_loss(redis_server, watch, mishap):
+def test_delayed_jobs_that_vanish_from_a_busy_server_are_data_loss(redis_server, serve, mishap):
     for _ in range(20):
         RedisQueues(redis_server.client).delayed()
-    daemon = watch(redis_server)
+    daemon = serve(redis_server)
 
     with ending_jobs(redis_server):
         assert fresh_scrape(daemon, polls=3).value("redis_recent_data_loss") == 0
@@ -148,11 +148,11 @@ def test_delayed_jobs_that_vanish_from_a_busy_server_are_data_loss(redis_server,
         daemon.wait_for_value("redis_recent_data_loss", 1)
 
 
-def test_queue_clear_while_the_cache_is_cleared_is_not_data_loss(redis_server, watch, create_app):
+def test_queue_clear_while_the_cache_is_cleared_is_not_data_loss(redis_server, serve, create_app):
     app = create_app(redis=redis_server)
     fill(redis_server)
     RedisQueues(redis_server.client).delayed()
-    daemon = watch(redis_server)
+    daemon = serve(redis_server)
     assert fresh_scrape(daemon, polls=3).total("jobs") == 21
 
     with repeating(redis_server.connect(1).flushdb):

@@ -11,7 +11,7 @@ from tests.support.servers.sql import PostgresServer
 REFUSED = "the user name or password was refused"
 
 
-def watch(observe, working, failing):
+def serve(observe, working, failing):
     """Starts a daemon on URLs by name. `failing` has each URL with a part of the error that it must give.
 
     URLs of one store can share a connection, so each has a database or a Redis user of its own.
@@ -52,7 +52,7 @@ def test_sentinel_and_cluster_logins_are_not_shown(cleanup, closed_port, observe
         "cluster-refuses": (f"redis+cluster://{wrong}@{seeds}", REFUSED),
         "cluster-gone": (f"redis+cluster://{closed}?password={secret('option')}", "Connection refused"),
     }
-    daemon = watch(observe, working, failing)
+    daemon = serve(observe, working, failing)
 
     daemon.wait_for(lambda: is_logged_in("master", sentinels.master))
     daemon.wait_for(lambda: is_logged_in("sentinel", sentinels.sentinel))
@@ -92,4 +92,4 @@ def test_tls_keys_and_logins_that_a_server_repeats_are_not_shown(start_redis, cl
         "echo-lone-word": (f"redis://{secret('loneword')}@{echo}/3", "unknown command"),
     }
 
-    assert leaks(watch(observe, working, failing).outputs(), [files.key_file]) == {}
+    assert leaks(serve(observe, working, failing).outputs(), [files.key_file]) == {}

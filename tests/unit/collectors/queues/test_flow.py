@@ -1,4 +1,4 @@
-"""The worker sum, on a stepped clock."""
+"""The number of workers needed, on a stepped clock."""
 
 import pytest
 
@@ -31,13 +31,13 @@ def test_a_shrinking_backlog_has_a_time_to_drain():
     ).drain_seconds == pytest.approx(640 / 3)
 
 
-def test_a_queue_that_keeps_up_needs_its_busy_workers_and_claims_no_rates():
+def test_a_queue_that_keeps_up_needs_its_busy_workers_and_reports_no_rates():
     view = flow_of(lambda _: QueueCount(reserved=3))
 
     assert view == FlowView(busy_workers=3, workers_needed=3, drain_seconds=0, growing_seconds=0)
 
 
-def test_a_stalled_queue_claims_no_number_of_workers():
+def test_a_stalled_queue_reports_no_number_of_workers():
     view = flow_of(lambda at: QueueCount(ready=1 + at, reserved=1, expired=1, started=0))
 
     assert (view.completions_per_second, view.busy_workers, view.workers_needed) == (0, 0, None)

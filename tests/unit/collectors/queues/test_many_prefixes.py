@@ -23,10 +23,10 @@ def test_prefixes_past_the_limit_are_named_as_not_seen(prefixes):
     queues = frozenset(QueueKey(f"t{number:03}_", "default") for number in range(prefixes))
 
     state.observe_discovery(DiscoveryResult(at=100, queues=queues))
-    state.observe_discovery(DiscoveryResult(at=101))  # A sweep tells of each key only once.
+    state.observe_discovery(DiscoveryResult(at=101))  # A scan reports each key only once.
 
     report = report_store(state, watched=True)
     assert len(report.connections) == 200
-    assert [unseen.what for unseen in report.unseen if "at most 200" in unseen.why] == (
-        ["The queues under further prefixes, such as 't200_'"] if prefixes > 200 else []
+    assert [unseen.what for unseen in report.unseen if "At most 200" in unseen.why] == (
+        ["The queues under some prefixes, such as 't200_', are not monitored"] if prefixes > 200 else []
     )

@@ -91,7 +91,7 @@ def test_a_queue_that_came_back_after_an_hour_stays():
     assert ("monthly" in store.views, "once" in store.views) == (True, False)
 
 
-def test_a_breach_on_a_queue_set_aside_is_caught_without_the_search_even_after_a_restart(tmp_path):
+def test_a_breach_on_a_dormant_queue_is_caught_without_the_scan_even_after_a_restart(tmp_path):
     first = Store()
     first.poll(monthly=listed(1))
     first.poll(**{f"import_{number}": listed(1) for number in range(700)})
@@ -201,7 +201,7 @@ def test_dormant_queues_are_limited_in_number_and_age():
     assert store.state.save().set_aside == []
 
 
-def test_the_failures_of_a_queue_set_aside_go_once_they_are_not_recent():
+def test_the_failures_of_a_dormant_queue_go_once_they_are_not_recent():
     caps = LabelCaps(Limits())
     history = FailureHistory("shop", caps, None)
 

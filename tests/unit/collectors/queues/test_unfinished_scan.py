@@ -1,4 +1,4 @@
-"""One look at a Redis whose keys cannot all be searched in time."""
+"""A single run on a Redis whose keys cannot all be scanned in time."""
 
 from laravel_queue_exporter.collectors.base.counters import LabelCaps
 from laravel_queue_exporter.collectors.base.ownership import ConfiguredConnection
@@ -26,7 +26,7 @@ def run_once(*, complete):
 
 
 def says_search_is_unfinished(report):
-    return any("has not reached" in unseen.what for unseen in report.unseen)
+    return any(unseen.what == "Some queues may not have been found yet" for unseen in report.unseen)
 
 
 def test_queues_found_so_far_are_reported_with_a_word_on_the_rest():

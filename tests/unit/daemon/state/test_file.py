@@ -39,4 +39,4 @@ def test_a_folder_that_cannot_be_written_gives_one_warning(tmp_path, caplog):
     state.save(state.load())
     state.save(SavedState())
 
-    assert caplog.text.count("State cannot be kept") == 1
+    assert caplog.text.count("State cannot be saved") == 1

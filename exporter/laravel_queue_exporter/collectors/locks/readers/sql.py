@@ -44,7 +44,7 @@ class DatabaseLocks:
         return min(self._budget.spacing, _MAX_SPACING_SECONDS)
 
     def offer(self, keys: Iterable[str], scan_ended: bool) -> None:  # noqa: FBT001
-        """No scan passes a table's keys."""
+        """Does nothing, because only Redis keys are found by a scan."""
 
     def read(self) -> LocksReading:
         return self._client.read(self._read)

@@ -95,12 +95,14 @@ class SqsQueues(CountOnlyDriver):
             len(urls) > 1 or refused[DEFAULT_QUEUE][1] == _MISSING
         ):
             del refused[DEFAULT_QUEUE]
-        unseen = [Unseen(f"The SQS queue {name}", f"{why} ({url})") for name, (url, why) in refused.items()]
-        if not readable and unseen:
+        causes = [(f"The SQS queue {name}", f"{why} ({url})") for name, (url, why) in refused.items()]
+        if not readable and causes:
             self._refusals.clear()
-            raise SourceError("; ".join(f"{each.what}: {each.why}" for each in unseen[:3]))
+            raise SourceError("; ".join(f"{queue}: {cause}" for queue, cause in causes[:3]))
+        unseen = [Unseen(f"{queue} is not monitored", cause) for queue, cause in causes]
         if not readable:
-            unseen = [Unseen(f"The SQS queues under {self._address.prefix}", "none is named; give `queues`")]
+            what = f"No SQS queue is monitored under {self._address.prefix}"
+            unseen = [Unseen(what, "Set `queues` in the config file.")]
         self._drained = not any(count and count.ready for count in counts.values())
         return QueueCounts(at=time.time(), queues=counts, unseen=tuple(unseen))
 

@@ -67,7 +67,9 @@ class EverySecond:
         newest, due, recently = {}, [], now - _RECENT_SECONDS
         for queue, tracker in trackers.items():
             # A long lease is listed well before its deadline, and its stamp can wait to be checked.
-            long_leases = tracker.check.lease_length.least >= _LONG_LEASE_SECONDS and not tracker.doubted
+            long_leases = (
+                tracker.check.lease_length.least >= _LONG_LEASE_SECONDS and not tracker.clock_suspect
+            )
             none_due = long_leases and tracker.listed_at > recently and tracker.oldest_stamp > through
             if after < through and not none_due:
                 due.append(queue)

@@ -28,18 +28,18 @@ class FinishedRun(NamedTuple):
 
 def lease_views(tracker: LeaseTracker, since: float) -> list[tuple[LeaseView, bool]]:
     """The leases seen from `since` on, oldest first, each with whether a worker may be busy with it."""
-    length, doubted = tracker.check.lease_length, tracker.doubted
+    length, clock_suspect = tracker.check.lease_length, tracker.clock_suspect
     held = sorted((t for t in tracker.tracked.values() if t.last_seen >= since), key=lambda t: t.lease.stamp)
-    views = [(_view(tracker, tracked, length, doubted=doubted), tracked) for tracked in held]
+    views = [(_view(tracker, tracked, length, clock_suspect=clock_suspect), tracked) for tracked in held]
     return [(view, not tracked.follows_a_breach and _within_timers(view)) for view, tracked in views]
 
 
 def finished_runs(tracker: LeaseTracker, finished: Iterable[TrackedLease]) -> Iterator[FinishedRun]:
-    length, doubted = tracker.check.lease_length, tracker.doubted
+    length, clock_suspect = tracker.check.lease_length, tracker.clock_suspect
     for tracked in finished:
         if tracked.lease.job is None:
             continue
-        view = _view(tracker, tracked, length, doubted=doubted)
+        view = _view(tracker, tracked, length, clock_suspect=clock_suspect)
         seconds = max(
             (view.age_seconds or 0) - _STAMP_ROUNDING_SECONDS, tracked.last_seen - tracked.first_seen
         )
@@ -48,13 +48,15 @@ def finished_runs(tracker: LeaseTracker, finished: Iterable[TrackedLease]) -> It
         yield FinishedRun(tracked.lease.job, seconds, timers_known and not _within_timers(view))
 
 
-def _view(tracker: LeaseTracker, tracked: TrackedLease, length: LeaseLength, *, doubted: bool) -> LeaseView:
+def _view(
+    tracker: LeaseTracker, tracked: TrackedLease, length: LeaseLength, *, clock_suspect: bool
+) -> LeaseView:
     lease, now = tracked.lease, tracked.last_seen
-    as_stored = not doubted and tracked.trust is not Trust.SUSPECT
+    as_stored = not clock_suspect and tracked.trust is not Trust.SUSPECT
     if as_stored and not tracker.check.outlived:
         deadline = tracker.deadline(tracked)
     else:
-        deadline = tracker.runs_out_by(tracked, doubted=doubted)
+        deadline = tracker.runs_out_by(tracked, clock_suspect=clock_suspect)
     age = _stored_age(tracker, tracked, length) if as_stored else max(now - tracked.first_seen, 0)
     safety = tracker.safety_of(lease.job, length)
 

@@ -135,18 +135,18 @@ class TimerCheck:
 
     @property
     def disagreement(self) -> str | None:
-        """What does not fit, in words."""
+        """Says how the timers disagree. It is a clause, which the report puts after a queue's name."""
         if self._outlived_by and self._stamp == "deadline":
-            return "workers pass over leases that have run out: their clock is behind Redis's"
+            return "workers do not take back jobs whose lease has expired. Their clock is behind Redis's"
         if self._outlived_by:
             return (
-                f"workers left a job reserved after {duration(self._outlived_by[1])}: "
-                f"their retry_after is longer than {self._configured}s"
+                f"a job was still reserved after {duration(self._outlived_by[1])}. "
+                f"The workers' retry_after is longer than {self._configured}s"
             )
         if self._retaken_after:
             return (
-                f"a job was reserved again after {duration(self._retaken_after[1])}: "
-                f"some worker's retry_after is shorter than {self._configured}s"
+                f"a job was reserved again after {duration(self._retaken_after[1])}. "
+                f"Some worker's retry_after is shorter than {self._configured}s"
             )
         if self._misfit is None or not self.stamps_misfit:
             return None
@@ -205,7 +205,7 @@ class TimerCheck:
         least, most = misfit
         if self._learns:
             return (
-                "leases have run out as they begin: the workers' clock is behind, or retry_after is 0 or null"
+                "new leases have already expired. The workers' clock is behind, or retry_after is 0 or null"
             )
         ahead = least > self._expected
         if most - least <= _NARROW_RANGE:
@@ -215,8 +215,8 @@ class TimerCheck:
         if self._stamp != "deadline":
             return f"the workers' clock is {size} {'ahead of' if ahead else 'behind'} the database's"
         return (
-            f"leases end {size} {'later' if ahead else 'sooner'} than retry_after {self._configured} allows: "
-            f"the workers' clock is {'ahead' if ahead else 'behind'}, or they use another retry_after"
+            f"leases end {size} {'later' if ahead else 'sooner'} than retry_after {self._configured} allows. "
+            f"The workers' clock is {'ahead' if ahead else 'behind'}, or they use another retry_after"
         )
 
 

@@ -73,15 +73,15 @@ class LeaseTracker:
         self.oldest_stamp, self.newest_stamp = math.inf, -math.inf
         self._since = since
         self._unenforced_classes: frozenset[str] = frozenset()
-        self._connection_doubted = False
+        self._connection_clock_suspect = False
         self._unsettled_until = -math.inf
         self._absences = Absences()
         self._closed_at: dict[str, float] = {}
 
     @property
-    def doubted(self) -> bool:
-        """Until its own stamps have been checked, a queue shares the doubts about its connection's."""
-        return self.check.stamps_misfit if self.check.tested else self._connection_doubted
+    def clock_suspect(self) -> bool:
+        """Until its own stamps have been checked, a queue is suspect whenever its connection is."""
+        return self.check.stamps_misfit if self.check.tested else self._connection_clock_suspect
 
     def note_timers(self, timers: Timers) -> None:
         self.timers = timers
@@ -89,8 +89,8 @@ class LeaseTracker:
     def note_unenforced_classes(self, job_classes: frozenset[str]) -> None:
         self._unenforced_classes = job_classes
 
-    def note_connection(self, *, doubted: bool) -> None:
-        self._connection_doubted = doubted
+    def note_connection(self, *, clock_suspect: bool) -> None:
+        self._connection_clock_suspect = clock_suspect
 
     def note_absence(self, at: float, after_stamp: float = -math.inf) -> None:
         if at >= self._unsettled_until:
@@ -151,11 +151,11 @@ class LeaseTracker:
         """When the lease runs out if its stamp is right."""
         return None if tracked.stored_deadline is None else self.timeline.at(tracked.stored_deadline)
 
-    def runs_out_by(self, tracked: TrackedLease, *, doubted: bool) -> float | None:
+    def runs_out_by(self, tracked: TrackedLease, *, clock_suspect: bool) -> float | None:
         """When the lease has surely run out, if that can be told."""
         if tracked.stored_deadline is None or self.check.outlived:
             return None
-        if tracked.trust is Trust.TRUSTED and not doubted:
+        if tracked.trust is Trust.TRUSTED and not clock_suspect:
             return self.timeline.at(tracked.stored_deadline)
         if self.timers.retry_after is None:
             return None
@@ -170,9 +170,9 @@ class LeaseTracker:
 
     def wanted_checks(self) -> Iterator[tuple[float, TrackedLease]]:
         """For each lease that can still be breached, the earliest time at which a check settles something."""
-        doubted = self.doubted
+        clock_suspect = self.clock_suspect
         for tracked in self.tracked.values():
-            if (deadline := self._breachable_at(tracked, doubted=doubted)) is not None:
+            if (deadline := self._breachable_at(tracked, clock_suspect=clock_suspect)) is not None:
                 verdict_at = self._verdict_at(tracked) if tracked.phase is Phase.DUE else -math.inf
                 yield max(deadline - LEAD, verdict_at, self._unsettled_until), tracked
 
@@ -240,10 +240,10 @@ class LeaseTracker:
         )
 
     def _judge(self, held: Iterable[TrackedLease], now: float) -> Iterator[Breach]:
-        doubted = self.doubted
+        clock_suspect = self.clock_suspect
         for tracked in held:
             tracked.note_seen(now, self._unsettled_until)
-            deadline = self._breachable_at(tracked, doubted=doubted)
+            deadline = self._breachable_at(tracked, clock_suspect=clock_suspect)
             if deadline is None or now < max(deadline - LEAD, self._unsettled_until):
                 continue
             tracked.apply(Event.HELD_AT_DEADLINE)
@@ -279,7 +279,7 @@ class LeaseTracker:
         """Counts the leases of a second in which more fell due than can be read."""
         deadline = math.floor(listing.after) + 1
         counted = deadline in self.counted.unread_deadlines
-        if counted or self.doubted or self.check.outlived or now < self.timeline.at(deadline) - LEAD:
+        if counted or self.clock_suspect or self.check.outlived or now < self.timeline.at(deadline) - LEAD:
             return []
         self.counted.add_unread(deadline, now)
         listed, unread = {lease.key for lease in listing.leases}, listing.unread
@@ -306,13 +306,15 @@ class LeaseTracker:
                     self.check.note_outlived(began - self.timeline.at(tracked.lease.stamp), reading.ended)
                     tracked.skipped_by.clear()
 
-    def _breachable_at(self, tracked: TrackedLease, *, doubted: bool) -> float | None:
+    def _breachable_at(self, tracked: TrackedLease, *, clock_suspect: bool) -> float | None:
         if tracked.phase is Phase.UNWATCHED or tracked.phase is Phase.BREACHED:
             return None
-        return self.runs_out_by(tracked, doubted=doubted)
+        return self.runs_out_by(tracked, clock_suspect=clock_suspect)
 
     def _last_seen_at_its_deadline(self, tracked: TrackedLease) -> bool:
-        return tracked.last_seen + LEAD >= (self._breachable_at(tracked, doubted=self.doubted) or math.inf)
+        return tracked.last_seen + LEAD >= (
+            self._breachable_at(tracked, clock_suspect=self.clock_suspect) or math.inf
+        )
 
     def _verdict_at(self, tracked: TrackedLease) -> float:
         if self.stamp == "deadline":

@@ -17,7 +17,7 @@ from tests.support.product.fresh_scrape import fresh_scrape
 
 
 @pytest.fixture
-def watch(start_daemon):
+def serve(start_daemon):
     def start(database):
         daemon = start_daemon("--database-url", database.url, "--retry-after", 90, "--interval", 0.5)
         daemon.wait_until_up()
@@ -26,7 +26,7 @@ def watch(start_daemon):
     return start
 
 
-def test_states_waits_and_leases(database, watch):
+def test_states_waits_and_leases(database, serve):
     queues, now = DatabaseQueues(database), int(time.time())
     queues.ready(payload("App\\Mail\\Receipt", created_at=now - 86400), waited=120)
     queues.delayed()
@@ -36,7 +36,7 @@ def test_states_waits_and_leases(database, watch):
     backdated = {"queue": "backdated", "payload": encode(payload()), "attempts": 0}
     database.insert("jobs", [backdated | {"available_at": now - 86400, "created_at": now}])
 
-    metrics = fresh_scrape(watch(database))
+    metrics = fresh_scrape(serve(database))
 
     elapsed = time.time() - now + 1
     assert [
@@ -52,10 +52,10 @@ def test_states_waits_and_leases(database, watch):
     assert metrics.value("unreadable_payloads_total", source="queues") == 1
 
 
-def test_real_failures_count_once_through_pruning_retries_and_a_far_time_zone(database, create_app, watch):
+def test_real_failures_count_once_through_pruning_retries_and_a_far_time_zone(database, create_app, serve):
     app = create_app(database=database, env={"APP_TIMEZONE": "Asia/Tokyo"})
     DatabaseQueues(database).failed()
-    daemon = watch(database)
+    daemon = serve(database)
     app.start_worker()
 
     _, newest = app.dispatch(2, throws=9, tries=1)
@@ -83,8 +83,8 @@ def failed_row(row_id, **job):
     return row | {"exception": f"Exception: {JOB_SECRET}", "failed_at": "2020-01-01 00:00:00"}
 
 
-def test_a_failure_that_commits_after_a_later_one_is_still_counted(database, watch):
-    daemon = watch(database)
+def test_a_failure_that_commits_after_a_later_one_is_still_counted(database, serve):
+    daemon = serve(database)
 
     database.insert("failed_jobs", [failed_row(1), failed_row(3)])
     daemon.wait_for_value("failures_total", 2)
@@ -94,9 +94,9 @@ def test_a_failure_that_commits_after_a_later_one_is_still_counted(database, wat
     assert fresh_scrape(daemon).value("failures_total") == 3
 
 
-def test_ids_that_start_again_between_two_polls_are_new_failures(database, watch):
+def test_ids_that_start_again_between_two_polls_are_new_failures(database, serve):
     database.insert("failed_jobs", [failed_row(row_id) for row_id in range(1, 6)])
-    daemon = watch(database)
+    daemon = serve(database)
 
     refill = [failed_row(1), failed_row(2)]
     table = sqlalchemy.table("failed_jobs", *map(sqlalchemy.column, refill[0]))
@@ -107,8 +107,8 @@ def test_ids_that_start_again_between_two_polls_are_new_failures(database, watch
     daemon.wait_for_value("failures_total", 2)
 
 
-def test_the_class_of_a_failure_is_found_behind_a_large_command(database, watch):
-    daemon = watch(database)
+def test_the_class_of_a_failure_is_found_behind_a_large_command(database, serve):
+    daemon = serve(database)
     shuffled = {
         "data": {"command": "x" * 200_000, "commandName": JOB_CLASS},
         "displayName": "App\\Mail\\Late",
@@ -138,11 +138,11 @@ def test_a_url_watches_the_tables_that_exist_and_names_the_others(database):
     assert any("the table jobs does not exist" in unseen["why"] for unseen in document["unseen"])
 
 
-def test_a_pause_is_found_in_the_cache_table_until_it_expires(database, watch):
+def test_a_pause_is_found_in_the_cache_table_until_it_expires(database, serve):
     DatabaseQueues(database).ready()
     pause = {"key": "shop-cache-illuminate:queue:paused:database:default", "value": "b:1;"}
     database.insert("cache", [pause | {"expiration": int(time.time()) + 3600}])
-    daemon = watch(database)
+    daemon = serve(database)
     daemon.wait_for_value("paused", 1)
 
     database.execute("UPDATE cache SET expiration = 1")

@@ -24,7 +24,7 @@ def queues(redis_server):
 
 
 @pytest.fixture
-def watch(redis_server, start_daemon):
+def serve(redis_server, start_daemon):
     return lambda *flags: start_daemon("--redis-url", redis_server.url, "--interval", 0.5, *flags)
 
 
@@ -36,8 +36,8 @@ def ready_by_queue(document):
     return {(queue["application"], queue["queue"]): queue["ready"] for queue in document["queues"]}
 
 
-def test_a_new_queue_is_discovered_and_reports_zeros_once_empty_even_after_a_restart(queues, watch, tmp_path):
-    first = watch("--state-dir", tmp_path)
+def test_a_new_queue_is_discovered_and_reports_zeros_once_empty_even_after_a_restart(queues, serve, tmp_path):
+    first = serve("--state-dir", tmp_path)
     first.wait_until_up()
 
     queues.ready(queue="mail")
@@ -50,7 +50,7 @@ def test_a_new_queue_is_discovered_and_reports_zeros_once_empty_even_after_a_res
     queues.client.flushdb()
     first.wait_for_value("backlog_jobs", 0, queue="mail")
     first.terminate()
-    watch("--state-dir", tmp_path).wait_for_value("backlog_jobs", 0, application="laravel", queue="mail")
+    serve("--state-dir", tmp_path).wait_for_value("backlog_jobs", 0, application="laravel", queue="mail")
 
 
 def test_awkward_names_stay_whole_and_other_programs_keys_are_not_queues(redis_server, queues):
@@ -75,10 +75,10 @@ def test_each_prefix_is_an_application(redis_server):
     assert found == {(name, "default"): 1 for name in ("shop", "blog", "unprefixed")}
 
 
-def test_a_queue_among_many_cache_keys_is_found(redis_server, queues, watch):
+def test_a_queue_among_many_cache_keys_is_found(redis_server, queues, serve):
     redis_server.client.eval("for n = 1, 12000 do redis.call('set', 'request:' .. n, n) end", 0)
     queues.ready(queue="early")
-    daemon = watch()
+    daemon = serve()
     daemon.wait_for_value("backlog_jobs", 1, queue="early")
 
     queues.ready(queue="late")
@@ -88,11 +88,11 @@ def test_a_queue_among_many_cache_keys_is_found(redis_server, queues, watch):
 
 @pytest.mark.parametrize("wrong", ["shop_database_", "laravel_"])
 def test_a_wrong_prefix_is_reported_and_shows_no_zeros_until_a_key_proves_it_right(
-    wrong, redis_server, queues, watch
+    wrong, redis_server, queues, serve
 ):
     redis_server.guard.foreign_keys = f"{REDIS_PREFIX}queues:"
     queues.ready()
-    daemon = watch("--redis-prefix", wrong)
+    daemon = serve("--redis-prefix", wrong)
 
     assert daemon.wait_for_value("prefix_mismatch", 1).find("jobs") == []
     summaries = [problem["summary"] for problem in daemon.status()["problems"]]
@@ -153,40 +153,40 @@ def test_a_unix_socket_and_a_database_number(redis_server):
     assert ready_by_queue(document) == {("laravel", "default"): 1}
 
 
-def test_unreadable_payloads_are_counted_once_and_their_jobs_still_are(queues, watch):
+def test_unreadable_payloads_are_counted_once_and_their_jobs_still_are(queues, serve):
     queues.ready("not json")
     queues.reserved(payload(timeout=["odd"]))
     queues.delayed('s:5:"{...}";')
     queues.client.zadd(queues.key("odd", ":reserved"), {encode(payload()): float("inf")})
     queues.ready(queue="broken")
     queues.client.set(queues.key("broken", ":delayed"), "a string")
-    daemon = watch("--redis-prefix", REDIS_PREFIX)
+    daemon = serve("--redis-prefix", REDIS_PREFIX)
 
     metrics = fresh_scrape(daemon)
 
     assert metrics.value("unreadable_payloads_total") == 2
     assert metrics.total("jobs", queue="default") == 3
     assert metrics.find("jobs", queue="broken") == []
-    assert "The queue broken" in [unseen["what"] for unseen in daemon.status()["unseen"]]
+    assert "The queue broken is not monitored" in [unseen["what"] for unseen in daemon.status()["unseen"]]
     assert JOB_SECRET not in metrics.text + daemon.log + daemon.get("/api/status").data.decode()
 
 
-def test_a_job_delayed_for_a_day_has_waited_only_since_it_fell_due(queues, watch):
+def test_a_job_delayed_for_a_day_has_waited_only_since_it_fell_due(queues, serve):
     started = time.time()
     queues.ready(payload(created_at=started - 86400, delay=86400))
     queues.delayed(queue="due", due_in=-86400)
 
-    metrics = watch().wait_for_metrics(lambda metrics: (metrics.value("wait_seconds", queue="due") or 0) > 1)
+    metrics = serve().wait_for_metrics(lambda metrics: (metrics.value("wait_seconds", queue="due") or 0) > 1)
 
     assert 0 < metrics.value("wait_seconds", queue="default") <= time.time() - started
     assert 0 < metrics.value("stalled_seconds", queue="due") <= time.time() - started
     assert metrics.value("next_job_age_seconds", queue="default") >= 86400
 
 
-def test_the_wait_follows_the_head_of_a_list_with_no_timestamps(queues, watch):
+def test_the_wait_follows_the_head_of_a_list_with_no_timestamps(queues, serve):
     for _ in range(3):
         queues.ready()
-    daemon = watch()
+    daemon = serve()
     daemon.wait_for_metrics(lambda metrics: (metrics.value("wait_seconds") or 0) > 3)
     second_batch_at = time.time()
     for _ in range(3):
@@ -202,10 +202,10 @@ def test_the_wait_follows_the_head_of_a_list_with_no_timestamps(queues, watch):
     assert 0 < daemon.wait_for_value("backlog_jobs", 2).value("wait_seconds") <= time.time() - second_batch_at
 
 
-def test_leases_that_do_not_change_are_not_fetched_again(redis_server, queues, watch):
+def test_leases_that_do_not_change_are_not_fetched_again(redis_server, queues, serve):
     for _ in range(5):
         queues.reserved(payload(filler="x" * 100_000))
-    daemon = watch()
+    daemon = serve()
     fresh_scrape(daemon, polls=4)
 
     before = redis_server.client.info("stats")["total_net_output_bytes"]
@@ -283,13 +283,13 @@ def test_queues_past_the_limit_are_folded_and_counted(redis_server, queues, star
 
 
 @pytest.mark.parametrize("cache_database", [0, 1])
-def test_a_pause_is_found_in_the_cache_and_is_not_a_stall(redis_server, queues, watch, cache_database):
+def test_a_pause_is_found_in_the_cache_and_is_not_a_stall(redis_server, queues, serve, cache_database):
     cache, key = (
         redis_server.connect(cache_database),
         f"{REDIS_PREFIX}any-cache-illuminate:queue:paused:redis:default",
     )
     queues.ready()
-    daemon = watch()
+    daemon = serve()
     assert fresh_scrape(daemon).value("paused") is None
 
     cache.set(key, "b:1;")

@@ -36,8 +36,8 @@ def suffix():
 
 
 @pytest.fixture
-def watch(sqs, suffix, cleanup):
-    """`watch("mail")` gives a store, and a function that counts the listed queues and `default`."""
+def open_driver(sqs, suffix, cleanup):
+    """`open_driver("mail")` gives a driver, and a function that counts the listed queues and `default`."""
 
     def create(*listed, **address):
         connection = Connection(name="sqs", address=sqs.address_with(suffix=suffix, **address), queues=listed)
@@ -82,13 +82,13 @@ def test_a_url_is_built_as_laravel_builds_it(name, suffix, expected):
     assert queue_url(SqsAddress(prefix="http://127.0.0.1/1/", suffix=suffix), name) == expected
 
 
-def test_it_counts_named_queues_and_only_asks_for_their_attributes(sqs, suffix, watch, calls):
+def test_it_counts_named_queues_and_only_asks_for_their_attributes(sqs, suffix, open_driver, calls):
     url = sqs.create_queue(f"mail{suffix}", 3, VisibilityTimeout="120")
     sqs.client.send_message(QueueUrl=url, MessageBody="{}", DelaySeconds=900)
     sqs.client.receive_message(QueueUrl=url)
     sqs.create_queue(f"orders{suffix}.fifo", FifoQueue="true")
     sqs.create_queue(f"strangers{suffix}", 1)
-    _, count = watch("mail", "orders.fifo")
+    _, count = open_driver("mail", "orders.fifo")
 
     counts = count(url)
 
@@ -100,22 +100,22 @@ def test_it_counts_named_queues_and_only_asks_for_their_attributes(sqs, suffix, 
     assert sorted(calls) == [("GetQueueAttributes", name) for name in ("default", "mail", "orders")]
 
 
-def test_a_missing_queue_is_named_and_not_asked_for_at_every_poll(sqs, suffix, watch, calls):
+def test_a_missing_queue_is_named_and_not_asked_for_at_every_poll(sqs, suffix, open_driver, calls):
     sqs.create_queue(f"mail{suffix}")
-    _, count = watch("mail", "typo")
+    _, count = open_driver("mail", "typo")
 
     count()
     counts = count()
 
     assert set(readable(counts)) == {"mail"}
     assert [(u.what, u.why) for u in counts.unseen] == [
-        ("The SQS queue typo", f"it does not exist ({sqs.prefix}/typo{suffix})")
+        ("The SQS queue typo is not monitored", f"it does not exist ({sqs.prefix}/typo{suffix})")
     ]
     assert [name for _, name in calls].count("typo") == 1
 
 
-def test_the_source_is_down_while_no_listed_queue_exists(sqs, suffix, watch):
-    _, count = watch("default")
+def test_the_source_is_down_while_no_listed_queue_exists(sqs, suffix, open_driver):
+    _, count = open_driver("default")
     with pytest.raises(SourceError, match="queue default: it does not exist"):
         count()
 
@@ -124,15 +124,15 @@ def test_the_source_is_down_while_no_listed_queue_exists(sqs, suffix, watch):
     assert set(readable(count())) == {"default"}
 
 
-def test_with_nothing_to_read_it_asks_for_names(watch):
-    _, count = watch()
+def test_with_nothing_to_read_it_asks_for_names(open_driver):
+    _, count = open_driver()
 
-    assert [unseen.why for unseen in count().unseen] == ["none is named; give `queues`"]
+    assert [unseen.why for unseen in count().unseen] == ["Set `queues` in the config file."]
 
 
-def test_drained_queues_are_read_less_often_and_unattended_work_more(sqs, suffix, watch, calls):
+def test_drained_queues_are_read_less_often_and_unattended_work_more(sqs, suffix, open_driver, calls):
     url = sqs.create_queue(f"default{suffix}")
-    store, count = watch()
+    store, count = open_driver()
     count()
     assert (store.count_period(PACE), len(calls)) == (15, 1)
 
@@ -143,23 +143,23 @@ def test_drained_queues_are_read_less_often_and_unattended_work_more(sqs, suffix
     assert len(calls) == 1 + 3
 
 
-def test_a_frozen_server_is_given_up_on_and_read_again(sqs, suffix, watch):
+def test_a_frozen_server_is_given_up_on_and_read_again(sqs, suffix, open_driver):
     sqs.create_queue(f"default{suffix}", 1)
-    _, count = watch()
+    _, count = open_driver()
     with sqs.frozen(), pytest.raises(SourceError, match=r"^no answer within 3s$"):
         count()
 
     assert readable(count())["default"].ready == 1
 
 
-def test_errors_name_the_cause_and_no_secret(watch, closed_port):
+def test_errors_name_the_cause_and_no_secret(open_driver, closed_port):
     for address, message in [
         ({"endpoint": f"http://user:{SECRET}@127.0.0.1:{closed_port}"}, "could not connect"),
         ({"key": None, "secret": None}, "no AWS credentials"),
         ({"token": f"{TOKEN}\nmore"}, "the AWS client failed"),
     ]:
         with pytest.raises(SourceError, match=message) as raised:
-            watch(**address)[1]()
+            open_driver(**address)[1]()
         assert not any(secret in str(raised.value) for secret in (KEY, SECRET, TOKEN))
 
 

@@ -23,7 +23,9 @@ def test_leases_past_the_limit_are_named_as_not_seen_and_not_taken_for_ended(dat
         state.observe_counts(store.count(()))
         report = report_store(state, watched=True)
         read = sum(len(listing.leases) for _, listing in result.leases.listings)
-        return read, [unseen.why for unseen in report.unseen if unseen.what == "Some leases"]
+        return read, [
+            unseen.why for unseen in report.unseen if unseen.what == "Some leases are not monitored"
+        ]
 
     for _ in range(4):
         queues.ready(queue="busy")
@@ -32,7 +34,7 @@ def test_leases_past_the_limit_are_named_as_not_seen_and_not_taken_for_ended(dat
 
     database.execute("UPDATE jobs SET reserved_at = created_at, attempts = 1 WHERE queue = 'busy'")
 
-    assert poll() == (3, ["at most 3 are read from one table"])
+    assert poll() == (3, ["The limit is 3 leases for one table."])
     assert sum(history.count.reserved for history in state.queues.values()) == 5
     assert [each.lease.job.uuid for each in state.queues[QUEUE].tracker.tracked.values()] == [known["uuid"]]
 

@@ -26,6 +26,6 @@ def test_each_breach_of_real_workers_counts_once_and_nothing_else_does(
     assert score.counted_twice == []
     assert score.unidentified == []
     assert score.counter == score.logged
-    # A busy machine can delay a look. The daemon must then say so, and only that excuses a miss.
+    # A busy machine can delay a lease check. The daemon must then say so, and only that excuses a miss.
     assert score.missed == [] or score.late_looks > 0
     assert score.recall > 0.5

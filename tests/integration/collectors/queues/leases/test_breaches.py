@@ -21,7 +21,7 @@ def app_on(create_app, create_database, start_redis):
 
 
 @pytest.fixture
-def watch(start_daemon):
+def serve(start_daemon):
     def start(app, *flags, **options):
         prefix = ["--redis-prefix", REDIS_PREFIX] if app.redis else []
         daemon = start_daemon(*app.source_flags, *prefix, "--interval", 1, *flags, **options)
@@ -32,9 +32,9 @@ def watch(start_daemon):
 
 
 @pytest.mark.parametrize("store", ["redis", "mysql", "pgsql", "sqlite"])
-def test_an_overrun_is_counted_once_and_logged_while_a_release_and_a_retry_are_not(store, app_on, watch):
+def test_an_overrun_is_counted_once_and_logged_while_a_release_and_a_retry_are_not(store, app_on, serve):
     app = app_on(store, retry_after=6)
-    daemon = watch(app, "--retry-after", 6)
+    daemon = serve(app, "--retry-after", 6)
     app.start_workers(3, timeout=30)
 
     twice, falsely_failed, *_ = app.dispatch_all(
@@ -74,9 +74,9 @@ def test_a_redis_url_alone_is_enough_to_catch_a_breach_and_learn_retry_after(
 
 @pytest.mark.parametrize("store", ["redis", "mysql"])
 @pytest.mark.parametrize("skew", [-10, -2, 2, 10])
-def test_skewed_workers_are_reported_and_their_healthy_jobs_are_no_breach(store, skew, app_on, watch):
+def test_skewed_workers_are_reported_and_their_healthy_jobs_are_no_breach(store, skew, app_on, serve):
     app = app_on(store, retry_after=6)
-    daemon = watch(app, "--retry-after", 6)
+    daemon = serve(app, "--retry-after", 6)
     app.start_workers(2, clock_offset=skew)
 
     app.dispatch(4, sleep=3.9, clock_offset=skew)
@@ -88,9 +88,9 @@ def test_skewed_workers_are_reported_and_their_healthy_jobs_are_no_breach(store,
 
 
 @pytest.mark.parametrize(("store", "offset"), [("redis", -3600), ("mysql", 3600), ("pgsql", -10)])
-def test_the_monitors_own_clock_does_not_matter(store, offset, app_on, watch):
+def test_the_monitors_own_clock_does_not_matter(store, offset, app_on, serve):
     app = app_on(store, retry_after=5)
-    daemon = watch(app, "--retry-after", 5, clock_offset=offset)
+    daemon = serve(app, "--retry-after", 5, clock_offset=offset)
     app.start_workers(3)
 
     overrun, _ = app.dispatch_all([Job(past_deadline=1), Job(sleep=2)])
@@ -102,9 +102,9 @@ def test_the_monitors_own_clock_does_not_matter(store, offset, app_on, watch):
 
 
 @pytest.mark.parametrize("store", ["redis", "pgsql"])
-def test_too_low_a_retry_after_is_reported_and_gives_no_breach(store, app_on, watch):
+def test_too_low_a_retry_after_is_reported_and_gives_no_breach(store, app_on, serve):
     app = app_on(store, retry_after=60)
-    daemon = watch(app, "--retry-after", 4)
+    daemon = serve(app, "--retry-after", 4)
     app.start_workers(3)
 
     long_job, *_ = app.dispatch_all([Job(sleep=8), *[Job(sleep=0.3)] * 60])
@@ -114,9 +114,9 @@ def test_too_low_a_retry_after_is_reported_and_gives_no_breach(store, app_on, wa
     assert fresh_scrape(daemon).total("lease_breaches_total") == 0
 
 
-def test_too_high_a_retry_after_on_a_database_is_reported_and_the_proven_breach_counts(app_on, watch):
+def test_too_high_a_retry_after_on_a_database_is_reported_and_the_proven_breach_counts(app_on, serve):
     app = app_on("mysql", retry_after=4)
-    daemon = watch(app, "--retry-after", 90)
+    daemon = serve(app, "--retry-after", 90)
     app.start_workers(2)
 
     app.dispatch(past_deadline=3, sleep=2.5, tries=2)
@@ -125,9 +125,9 @@ def test_too_high_a_retry_after_on_a_database_is_reported_and_the_proven_breach_
     assert metrics.value("timers_disagree") == 1
 
 
-def test_a_killed_worker_with_a_safe_timeout_is_a_breach_of_the_safe_kind(app_on, watch):
+def test_a_killed_worker_with_a_safe_timeout_is_a_breach_of_the_safe_kind(app_on, serve):
     app = app_on("redis", retry_after=4)
-    daemon = watch(app, "--retry-after", 4, "--worker-timeout", 2)
+    daemon = serve(app, "--retry-after", 4, "--worker-timeout", 2)
     app.start_worker(timeout=2)
 
     app.dispatch(kills=1)
@@ -138,7 +138,7 @@ def test_a_killed_worker_with_a_safe_timeout_is_a_breach_of_the_safe_kind(app_on
     assert metrics.total("duplicate_risk_jobs") == 0
 
 
-def test_looks_missed_while_the_monitor_was_stopped_are_counted(redis_server, start_daemon):
+def test_lease_checks_missed_while_the_monitor_was_stopped_are_counted(redis_server, start_daemon):
     daemon = start_daemon("--redis-url", redis_server.url, "--redis-prefix", REDIS_PREFIX, "--interval", 1)
     daemon.wait_until_up()
     fresh_scrape(daemon)

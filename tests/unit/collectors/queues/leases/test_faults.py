@@ -1,4 +1,4 @@
-"""The lease watch, on generated timelines with retries, outages of the store and steps of its clock."""
+"""The lease tracker, on generated timelines with retries, outages of the store and steps of its clock."""
 
 import itertools
 import math

@@ -1,4 +1,4 @@
-"""Polls recorded beside real workers, replayed through the lease watch."""
+"""Polls recorded beside real workers, replayed through the lease tracker."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""The lease watch, on a stepped clock."""
+"""The lease tracker, on a stepped clock."""
 
 import math
 
@@ -136,13 +136,13 @@ def test_a_restart_counts_nothing_twice_and_catches_what_ran_out_meanwhile(drive
 
 
 @on_both
-def test_a_look_that_comes_late_is_counted_and_invents_nothing(driver):
+def test_a_lease_check_that_comes_late_is_counted_and_invents_nothing(driver):
     store = simulate(driver, Run(0.2, 88)).run_until(86).sleep_until(93).run_until(100)
 
     assert (store.counted, store.state.schedule.late_checks) == ([], 1)
 
 
-def test_a_row_reserved_again_proves_a_breach_that_no_look_saw():
+def test_a_row_reserved_again_proves_a_breach_that_no_lease_check_saw():
     store = simulate("database", Run(0.2, 90.1), Run(90.1, 120, attempt=2)).run_until(86).sleep_until(93)
 
     assert [breach.evidence for breach in store.run_until(100).breaches] == ["reserved_again"]
@@ -154,7 +154,7 @@ def test_a_row_id_reused_after_a_truncate_proves_nothing():
     assert store.run_until(100).counted == []
 
 
-def test_with_no_retry_after_a_database_counts_rows_reserved_again_and_claims_no_deadline():
+def test_with_no_retry_after_a_database_counts_rows_reserved_again_and_reports_no_deadline():
     store = simulate("database", Run(0.2, 90.1), Run(90.1, 400, attempt=2), retry_after=None).run_until(300)
 
     queue = store.queue
@@ -171,7 +171,7 @@ def test_redis_learns_retry_after_from_one_lease(phase):
     assert [breach.timeout for breach in store.breaches] == ["unsafe"]
 
 
-def test_redis_claims_no_retry_after_from_a_lease_whose_start_it_missed():
+def test_redis_reports_no_retry_after_from_a_lease_whose_start_it_missed():
     queue = simulate("redis", Run(-40, 80, timeout=60), retry_after=None).run_until(10).queue
 
     assert (queue.retry_after_seconds, queue.lease_age_seconds, queue.timeout_margins) == (None, None, ())
@@ -210,7 +210,7 @@ def test_under_skew_a_lease_held_for_longer_than_retry_after_still_counts(driver
 
 @on_both
 @pytest.mark.parametrize("skew", [-0.25, 0, 0.25])
-def test_clocks_that_agree_raise_no_doubt(driver, skew):
+def test_clocks_that_agree_are_not_suspect(driver, skew):
     store = simulate(driver, *short_jobs(300, skew=skew))
 
     assert {store.run_until(at).disagreement for at in range(0, 300, 3)} == {None}
@@ -226,9 +226,9 @@ def test_one_slow_commit_among_many_does_not_blind_the_watch(driver):
 
 
 @on_both
-def test_the_doubt_ends_once_the_clock_is_mended(driver):
-    mended = [run for run in short_jobs(90, first_row=500) if run.start > 30]
-    store = simulate(driver, *short_jobs(30, skew=-10), *mended)
+def test_a_clock_is_trusted_again_once_it_is_fixed(driver):
+    fixed = [run for run in short_jobs(90, first_row=500) if run.start > 30]
+    store = simulate(driver, *short_jobs(30, skew=-10), *fixed)
 
     assert store.run_until(25).disagreement
     assert store.run_until(90).disagreement is None
@@ -260,7 +260,7 @@ def test_a_database_with_too_high_a_retry_after_is_found_out_by_the_breach():
     assert store.counted == [("job", 1)]
 
 
-def test_one_pop_in_the_deadlines_own_second_does_not_cast_doubt():
+def test_one_pop_in_the_deadlines_own_second_does_not_make_the_clock_suspect():
     store = simulate("database", Run(0.2, 150), Run(90.001, 150, "raced", row_id=2)).run_until(100)
 
     assert (store.disagreement, store.counted) == (None, [("job", 1)])
@@ -339,7 +339,7 @@ def test_a_retry_after_that_may_be_a_second_too_high_calls_no_timeout_safe():
     assert [breach.timeout for breach in store.breaches] == ["unknown"]
 
 
-def test_a_slow_scan_does_not_bring_back_a_lease_that_a_look_saw_end():
+def test_a_slow_scan_does_not_bring_back_a_lease_that_a_lease_check_saw_end():
     state, lease = (
         new_state("database", retry_after=90),
         Lease(key="1", stamp=START, job=None, attempt=1, row_id=1),

@@ -112,7 +112,9 @@ class BeanstalkdQueues(CountOnlyDriver):
                 expiries=tuple(expiry for expiry, _ in found),
                 lease_seconds=found[0][1] or count.lease_seconds,
             )
-        too_many = Unseen("Further tubes", f"at most {_MAX_TUBES:,} are read from one server")
+        too_many = Unseen(
+            "Some tubes are not monitored", f"The limit is {_MAX_TUBES:,} tubes for one server."
+        )
         return QueueCounts(
             at=time.time(),
             queues={QueueKey("", name): count for name, count in counts.items()},

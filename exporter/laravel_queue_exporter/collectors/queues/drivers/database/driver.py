@@ -91,7 +91,9 @@ class DatabaseQueues:
             (queue, Listing(tuple(held), row_ids=None if whole else frozenset()))
             for queue, held in leases.items()
         )
-        too_many = Unseen("Some leases", f"at most {_MAX_LEASES:,} are read from one table")
+        too_many = Unseen(
+            "Some leases are not monitored", f"The limit is {_MAX_LEASES:,} leases for one table."
+        )
         return DiscoveryResult(
             at=reads.started,
             queues=frozenset(() if whole else leases),

@@ -72,8 +72,8 @@ class Discovery:
                 queues |= self._queues_in(step.keys)
                 other_keys.update(key.decode(errors="replace") for key in step.keys if _is_shared(key))
         except ScanRefusedError as error:
-            why = f"SCAN was refused ({error}); list the queues in the config file"
-            unseen = Unseen("Queues that no setting names", why)
+            why = f"SCAN was refused ({error}). List the queues in the config file."
+            unseen = Unseen("Queues that the settings do not name are not monitored", why)
             return DiscoveryResult(at=self._client.now(), unseen=(unseen,))
         if scan.at_start:
             self._end_scan()
@@ -87,7 +87,7 @@ class Discovery:
             other_keys=frozenset(other_keys),
             scan_ended=scan.at_start and not scan.last_skipped,
             unseen=tuple(
-                Unseen(f"Any further queues on the primary {primary}", why)
+                Unseen(f"Some queues may not have been found on the primary {primary}", why)
                 for primary, why in sorted((scan.last_skipped | scan.skipped).items())
             ),
         )
@@ -116,7 +116,7 @@ class Discovery:
         return max(pace, _FAST_STEPS_PER_SECOND if fast else 1)
 
     def _choose_pattern(self) -> None:
-        self._unfiltered = self._prefix_in_doubt
+        self._unfiltered = self._prefix_unconfirmed
         if self._is_large and not self._unfiltered and time.monotonic() < self._wide_at + _NARROW_SECONDS:
             self._pattern = _NARROW_PATTERN
         else:
@@ -129,10 +129,10 @@ class Discovery:
             self._last_scan_started = self._scan_started
             if self._unfiltered:
                 self._unused = frozenset(self._given) - self._used
-        self._scanned_once = self._scanned_once or self._unfiltered or not self._prefix_in_doubt
+        self._scanned_once = self._scanned_once or self._unfiltered or not self._prefix_unconfirmed
 
     @property
-    def _prefix_in_doubt(self) -> bool:
+    def _prefix_unconfirmed(self) -> bool:
         """Whether a given prefix has no queues while others do. Any key under it would prove it right."""
         return bool(self._found.difference(self._given)) and not self._used.issuperset(self._given)
 

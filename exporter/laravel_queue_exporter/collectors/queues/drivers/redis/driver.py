@@ -127,7 +127,10 @@ class RedisQueues:
                 sizes[queue] = _Sizes(*answers)
             elif "WRONGTYPE" in str(refusal):
                 broken.append(
-                    Unseen(f"The queue {queue.name}", "one of its keys holds another kind of value")
+                    Unseen(
+                        f"The queue {queue.name} is not monitored",
+                        "One of its Redis keys has the wrong type.",
+                    )
                 )
             else:
                 raise self._count_client.error(refusal)
