@@ -7,7 +7,7 @@ import click
 from laravel_queue_exporter.cli.options import alert_settings_of, option
 
 if TYPE_CHECKING:
-    pass
+    from laravel_queue_exporter.alerting.delivery.test_alert import TestAlertSender
 
 
 @click.command("test-alert")
