@@ -51,7 +51,8 @@ class CollectorSet:
     def save(self) -> SavedState:
         # One that has not read yet only passes on what it loaded, so the others' parts go first.
         runners = sorted(self.runners(), key=lambda runner: runner.health.last_success_at is None)
-        return replace(join_saved([runner.save() for runner in runners]), clock_offset=self._clock.offset)
+        state = join_saved([runner.save() for runner in runners])
+        return replace(state, clock_offset=self._clock.offset, saved_at=round(self._clock.now()))
 
     def swap(self, context: CollectorContext) -> list[Report] | None:
         """The last reports of the collectors that were ended, or None if nothing had to change.

@@ -44,7 +44,7 @@ class Monitor:
         saved = self._state.collectors_file.load()
         self._collectors = CollectorSet(
             CollectorContext(settings=settings, caps=LabelCaps(settings.limits), saved=saved, watched=True),
-            Clock(time, saved.clock_offset),
+            Clock(time, saved.clock_offset, not_before=saved.saved_at),
             Signals(changed=self._publisher.soon, urgent=self._urgent),
         )
         self._alerts = Alerts(settings, self._state.alerts_file.load(), base_url, self._state.save_now)

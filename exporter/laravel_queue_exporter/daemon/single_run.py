@@ -8,6 +8,7 @@ from laravel_queue_exporter.alerting.problems import problems_of_single_run
 from laravel_queue_exporter.collectors.base.clock import Clock
 from laravel_queue_exporter.collectors.base.collector import CollectorContext
 from laravel_queue_exporter.collectors.base.counters import LabelCaps
+from laravel_queue_exporter.collectors.base.facts import AllRead
 from laravel_queue_exporter.collectors.base.plan import Stage
 from laravel_queue_exporter.collectors.base.runner import Signals
 from laravel_queue_exporter.daemon.app_reports import app_reports
@@ -36,6 +37,7 @@ def run_once(settings: Settings) -> Snapshot:
         wait(start(Stage.BEFORE_QUEUES), _HEAD_START_SECONDS)
         wait(start(Stage.QUEUES))
         start(Stage.AFTER_QUEUES)
+    context.shared.send("", AllRead())
     snapshot, samples = measure(collectors, app_reports(settings), None)
     collectors.close()
     return replace(snapshot, problems=problems_of_single_run(snapshot, samples, settings))

@@ -103,6 +103,7 @@ class SavedState:
     clock_offset: float = (
         0  # The steps of the monitor's clock, which the times of failures and locks leave out.
     )
+    saved_at: float = 0  # On the same timeline as those times.
     stores: dict[str, SavedStore] = field(default_factory=dict)
     recent_failures: dict[str, Recent] = field(default_factory=dict)
     recent_server_events: dict[str, Recent] = field(default_factory=dict)

@@ -301,3 +301,16 @@ def test_the_keys_of_other_apps_are_refused_about_once_a_minute_in_all(server, u
     refusals_in_an_hour()
 
     assert refusals_in_an_hour() == 60
+
+
+def test_config_is_withheld_on_purpose_so_it_ends_up_being_asked_for_once_an_hour(user, closing, advance):
+    reader = closing(RedisServers(user.address))
+    user.restrict("-config")
+    asked_at = []
+    for minute in range(200):
+        before = user.refusals
+        reader.read()
+        asked_at += [minute] * (user.refusals - before)
+        advance(60)
+
+    assert asked_at == [0, 1, 3, 7, 15, 31, 63, 123, 183]

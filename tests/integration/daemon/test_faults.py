@@ -242,7 +242,9 @@ def test_the_stores_clock_stepped(step, cleanup, watch, tmp_path):
     daemon = watch(database=database, overrides=[{"alert": "LaravelQueueTimersDisagree", "for": "0s"}])
 
     clock.step_to(step)
-    daemon.wait_for(lambda: re.search(r"stepped by [+-]3(599|60\d)s", daemon.log))
+    daemon.wait_for(
+        lambda: re.search(rf"stepped {'forward' if step > 0 else 'back'} by (59m 59s|1h 00m)", daemon.log)
+    )
     queues.ready(queue="new")
 
     metrics = assert_recovered(daemon)

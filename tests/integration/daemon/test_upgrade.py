@@ -28,8 +28,8 @@ def stored(name):
 
 
 def without_new_fields(document):
-    """Fields that were added to format 1 must come back with their defaults."""
-    return json.loads(re.sub(rb'"clock_offset":0(\.0)?,', b"", msgspec.json.encode(document)))
+    """Leaves out the fields that have been added to format 1. No clock has stepped, so each offset is 0."""
+    return json.loads(re.sub(rb'"clock_offset":0(\.0)?,|"saved_at":\d+,', b"", msgspec.json.encode(document)))
 
 
 def test_every_part_is_taken_up_under_the_same_settings_and_saved_again_unchanged():

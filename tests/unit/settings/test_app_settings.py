@@ -277,7 +277,7 @@ def test_a_queue_may_sit_idle_only_if_all_its_workers_are_scheduled():
     line = "{} * * * * php artisan queue:work --stop-when-empty --queue={}\n".format
     app("--queue=busy", files={"crontab": line("0", "busy,slow,twice") + line("*/10", "twice")})
     owner = Owner("", read().connections[0], "", "")
-    assert [workers_of(owner, queue, ()).rest_seconds for queue in ("busy", "slow", "twice")] == [
+    assert [workers_of(owner, queue, ()).schedule_gap_seconds for queue in ("busy", "slow", "twice")] == [
         0,
         3600,
         600,

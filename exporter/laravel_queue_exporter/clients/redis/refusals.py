@@ -15,7 +15,7 @@ _FIRST_DELAY_SECONDS = 60
 _MAX_DELAY_SECONDS = 300
 # Each refused key has its own entry in the ACL log, and a shared database can hold many keys of other apps.
 # So a key's delay can grow to a minute for each refused key, up to this limit.
-_MAX_KEY_DELAY_SECONDS = 3600
+_LONG_DELAY_SECONDS = 3600
 # A key that is not asked for this long after its delay has ended is probably gone.
 _FORGET_SECONDS = 600
 _MAX_REFUSALS = 50_000
@@ -33,9 +33,13 @@ def is_command_refusal(reply: object) -> bool:
 
 
 class Refusals:
-    """The recent refusals of one reader. Each has a name that the reader chooses, such as a key."""
+    """The recent refusals of one reader. Each has a name that the reader chooses, such as a key.
 
-    def __init__(self) -> None:
+    An `optional` command is often withheld on purpose, so its delay grows further.
+    """
+
+    def __init__(self, *, optional: bool = False) -> None:
+        self._optional = optional
         self._lock = threading.Lock()
         self._refusals: dict[Hashable, _Refusal] = {}  # The oldest is first.
 
@@ -72,10 +76,12 @@ class Refusals:
         return [replies[command] for command in commands]
 
     def _max_delay(self, error: Exception) -> float:
+        if self._optional:
+            return _LONG_DELAY_SECONDS
         if is_command_refusal(error):
             return _MAX_DELAY_SECONDS
         shared_delay = (len(self._refusals) + 1) * _FIRST_DELAY_SECONDS
-        return min(max(shared_delay, _MAX_DELAY_SECONDS), _MAX_KEY_DELAY_SECONDS)
+        return min(max(shared_delay, _MAX_DELAY_SECONDS), _LONG_DELAY_SECONDS)
 
     def _forget_oldest(self, now: float) -> None:
         while self._refusals:

@@ -12,11 +12,14 @@ class SystemTime(Protocol):
 
 
 class Clock:
-    """Unix time with the steps of the wall clock taken out. `offset` carries them over a restart."""
+    """Unix time with the steps of the wall clock taken out.
 
-    def __init__(self, system: SystemTime, offset: float = 0) -> None:
+    The last run's `offset` and its last time, `not_before`, carry it over a restart.
+    """
+
+    def __init__(self, system: SystemTime, offset: float = 0, not_before: float = 0) -> None:
         self._system = system
-        self._booted_at = system.time() - offset - system.monotonic()
+        self._booted_at = max(system.time() - offset, not_before) - system.monotonic()
 
     def now(self) -> float:
         """Use this for every duration."""

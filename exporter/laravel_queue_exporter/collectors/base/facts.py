@@ -53,6 +53,11 @@ class QueuesWithFailures:
     names: frozenset[tuple[str, str]]
 
 
+@dataclass(frozen=True, slots=True)
+class AllRead:
+    """An event, by the empty key: in a single run, every collector has read. No later count will come."""
+
+
 def all_answered(stores: Sequence[StoreFacts]) -> bool:
     """Until every store of queues has answered or failed, it is not known whose prefix is whose."""
     return bool(stores) and not any(store.pending for store in stores)

@@ -2,6 +2,7 @@
 
 import math
 import threading
+from collections import defaultdict, deque
 
 # A read is taken to hang after this long, or after a few times what its step's reads last took.
 _HANG_SECONDS = 5
@@ -23,7 +24,7 @@ class ReadLog:
         self.outage: tuple[float, float] | None = None
         self._lock = threading.Lock()
         self._in_progress: dict[str, float] = {}
-        self._usual_seconds: dict[str, float] = {}
+        self._recent_seconds: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=3))
         self._failing: set[str] = set()
         self._failed_at = self._answered_at = -math.inf
         self._silence: tuple[float, float] | None = None
@@ -35,9 +36,9 @@ class ReadLog:
     def note_answer(self, step: str, now: float) -> None:
         with self._lock:
             took = now - self._in_progress.pop(step)
-            if self._failing or took > max(
-                _STALL_SECONDS, _SLOW_FACTOR * self._usual_seconds.get(step, took)
-            ):
+            # The quickest of the last few reads is the usual one, since the last may have stalled too.
+            usual = min(self._recent_seconds[step], default=took)
+            if self._failing or took > max(_STALL_SECONDS, _SLOW_FACTOR * usual):
                 self.resumed_at = now
             if took > self._hang_seconds(step) or (self._failing and self._failed_at > self._answered_at):
                 self._silence = (self._silence[0] if self._silence else self._answered_at, now)
@@ -59,7 +60,7 @@ class ReadLog:
         with self._lock:
             self._failing.discard(step)
             if read_seconds is not None:
-                self._usual_seconds[step] = read_seconds
+                self._recent_seconds[step].append(read_seconds)
 
     def seconds_hanging(self, now: float) -> float | None:
         with self._lock:
@@ -70,7 +71,10 @@ class ReadLog:
 
     @property
     def poll_seconds(self) -> float | None:
-        return self._usual_seconds.get(POLL)
+        return self._last_seconds(POLL)
+
+    def _last_seconds(self, step: str) -> float | None:
+        return recent[-1] if (recent := self._recent_seconds.get(step)) else None
 
     def _hang_seconds(self, step: str) -> float:
-        return max(_HANG_SECONDS, _SLOW_FACTOR * self._usual_seconds.get(step, 0))
+        return max(_HANG_SECONDS, _SLOW_FACTOR * (self._last_seconds(step) or 0))

@@ -67,13 +67,9 @@ class Runner(Generic[R]):
         """Runs one step. Returns the seconds until it is due again."""
         run = self._new_run(step)
         try:
-            due_at = run.call(self._steps[step])
+            due_at = run.call(self._take_step)
         except Exception as error:  # noqa: BLE001 - Health logs it
             return self._fail(run, error)
-        # A step that waits to be woken, and has not read, has shown nothing.
-        if run.read_seconds is not None or due_at != WHEN_WOKEN:
-            self.health.reads.note_step_ended(step, run.read_seconds)
-            self.health.note_success(step)
         if step == POLL and run.read_seconds is not None:
             self.health.note_polled(run.started)
             self._signals.changed()
@@ -148,6 +144,15 @@ class Runner(Generic[R]):
         return Run(
             step, reader=self._reader, clock=self._clock, health=self.health, lock=self._lock, outlet=self
         )
+
+    def _take_step(self, run: Run[R]) -> float | None:
+        """Success is noted here, under the lock, so that a step which this one wakes can rely on it."""
+        due_at = self._steps[run.step](run)
+        # A step that waits to be woken, and has not read, has shown nothing.
+        if run.read_seconds is not None or due_at != WHEN_WOKEN:
+            self.health.reads.note_step_ended(run.step, run.read_seconds)
+            self.health.note_success(run.step)
+        return due_at
 
     def _fail(self, run: Run[R], error: Exception) -> float:
         first_answer = not self.health.answered

@@ -88,6 +88,8 @@ class HorizonCollector(Collector[HorizonDatabase]):
         for name, instance in self._instances.items():
             if instance is not polled.get(name):
                 instance.poll(run, apps.get(name))
+        if run.read_seconds is None:
+            run.read(run.reader.ping)  # With no Horizon to read or search for, nothing else shows an outage.
         self._post_workers(run, fresh=True)
         self._polls += 1
         return run.started + min(self._context.settings.interval, 1) if self._polls <= _QUICK_POLLS else None

@@ -14,6 +14,7 @@ from laravel_queue_exporter.collectors.base.collector import (
     Subscription,
 )
 from laravel_queue_exporter.collectors.base.facts import (
+    AllRead,
     QueueSizes,
     QueuesWithFailures,
     ScannedKeys,
@@ -76,7 +77,8 @@ class QueueCollector(Collector[QueueDriver]):
         return steps | {LEASE_CHECK: self._check_leases} if self._context.watched else steps
 
     def subscriptions(self) -> Iterable[Subscription[Any, QueueDriver]]:
-        return [Subscription(QueuesWithFailures, name, self._hint) for name in self._applications]
+        hints = (Subscription(QueuesWithFailures, name, self._hint) for name in self._applications)
+        return [*hints, Subscription(AllRead, "", self._post_with_worker_facts)]
 
     def start(self, run: Run[QueueDriver]) -> None:
         run.post(self._key, StoreFacts(tuple(self.state.ownership.owners), pending=True), replace=False)
@@ -91,7 +93,7 @@ class QueueCollector(Collector[QueueDriver]):
             counts = self._count(run)  # The first count told due jobs from delayed ones by the wrong time.
         self._announce(run, self.state.observe_counts(counts))
         self._report = None
-        run.post(self._key, StoreFacts(tuple(self.state.ownership.owners), self.report().queues))
+        self._post_queues(run)
         sizes = QueueSizes(
             store=self._key,
             address=self._address,
@@ -210,6 +212,14 @@ class QueueCollector(Collector[QueueDriver]):
             self._workers_revision, self._report = revision, None
             posted = [each.facts for each in shared.facts(WorkersByApplication)]
             self.state.note_workers(lambda name: [facts[name] for facts in posted if name in facts])
+
+    def _post_queues(self, run: Run[QueueDriver]) -> None:
+        run.post(self._key, StoreFacts(tuple(self.state.ownership.owners), self.report().queues))
+
+    def _post_with_worker_facts(self, run: Run[QueueDriver], _event: AllRead) -> None:
+        """Pauses are read after the count. Without them, Horizon would be blamed for the waiting work."""
+        if run.health.error is None:
+            self._post_queues(run)
 
     def _hint(self, _run: Run[QueueDriver], failures: QueuesWithFailures) -> None:
         for connection, queue in failures.names:

@@ -44,7 +44,7 @@ class RedisServers:
         self._server = address.server
         self._client = RedisClient(address)
         self._last: dict[str, _LastRead] = {}
-        self._info_refusals, self._config_refusals = Refusals(), Refusals()  # By primary.
+        self._info_refusals, self._config_refusals = Refusals(), Refusals(optional=True)  # By primary.
 
     def read(self) -> dict[str, PrimaryReading | SourceError]:
         """Returns a reading for each `server` name. One of a cluster's primaries may fail alone."""

@@ -7,6 +7,7 @@ import pytest
 from laravel_queue_exporter.collectors.base.clock import Clock
 from laravel_queue_exporter.collectors.base.collector import Collector, CollectorContext, Source, Subscription
 from laravel_queue_exporter.collectors.base.counters import LabelCaps
+from laravel_queue_exporter.collectors.base.run import WHEN_WOKEN
 from laravel_queue_exporter.collectors.base.runner import Runner, Signals
 from laravel_queue_exporter.model.errors import MissingTableError, SourceError
 from laravel_queue_exporter.model.saved_state import SavedState
@@ -236,3 +237,29 @@ def test_a_step_of_the_wall_clock_changes_no_duration_and_is_carried_over_a_rest
 
     assert (clock.now(), clock.wall_time()) == (START + 10, START + 10 - 3600)
     assert Clock(time, clock.offset).now() == START + 10
+
+
+def test_a_wall_clock_that_is_behind_at_a_start_does_not_put_the_saved_times_in_the_future():
+    time = SteppedTime()
+    time.wall_clock_error = -START
+
+    assert Clock(time, not_before=START - 5).now() == START - 5
+
+
+def test_a_step_that_is_woken_never_finds_the_step_that_woke_it_still_failing(monitor):
+    def wake_the_poll(run):
+        run.read(run.reader)
+        run.wake("poll")
+
+    collector, seen = Counting("shop"), []
+    collector.steps = lambda: {"discovery": wake_the_poll, "poll": lambda _run: WHEN_WOKEN}
+    runner, monitor.error = monitor.add(collector), SourceError("refused")
+    monitor.run_until(0)
+    # In the daemon, the woken step starts on another thread as soon as its timer is set.
+    runner.tasks[1].attach(lambda _seconds: seen.append(runner.health.is_failing("discovery")))
+    runner.tasks[1].run()
+
+    monitor.error = None
+    runner.run("discovery")
+
+    assert seen == [True, True, False]

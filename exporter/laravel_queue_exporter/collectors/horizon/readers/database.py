@@ -40,6 +40,9 @@ class HorizonDatabase:
             HorizonJobs(self._client, prefix),
         )
 
+    def ping(self) -> None:
+        self._client.now()
+
     def newest_waiting(self, queues: Iterable[QueuePlace]) -> list[str]:
         """The uuid of the last job on each queue."""
         uuids = []

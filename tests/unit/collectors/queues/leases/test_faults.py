@@ -76,8 +76,8 @@ class Timeline:
 
 
 ATTEMPTS = st.builds(Attempt, hundredths(0, 1.1) | hundredths(0.7, 2), hundredths(0, 3), st.booleans())
-# A shorter stall is not taken for an outage, and a smaller skew may not show in the first lease.
-OUTAGES = st.builds(lambda at, seconds: Outage(at, at + seconds), hundredths(0, 40), hundredths(1.5, 20))
+# Reads are a second apart, and one must wait for 1.5 s to show a stall. A smaller skew may not show either.
+OUTAGES = st.builds(lambda at, seconds: Outage(at, at + seconds), hundredths(0, 40), hundredths(2.6, 20))
 STEPS = st.builds(
     Step, hundredths(0, 40), hundredths(3, 15) | hundredths(-15, -3) | st.sampled_from([-3600, 3600])
 )
@@ -163,3 +163,11 @@ def test_outages_invent_no_breach(driver, timeline, told):
 )
 def test_clock_steps_invent_no_breach(driver, timeline):
     check(driver, timeline)
+
+
+@on_both
+def test_a_stall_that_follows_another_at_once_is_noticed_too(driver):
+    outages = (Outage(0.0001, 2.6002), Outage(2.6101, 5.2102))
+    jobs = [(0.0001, [Attempt(0.0101, 0, by_hand=False)])]
+
+    assert not check(driver, Timeline(4, jobs, AT_ONCE, outages, lag=0.0001))
