@@ -100,9 +100,8 @@ class SavedState:
     """The state file, or one collector's part of it."""
 
     version: int = FORMAT_VERSION
-    clock_offset: float = (
-        0  # The steps of the monitor's clock, which the times of failures and locks leave out.
-    )
+    # The steps of the monitor's clock, which the times of failures and locks leave out.
+    clock_offset: float = 0
     saved_at: float = 0  # On the same timeline as those times.
     stores: dict[str, SavedStore] = field(default_factory=dict)
     recent_failures: dict[str, Recent] = field(default_factory=dict)

@@ -95,4 +95,4 @@ def test_an_app_with_no_env_file_is_not_guessed_at(site):
 
     assert result.returncode == 2
     assert "no queue can be watched" in result.stderr
-    assert "give --redis-url" in result.stderr
+    assert "Set --redis-url" in result.stderr

@@ -17,7 +17,7 @@ from laravel_queue_exporter.model.facts import Fact, Place, Unknown
 T = TypeVar("T")
 
 _READS_A_VARIABLE = re.compile(r"env\s*\(|\$_ENV|\$_SERVER|Env::get", re.IGNORECASE)
-_WHY = "it may be set by a variable, and there is no .env or config cache; --env-file would tell"
+_WHY = "it may be set by a variable, and there is no .env or config cache; pass the variables with --env-file"
 
 
 class GuessFilter:

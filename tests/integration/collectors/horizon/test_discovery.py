@@ -53,7 +53,7 @@ def test_a_custom_prefix_is_searched_for_only_once_work_waits(open_redis, start_
     assert prefixes(monitor) == {"shop": "hz:"}
 
 
-def test_a_custom_prefix_that_was_not_granted_is_named_as_not_seen_until_it_is_given(
+def test_a_custom_prefix_that_was_not_granted_is_reported_as_missed_until_it_is_given(
     redis_server, start_monitor
 ):
     redis_server.guard.foreign_keys = "hz:masters"
@@ -62,7 +62,7 @@ def test_a_custom_prefix_that_was_not_granted_is_named_as_not_seen_until_it_is_g
 
     unaware.poll()
     (why,) = (unseen.why for unseen in unaware.snapshot.unseen if "Horizon" in unseen.what)
-    assert "give its `prefix` in the config file, and run `grants` again" in why
+    assert "set its `prefix` in the config file. Then run `grants` again." in why
 
     store = HorizonStore(address=address_of(redis_server), prefix="hz:")
     told = start_monitor(application(redis_server, horizon=store))
