@@ -58,7 +58,7 @@ class Collector(Protocol[R_contra]):
 
     name: str  # Starts its log lines.
     # Says what is not monitored, as an `Unseen.what`. Shown while it is down and has no `source_up`.
-    subject: str | None = None
+    unseen_when_down: str | None = None
     optional: bool = False  # Its table may not exist, which is then no outage.
     quiet: bool = False  # Its outages are not logged: its store is a guess, or another collector logs them.
 

@@ -194,6 +194,6 @@ class Runner(Generic[R]):
             )
             for source in (() if self.health.absent else self._sources)
         )
-        if error and not views and self.collector.subject:
-            return replace(report, unseen=(Unseen(self.collector.subject, error), *report.unseen))
+        if error and not views and self.collector.unseen_when_down:
+            return replace(report, unseen=(Unseen(self.collector.unseen_when_down, error), *report.unseen))
         return replace(report, sources=views)

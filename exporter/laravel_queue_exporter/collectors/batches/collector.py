@@ -27,7 +27,7 @@ class BatchesCollector(Collector["Batches"]):
 
     def __init__(self, application: str, table: BatchesTable, context: CollectorContext) -> None:
         self.name = f"{application}/job_batches on {table.address.server}"
-        self.subject = f"Batches are not monitored for {application}"
+        self.unseen_when_down = f"Batches are not monitored for {application}"
         self.optional = table.optional
         self._application = application
         self._source = Source(application, "", table.address.server, "batches")

@@ -24,7 +24,7 @@ class FailedJobsCollector(Collector["FailedJobs"]):
 
     def __init__(self, application: Application, table: FailedJobsTable, context: CollectorContext) -> None:
         self.name = f"{application.name}/failed_jobs on {table.address.server}"
-        self.subject = f"Failed jobs are not monitored for {application.name}"
+        self.unseen_when_down = f"Failed jobs are not monitored for {application.name}"
         self.optional = table.optional
         self._application = application.name
         self._connections = application.connections

@@ -48,7 +48,9 @@ class PauseCollector(Collector[CacheKeys]):
         self._scanned_keys: set[str] = set()
         self.name = f"The cache on {self._address.server}"
         if given := [name for name, store in stores.items() if not store.guessed]:
-            self.subject = f"Pauses are not monitored for {', '.join(given)} on {self._address.server}"
+            self.unseen_when_down = (
+                f"Pauses are not monitored for {', '.join(given)} on {self._address.server}"
+            )
 
     def subscriptions(self) -> Iterable[Subscription[ScannedKeys, CacheKeys]]:
         return [Subscription(ScannedKeys, self._key, self._note_keys)]
@@ -71,7 +73,7 @@ class PauseCollector(Collector[CacheKeys]):
         return None if all_answered(stores) else run.started + min(self._context.settings.interval, 1)
 
     def note_failure(self, run: Run[CacheKeys]) -> float:
-        unlikely = self.subject is None and run.health.last_success_at is None
+        unlikely = self.unseen_when_down is None and run.health.last_success_at is None
         _, queues = self._owners_and_queues(self._context.shared.facts(StoreFacts))
         return _GUESS_RETRY_SECONDS if unlikely and queues else 0
 

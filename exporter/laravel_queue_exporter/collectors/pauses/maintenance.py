@@ -15,7 +15,7 @@ class MaintenanceCollector(Collector[MaintenanceFile]):
 
     def __init__(self, application: str, _context: CollectorContext) -> None:
         self.name = f"Maintenance mode of {application}"
-        self.subject = f"Maintenance mode is not monitored for {application}"
+        self.unseen_when_down = f"Maintenance mode is not monitored for {application}"
         self._application = application
 
     def poll(self, run: Run[MaintenanceFile]) -> None:

@@ -26,7 +26,7 @@ class RedisServerCollector(Collector["RedisServers"]):
 
     def __init__(self, address: RedisAddress, context: CollectorContext) -> None:
         self.name = f"INFO on {address.server}"
-        self.subject = _subject(address.server)
+        self.unseen_when_down = _subject(address.server)
         self._address = address
         self._context = context
         self._histories: dict[str, RedisHistory] = {}

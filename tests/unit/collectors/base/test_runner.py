@@ -26,7 +26,7 @@ class Number:
 class Counting(Collector):
     """Reads a number, posts it and sends it. Each part named in `broken` raises."""
 
-    subject = "The numbers"
+    unseen_when_down = "The numbers"
 
     def __init__(self, name):
         self.name, self.broken, self.number, self.received = name, set(), None, []
