@@ -111,16 +111,16 @@ class Monitor:
         self._schedule()
 
     def _schedule(self) -> None:
-        """A task that was running carries on, and each one then takes its next step at once."""
         tasks = [*self._collectors.tasks, self._publisher.task, self._state.task, *self._alerts.tasks]
         if self._base_url and self.settings.heartbeat:
             from laravel_queue_exporter.daemon.alerts.heartbeat import heartbeat_task
 
             tasks.append(heartbeat_task(self.settings.heartbeat, lambda: self.current() is not None))
         if self._scheduler:
-            self._scheduler.stop()
-        self._scheduler = Scheduler(tasks)
-        self._scheduler.start()
+            self._scheduler.replace(tasks)
+        else:
+            self._scheduler = Scheduler(tasks)
+            self._scheduler.start()
 
     def _saved_state(self) -> tuple[SavedAlerts, SavedState]:
         return self._alerts.save(), self._collectors.save()

@@ -33,7 +33,8 @@ class Scheduler:
     """Runs tasks until it is stopped."""
 
     def __init__(self, tasks: list[Task]) -> None:
-        self._tasks = tasks
+        self._first_tasks = tasks
+        self._jobs: dict[Task, Job] = {}
         self._scheduler = BackgroundScheduler(
             timezone=UTC,
             executors={"default": _ThreadForEachRun()},
@@ -43,21 +44,33 @@ class Scheduler:
 
     def start(self) -> None:
         self._scheduler.start()
-        for task in self._tasks:
-            job = self._scheduler.add_job(task.run, "interval", seconds=MAX_DELAY_SECONDS, name=task.name)
-            task.attach(partial(_run_after, job))
+        self.replace(self._first_tasks)
         threading.Thread(target=self._outlast_clock_steps, name="clock", daemon=True).start()
+
+    def replace(self, tasks: list[Task]) -> None:
+        """Runs these from now on. A known task keeps its place, and a new one is due at once."""
+        wanted, self._first_tasks = dict.fromkeys(tasks), []
+        for task in self._jobs.keys() - wanted.keys():
+            task.detach()
+            self._jobs.pop(task).remove()
+        for task in wanted:
+            if task not in self._jobs:
+                self._jobs[task] = self._scheduler.add_job(
+                    task.run, "interval", seconds=MAX_DELAY_SECONDS, name=task.name
+                )
+            if not task.attached:
+                task.attach(partial(_run_after, self._jobs[task]))
 
     def stop(self) -> None:
         self._stopped.set()
-        for task in self._tasks:
+        for task in self._jobs:
             task.detach()
         self._scheduler.shutdown(wait=False)
 
     def _outlast_clock_steps(self) -> None:
         # APScheduler goes by the wall clock, so it would wait out a step backwards.
         while not self._stopped.wait(1):
-            for task in self._tasks:
+            for task in self._jobs.copy():
                 task.reset_timer_if_overdue()
 
 

@@ -15,3 +15,7 @@ class SourceError(UserError):
 
 class MissingTableError(SourceError):
     """The database answers, but has no such table for this user."""
+
+
+class UnreachableError(SourceError):
+    """The whole server is down or does not answer, so every other read of it would fail too."""

@@ -63,6 +63,7 @@ class FailedJobsTable:
     address: SqlAddress
     table: str = "failed_jobs"
     optional: bool = False
+    interval: float | None = None  # The seconds between its polls. None means the exporter's own pace.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -72,6 +73,7 @@ class BatchesTable:
     address: SqlAddress
     table: str = "job_batches"
     optional: bool = False
+    interval: float | None = None  # The seconds between its polls. None means the exporter's own pace.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -127,7 +129,8 @@ class Application:
     # The stores that the app does not have, or that cannot be read, according to its folder.
     lacks: frozenset[StoreKind] = frozenset()
     maintenance_file: Path | None = None
-    # Neither of these changes how anything is polled.
+    # None of these changes how anything is polled.
+    labels: tuple[tuple[str, str], ...] = field(default=(), compare=False)  # The user's, sorted by name.
     unread: tuple[Unread, ...] = field(default=(), compare=False)
     folder: AppFolder | None = field(default=None, compare=False)
 
@@ -142,10 +145,12 @@ class Listen:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Limits:
-    """The most label values for each application. The rest are reported as `__other__`."""
+    """What the exporter may use."""
 
+    # The most label values for each application. The rest are reported as `__other__`.
     queues: int = 500
     job_classes: int = 200
+    sql_connections: int = 10  # For each server, whatever the number of applications.
 
 
 @dataclass(frozen=True, slots=True)

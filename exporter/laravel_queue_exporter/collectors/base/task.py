@@ -32,6 +32,10 @@ class Task:
             self._timer, self.due_at = timer, self._now()
             self._set_timer()
 
+    @property
+    def attached(self) -> bool:
+        return self._timer is not None
+
     def detach(self) -> None:
         with self._lock:
             self._timer = None
