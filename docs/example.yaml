@@ -8,12 +8,14 @@ interval: 5s                      # durations: 90, 90s, 5m, 1h
 #   basic_auth_users:
 #     prometheus: ${file:/run/secrets/scrape-password}
 
-limits:                           # label values for each application
-  queues: 500
+limits:
+  queues: 500                     # label values for each application
   job_classes: 200
+  sql_connections: 10             # for each server
 
 applications:
   shop:                           # the application label
+    labels: {team: web}           # on its alerts, for routing
     connections:                  # named as in config/queue.php
       redis: &shop-redis
         driver: redis
@@ -32,6 +34,7 @@ applications:
       table: failed_jobs
     batches:
       url: mysql://monitor:${DB_PASSWORD}@127.0.0.1/shop
+      interval: 5m                # up to 24h; failed_jobs takes one too
     horizon:                      # like cache and locks, looked for in the default places if left out
       url: redis://:${REDIS_PASSWORD}@127.0.0.1:6379/0
       prefix: "shop_horizon:"

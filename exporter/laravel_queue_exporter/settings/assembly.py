@@ -50,7 +50,10 @@ _FLAGS: Mapping[tuple[object, str], str] = {
 def assemble(name: str, draft: ApplicationDraft, *, named: bool = True) -> tuple[Application, list[Origin]]:
     connections = _connections(draft)
     addresses = {kind: address for kind, store in draft.stores.items() if (address := _address(store))}
-    origins = [row for each in connections for row in draft.connections[each.name].origins(name, each)]
+    origins = [
+        Origin(f"{name}.labels.{key}", label.value, label.origin) for key, label in draft.labels.items()
+    ]
+    origins += [row for each in connections for row in draft.connections[each.name].origins(name, each)]
     for kind, address in addresses.items():
         origins += draft.stores[kind].origins(f"{name}.{kind}", address, _DEFAULT_TABLES.get(kind, ""))
     # If the app's files do not even show a store's driver, its default places are still worth trying.
@@ -66,6 +69,7 @@ def assemble(name: str, draft: ApplicationDraft, *, named: bool = True) -> tuple
         named=named,
         lacks=frozenset(get_args(StoreKind) if draft.folder else ()).difference(addresses, discoverable),
         maintenance_file=draft.maintenance_file,
+        labels=tuple((key, label.value) for key, label in draft.labels.items()),
         unread=(
             *draft.unread,
             *_unread_connections(name, draft),
@@ -107,7 +111,12 @@ def _table(table_type: type[Table], kind: StoreKind, draft: ApplicationDraft) ->
     store = draft.store(kind)
     if not isinstance(address := _address(store), SqlAddress):
         return None
-    return table_type(address=address, table=store.table_or(_DEFAULT_TABLES[kind]), optional=store.optional)
+    return table_type(
+        address=address,
+        table=store.table_or(_DEFAULT_TABLES[kind]),
+        optional=store.optional,
+        interval=known(store.interval),
+    )
 
 
 def _cache(kind: StoreKind, draft: ApplicationDraft) -> CacheStore | None:

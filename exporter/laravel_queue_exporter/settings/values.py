@@ -18,11 +18,12 @@ Choice = TypeVar("Choice", bound=str)
 
 MIN_INTERVAL = 0.5
 MAX_INTERVAL = 60
+_DAY = 86_400
 
 # No leading zeros: YAML and PHP read 010 as 8.
 _WHOLE = r"0|[1-9][0-9]{0,8}"
-_DURATION = re.compile(rf"(-?(?:{_WHOLE})(?:\.[0-9]+)?) ?(ms|s|m|h|)")
-_SECONDS_IN: dict[str, Decimal | int] = {"ms": Decimal("0.001"), "": 1, "s": 1, "m": 60, "h": 3600}
+_DURATION = re.compile(rf"(-?(?:{_WHOLE})(?:\.[0-9]+)?) ?(ms|s|m|h|d|)")
+_SECONDS_IN: dict[str, Decimal | int] = {"ms": Decimal("0.001"), "": 1, "s": 1, "m": 60, "h": 3600, "d": _DAY}
 
 
 def parse_duration(text: str) -> float:
@@ -37,6 +38,13 @@ def parse_interval(text: str) -> float:
     seconds = parse_duration(text)
     if not MIN_INTERVAL <= seconds <= MAX_INTERVAL:
         raise SettingsError(f"must be between {MIN_INTERVAL}s and {MAX_INTERVAL}s")
+    return seconds
+
+
+def parse_table_interval(text: str) -> float:
+    seconds = parse_duration(text)
+    if not MIN_INTERVAL <= seconds <= _DAY:
+        raise SettingsError(f"must be between {MIN_INTERVAL}s and 24h")
     return seconds
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from laravel_queue_exporter.alerting.vocabulary import VOCABULARY
 from laravel_queue_exporter.model.errors import SettingsError
-from laravel_queue_exporter.model.settings import Limits, Timers
+from laravel_queue_exporter.model.settings import Limits, Origin, Timers
 from laravel_queue_exporter.settings.flags import Given
 from laravel_queue_exporter.settings.resolve import resolve
 
@@ -83,6 +83,18 @@ def test_paths_start_at_the_folder_of_the_file(tmp_path):
 
 def test_one_limit_leaves_the_other_at_its_default():
     assert load(VALID + "limits: {queues: 7}").limits == Limits(queues=7)
+
+
+def test_the_budget_and_a_tables_own_interval_are_shown_with_their_origins():
+    tables = (
+        "    failed_jobs: {url: 'mysql://db/shop', interval: 1d}\n    batches: {url: 'mysql://db/shop'}\n"
+    )
+    settings = load(VALID + tables + "limits: {sql_connections: 4}")
+    shop = settings.applications[0]
+    assert (shop.failed_jobs.interval, shop.batches.interval) == (86_400, None)
+    assert settings.limits == Limits(sql_connections=4)
+    assert Origin("shop.failed_jobs.interval", "1d 00h", "q.yaml:7") in settings.origins
+    assert Origin("limits.sql_connections", "4", "q.yaml:9") in settings.origins
 
 
 def test_own_keys_win_over_merged_ones_and_earlier_merges_over_later():
@@ -169,11 +181,22 @@ def test_mistake_in_a_connection(line, expected):
         (VALID + "interval: 2m", "7: interval: must be between 0.5s and 60s"),
         (VALID + "listen: localhost", "7: listen: must be host:port, such as 127.0.0.1:19727"),
         (VALID + "listen: a:70000", "7: listen: has a port that is not a number from 0 to 65535"),
+        (
+            VALID + "limits: {sql_connections: 0}",
+            "7: limits.sql_connections: must be a whole number, 1 or more",
+        ),
+        (
+            VALID + "    batches: {url: 'mysql://db/shop', interval: 25h}",
+            "7: applications.shop.batches.interval: must be between 0.5s and 24h",
+        ),
         (VALID + "limits: {queues: 0}", "7: limits.queues: must be a whole number, 1 or more"),
-        (VALID + "limits: {a: 1}", "7: limits.a: unknown key; the keys here are queues, job_classes"),
+        (
+            VALID + "limits: {a: 1}",
+            "7: limits.a: unknown key; the keys here are queues, job_classes, sql_connections",
+        ),
         (
             VALID + "limits: {'redis://:secret@cache': 1}",
-            "7: limits.<key>: unknown key; the keys here are queues, job_classes",
+            "7: limits.<key>: unknown key; the keys here are queues, job_classes, sql_connections",
         ),
         (
             config(*REDIS, "queues: [a]")

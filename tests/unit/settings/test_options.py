@@ -186,6 +186,7 @@ def test_check_config_shows_each_setting_and_opens_no_socket(monkeypatch):
         "state_dir                  q.yaml:3    /file",
         "limits.queues              default     500",
         "limits.job_classes         default     200",
+        "limits.sql_connections     default     10",
         "filed.main.url             q.yaml:7    redis://:***@cache:6379/0",
         "filed.main.prefix          default     discovered",
         "filed.main.retry_after     default     unknown",

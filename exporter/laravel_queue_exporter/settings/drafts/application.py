@@ -20,6 +20,7 @@ class ApplicationDraft:
     stores: Mapping[StoreKind, StoreDraft] = field(default_factory=dict)
     knows_default_connection: bool = False
     name: Setting[str] | None = None
+    labels: Mapping[str, Setting[str]] = field(default_factory=dict)
     unread: tuple[Unread, ...] = ()
     maintenance_file: Path | None = None
     folder: AppFolder | None = None

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from laravel_queue_exporter.model.addresses import QueueAddress, RedisAddress, SqlAddress
 from laravel_queue_exporter.model.drivers import CAPABILITIES, Driver
 from laravel_queue_exporter.model.facts import Unknown
+from laravel_queue_exporter.model.quantities import duration
 from laravel_queue_exporter.model.settings import Origin
 from laravel_queue_exporter.settings.drafts.setting import MaybeSetting, Setting, is_given, known, origin_of
 from laravel_queue_exporter.settings.origins import describe_address, describe_prefix
@@ -22,6 +23,7 @@ class StoreDraft:
     # Equal for the stores that an app's files put on one Redis server, or in one database.
     server: Hashable = None
     optional: bool = False
+    interval: Setting[float] | None = None
 
     def with_driver(self, driver: Driver) -> "StoreDraft":
         """The settings of another driver do not apply, so they are dropped."""
@@ -67,6 +69,11 @@ class StoreDraft:
             yield Origin(f"{name}.table", self.table_or(default_table), origin_of(self.table))
         if self.prefix or CAPABILITIES[address.driver].has_prefixes:
             yield Origin(f"{name}.prefix", describe_prefix(known(self.prefix)), origin_of(self.prefix))
+        if self.interval:
+            seconds = self.interval.value
+            yield Origin(
+                f"{name}.interval", duration(seconds, decimals=int(seconds % 1 > 0)), self.interval.origin
+            )
 
 
 def first_unknown(*settings: tuple[str, object]) -> tuple[str, Unknown] | None:

@@ -1,6 +1,7 @@
 """Reads each entry of `applications`. If it has a `path`, its keys override what that folder says."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import get_args
 
 from laravel_queue_exporter.model.drivers import Driver
@@ -12,6 +13,7 @@ from laravel_queue_exporter.settings.drafts.connection import ConnectionDraft
 from laravel_queue_exporter.settings.drafts.setting import is_given
 from laravel_queue_exporter.settings.file.connection_reader import read_connection
 from laravel_queue_exporter.settings.file.document import Document, Node, Section
+from laravel_queue_exporter.settings.file.label_reader import read_labels
 from laravel_queue_exporter.settings.file.store_reader import read_store
 
 _STORE_KINDS: tuple[StoreKind, ...] = get_args(StoreKind)
@@ -30,6 +32,7 @@ class ApplicationReader:
         draft = self._read_folder(section)
         connections = section.child("connections")
         stores = {kind: store for kind in _STORE_KINDS if (store := section.child(kind))}
+        labels = read_labels(self._document, section.child("labels"))
         # If the folder could not be read, nothing shows which keys are missing.
         if draft is None:
             return Application(name=name, connections=())
@@ -39,7 +42,7 @@ class ApplicationReader:
                 self._check_listed_once(draft.connection(key), entry["queues"])
         for kind, entry in stores.items():
             draft = draft.with_store(kind, read_store(self._document.section(entry), kind, draft.store(kind)))
-        application, origins = assemble(name, draft)
+        application, origins = assemble(name, replace(draft, labels=labels))
         self.origins += origins
         return application
 

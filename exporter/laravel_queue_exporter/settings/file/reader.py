@@ -64,4 +64,7 @@ def _read_limits(section: Section) -> Limits:
     return Limits(
         queues=section.read_or("queues", values.parse_limit, _DEFAULTS.limits.queues),
         job_classes=section.read_or("job_classes", values.parse_limit, _DEFAULTS.limits.job_classes),
+        sql_connections=section.read_or(
+            "sql_connections", values.parse_limit, _DEFAULTS.limits.sql_connections
+        ),
     )

@@ -18,7 +18,9 @@ def read_store(section: Section, kind: StoreKind, old: StoreDraft) -> StoreDraft
     """Reads an application's `failed_jobs`, `batches`, `cache`, `locks` or `horizon`."""
     if old.url is None:
         section.require("url")
-    return replace(_READERS[kind](section, old), optional=False)
+    # Slowing the polls of a table that the app may lack does not say that it exists.
+    is_only_paced = section.node is not None and section.node.entries.keys() == {"interval"}
+    return replace(_READERS[kind](section, old), optional=old.optional and is_only_paced)
 
 
 def read_redis_store(section: Section, old: StoreDraft) -> StoreDraft:
@@ -27,6 +29,11 @@ def read_redis_store(section: Section, old: StoreDraft) -> StoreDraft:
 
 def read_sql_store(section: Section, old: StoreDraft) -> StoreDraft:
     return _with_table(section, _with_url(section, old, parse_database_url))
+
+
+def _read_records(section: Section, old: StoreDraft) -> StoreDraft:
+    store = read_sql_store(section, old)
+    return replace(store, interval=section.setting("interval", values.parse_table_interval))
 
 
 def _read_cache_store(section: Section, old: StoreDraft) -> StoreDraft:
@@ -55,8 +62,8 @@ def _parse_cache_url(url: str, folder: Path) -> RedisAddress | SqlAddress:
 
 
 _READERS: Mapping[StoreKind, Callable[[Section, StoreDraft], StoreDraft]] = {
-    "failed_jobs": read_sql_store,
-    "batches": read_sql_store,
+    "failed_jobs": _read_records,
+    "batches": _read_records,
     "cache": _read_cache_store,
     "locks": _read_cache_store,
     "horizon": read_redis_store,
