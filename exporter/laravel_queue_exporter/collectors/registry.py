@@ -11,6 +11,7 @@ from laravel_queue_exporter.collectors.locks.plan import plan_locks
 from laravel_queue_exporter.collectors.pauses.plan import plan_pauses
 from laravel_queue_exporter.collectors.queues.plan import plan_queues
 from laravel_queue_exporter.collectors.redis_server.plan import plan_redis_servers
+from laravel_queue_exporter.collectors.tenants.plan import plan_tenants
 from laravel_queue_exporter.model.settings import Settings
 
 # Reports are joined in this order.
@@ -22,6 +23,7 @@ _PLANNERS: tuple[Callable[[Settings], Iterable[Plan[Any]]], ...] = (
     plan_horizon,
     plan_locks,
     plan_batches,
+    plan_tenants,
 )
 
 

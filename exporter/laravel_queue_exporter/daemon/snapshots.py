@@ -61,10 +61,12 @@ def _blind_spots(context: CollectorContext, joined: Report) -> Iterator[Unseen]:
             "A single run cannot show breaches, stalls, recent failures or the wait on Redis",
             "They need history. Use --watch, or use --url to ask a running daemon.",
         )
-    applications = context.settings.applications
+    # An entry speaks for its tenants, whether their failures are in its table or in their own.
+    applications = [app for app in context.settings.applications if app.entry is None]
+    per_tenant = {group.entry for group in context.settings.tenant_groups if group.template.failed_jobs}
     recorded = {view.application for view in joined.failed_jobs}  # Without a table, by Horizon.
     # An app's folder has a better reason to give.
-    without = [app for app in applications if app.failed_jobs is None and app.folder is None]
+    without = [app for app in applications if not (app.failed_jobs or app.folder or app.name in per_tenant)]
     if names := [app.name for app in without if app.name not in recorded and (app.named or not recorded)]:
         whose = "" if len(applications) == 1 else f" for {', '.join(names)}"
         yield Unseen(

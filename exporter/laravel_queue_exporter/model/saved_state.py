@@ -109,3 +109,4 @@ class SavedState:
     horizon: dict[str, SavedHorizon] = field(default_factory=dict)
     locks: dict[str, SavedLocks] = field(default_factory=dict)
     batches: dict[str, SavedBatches] = field(default_factory=dict)
+    tenants: dict[str, tuple[str, ...]] = field(default_factory=dict)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:  # A run with no app folder need not load the facts.
     from laravel_queue_exporter.model.app_facts import AppFacts
 
 StoreKind = Literal["failed_jobs", "batches", "cache", "locks", "horizon"]
+TenantKind = Literal["databases", "schemas"]
 # The parts of a config file that hold secrets. A command needs only the variables of the parts that it reads.
 Part = Literal["applications", "receivers", "web"]
 
@@ -129,10 +130,29 @@ class Application:
     # The stores that the app does not have, or that cannot be read, according to its folder.
     lacks: frozenset[StoreKind] = frozenset()
     maintenance_file: Path | None = None
-    # None of these changes how anything is polled.
+    entry: str | None = None  # For a tenant, the application whose `databases` or `schemas` it matches.
+    # None of these changes how its own stores are polled.
     labels: tuple[tuple[str, str], ...] = field(default=(), compare=False)  # The user's, sorted by name.
     unread: tuple[Unread, ...] = field(default=(), compare=False)
     folder: AppFolder | None = field(default=None, compare=False)
+    # Once they are listed, `model/tenants.py` makes each an application of its own.
+    tenants: "TenantGroup | None" = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class TenantGroup:
+    """The part of an entry that is repeated for each database or schema that matches."""
+
+    entry: str  # The application that has the rest.
+    kind: TenantKind
+    pattern: str  # A glob.
+    template: Application  # A tenant that has the pattern for its name.
+    address: SqlAddress  # Where the names are listed.
+
+    @property
+    def key(self) -> str:
+        """A key in the state file. It outlasts a new URL or pattern, so that the tenants do too."""
+        return f"{self.kind} {self.entry}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -178,3 +198,7 @@ class Settings:
     # Where people reach the daemon, for links in alerts. None means the listen address.
     external_url: str | None = None
     origins: tuple[Origin, ...] = ()
+
+    @property
+    def tenant_groups(self) -> list[TenantGroup]:
+        return [app.tenants for app in self.applications if app.tenants]

@@ -125,7 +125,7 @@ def _redis_database(url: Url, path: str) -> int:
     return int(numbers.pop()) if numbers else 0
 
 
-def parse_database_url(text: str, folder: Path | None = None) -> SqlAddress:
+def parse_database_url(text: str, folder: Path | None = None, *, needs_database: bool = True) -> SqlAddress:
     url = split_url(
         text, _DIALECTS, "mysql://, mariadb://, pgsql://, postgres://, postgresql:// or sqlite://"
     )
@@ -145,8 +145,8 @@ def parse_database_url(text: str, folder: Path | None = None) -> SqlAddress:
     if not host and not socket:
         raise SettingsError("has no host")
     database = url.path.strip("/")
-    if not database:
-        raise SettingsError(f"has no database name, as in {url.scheme}://monitor@127.0.0.1/shop")
+    if needs_database and not database:
+        raise SettingsError(no_database_name(url.scheme))
     port = url.option("port")
     address_port = parse_port(port) if port else url.port or _DEFAULT_PORTS[dialect]
     # libpq takes the socket's folder and the port, which together make the file's name.
@@ -164,6 +164,10 @@ def parse_database_url(text: str, folder: Path | None = None) -> SqlAddress:
         database=database,
         search_path=tuple(filter(None, schemas)),
     )
+
+
+def no_database_name(scheme: str) -> str:
+    return f"has no database name, as in {scheme}://monitor@127.0.0.1/shop"
 
 
 def _sqlite_address(url: Url, folder: Path | None) -> SqlAddress:

@@ -10,6 +10,7 @@ from typing import TypeVar, get_args
 from laravel_queue_exporter.model.alert_terms import Vocabulary
 from laravel_queue_exporter.model.errors import SettingsError
 from laravel_queue_exporter.model.settings import Application, Listen, Origin, Part, Settings
+from laravel_queue_exporter.model.tenants import with_templates
 from laravel_queue_exporter.model.text import unseen_text
 from laravel_queue_exporter.settings.addresses import parse_listen
 from laravel_queue_exporter.settings.flag_application import application_of_flags
@@ -47,7 +48,7 @@ def resolve(
         base = _with_web_file(base, flags, environment, origin_in_file.get("web"))
     flags.raise_mistakes()
     if "applications" in parts:
-        _check_watchable(base.applications)
+        _check_watchable(with_templates(base))
     if state_dir is None:
         state_dir, state_origin = _default_state_dir(listen, environment)
     origins = (

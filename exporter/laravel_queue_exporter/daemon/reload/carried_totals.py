@@ -1,6 +1,7 @@
 """Keeps counters rising through a reload, which makes the collectors that it replaces count from zero."""
 
 from collections import defaultdict
+from collections.abc import Collection
 
 from laravel_queue_exporter.metrics.catalogue import METRICS
 from laravel_queue_exporter.metrics.metric import Samples
@@ -21,6 +22,14 @@ class CarriedTotals:
             totals = self._totals[metric.name]
             for labels, value in metric.series(ended).items():
                 totals[labels] = totals.get(labels, 0) + value
+
+    def forget(self, applications: Collection[str]) -> None:
+        for metric in _COUNTERS:
+            if "application" in metric.labels:
+                index, totals = metric.labels.index("application"), self._totals[metric.name]
+                self._totals[metric.name] = {
+                    labels: value for labels, value in totals.items() if labels[index] not in applications
+                }
 
     def add_to(self, samples: Samples, snapshot: Snapshot) -> None:
         """A series that nothing has counted in since goes on too, while its application can be read.

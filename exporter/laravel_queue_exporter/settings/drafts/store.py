@@ -23,6 +23,7 @@ class StoreDraft:
     # Equal for the stores that an app's files put on one Redis server, or in one database.
     server: Hashable = None
     optional: bool = False
+    per_tenant: bool = False  # The user's URL leaves the database or the schema to each tenant.
     interval: Setting[float] | None = None
 
     def with_driver(self, driver: Driver) -> "StoreDraft":
@@ -44,6 +45,11 @@ class StoreDraft:
         if not is_given(new.url) or is_given(self.url):
             return self
         address = _moved(known(self.url), known(old.url), new.url.value)
+        if isinstance(address, SqlAddress) and not address.database:
+            # The URL is the tenants'. This store stays in the app's own database.
+            if not isinstance(own := known(self.url), SqlAddress):
+                return self
+            address = replace(address, database=own.database)
         return replace(self, url=Setting(address, new.url.origin, from_app=True))
 
     def with_prefix_moved(self, old: "StoreDraft", new: "StoreDraft") -> "StoreDraft":

@@ -15,6 +15,8 @@ from laravel_queue_exporter.settings.file.connection_reader import read_connecti
 from laravel_queue_exporter.settings.file.document import Document, Node, Section
 from laravel_queue_exporter.settings.file.label_reader import read_labels
 from laravel_queue_exporter.settings.file.store_reader import read_store
+from laravel_queue_exporter.settings.file.tenant_reader import TenantReader
+from laravel_queue_exporter.settings.tenants import assemble_with_tenants
 
 _STORE_KINDS: tuple[StoreKind, ...] = get_args(StoreKind)
 
@@ -29,20 +31,33 @@ class ApplicationReader:
 
     def application(self, name: str, node: Node) -> Application:
         section = self._document.section(node, _hint)
-        draft = self._read_folder(section)
+        mistakes_before = self._document.mistake_count
+        draft = from_folder = self._read_folder(section)
         connections = section.child("connections")
         stores = {kind: store for kind in _STORE_KINDS if (store := section.child(kind))}
         labels = read_labels(self._document, section.child("labels"))
+        tenants = TenantReader(section)
         # If the folder could not be read, nothing shows which keys are missing.
-        if draft is None:
+        if draft is None or from_folder is None:
             return Application(name=name, connections=())
         for key, entry in self._document.named(connections, "connection").items():
             if connection := read_connection(self._document, key, entry, draft.connection(key)):
+                connection = replace(connection, store=tenants.placed(connection.store, entry))
                 draft = draft.with_connection_moved(key, connection)
-                self._check_listed_once(draft.connection(key), entry["queues"])
+                # Two entries can have the same URL for their tenants, and still have different tenants.
+                scope = name if connection.store.per_tenant else None
+                self._check_listed_once(draft.connection(key), entry["queues"], scope)
         for kind, entry in stores.items():
-            draft = draft.with_store(kind, read_store(self._document.section(entry), kind, draft.store(kind)))
-        application, origins = assemble(name, replace(draft, labels=labels))
+            read = read_store(self._document.section(entry), kind, draft.store(kind))
+            draft = draft.with_store(kind, tenants.placed(read, entry))
+        draft = replace(draft, labels=labels)
+        if tenants.pattern and (split := assemble_with_tenants(name, draft, from_folder, tenants.pattern)):
+            application, origins = split
+        else:
+            application, origins = assemble(name, draft)
+            # A store with a mistake may have been the tenants'.
+            if self._document.mistake_count == mistakes_before:
+                tenants.refuse_as_unused()
         self.origins += origins
         return application
 
@@ -66,11 +81,11 @@ class ApplicationReader:
             section.refuse_key("path", str(error))
             return None
 
-    def _check_listed_once(self, connection: ConnectionDraft, queues: Node) -> None:
+    def _check_listed_once(self, connection: ConnectionDraft, queues: Node, scope: str | None) -> None:
         """A queue has one owner, so only one connection on a store may list it."""
         if not is_given(connection.queues) or (address := connection.address()) is None:
             return
-        store = connection.store_id(address)
+        store = connection.store_id(address), scope
         for name, item in zip(connection.queues.value, queues.items, strict=True):
             first = self._listed_queues.setdefault((store, name), item)
             if first is not item:

@@ -40,6 +40,10 @@ class Document:
             raise SettingsError(f"{file}: is empty")
         self.root: Node = roots[0]
 
+    @property
+    def mistake_count(self) -> int:
+        return len(self._mistakes)
+
     def place(self, line: int) -> Place:
         return Place(str(self._file), line)
 

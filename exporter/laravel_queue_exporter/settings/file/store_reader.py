@@ -28,7 +28,7 @@ def read_redis_store(section: Section, old: StoreDraft) -> StoreDraft:
 
 
 def read_sql_store(section: Section, old: StoreDraft) -> StoreDraft:
-    return _with_table(section, _with_url(section, old, parse_database_url))
+    return _with_table(section, _with_url(section, old, _parse_sql_url))
 
 
 def _read_records(section: Section, old: StoreDraft) -> StoreDraft:
@@ -56,9 +56,14 @@ def _with_table(section: Section, old: StoreDraft) -> StoreDraft:
     return replace(old, table=section.setting("table", values.parse_name) or old.table)
 
 
+def _parse_sql_url(url: str, folder: Path) -> SqlAddress:
+    """`TenantReader` refuses a URL with no database, unless the entry has `databases`."""
+    return parse_database_url(url, folder, needs_database=False)
+
+
 def _parse_cache_url(url: str, folder: Path) -> RedisAddress | SqlAddress:
     is_sql = url.strip().lower().startswith(("my", "maria", "pg", "postgres", "sql"))
-    return (parse_database_url if is_sql else parse_redis_url)(url, folder)
+    return (_parse_sql_url if is_sql else parse_redis_url)(url, folder)
 
 
 _READERS: Mapping[StoreKind, Callable[[Section, StoreDraft], StoreDraft]] = {

@@ -1,0 +1,1 @@
+"""Lists the databases or schemas of each entry that has tenants."""

@@ -1,0 +1,29 @@
+"""One collector for each entry that has tenants."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+from laravel_queue_exporter.collectors.base.plan import Plan, Stage
+from laravel_queue_exporter.collectors.tenants.collector import TenantsCollector
+from laravel_queue_exporter.model.settings import Settings, TenantGroup
+
+if TYPE_CHECKING:
+    from laravel_queue_exporter.collectors.tenants.readers import TenantNames
+
+
+def plan_tenants(settings: Settings) -> Iterator[Plan["TenantNames"]]:
+    for group in settings.tenant_groups:
+        yield Plan(
+            name=f"tenants {group.key}",
+            stage=Stage.BEFORE_QUEUES,
+            basis=(group.address, group.pattern),
+            collector=partial(TenantsCollector, group),
+            reader=partial(_open, group),
+        )
+
+
+def _open(group: TenantGroup) -> "TenantNames":
+    from laravel_queue_exporter.collectors.tenants.readers import TenantNames
+
+    return TenantNames(group)
