@@ -1,17 +1,20 @@
 """The collectors of one monitor. A reload replaces only those whose settings have changed."""
 
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
 from laravel_queue_exporter.collectors.base.clock import Clock
 from laravel_queue_exporter.collectors.base.collector import CollectorContext
+from laravel_queue_exporter.collectors.base.pacing import Server
 from laravel_queue_exporter.collectors.base.parts import join_saved
 from laravel_queue_exporter.collectors.base.plan import Plan, Stage
-from laravel_queue_exporter.collectors.base.runner import Runner, Signals
+from laravel_queue_exporter.collectors.base.runner import Host, Runner, Signals
 from laravel_queue_exporter.collectors.base.task import Task
 from laravel_queue_exporter.collectors.registry import plan_collectors
+from laravel_queue_exporter.model.budgets import server_key
 from laravel_queue_exporter.model.saved_state import SavedState
 from laravel_queue_exporter.model.snapshot import Report
 
@@ -32,7 +35,8 @@ class CollectorSet:
         self.context = context
         self._clock = clock
         self._signals = signals
-        self._opened = {plan.name: self._open(plan, context) for plan in plan_collectors(context.settings)}
+        self._servers: dict[str | None, Server] = {}
+        self._opened = self._open_all(plan_collectors(context.settings), context, {})
         # A collector that is down reports no totals, but it still had them.
         self._last_up: dict[str, Report] = {}
         for runner in self.runners():
@@ -75,7 +79,7 @@ class CollectorSet:
                 task.detach()
             self._report(name)
         handed_over = replace(context, saved=self.save())
-        self._opened = {plan.name: kept.get(plan.name) or self._open(plan, handed_over) for plan in plans}
+        self._opened = self._open_all(plans, handed_over, kept)
         self.context = context
         for runner in ended.values():
             runner.retire()
@@ -89,10 +93,22 @@ class CollectorSet:
     def close(self) -> None:
         _close(self.runners())
 
-    def _open(self, plan: Plan[Any], context: CollectorContext) -> _Opened:
-        return _Opened(
-            plan, Runner(plan.collector(context), plan.reader(), self._clock, context, self._signals)
-        )
+    def _open_all(
+        self, plans: list[Plan[Any]], context: CollectorContext, kept: dict[str, _Opened]
+    ) -> dict[str, _Opened]:
+        keys = [server_key(plan.placement.address) if plan.placement.address else None for plan in plans]
+        self._servers = {key: self._servers.get(key) or Server(key) for key in keys}
+        for key, count in Counter(keys).items():
+            self._servers[key].note_collectors(count)
+
+        def open_one(plan: Plan[Any], key: str | None) -> _Opened:
+            host = Host(self._clock, context, self._signals, self._servers[key])
+            return _Opened(plan, Runner(plan.collector(context), plan.reader(), host, plan.placement))
+
+        return {
+            plan.name: kept.get(plan.name) or open_one(plan, key)
+            for plan, key in zip(plans, keys, strict=True)
+        }
 
     def _report(self, name: str, check: Callable[[Report], object] | None = None) -> Report:
         report = self._opened[name].runner.report(check)

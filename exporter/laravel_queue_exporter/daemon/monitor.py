@@ -119,7 +119,7 @@ class Monitor:
         if self._scheduler:
             self._scheduler.replace(tasks)
         else:
-            self._scheduler = Scheduler(tasks)
+            self._scheduler = Scheduler(tasks, lambda _: 10)
             self._scheduler.start()
 
     def _saved_state(self) -> tuple[SavedAlerts, SavedState]:

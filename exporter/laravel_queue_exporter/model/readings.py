@@ -176,6 +176,9 @@ class Pace:
 
     interval: float
     shortest_lease: float  # This is infinite while no lease length is known.
+    # The collector runs a discovery no more often than this, because the store is idle or its server crowded.
+    least_period: float = 0
+    idle: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

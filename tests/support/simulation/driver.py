@@ -58,6 +58,7 @@ class SimulatedDriver:
 
     def __init__(self, driver, runs, time, *, lease, outages=(), steps=()):
         self.lease = lease
+        self.read_times = []
         self._on_redis = driver == "redis"
         self._runs, self._time = runs, time
         self._outages, self._steps = sorted(outages), steps
@@ -67,8 +68,8 @@ class SimulatedDriver:
         leases = None if self._on_redis else _reading(at, Listing(held), whole_store=True)
         return DiscoveryResult(at=at, leases=leases)
 
-    def discovery_period(self, _pace):
-        return 1
+    def discovery_period(self, pace):
+        return math.inf if pace.idle and not self._on_redis else 1
 
     def count(self, _queues, _seconds_ahead):
         at, held = self._read()
@@ -103,6 +104,7 @@ class SimulatedDriver:
             if outage.start <= self._time.now - START < outage.end:
                 self._time.now = START + outage.end
         at = self._time.now - START
+        self.read_times.append(at)
         held = (self._lease_of(run) for run in self._runs if run.start <= at < run.end)
         store_time = self._time.now + offset_at(self._steps, at)
         self._time.now += _READ_SECONDS

@@ -3,7 +3,8 @@
 from laravel_queue_exporter.collectors.base.collector import CollectorContext
 from laravel_queue_exporter.collectors.base.counters import LabelCaps
 from laravel_queue_exporter.collectors.base.ownership import ConfiguredConnection
-from laravel_queue_exporter.collectors.base.runner import Runner, Signals
+from laravel_queue_exporter.collectors.base.pacing import Server
+from laravel_queue_exporter.collectors.base.runner import Host, Runner, Signals
 from laravel_queue_exporter.collectors.queues.collector import QueueCollector
 from laravel_queue_exporter.collectors.queues.report import report_store
 from laravel_queue_exporter.model.addresses import RedisAddress, SqlAddress
@@ -15,14 +16,14 @@ from tests.support.simulation.driver import SimulatedDriver
 DRIVERS = ("redis", "database")
 
 
-def new_collector(driver, saved=None, *, limits=None, workers=(), **timers):
+def new_collector(driver, saved=None, *, limits=None, workers=(), interval=5, **timers):
     """The collector of one connection, and its context."""
     address = (
         RedisAddress(host="redis") if driver == "redis" else SqlAddress(dialect="sqlite", database="/jobs")
     )
     connection = Connection(name=driver, address=address, timers=Timers(**timers), prefix="", workers=workers)
     application = Application(name="shop", connections=(connection,))
-    settings = Settings(applications=(application,), limits=limits or Limits())
+    settings = Settings(applications=(application,), limits=limits or Limits(), interval=interval)
     context = CollectorContext(
         settings=settings,
         caps=LabelCaps(settings.limits),
@@ -41,16 +42,19 @@ def new_state(driver, saved=None, **options):
 class SimulatedStore:
     """One queue with these `Run`s. Monitoring starts `at` seconds after START."""
 
-    def __init__(self, driver, runs, *, lease, at=-2.3, saved=None, outages=(), steps=(), **options):
+    def __init__(
+        self, driver, runs, *, lease, at=-2.3, saved=None, outages=(), steps=(), slowdown=1, **options
+    ):
         self.time = SteppedTime(START + at)
         self.driver = SimulatedDriver(driver, runs, self.time, lease=lease, outages=outages, steps=steps)
         collector, context = new_collector(driver, saved, **options)
         self.state = collector.state
         self.breaches = []
         self._loaded = [each for queue in (saved.queues if saved else ()) for each in queue.breaches]
-        self.runner = Runner(
-            collector, self.driver, self.time.clock(), context, Signals(urgent=self._note_news)
-        )
+        server = Server("store")
+        server.note_collectors(100 * slowdown)
+        host = Host(self.time.clock(), context, Signals(urgent=self._note_news), server)
+        self.runner = Runner(collector, self.driver, host)
         self.runner.start()
         attach(self.runner.tasks)
 

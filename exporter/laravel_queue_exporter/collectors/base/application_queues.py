@@ -1,21 +1,20 @@
 """Finds, among all stores, every queue that an application's jobs may be on."""
 
-from collections.abc import Sequence
-
-from laravel_queue_exporter.collectors.base.facts import StoreFacts
+from laravel_queue_exporter.collectors.base.facts import ANYONE, StoreFacts
+from laravel_queue_exporter.collectors.base.shared_state import SharedState
 from laravel_queue_exporter.model.snapshot import QueueView
 
 
-def queues_of(application: str, stores: Sequence[StoreFacts]) -> list[QueueView] | None:
+def queues_of(application: str, shared: SharedState) -> list[QueueView] | None:
     """None if any of them cannot be read, or if none is watched."""
-    owners = [owner for store in stores for owner in store.owners]
+    owners = [owner for store in shared.facts(StoreFacts, [application]) for owner in store.owners]
     # A discovered prefix can go by another name than the tables that were given with it.
     names = {application}
     names |= {owner.application for owner in owners if owner.configured_as == application}
     names |= {owner.configured_as for owner in owners if owner.application == application}
     queues: list[QueueView] = []
     watched = False
-    for store in stores:
+    for store in shared.facts(StoreFacts, [*names, ANYONE]):
         # A Redis store has no owner until one of its queues has held a job, so it could be anyone's.
         if store.owners and names.isdisjoint(owner.application for owner in store.owners):
             continue

@@ -9,6 +9,7 @@ from laravel_queue_exporter.collectors.base.health import Health
 from laravel_queue_exporter.collectors.base.read_log import POLL
 from laravel_queue_exporter.collectors.base.run import Run
 from laravel_queue_exporter.collectors.base.shared_state import SharedState
+from laravel_queue_exporter.collectors.base.task import Priority
 from laravel_queue_exporter.model.saved_state import SavedState
 from laravel_queue_exporter.model.settings import Settings
 from laravel_queue_exporter.model.snapshot import Report, SourceKind, Unseen
@@ -16,7 +17,7 @@ from laravel_queue_exporter.model.snapshot import Report, SourceKind, Unseen
 E = TypeVar("E")
 R_contra = TypeVar("R_contra", contravariant=True)
 
-# Returns when to run again, on the run's clock. None means one interval after this run began.
+# Returns when to run again, on the run's clock. None means the usual time, which `Pacer` gives.
 Step = Callable[[Run[R_contra]], float | None]
 
 
@@ -59,6 +60,7 @@ class Collector(Protocol[R_contra]):
     name: str  # Starts its log lines.
     # Says what is not monitored, as an `Unseen.what`. Shown while it is down and has no `source_up`.
     unseen_when_down: str | None = None
+    idle_intervals: float = 12  # How many intervals pass between its polls while it is idle.
     optional: bool = False  # Its table may not exist, which is then no outage.
     quiet: bool = False  # Its outages are not logged: its store is a guess, or another collector logs them.
 
@@ -78,6 +80,9 @@ class Collector(Protocol[R_contra]):
     def steps(self) -> Mapping[str, Step[R_contra]]:
         """Each step has a task of its own, so that none waits for another's reads."""
         return {POLL: self.poll}
+
+    def priority(self, _step: str, /) -> Priority:
+        return Priority.OTHER
 
     def subscriptions(self) -> Iterable[Subscription[Any, R_contra]]:
         return ()

@@ -1,6 +1,6 @@
 """What one collector learns and another needs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from laravel_queue_exporter.collectors.base.ownership import Owner
@@ -8,6 +8,8 @@ from laravel_queue_exporter.model.addresses import QueueAddress
 from laravel_queue_exporter.model.readings import QueueCount, QueueKey
 from laravel_queue_exporter.model.snapshot import QueueView
 from laravel_queue_exporter.model.workers import WorkerFacts
+
+ANYONE = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,12 +20,32 @@ class StoreFacts:
     queues: tuple[QueueView, ...] | None = None  # None while the store cannot be read.
     pending: bool = False  # Its first read has not ended yet.
 
+    @property
+    def applications(self) -> set[str]:
+        """It includes `ANYONE` if the store has no owner yet, or has one that the settings do not name."""
+        names = {name for owner in self.owners for name in (owner.application, owner.configured_as)}
+        return names or {ANYONE}
+
 
 @dataclass(frozen=True, slots=True)
 class WorkersByApplication:
     """A fact: what one collector knows of workers. It is kept in an outage, which ends no pause."""
 
     facts: Mapping[str, WorkerFacts]
+
+    @property
+    def applications(self) -> Collection[str]:
+        return self.facts.keys()
+
+
+@dataclass(frozen=True, slots=True)
+class QueuesBusy:
+    """An event, by configured application: a count has found work. It ends the application's idle spell."""
+
+
+@dataclass(frozen=True, slots=True)
+class ServerUnreachable:
+    """An event, by server key. Idle collectors poll at once, so that none shows a dead server as up."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,6 @@
 """Counts an application's failures by queue, class and reason."""
 
+import math
 from typing import cast
 
 from laravel_queue_exporter.collectors.base.counters import LabelCaps, WindowCounter
@@ -20,17 +21,21 @@ class FailureHistory:
         self._queues = caps.queues(application)
         self._classes = caps.job_classes(application)
         self._unreadable_payloads = 0
+        self._read_at = math.inf
 
     def save(self) -> Recent:
         return self._counter.save()
 
     def observe(self, reading: FailedJobsReading, now: float) -> FailedJobsView:
-        for failure in reading.failures:
+        # After a gap longer than the window, they are spread over it. Some window held at least that many.
+        gap, self._read_at = now - min(self._read_at, now), now
+        spacing = gap / len(reading.failures) if reading.failures and gap > RECENT_FAILURE_SECONDS else 0
+        for later, failure in zip(range(len(reading.failures))[::-1], reading.failures, strict=True):
             self._unreadable_payloads += failure.job_class is None
             queue = (failure.connection, failure.queue)
             job_class = self._classes.label(failure.job_class or UNKNOWN_CLASS)
             labels = queue if self._queues.admits(queue) else (OTHER, OTHER)
-            self._counter.add((*labels, job_class, failure.reason), now)
+            self._counter.add((*labels, job_class, failure.reason), now - later * spacing)
         # A queue that is no longer tracked has given up its label.
         self._counter.forget(lambda kind: kind[1] != OTHER and kind[:2] not in self._queues, now)
         return FailedJobsView(

@@ -7,6 +7,8 @@ from typing import Generic, Protocol, TypeVar
 
 from laravel_queue_exporter.collectors.base.clock import Clock
 from laravel_queue_exporter.collectors.base.health import Health
+from laravel_queue_exporter.collectors.base.pacing import Pacer
+from laravel_queue_exporter.collectors.base.shared_state import Fact
 
 T = TypeVar("T")
 R_co = TypeVar("R_co", covariant=True)
@@ -18,7 +20,7 @@ AT_ONCE, WHEN_WOKEN = -math.inf, math.inf
 class Outlet(Protocol):
     """The runner's side of a run. It is called only while the collector's lock is free."""
 
-    def post(self, key: str, fact: object, *, replace: bool) -> None: ...
+    def post(self, key: str, fact: Fact, *, replace: bool) -> None: ...
 
     def withdraw_facts(self) -> None: ...
 
@@ -37,12 +39,21 @@ class Run(Generic[R_co]):
     """
 
     def __init__(  # noqa: PLR0913 - only the runner makes one
-        self, step: str, *, reader: R_co, clock: Clock, health: Health, lock: threading.Lock, outlet: Outlet
+        self,
+        step: str,
+        *,
+        reader: R_co,
+        clock: Clock,
+        health: Health,
+        pacer: Pacer,
+        lock: threading.Lock,
+        outlet: Outlet,
     ) -> None:
         self.step = step
         self.reader = reader
         self.clock = clock
         self.health = health
+        self.pacer = pacer
         self.started = clock.now()
         self.requested_at = self.answered_at = self.started  # The bounds of the latest read.
         self.read_seconds: float | None = None
@@ -66,7 +77,15 @@ class Run(Generic[R_co]):
         finally:
             self._lock.acquire()
 
-    def post(self, key: str, fact: object, *, replace: bool = True) -> None:
+    @property
+    def idle(self) -> bool:
+        return self.pacer.is_idle(self.started)
+
+    def note_activity(self) -> bool:
+        """The collector has seen something worth following at full pace. Returns whether it was idle."""
+        return self.pacer.note_activity(self.started)
+
+    def post(self, key: str, fact: Fact, *, replace: bool = True) -> None:
         """Without `replace`, a fact that a collector left under this key before a reload stands."""
         self.later(lambda: self._outlet.post(key, fact, replace=replace))
 

@@ -8,17 +8,24 @@ from typing import Any, Generic, NamedTuple
 
 from laravel_queue_exporter.collectors.base.clock import Clock
 from laravel_queue_exporter.collectors.base.collector import Collector, CollectorContext, Source, Subscription
+from laravel_queue_exporter.collectors.base.facts import QueuesBusy, ServerUnreachable
 from laravel_queue_exporter.collectors.base.health import Health
-from laravel_queue_exporter.collectors.base.plan import R
+from laravel_queue_exporter.collectors.base.pacing import MAX_BUSY_SECONDS, MAX_IDLE_SECONDS, Pacer, Server
+from laravel_queue_exporter.collectors.base.plan import Placement, R
 from laravel_queue_exporter.collectors.base.read_log import POLL
 from laravel_queue_exporter.collectors.base.run import AT_ONCE, WHEN_WOKEN, Run
-from laravel_queue_exporter.collectors.base.task import Task
+from laravel_queue_exporter.collectors.base.shared_state import Fact
+from laravel_queue_exporter.collectors.base.task import Priority, Task
+from laravel_queue_exporter.model.errors import UnreachableError
 from laravel_queue_exporter.model.saved_state import SavedState
 from laravel_queue_exporter.model.snapshot import Report, SourceView, Unseen
 
 # A short fault costs this long. An outage or a wrong password is retried only once an interval.
 _FIRST_RETRY_SECONDS = 1
+_MAX_QUEUE_RETRY_SECONDS = 15
+_IDLE_INTERVALS_WHILE_ABSENT = 12
 _REPORT = "report"
+_NOWHERE = Placement()
 
 
 class Signals(NamedTuple):
@@ -28,25 +35,43 @@ class Signals(NamedTuple):
     urgent: Callable[[], None] = lambda: None  # Someone may be paged for them.
 
 
+class Host(NamedTuple):
+    """What a runner is given by the monitor that it runs in."""
+
+    clock: Clock
+    context: CollectorContext
+    signals: Signals = Signals()
+    server: Server = Server()
+
+
 class Runner(Generic[R]):
     """Runs one collector. No exception of that collector gets past it."""
 
     def __init__(
-        self, collector: Collector[R], reader: R, clock: Clock, context: CollectorContext, signals: Signals
+        self, collector: Collector[R], reader: R, host: Host, placement: Placement = _NOWHERE
     ) -> None:
         self.collector = collector
-        self.health = Health(collector.name, clock, optional=collector.optional, quiet=collector.quiet)
+        self.health = Health(collector.name, host.clock, optional=collector.optional, quiet=collector.quiet)
         self._reader = reader
-        self._clock = clock
-        self._interval = context.settings.interval
-        self._shared = context.shared
-        self._signals = signals
+        self._clock, self._shared, self._signals = host.clock, host.context.shared, host.signals
+        self._placement = placement
+        database = placement.address.store_identity() if placement.address else ""
+        self._pacer = Pacer(host.context.settings.interval, host.server, database, host.clock.now())
         self._lock = threading.Lock()
         self._steps = collector.steps()
         self._tasks = {
-            step: Task(f"{step} {collector.name}", partial(self.run, step), clock.now) for step in self._steps
+            step: Task(
+                f"{step} {collector.name}",
+                partial(self.run, step),
+                host.clock.now,
+                host.server.key,
+                collector.priority(step),
+            )
+            for step in self._steps
         }
         self._retired = False
+        self._posted: set[tuple[type, str]] = set()
+        self._subscribed: list[tuple[type, str]] = []
         self._check: Callable[[Report], object] | None = None
         # The last good answers, which stand in for those of a collector that raises.
         self._sources: tuple[Source, ...] = ()
@@ -57,10 +82,13 @@ class Runner(Generic[R]):
         return list(self._tasks.values())
 
     def start(self) -> None:
-        for subscription in self.collector.subscriptions():
-            self._shared.subscribe(
-                self, subscription.kind, subscription.key, partial(self._hand, subscription)
-            )
+        for each in self.collector.subscriptions():
+            self._subscribe(each.kind, each.key, partial(self._hand, each))
+        if self._placement.interval is None:
+            for application in self._placement.applications:
+                self._subscribe(QueuesBusy, application, self._end_idle_spell)
+        if key := self._pacer.server.key:
+            self._subscribe(ServerUnreachable, key, self._poll_if_up)
         self._guarded("start", self.collector.start)
 
     def run(self, step: str) -> float:
@@ -73,7 +101,11 @@ class Runner(Generic[R]):
         if step == POLL and run.read_seconds is not None:
             self.health.note_polled(run.started)
             self._signals.changed()
-        return (run.started + self._interval if due_at is None else due_at) - self._clock.now()
+        if self._placement.interval:
+            due_at = run.started + self._placement.interval
+        elif due_at is None:
+            due_at = self._pacer.next_poll(run.started, self.collector.idle_intervals)
+        return due_at - self._clock.now()
 
     def run_once(self) -> None:
         """Runs each step in turn, on the caller's thread, until it no longer asks to run again at once."""
@@ -116,19 +148,22 @@ class Runner(Generic[R]):
     def retire(self) -> None:
         """Its facts stand until `close`, so that a pause does not lapse before a successor has read it."""
         self._retired = True
-        self._shared.unsubscribe(self)
+        for kind, key in self._subscribed:
+            self._shared.unsubscribe(self, kind, key)
 
     def close(self) -> None:
         self.retire()
         self.withdraw_facts()
         self._reader.close()
 
-    def post(self, key: str, fact: object, *, replace: bool) -> None:
+    def post(self, key: str, fact: Fact, *, replace: bool) -> None:
         if not self._retired:
+            self._posted.add((type(fact), key))
             self._shared.post(self, key, fact, replace=replace)
 
     def withdraw_facts(self) -> None:
-        self._shared.withdraw_facts(self)
+        for kind, key in self._posted.copy():
+            self._shared.withdraw(self, kind, key)
 
     def send(self, key: str, event: object) -> None:
         self._shared.send(key, event)
@@ -142,7 +177,13 @@ class Runner(Generic[R]):
 
     def _new_run(self, step: str) -> Run[R]:
         return Run(
-            step, reader=self._reader, clock=self._clock, health=self.health, lock=self._lock, outlet=self
+            step,
+            reader=self._reader,
+            clock=self._clock,
+            health=self.health,
+            pacer=self._pacer,
+            lock=self._lock,
+            outlet=self,
         )
 
     def _take_step(self, run: Run[R]) -> float | None:
@@ -157,8 +198,10 @@ class Runner(Generic[R]):
     def _fail(self, run: Run[R], error: Exception) -> float:
         first_answer = not self.health.answered
         is_news = self.health.note_failure(run.step, error)
-        first = self.health.failures_in_a_row <= 1
-        delay = min(self._interval, _FIRST_RETRY_SECONDS) if first else self._interval
+        server = self._pacer.server
+        if isinstance(error, UnreachableError) and server.key and server.note_unreachable(self._clock.now()):
+            self._shared.send(server.key, ServerUnreachable())
+        delay = self._retry_seconds(run)
         try:
             delay = max(delay, run.call(self.collector.note_failure))
         except Exception as bug:  # noqa: BLE001 - Health logs it
@@ -168,6 +211,29 @@ class Runner(Generic[R]):
         elif is_news or first_answer:
             self._signals.changed()
         return delay
+
+    def _retry_seconds(self, run: Run[R]) -> float:
+        if self.health.absent:
+            # A table that is not there is only looked for, which an idle application can do without.
+            intervals = _IDLE_INTERVALS_WHILE_ABSENT if run.idle else 1
+            return self._placement.interval or self._pacer.period(intervals, limit=MAX_IDLE_SECONDS)
+        if self.health.failures_in_a_row <= 1:
+            return min(self._pacer.interval, _FIRST_RETRY_SECONDS)
+        urgent = self.collector.priority(run.step) < Priority.OTHER
+        return self._pacer.period(limit=_MAX_QUEUE_RETRY_SECONDS if urgent else MAX_BUSY_SECONDS)
+
+    def _subscribe(self, kind: type, key: str, handler: Callable[[Any], None]) -> None:
+        self._subscribed.append((kind, key))
+        self._shared.subscribe(self, kind, key, handler)
+
+    def _end_idle_spell(self, _event: QueuesBusy) -> None:
+        if self._pacer.note_activity(self._clock.now()):
+            self._poll_if_up()
+
+    def _poll_if_up(self, _event: object = None) -> None:
+        """One that is down has its retries."""
+        if self.health.error is None:
+            self.wake(POLL, AT_ONCE)
 
     def _hand(self, subscription: Subscription[Any, R], event: object) -> None:
         """A handler's exception is the subscriber's fault, and must not reach the sender."""

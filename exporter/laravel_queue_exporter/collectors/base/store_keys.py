@@ -3,7 +3,7 @@
 import hashlib
 
 from laravel_queue_exporter.model.addresses import QueueAddress, RedisAddress
-from laravel_queue_exporter.model.settings import Settings
+from laravel_queue_exporter.model.settings import Application, CacheStore, Settings
 
 
 def acl_user(address: QueueAddress) -> str | None:
@@ -16,8 +16,16 @@ def key_for_user(key: str, user: str | None) -> str:
     return f"{key} {hashlib.sha256(user.encode()).hexdigest()[:8]}" if user else key
 
 
-def is_scanned_for_queues(address: QueueAddress, settings: Settings) -> bool:
-    """Whether the queues' collector scans this Redis database, and sends `ScannedKeys` to the others."""
+def scanned_for_queues(settings: Settings) -> set[str]:
+    """The Redis databases whose keys the queues' collector scans, and sends to the others, by identity."""
     stores = (connection.address for app in settings.applications for connection in app.connections)
-    identity = address.store_identity()
-    return isinstance(address, RedisAddress) and any(each.store_identity() == identity for each in stores)
+    return {address.store_identity() for address in stores if isinstance(address, RedisAddress)}
+
+
+def interval_of_guess(store: CacheStore, application: Application) -> float | None:
+    """A guess must not wake a database that the user lets sleep, by giving its tables an interval."""
+    address = store.address
+    if not store.guessed or any(connection.address == address for connection in application.connections):
+        return None
+    tables = (table for table in (application.failed_jobs, application.batches) if table)
+    return min((table.interval or 0 for table in tables if table.address == address), default=0) or None

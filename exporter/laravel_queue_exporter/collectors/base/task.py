@@ -4,9 +4,11 @@ import logging
 import math
 import threading
 from collections.abc import Callable
+from enum import IntEnum
 
 log = logging.getLogger(__name__)
 
+# A task that waits to be woken still runs this often.
 MAX_DELAY_SECONDS = 3600
 _DELAY_AFTER_A_BUG = 5
 
@@ -14,11 +16,28 @@ _DELAY_AFTER_A_BUG = 5
 Timer = Callable[[float], None]
 
 
+class Priority(IntEnum):
+    """Which task goes first when a server's connections are all in use."""
+
+    LEASE_CHECK = 0  # It must be answered within half a second.
+    QUEUES = 1  # It must find each lease before its deadline.
+    OTHER = 2
+
+
 class Task:
     """Runs `step`, never twice at once, and again after the seconds that it returns."""
 
-    def __init__(self, name: str, step: Callable[[], float], now: Callable[[], float]) -> None:
+    def __init__(
+        self,
+        name: str,
+        step: Callable[[], float],
+        now: Callable[[], float],
+        server: str | None = None,
+        priority: Priority = Priority.OTHER,
+    ) -> None:
         self.name = name
+        self.server = server  # The key of the server whose connections it needs.
+        self.priority = priority
         self.due_at = -math.inf
         self._step = step
         self._now = now
@@ -47,10 +66,9 @@ class Task:
                 self.due_at = due_at
                 self._set_timer()
 
-    def reset_timer_if_overdue(self) -> None:
+    def reset_timer(self) -> None:
         with self._lock:
-            if self.due_at < self._now() - 1:
-                self._set_timer()
+            self._set_timer()
 
     def run(self) -> None:
         with self._lock:
@@ -64,7 +82,9 @@ class Task:
             delay = _DELAY_AFTER_A_BUG
         with self._lock:
             self._running = False
-            self.due_at = min(self.due_at, self._now() + min(max(delay, 0), MAX_DELAY_SECONDS))
+            self.due_at = min(
+                self.due_at, self._now() + (MAX_DELAY_SECONDS if delay == math.inf else max(delay, 0))
+            )
             self._set_timer()
 
     def _set_timer(self) -> None:

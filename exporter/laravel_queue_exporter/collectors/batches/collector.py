@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 from laravel_queue_exporter.collectors.base.application_queues import queues_of
 from laravel_queue_exporter.collectors.base.collector import Collector, CollectorContext, Source
-from laravel_queue_exporter.collectors.base.facts import StoreFacts
 from laravel_queue_exporter.collectors.base.health import Health
 from laravel_queue_exporter.collectors.base.job_absence import QueueEvidence
 from laravel_queue_exporter.collectors.base.run import Run
@@ -43,9 +42,10 @@ class BatchesCollector(Collector["Batches"]):
         # A single run has only one count of the queues, so it takes both readings to be of the same moment.
         now = run.answered_at if self._context.watched else run.started
         self._view = self._tracker.observe(reading, self._evidence, now)
-        return run.started + max(
-            self._context.settings.interval, min(run.reader.spacing, _MAX_PERIOD_SECONDS)
-        )
+        if self._view.counts["running"]:
+            run.note_activity()
+        due_at = run.pacer.next_poll(run.started, self.idle_intervals)
+        return max(due_at, run.started + min(run.reader.spacing, _MAX_PERIOD_SECONDS))
 
     def note_failure(self, run: Run["Batches"]) -> float:
         return _ABSENT_RETRY_SECONDS if run.health.absent else 0
@@ -60,7 +60,7 @@ class BatchesCollector(Collector["Batches"]):
         return SavedState(batches={self._application: self._tracker.saved})
 
     def _queues(self) -> list[QueueView] | None:
-        return queues_of(self._application, self._context.shared.facts(StoreFacts))
+        return queues_of(self._application, self._context.shared)
 
     def _unseen(self, view: BatchesView) -> tuple[Unseen, ...]:
         if view.counts["running"] and self._queues() is None:

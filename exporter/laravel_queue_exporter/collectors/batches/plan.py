@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
-from laravel_queue_exporter.collectors.base.plan import Plan, Stage
+from laravel_queue_exporter.collectors.base.plan import Placement, Plan, Stage
 from laravel_queue_exporter.collectors.batches.collector import BatchesCollector
 from laravel_queue_exporter.model.settings import BatchesTable, Settings
 
@@ -21,6 +21,9 @@ def plan_batches(settings: Settings) -> Iterator[Plan["Batches"]]:
                 basis=app.batches,
                 collector=partial(BatchesCollector, app.name, app.batches),
                 reader=partial(_open, app.batches),
+                placement=Placement(
+                    address=app.batches.address, applications=[app.name], interval=app.batches.interval
+                ),
             )
 
 

@@ -18,6 +18,9 @@ from laravel_queue_exporter.model.snapshot import FailedJobsView, Report
 if TYPE_CHECKING:
     from laravel_queue_exporter.collectors.failed_jobs.readers.rows import FailedJobs
 
+# A short job can fail between two counts, so failures are polled more often than the rest while idle.
+_IDLE_INTERVALS, _MAX_IDLE_SECONDS = 6, 120
+
 
 class FailedJobsCollector(Collector["FailedJobs"]):
     """One `failed_jobs` table."""
@@ -33,13 +36,16 @@ class FailedJobsCollector(Collector["FailedJobs"]):
         self._history = FailureHistory(application.name, context.caps, recent)
         self._view: FailedJobsView | None = None
 
-    def poll(self, run: Run["FailedJobs"]) -> None:
+    def poll(self, run: Run["FailedJobs"]) -> float:
         reading = self._with_queue_names(run.read(run.reader.read))
         # Each row is read only once, so it is counted before another read can fail.
         view = self._history.observe(reading, run.answered_at)
         if reading.queues:
             run.send(self._application, QueuesWithFailures(self._application, reading.queues))
         self._view = replace(view, table=run.read(run.reader.read_stats))
+        if reading.failures:
+            run.note_activity()
+        return run.pacer.next_poll(run.started, _IDLE_INTERVALS, _MAX_IDLE_SECONDS)
 
     def sources(self) -> Iterable[Source]:
         return [self._source]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
-from laravel_queue_exporter.collectors.base.plan import Plan, Stage
+from laravel_queue_exporter.collectors.base.plan import Placement, Plan, Stage
 from laravel_queue_exporter.collectors.failed_jobs.collector import FailedJobsCollector
 from laravel_queue_exporter.model.settings import FailedJobsTable, Settings
 
@@ -21,6 +21,11 @@ def plan_failed_jobs(settings: Settings) -> Iterator[Plan["FailedJobs"]]:
                 basis=app.failed_jobs,
                 collector=partial(FailedJobsCollector, app, app.failed_jobs),
                 reader=partial(_open, app.failed_jobs),
+                placement=Placement(
+                    address=app.failed_jobs.address,
+                    applications=[app.name],
+                    interval=app.failed_jobs.interval,
+                ),
             )
 
 

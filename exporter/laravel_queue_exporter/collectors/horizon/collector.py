@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from laravel_queue_exporter.collectors.base.collector import Collector, CollectorContext, Source, Subscription
-from laravel_queue_exporter.collectors.base.facts import ScannedKeys, StoreFacts, WorkersByApplication
+from laravel_queue_exporter.collectors.base.facts import ANYONE, ScannedKeys, StoreFacts, WorkersByApplication
 from laravel_queue_exporter.collectors.base.health import Health
 from laravel_queue_exporter.collectors.base.parts import join_reports, join_saved
 from laravel_queue_exporter.collectors.base.run import Run
@@ -22,6 +22,7 @@ from laravel_queue_exporter.model.snapshot import Report, SourceKind, Unseen
 
 # The first polls follow each other quickly, since the queues' owners are not known yet.
 _QUICK_POLLS = 3
+_IDLE_INTERVALS, _MAX_IDLE_SECONDS = 6, 600
 
 
 def key_of(address: RedisAddress) -> str:
@@ -92,7 +93,13 @@ class HorizonCollector(Collector[HorizonDatabase]):
             run.read(run.reader.ping)  # With no Horizon to read or search for, nothing else shows an outage.
         self._post_workers(run, fresh=True)
         self._polls += 1
-        return run.started + min(self._context.settings.interval, 1) if self._polls <= _QUICK_POLLS else None
+        if run.idle:
+            intervals = _IDLE_INTERVALS if self._instances else self.idle_intervals
+            return run.pacer.next_poll(run.started, intervals, _MAX_IDLE_SECONDS)
+        if self._polls <= _QUICK_POLLS:
+            return run.started + min(run.pacer.interval, 1)
+        # On a crowded server only the search slows down, since a second run must be caught while it lasts.
+        return run.started + run.pacer.interval if self._instances else None
 
     def note_failure(self, run: Run[HorizonDatabase]) -> float:
         self._post_workers(run, fresh=False)
@@ -158,7 +165,7 @@ class HorizonCollector(Collector[HorizonDatabase]):
 
     def _apps(self) -> dict[str, HorizonApp]:
         apps = {name: HorizonApp(name, name) for name, app in self._applications.items() if app.named}
-        for store in self._context.shared.facts(StoreFacts):
+        for store in self._context.shared.facts(StoreFacts, [*self._applications, ANYONE]):
             for owner in store.owners:
                 address = owner.connection.address
                 if isinstance(address, RedisAddress) and (

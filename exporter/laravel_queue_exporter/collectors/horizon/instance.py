@@ -88,6 +88,8 @@ class HorizonInstance:
     def _read_meters(self, run: Run[HorizonDatabase], store_time: float) -> None:
         tracker = self._tracker
         moved = tracker.by_queue.observe(run.read(partial(self._keys.queue_meters.read, store_time)))
+        if moved:
+            run.note_activity()  # Short jobs come and go between two counts of their queue.
         tracker.rates.observe(tracker.by_queue.totals, tracker.timeline.at(store_time))
         # Job names are many, and their meters move only when a queue's does.
         if moved or self._job_meters_due:

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 
-from laravel_queue_exporter.collectors.base.plan import Plan, Stage
-from laravel_queue_exporter.collectors.base.store_keys import is_scanned_for_queues
+from laravel_queue_exporter.collectors.base.plan import Placement, Plan, Stage
+from laravel_queue_exporter.collectors.base.store_keys import scanned_for_queues
 from laravel_queue_exporter.collectors.horizon.collector import HorizonCollector, key_of
 from laravel_queue_exporter.collectors.horizon.readers.database import HorizonDatabase
 from laravel_queue_exporter.model.addresses import RedisAddress
@@ -21,12 +21,16 @@ def plan_horizon(settings: Settings) -> Iterator[Plan[HorizonDatabase]]:
             if isinstance(address, RedisAddress):
                 addresses.setdefault(key_of(address), address)
                 applications[key_of(address)][app.name] = app
+    names = {name for here in applications.values() for name in here}
+    on_redis = [app for app in candidates if app.name in names]
+    scanned_stores = scanned_for_queues(settings)
     for key, address in addresses.items():
-        scans = not is_scanned_for_queues(address, settings)
+        scans = address.store_identity() not in scanned_stores
         yield Plan(
             name=f"horizon {key}",
             stage=Stage.AFTER_QUEUES,
-            basis=(candidates, scans),  # Any application's name or prefix can rule out a match.
+            basis=(on_redis, scans),  # Any of these can rule out a match by its name or prefix.
             collector=partial(HorizonCollector, address, list(applications[key].values()), scans=scans),
             reader=partial(HorizonDatabase, address),
+            placement=Placement(address=address, applications=applications[key].keys()),
         )

@@ -7,12 +7,13 @@ from typing import Protocol
 
 from laravel_queue_exporter.collectors.base.application_queues import queues_of
 from laravel_queue_exporter.collectors.base.collector import Collector, CollectorContext, Source, Subscription
-from laravel_queue_exporter.collectors.base.facts import ScannedKeys, StoreFacts, all_answered
+from laravel_queue_exporter.collectors.base.facts import ANYONE, ScannedKeys, StoreFacts, all_answered
 from laravel_queue_exporter.collectors.base.health import Health, NotReadyError
 from laravel_queue_exporter.collectors.base.job_absence import QueueEvidence
 from laravel_queue_exporter.collectors.base.run import Run
 from laravel_queue_exporter.collectors.locks.names import LockUser, holders_of
 from laravel_queue_exporter.collectors.locks.state import LockTracker
+from laravel_queue_exporter.model.addresses import RedisAddress
 from laravel_queue_exporter.model.locks import MAX_LOCKS, LocksReading, LocksView, SavedLocks, lock_name
 from laravel_queue_exporter.model.saved_state import SavedState
 from laravel_queue_exporter.model.snapshot import Report, Unseen
@@ -62,6 +63,7 @@ class LocksCollector(Collector[LocksReader]):
     ) -> None:
         self._key = key
         self._users = users
+        self._names = frozenset(user.application.name for user in users)
         self._speaks_for = speaks_for
         self._context = context
         self._store = users[0].store
@@ -85,9 +87,11 @@ class LocksCollector(Collector[LocksReader]):
         self._post_use(run)
 
     def poll(self, run: Run[LocksReader]) -> float | None:
-        stores = self._context.shared.facts(StoreFacts)
+        # On Redis, the prefix of a lock can be that of any application's queues.
+        names = None if isinstance(self._store.address, RedisAddress) else [*self._names, ANYONE]
+        stores = self._context.shared.facts(StoreFacts, names)
         for name, evidence in self._evidence.items():
-            evidence.observe(queues_of(name, stores), run.started)
+            evidence.observe(queues_of(name, self._context.shared), run.started)
         if run.started < self._judged_at + run.reader.spacing:
             return None
         scanned_before = run.reader.scanned_once
@@ -104,6 +108,11 @@ class LocksCollector(Collector[LocksReader]):
         self._judged_at = run.started
         self._judge(reading, stores, run.answered_at)
         self._post_use(run)
+        if (
+            any(count.state == "unconfirmed" for view in self._views for count in view.counts)
+            or not self._scanned
+        ):
+            run.note_activity()
         return None
 
     def note_failure(self, run: Run[LocksReader]) -> float:
@@ -123,7 +132,11 @@ class LocksCollector(Collector[LocksReader]):
         return Report(locks=self._views, unseen=(unseen,))
 
     def blind_spots(self) -> Iterator[Unseen]:
-        served = {name for store in self._context.shared.facts(_StoreInUse) for name in store.applications}
+        served = {
+            name
+            for store in self._context.shared.facts(_StoreInUse, self._speaks_for)
+            for name in store.applications
+        }
         for application, _ in self._users:
             if application.name in self._speaks_for and application.name not in served:
                 whose = f" for {application.name}" if application.named else ""
@@ -141,19 +154,18 @@ class LocksCollector(Collector[LocksReader]):
         return bool(self._tracker.saved.applications)
 
     def _post_use(self, run: Run[LocksReader]) -> None:
-        names = (user.application.name for user in self._users if self._in_use)
-        run.post(self._key, _StoreInUse(frozenset(names)))
+        run.post(self._key, _StoreInUse(self._names if self._in_use else frozenset()))
 
     def _judge(self, reading: LocksReading, stores: Sequence[StoreFacts], now: float) -> None:
         owners = [owner for store in stores for owner in store.owners]
         prefixes = {parts.prefix for lock in reading.locks if (parts := lock_name(lock.key))}
         holders = holders_of(prefixes, self._users, owners)
-        current = {user.application.name for user in self._users} | {owner.application for owner in owners}
+        current = self._names | {owner.application for owner in owners}
         names = {holder.application for holder in holders.values()}
         names |= current.intersection(self._tracker.saved.applications)
         for name in names - self._evidence.keys():
             self._evidence[name] = QueueEvidence(watched=self._context.watched)
-            self._evidence[name].observe(queues_of(name, stores), now)
+            self._evidence[name].observe(queues_of(name, self._context.shared), now)
         self._evidence = {name: self._evidence[name] for name in sorted(names)}
         self._views = self._tracker.observe(reading, holders, self._evidence, now)
 

@@ -4,8 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 
-from laravel_queue_exporter.collectors.base.plan import Plan, Stage
-from laravel_queue_exporter.collectors.base.store_keys import acl_user, is_scanned_for_queues, key_for_user
+from laravel_queue_exporter.collectors.base.plan import Placement, Plan, Stage
+from laravel_queue_exporter.collectors.base.store_keys import (
+    acl_user,
+    interval_of_guess,
+    key_for_user,
+    scanned_for_queues,
+)
 from laravel_queue_exporter.collectors.locks.collector import LocksCollector, LocksReader
 from laravel_queue_exporter.collectors.locks.names import LockUser
 from laravel_queue_exporter.laravel.cache_stores import lock_stores_of
@@ -20,16 +25,21 @@ def plan_locks(settings: Settings) -> Iterator[Plan[LocksReader]]:
             key = key_for_user(store.address.store_identity(store.table), acl_user(store.address))
             stores[key].setdefault(app.name, LockUser(app, store))
     seen: set[str] = set()
+    scanned_stores = scanned_for_queues(settings)
     for key, by_name in stores.items():
         users, speaks_for = list(by_name.values()), by_name.keys() - seen
         seen |= speaks_for
-        scanned = is_scanned_for_queues(users[0].store.address, settings)
+        scanned = users[0].store.address.store_identity() in scanned_stores
+        interval = min(interval_of_guess(store, app) or 0 for app, store in users) or None
         yield Plan(
             name=f"locks {key}",
             stage=Stage.AFTER_QUEUES,
             basis=(users, speaks_for, scanned),
             collector=partial(LocksCollector, key, users, speaks_for),
             reader=partial(_open, users[0].store, scans=not scanned),
+            placement=Placement(
+                address=users[0].store.address, applications=by_name.keys(), interval=interval
+            ),
         )
 
 

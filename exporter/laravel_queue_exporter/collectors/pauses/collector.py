@@ -5,10 +5,10 @@ from typing import Protocol
 
 from laravel_queue_exporter.collectors.base.collector import Collector, CollectorContext, Subscription
 from laravel_queue_exporter.collectors.base.facts import (
+    ANYONE,
     ScannedKeys,
     StoreFacts,
     WorkersByApplication,
-    all_answered,
 )
 from laravel_queue_exporter.collectors.base.ownership import Owner
 from laravel_queue_exporter.collectors.base.run import Run
@@ -56,7 +56,7 @@ class PauseCollector(Collector[CacheKeys]):
         return [Subscription(ScannedKeys, self._key, self._note_keys)]
 
     def poll(self, run: Run[CacheKeys]) -> float | None:
-        stores = self._context.shared.facts(StoreFacts)
+        stores = self._context.shared.facts(StoreFacts, [*self._stores, ANYONE])
         owners, queues = self._owners_and_queues(stores)
         scanned_keys = self._scanned_keys.copy()
         probes = keys_to_probe(self._prefixes, queues) | scanned_keys
@@ -70,11 +70,12 @@ class PauseCollector(Collector[CacheKeys]):
                 pauses = pauses_in(key for key in keys if cache_prefix_of(key) in prefixes)
                 facts[owner.application] = WorkerFacts(pauses=tuple(pauses))
         run.post(f"pauses {self._key}", WorkersByApplication(facts))
-        return None if all_answered(stores) else run.started + min(self._context.settings.interval, 1)
+        pending = any(store.pending for store in stores)
+        return run.started + min(self._context.settings.interval, 1) if pending else None
 
     def note_failure(self, run: Run[CacheKeys]) -> float:
         unlikely = self.unseen_when_down is None and run.health.last_success_at is None
-        _, queues = self._owners_and_queues(self._context.shared.facts(StoreFacts))
+        _, queues = self._owners_and_queues(self._context.shared.facts(StoreFacts, [*self._stores, ANYONE]))
         return _GUESS_RETRY_SECONDS if unlikely and queues else 0
 
     def report(self) -> Report:

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 
-from laravel_queue_exporter.collectors.base.plan import Plan, Stage
-from laravel_queue_exporter.collectors.base.store_keys import is_scanned_for_queues
+from laravel_queue_exporter.collectors.base.plan import Placement, Plan, Stage
+from laravel_queue_exporter.collectors.base.store_keys import interval_of_guess, scanned_for_queues
 from laravel_queue_exporter.collectors.pauses.collector import CacheKeys, PauseCollector
 from laravel_queue_exporter.collectors.pauses.maintenance import MaintenanceCollector
 from laravel_queue_exporter.collectors.pauses.readers.maintenance_file import MaintenanceFile
@@ -16,9 +16,12 @@ from laravel_queue_exporter.model.settings import CacheStore, Settings
 
 def plan_pauses(settings: Settings) -> Iterator[Plan[CacheKeys] | Plan[MaintenanceFile]]:
     caches: dict[str, dict[str, CacheStore]] = defaultdict(dict)
+    intervals: dict[str, list[float]] = defaultdict(list)
     for app in settings.applications:
         for cache in cache_stores_of(app):
-            caches[cache.address.store_identity(cache.table)][app.name] = cache
+            key = cache.address.store_identity(cache.table)
+            caches[key][app.name] = cache
+            intervals[key].append(interval_of_guess(cache, app) or 0)
         if file := app.maintenance_file:
             yield Plan[MaintenanceFile](
                 name=f"maintenance {app.name}",
@@ -26,16 +29,20 @@ def plan_pauses(settings: Settings) -> Iterator[Plan[CacheKeys] | Plan[Maintenan
                 basis=file,
                 collector=partial(MaintenanceCollector, app.name),
                 reader=partial(MaintenanceFile, file),
+                placement=Placement(interval=settings.interval),  # It costs no server anything.
             )
+    scanned_stores = scanned_for_queues(settings)
     for key, stores in caches.items():
         first = next(iter(stores.values()))
-        scanned = is_scanned_for_queues(first.address, settings)
+        scanned = first.address.store_identity() in scanned_stores
+        interval = min(intervals[key]) or None
         yield Plan[CacheKeys](
             name=f"pauses {key}",
             stage=Stage.AFTER_QUEUES,
-            basis=(stores, scanned),
+            basis=(stores, scanned, interval),
             collector=partial(PauseCollector, key, stores),
             reader=partial(_open, first, scans=not scanned),
+            placement=Placement(address=first.address, applications=stores.keys(), interval=interval),
         )
 
 

@@ -15,6 +15,7 @@ from laravel_queue_exporter.collectors.base.collector import (
 )
 from laravel_queue_exporter.collectors.base.facts import (
     AllRead,
+    QueuesBusy,
     QueueSizes,
     QueuesWithFailures,
     ScannedKeys,
@@ -26,15 +27,18 @@ from laravel_queue_exporter.collectors.base.ownership import ConfiguredConnectio
 from laravel_queue_exporter.collectors.base.read_log import POLL
 from laravel_queue_exporter.collectors.base.run import AT_ONCE, WHEN_WOKEN, Run
 from laravel_queue_exporter.collectors.base.store_clock import StoreClock
+from laravel_queue_exporter.collectors.base.task import Priority
 from laravel_queue_exporter.collectors.queues.breach_log import log_breach
 from laravel_queue_exporter.collectors.queues.drivers.registry import QueueDriver
 from laravel_queue_exporter.collectors.queues.leases.check_schedule import next_half_second
+from laravel_queue_exporter.collectors.queues.pace import pace_of
 from laravel_queue_exporter.collectors.queues.report import report_store
 from laravel_queue_exporter.collectors.queues.store_state import QueueBreach, StoreState
 from laravel_queue_exporter.model.quantities import duration
-from laravel_queue_exporter.model.readings import QueueCounts
+from laravel_queue_exporter.model.readings import Pace, QueueCounts
 from laravel_queue_exporter.model.saved_state import SavedState, SavedStore
 from laravel_queue_exporter.model.snapshot import Report
+from laravel_queue_exporter.model.workers import WorkerFacts
 
 log = logging.getLogger(__name__)
 
@@ -71,11 +75,15 @@ class QueueCollector(Collector[QueueDriver]):
         self._first_discovery_at, self._resumed_at = math.inf, -math.inf
         self._outage: tuple[float, float] | None = None
         self._report: Report | None = None  # None once the state has changed.
-        self._workers_revision: tuple[int, int] | None = None
+        self._worker_facts: dict[str, list[WorkerFacts]] = {}
+        self._delayed: int | None = None
 
     def steps(self) -> Mapping[str, Step[QueueDriver]]:
         steps = {DISCOVERY: self._discover, POLL: self.poll}
         return steps | {LEASE_CHECK: self._check_leases} if self._context.watched else steps
+
+    def priority(self, step: str) -> Priority:
+        return Priority.LEASE_CHECK if step == LEASE_CHECK else Priority.QUEUES
 
     def subscriptions(self) -> Iterable[Subscription[Any, QueueDriver]]:
         hints = (Subscription(QueuesWithFailures, name, self._hint) for name in self._applications)
@@ -103,7 +111,8 @@ class QueueCollector(Collector[QueueDriver]):
             counts={queue: count for queue, count in counts.queues.items() if count},
         )
         run.send(self._address.server_identity, sizes)
-        return run.started + run.reader.count_period(self.state.pace)
+        self._note_work(run, counts)
+        return self._next_count_at(run)
 
     def note_failure(self, run: Run[QueueDriver]) -> float:
         if run.health.absent:
@@ -139,14 +148,17 @@ class QueueCollector(Collector[QueueDriver]):
         known_queues = len(self.state.queues)
         self._announce(run, self.state.observe_discovery(result))
         run.send(self._key, ScannedKeys(result.other_keys, result.scan_ended))
-        period = run.reader.discovery_period(self.state.pace)
+        if result.leases and any(listing.leases for _, listing in result.leases.listings):
+            self._note_activity(run)
+        pace = self._pace(run)
+        period = run.reader.discovery_period(pace)
         if resumed or (len(self.state.queues) > known_queues and not result.leases):
             run.wake(LEASE_CHECK)
             run.wake(POLL)
         if result.leases:
             self._report = None
             run.wake(LEASE_CHECK, self._next_check_at(run))
-            if self.state.must_count_before(result.at + period + _COUNT_SECONDS):
+            if self.state.must_count_before(result.at + max(period, pace.least_period) + _COUNT_SECONDS):
                 run.wake(POLL)
         if not self._context.watched:
             self._first_discovery_at = min(self._first_discovery_at, run.started)
@@ -154,8 +166,11 @@ class QueueCollector(Collector[QueueDriver]):
                 return AT_ONCE
             self.state.end_discovery()
             return WHEN_WOKEN
-        if not period:
-            return AT_ONCE
+        if not period or math.isinf(period):
+            return WHEN_WOKEN if period else AT_ONCE
+        if pace.idle and period <= pace.least_period:
+            return run.pacer.next_idle_poll(run.started, pace.least_period)
+        period = max(period, pace.least_period)
         # The last half second within the period, so that a discovery is never later than the driver asked.
         spacing = min(period, 1)
         earliest = self._clock.at(max(run.clock.now(), run.started + period - spacing))
@@ -169,7 +184,7 @@ class QueueCollector(Collector[QueueDriver]):
     def _check_leases(self, run: Run[QueueDriver]) -> float:
         if not self._clock.known or run.health.is_failing(DISCOVERY):
             return WHEN_WOKEN
-        if check := self.state.plan_check(self._clock.at(run.clock.now())):
+        if check := self.state.plan_check(self._clock.at(run.clock.now()), run.pacer.server.slowdown):
             reading = run.read(partial(run.reader.check_leases, check))
             self._note_time(run, reading.started)
             self._announce(run, self.state.observe_check(check, reading))
@@ -177,10 +192,38 @@ class QueueCollector(Collector[QueueDriver]):
                 self._report = None
         if run.health.is_failing(LEASE_CHECK):
             run.wake(POLL)  # The collector is up again only after a count.
+            return min(self._next_check_at(run), run.started + run.pacer.interval)
         return self._next_check_at(run)
 
     def _next_check_at(self, run: Run[QueueDriver]) -> float:
-        return self._clock.monitor_time(self.state.next_check_at(self._clock.at(run.clock.now())))
+        now, slowdown = self._clock.at(run.clock.now()), run.pacer.server.slowdown
+        return self._clock.monitor_time(self.state.next_check_at(now, slowdown, idle=run.idle))
+
+    def _next_count_at(self, run: Run[QueueDriver]) -> float:
+        pace = self._pace(run)
+        period = run.reader.count_period(pace)
+        # An idle driver may leave it to the count to find the next lease.
+        if pace.idle and (period <= pace.least_period or math.isinf(run.reader.discovery_period(pace))):
+            return run.pacer.next_idle_poll(run.started, pace.least_period)
+        run.wake(DISCOVERY, run.started + run.reader.discovery_period(pace) + pace.least_period)
+        return run.started + period
+
+    def _pace(self, run: Run[QueueDriver]) -> Pace:
+        return pace_of(self.state.pace, self.state.capabilities, run.pacer, run.started)
+
+    def _note_work(self, run: Run[QueueDriver], counts: QueueCounts) -> None:
+        """Delayed jobs that only wait are no work."""
+        counted = [count for count in counts.queues.values() if count]
+        before, self._delayed = self._delayed, sum(count.delayed for count in counted)
+        if any(count.ready or count.reserved for count in counted) or before not in {None, self._delayed}:
+            self._note_activity(run)
+        run.wake(LEASE_CHECK, self._next_check_at(run))
+
+    def _note_activity(self, run: Run[QueueDriver]) -> None:
+        if run.note_activity():
+            run.wake(DISCOVERY if run.step == POLL else POLL)
+        for application in self._applications:
+            run.send(application, QueuesBusy())
 
     def _note_time(self, run: Run[QueueDriver], store_time: float) -> None:
         """Tells the state what happened to the store, before it is given a reading."""
@@ -207,12 +250,14 @@ class QueueCollector(Collector[QueueDriver]):
             self.state.note_outage(*map(self._clock.at, outage))
 
     def _take_worker_facts(self) -> None:
-        shared = self._context.shared
-        revision = (shared.revision(WorkersByApplication), len(self.state.ownership.discovered))
-        if revision != self._workers_revision:
-            self._workers_revision, self._report = revision, None
-            posted = [each.facts for each in shared.facts(WorkersByApplication)]
-            self.state.note_workers(lambda name: [facts[name] for facts in posted if name in facts])
+        names = {owner.application for owner in self.state.ownership.owners}
+        known: dict[str, list[WorkerFacts]] = {name: [] for name in names}
+        for posted in self._context.shared.facts(WorkersByApplication, names):
+            for name in names.intersection(posted.facts):
+                known[name].append(posted.facts[name])
+        if known != self._worker_facts:
+            self._worker_facts, self._report = known, None
+            self.state.note_workers(known.__getitem__)
 
     def _post_queues(self, run: Run[QueueDriver]) -> None:
         run.post(self._key, StoreFacts(tuple(self.state.ownership.owners), self.report().queues))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from laravel_queue_exporter.collectors.base.ownership import ConfiguredConnection
-from laravel_queue_exporter.collectors.base.plan import Plan, Stage
+from laravel_queue_exporter.collectors.base.plan import Placement, Plan, Stage
 from laravel_queue_exporter.collectors.base.store_keys import acl_user, key_for_user
 from laravel_queue_exporter.collectors.queues.collector import QueueCollector
 from laravel_queue_exporter.collectors.queues.drivers.registry import QueueDriver, open_store
@@ -45,4 +45,5 @@ def _plan_store(
             basis=([(app.name, app.named, connection) for app, connection in own], others, names),
             collector=partial(QueueCollector, name, own, others),
             reader=partial(open_store, own[0].connection, frozenset(given).difference(others)),
+            placement=Placement(address=own[0].connection.address),
         )

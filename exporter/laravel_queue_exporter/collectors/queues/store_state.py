@@ -210,11 +210,15 @@ class StoreState:
             each.follows_a_breach or (each.stored_deadline or math.inf) < store_time for each in leases
         )
 
-    def plan_check(self, store_time: float) -> LeaseCheck | None:
-        return self.schedule.plan(self._trackers_to_check(), self.timeline.at(store_time))
+    def plan_check(self, store_time: float, slowdown: int = 1) -> LeaseCheck | None:
+        return self.schedule.plan(self._trackers_to_check(), self.timeline.at(store_time), slowdown)
 
-    def next_check_at(self, store_time: float) -> float:
-        at = self.schedule.next_at(self._trackers_to_check(), self.timeline.at(store_time))
+    def next_check_at(self, store_time: float, slowdown: int = 1, *, idle: bool = False) -> float:
+        """An idle store has no checks until a count or a discovery finds a lease."""
+        trackers = self._trackers_to_check()
+        if idle and not any(tracker.tracked for tracker in trackers.values()):
+            trackers = {}
+        at = self.schedule.next_at(trackers, self.timeline.at(store_time), slowdown)
         return self.timeline.store_time(at)
 
     def observe_check(self, check: LeaseCheck, reading: LeaseReading) -> list[QueueBreach]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from laravel_queue_exporter.collectors.base.collector import Collector, CollectorContext, Subscription
 from laravel_queue_exporter.collectors.base.facts import QueueSizes
 from laravel_queue_exporter.collectors.base.health import Health
+from laravel_queue_exporter.collectors.base.read_log import POLL
 from laravel_queue_exporter.collectors.base.run import Run
 from laravel_queue_exporter.collectors.redis_server.safety import RedisHistory
 from laravel_queue_exporter.model.addresses import RedisAddress
@@ -17,6 +18,9 @@ from laravel_queue_exporter.model.snapshot import RedisServerView, Report, Unsee
 
 if TYPE_CHECKING:
     from laravel_queue_exporter.collectors.redis_server.readers import RedisServers
+
+# Other data can fill the memory while the queues are idle.
+_IDLE_INTERVALS = 2
 
 
 class RedisServerCollector(Collector["RedisServers"]):
@@ -35,7 +39,7 @@ class RedisServerCollector(Collector["RedisServers"]):
     def subscriptions(self) -> Iterable[Subscription[QueueSizes, "RedisServers"]]:
         return [Subscription(QueueSizes, self._address.server_identity, self._note_sizes)]
 
-    def poll(self, run: Run["RedisServers"]) -> None:
+    def poll(self, run: Run["RedisServers"]) -> float:
         readings = run.read(run.reader.read)
         self._histories = {server: self._history_of(server) for server in readings}
         views: list[RedisServerView] = []
@@ -58,6 +62,10 @@ class RedisServerCollector(Collector["RedisServers"]):
                 )
             )
         self._report = Report(redis_servers=tuple(views), unseen=tuple(unseen))
+        # There is one of these for a whole server, so it keeps its pace however crowded that is.
+        if run.idle:
+            return run.pacer.next_idle_poll(run.started, _IDLE_INTERVALS * run.pacer.interval)
+        return run.started + run.pacer.interval
 
     def report(self) -> Report:
         return self._report
@@ -69,6 +77,8 @@ class RedisServerCollector(Collector["RedisServers"]):
 
     def _note_sizes(self, run: Run["RedisServers"], sizes: QueueSizes) -> None:
         database = sizes.address.database if isinstance(sizes.address, RedisAddress) else 0
+        if any(count.ready or count.reserved for count in sizes.counts.values()) and run.note_activity():
+            run.wake(POLL)
         by_primary: dict[str, dict[QueueKey, QueueCount]] = defaultdict(dict)
         for queue, count in sizes.counts.items():
             by_primary[run.reader.primary_of(queue)][queue] = count

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
-from laravel_queue_exporter.collectors.base.plan import Plan, Stage
+from laravel_queue_exporter.collectors.base.plan import Placement, Plan, Stage
 from laravel_queue_exporter.collectors.redis_server.collector import RedisServerCollector
 from laravel_queue_exporter.model.addresses import RedisAddress
 from laravel_queue_exporter.model.settings import Settings
@@ -26,6 +26,7 @@ def plan_redis_servers(settings: Settings) -> Iterator[Plan["RedisServers"]]:
             basis=address,
             collector=partial(RedisServerCollector, address),
             reader=partial(_open, address),
+            placement=Placement(address=address),
         )
 
 

@@ -1,5 +1,6 @@
 """The runner, on a stepped clock, with a collector that does what each test tells it."""
 
+import itertools
 from dataclasses import dataclass
 
 import pytest
@@ -7,9 +8,12 @@ import pytest
 from laravel_queue_exporter.collectors.base.clock import Clock
 from laravel_queue_exporter.collectors.base.collector import Collector, CollectorContext, Source, Subscription
 from laravel_queue_exporter.collectors.base.counters import LabelCaps
+from laravel_queue_exporter.collectors.base.facts import QueuesBusy
+from laravel_queue_exporter.collectors.base.pacing import Server
+from laravel_queue_exporter.collectors.base.plan import Placement
 from laravel_queue_exporter.collectors.base.run import WHEN_WOKEN
-from laravel_queue_exporter.collectors.base.runner import Runner, Signals
-from laravel_queue_exporter.model.errors import MissingTableError, SourceError
+from laravel_queue_exporter.collectors.base.runner import Host, Runner
+from laravel_queue_exporter.model.errors import MissingTableError, SourceError, UnreachableError
 from laravel_queue_exporter.model.saved_state import SavedState
 from laravel_queue_exporter.model.settings import Limits, Settings
 from laravel_queue_exporter.model.snapshot import FailedJobsView, Report, Unseen
@@ -21,6 +25,7 @@ SECRET = "card 4242"
 @dataclass(frozen=True)
 class Number:
     value: int
+    applications = ()
 
 
 class Counting(Collector):
@@ -76,12 +81,18 @@ class Monitor:
 
     def __init__(self):
         self.time, self.tasks, self.reads, self.error = SteppedTime(), [], [], None
+        self.server = Server("db")
         self.context = CollectorContext(
             settings=Settings(applications=()), caps=LabelCaps(Limits()), watched=True
         )
 
-    def add(self, collector, reader=None):
-        runner = Runner(collector, reader or self._read, self.time.clock(), self.context, Signals())
+    def add(self, collector, reader=None, **placement):
+        runner = Runner(
+            collector,
+            reader or self._read,
+            Host(self.time.clock(), self.context, server=self.server),
+            Placement(**placement),
+        )
         runner.start()
         attach(runner.tasks)
         self.tasks += runner.tasks
@@ -214,9 +225,9 @@ def test_facts_are_posted_by_a_read_and_not_by_a_report(monitor):
     monitor.run_until(5)
     assert shared.facts(Number) == [Number(5)]
 
-    revision = shared.revision(Number)
+    runner.withdraw_facts()
     runner.report()
-    assert shared.revision(Number) == revision
+    assert shared.facts(Number) == []
 
 
 def test_a_retired_collectors_facts_stand_unchanged_until_it_is_closed(monitor):
@@ -263,3 +274,51 @@ def test_a_step_that_is_woken_never_finds_the_step_that_woke_it_still_failing(mo
     runner.run("discovery")
 
     assert seen == [True, True, False]
+
+
+def gaps(times):
+    return {later - earlier for earlier, later in itertools.pairwise(times)}
+
+
+def test_a_collector_slows_down_after_a_quiet_minute_until_its_queues_have_work(monitor):
+    monitor.add(Counting("shop"), applications=["shop"])
+    monitor.run_until(400)
+    assert (gaps(monitor.reads[:13]), gaps(monitor.reads[15:])) == ({5}, {60})
+
+    monitor.reads.clear()
+    monitor.context.shared.send("blog", QueuesBusy())
+    monitor.run_until(401)
+    monitor.context.shared.send("shop", QueuesBusy())
+    monitor.run_until(412)
+    assert monitor.reads == [401, 406, 411]
+
+
+def test_an_interval_of_its_own_holds_whatever_the_queues_do(monitor):
+    monitor.add(Counting("shop"), applications=["shop"], interval=7200)
+    monitor.run_until(100)
+    monitor.context.shared.send("shop", QueuesBusy())
+    monitor.run_until(15_000)
+
+    assert monitor.reads == [0, 7200, 14_400]
+
+
+@pytest.mark.parametrize(("error", "others_up"), [(UnreachableError, False), (SourceError, True)])
+def test_idle_collectors_learn_at_once_that_their_whole_server_is_down(monitor, error, others_up):
+    first, other = monitor.add(Counting("shop")), monitor.add(Counting("blog"), interval=3600)
+    monitor.run_until(1)
+    monitor.error = error("refused")
+    monitor.run_until(5)
+
+    assert (shown(first)[0], shown(other)[0]) == ([False], [others_up])
+
+
+def test_on_a_crowded_server_a_collector_starts_idle_and_polls_less_often_when_busy(monitor):
+    monitor.server.note_collectors(500)
+    monitor.add(Counting("shop"), applications=["shop"])
+    monitor.run_until(1000)
+    assert gaps(monitor.reads[1:]) == {300}
+
+    monitor.reads.clear()
+    monitor.context.shared.send("shop", QueuesBusy())
+    monitor.run_until(1060)
+    assert monitor.reads == [1000, 1025, 1050]

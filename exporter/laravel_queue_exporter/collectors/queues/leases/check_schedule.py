@@ -17,6 +17,10 @@ _VERDICT_AIM_SECONDS = 0.15
 _QUICK_CHECK_SECONDS = 0.1
 # With leases this long, a recent listing or a recent stamp that fitted makes a check needless.
 _LONG_LEASE_SECONDS, _RECENT_SECONDS = 40, 20
+# Checks begin this long before a deadline, so that they notice a stall that could hold up a worker's delete.
+_HEAD_START_SECONDS = 4
+# On a crowded server, the stamps of new long leases are checked for this long at a time.
+_SAMPLING_SECONDS = 5
 
 Trackers = Mapping[QueueKey, LeaseTracker]
 
@@ -31,49 +35,56 @@ class CheckSchedule(Protocol):
 
     late_checks: int
 
-    def next_at(self, trackers: Trackers, now: float) -> float: ...
+    def next_at(self, trackers: Trackers, now: float, slowdown: int, /) -> float: ...
 
-    def plan(self, trackers: Trackers, now: float) -> LeaseCheck | None: ...
+    def plan(self, trackers: Trackers, now: float, slowdown: int, /) -> LeaseCheck | None: ...
 
     def note_answer(self, check: LeaseCheck, reading: LeaseReading) -> None: ...
 
 
 class EverySecond:
-    """For a store that holds deadlines and can count them for next to nothing: a check each second."""
+    """For a store that holds deadlines and can count them for next to nothing: up to a check each second.
+
+    A check asks for the leases that fall due, and for new ones, whose stamps show whether the clocks agree.
+    """
 
     def __init__(self, timeline: Timeline) -> None:
         self.late_checks = 0
         self._timeline = timeline
         # The latest deadline that was checked, by the offset that the store's clock had then.
         self._last_checked: dict[float, int] = {}
+        self._rests_until: float | None = None  # No deadline needs a check before this.
         self._fetch_seconds: deque[float] = deque([0], maxlen=3)  # Of the checks that fetched payloads.
 
-    def next_at(self, trackers: Trackers, now: float) -> float:
-        store_time, checked = self._timeline.store_time(now), self._checked_through
+    def next_at(self, trackers: Trackers, now: float, slowdown: int) -> float:
+        store_time, checked = self._timeline.store_time(now), self._checked_through(now)
         if trackers and checked is not None and checked < math.floor(store_time + LEAD):
             return now
+        sampling_at = _next_sampling_at(now, slowdown)
+        times = (self._needed_at(tracker, now, sampling_at) for tracker in trackers.values())
+        if (needed_at := min(times, default=math.inf)) > now + 1:
+            self._rests_until = needed_at
+            return needed_at
         # On a slow network, an extra check would still be under way when the next deadline comes.
         learning = max(self._fetch_seconds) < _QUICK_CHECK_SECONDS and any(
             tracker.check.wants_finer_checks for tracker in trackers.values()
         )
         return self._timeline.at(next_half_second(store_time, 0.5 if learning else 1))
 
-    def plan(self, trackers: Trackers, now: float) -> LeaseCheck | None:
+    def plan(self, trackers: Trackers, now: float, slowdown: int) -> LeaseCheck | None:
         if not trackers:
             self._last_checked = {}
             return None
-        through, checked = math.floor(self._timeline.store_time(now) + LEAD), self._checked_through
+        through, checked = math.floor(self._timeline.store_time(now) + LEAD), self._checked_through(now)
         after = through - 1 if checked is None else min(checked, through)
         newest, due, recently = {}, [], now - _RECENT_SECONDS
+        sampling = _next_sampling_at(now, slowdown) <= now
         for queue, tracker in trackers.items():
-            # A long lease is listed well before its deadline, and its stamp can wait to be checked.
-            long_leases = (
-                tracker.check.lease_length.least >= _LONG_LEASE_SECONDS and not tracker.clock_suspect
-            )
+            long_leases = _has_long_leases(tracker)
             none_due = long_leases and tracker.listed_at > recently and tracker.oldest_stamp > through
             if after < through and not none_due:
                 due.append(queue)
-            stamps_fit = long_leases and tracker.check.last_fit_at > recently
+            stamps_fit = long_leases and (tracker.check.last_fit_at > recently or not sampling)
             if tracker.check.wants_finer_checks or (after < through and not stamps_fit):
                 newest[queue] = tracker.newest_stamp
         if after == through and not newest:
@@ -82,16 +93,27 @@ class EverySecond:
 
     def note_answer(self, check: LeaseCheck, reading: LeaseReading) -> None:
         started, ended = map(self._timeline.store_time, (reading.started, reading.ended))
-        if self._checked_through is not None and check.due_after < check.due_through:
+        if self._timeline.offset in self._last_checked and check.due_after < check.due_through:
             self.late_checks += ended > check.due_after + 1
         if any(listing.leases for _, listing in reading.listings):
             self._fetch_seconds.append(ended - started)
         self._last_checked = {self._timeline.offset: math.floor(min(check.due_through, started + LEAD))}
 
-    @property
-    def _checked_through(self) -> int | None:
-        """None after a step of the clock, since the seconds that it jumped over were not missed."""
+    def _checked_through(self, now: float) -> int | None:
+        """Ends any rest. None after a step of the clock, since the seconds that it jumped were not missed."""
+        if self._rests_until is not None:
+            rested_through = math.floor(self._timeline.store_time(min(self._rests_until, now)) + LEAD)
+            self._last_checked, self._rests_until = {self._timeline.offset: rested_through}, None
         return self._last_checked.get(self._timeline.offset)
+
+    def _needed_at(self, tracker: LeaseTracker, now: float, sampling_at: float) -> float:
+        if not _has_long_leases(tracker) or tracker.check.wants_finer_checks:
+            return now
+        return min(
+            self._timeline.at(tracker.oldest_stamp) - _HEAD_START_SECONDS,
+            tracker.listed_at + _RECENT_SECONDS,
+            max(tracker.check.last_fit_at + _RECENT_SECONDS, sampling_at),
+        )
 
 
 class AtDeadlines:
@@ -104,8 +126,8 @@ class AtDeadlines:
         # Kept from when a check was planned: by the time a late one comes, its lease may be gone.
         self._next_deadline = math.inf
 
-    def next_at(self, trackers: Trackers, now: float) -> float:
-        times = [now + self._refresh_seconds]
+    def next_at(self, trackers: Trackers, _now: float, _slowdown: int) -> float:
+        times = [math.inf]  # Whatever finds a new lease wakes the check.
         for tracker in trackers.values():
             times += [tracked.last_seen + self._refresh_seconds for tracked in tracker.tracked.values()]
             for at, tracked in tracker.wanted_checks():
@@ -116,7 +138,7 @@ class AtDeadlines:
                     self._next_deadline = min(self._next_deadline, at + LEAD)
         return min(times)
 
-    def plan(self, trackers: Trackers, now: float) -> LeaseCheck | None:
+    def plan(self, trackers: Trackers, now: float, _slowdown: int) -> LeaseCheck | None:
         rows: dict[QueueKey, set[int]] = defaultdict(set)
         for queue, tracker in trackers.items():
             wanted = [tracked for at, tracked in tracker.wanted_checks() if at <= now]
@@ -131,3 +153,14 @@ class AtDeadlines:
 
     def note_answer(self, check: LeaseCheck, reading: LeaseReading) -> None:
         self.late_checks += reading.ended > check.due_through
+
+
+def _has_long_leases(tracker: LeaseTracker) -> bool:
+    """A long lease is listed well before its deadline, and its stamp can wait to be checked."""
+    return tracker.check.lease_length.least >= _LONG_LEASE_SECONDS and not tracker.clock_suspect
+
+
+def _next_sampling_at(now: float, slowdown: int) -> float:
+    """Stamps are checked for one part in `slowdown` of the time."""
+    cycle = _SAMPLING_SECONDS * slowdown
+    return now if now % cycle < _SAMPLING_SECONDS else (now // cycle + 1) * cycle

@@ -15,6 +15,8 @@ from laravel_queue_exporter.model.snapshot import Unseen
 _FAST_STEPS_PER_SECOND = 4
 _SMALL_KEYSPACE_STEPS = 55
 _LARGE_SCAN_SECONDS = 290
+# While the queues are idle, a small keyspace takes this long, or half a lease.
+_IDLE_SCAN_SECONDS = 45
 _MAX_STEPS_PER_SECOND = 50
 _FIRST_SCAN_SLICE_SECONDS = 0.5
 # With shorter leases, or unknown ones, a small keyspace is scanned each second.
@@ -41,6 +43,7 @@ class Discovery:
         self._keys = QueueKeys(client, self._given)
         self._scan = Scan(client, read_clock=True)
         self._steps_due = 0.0
+        self._pace = Pace(interval=1, shortest_lease=math.inf)
         self._unfiltered = False
         self._pattern, self._wide_at = _WIDE_PATTERN, -math.inf
         self._scan_started = 0.0
@@ -48,6 +51,8 @@ class Discovery:
         self._scanned_once = False
 
     def period(self, pace: Pace) -> float:
+        """The next discovery takes as many steps as are due at this pace."""
+        self._pace = pace
         if delay := self._scan.seconds_to_retry:
             return max(delay, 1)
         if not self._scanned_once:
@@ -96,7 +101,9 @@ class Discovery:
         if not self._scanned_once:
             return self._scan.advance(self._pattern, max_seconds=_FIRST_SCAN_SLICE_SECONDS)
         # The fraction of a step that was left over last time is carried forward.
-        self._steps_due = self._steps_due % 1 + self._steps_per_second * self._burst_period
+        self._steps_due = self._steps_due % 1 + self._steps_per_second * max(
+            self._burst_period, self._pace.least_period
+        )
         return self._scan.advance(self._pattern, max_steps=int(self._steps_due))
 
     @property
@@ -113,6 +120,9 @@ class Discovery:
         pace = min(max(last_steps, steps) / _LARGE_SCAN_SECONDS, _MAX_STEPS_PER_SECOND)
         # Once a scan is longer than the last one, its length is unknown.
         fast = not self._is_large or steps > last_steps
+        if fast and self._pace.idle and steps <= last_steps:
+            seconds = min(_IDLE_SCAN_SECONDS, self._pace.shortest_lease / 2)
+            return min(last_steps / seconds, _FAST_STEPS_PER_SECOND)
         return max(pace, _FAST_STEPS_PER_SECOND if fast else 1)
 
     def _choose_pattern(self) -> None:

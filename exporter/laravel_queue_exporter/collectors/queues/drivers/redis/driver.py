@@ -1,5 +1,6 @@
 """The queues of one Redis database."""
 
+import time
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -51,6 +52,7 @@ class RedisQueues:
         self._hash_tags = HashTags()
         self._due: dict[QueueKey, int] = {}
         self._counted_at = 0.0
+        self._delayed_when_quiet: set[QueueKey] | None = None  # None if the last count found work.
 
     def discover(self) -> DiscoveryResult:
         found = self._discovery.discover()
@@ -95,15 +97,20 @@ class RedisQueues:
 
     def _read_counts(self, queues: Collection[QueueKey], seconds_ahead: float) -> QueueCounts:
         client = self._count_client
-        now = client.now()
+        requested_at, now = time.monotonic(), client.now()
         due_by = now - seconds_ahead
-        sizes, broken = self._read_sizes(queues, now, due_by)
+        quiet = self._read_if_quiet(queues, due_by) if self._delayed_when_quiet is not None else None
+        sizes, broken = (quiet, []) if quiet is not None else self._read_sizes(queues, now, due_by)
+        busy = broken or any(size.listed or size.due or size.reserved for size in sizes.values())
+        self._delayed_when_quiet = None if busy else {queue for queue, size in sizes.items() if size.delayed}
         listings = self._reserved.list_all(
             client,
             {queue: size.reserved for queue, size in sizes.items()},
             {queue: size.lease_probe for queue, size in sizes.items() if size.lease_probe is not None},
         )
-        leases = LeaseReading(started=now, ended=client.now(), listings=tuple(listings.items()))
+        # With no lease to date, the clock need not be read again.
+        ended = client.now() if quiet is None else now + time.monotonic() - requested_at
+        leases = LeaseReading(started=now, ended=ended, listings=tuple(listings.items()))
         lists = self._lists.read(client, {queue: size.listed for queue, size in sizes.items()})
         delayed = {queue: size.delayed - size.due for queue, size in sizes.items()}
         bursts, not_due = self._bursts.read(client, delayed, now), self._not_due.read(client, delayed, due_by)
@@ -113,6 +120,31 @@ class RedisQueues:
         }
         self._due, self._counted_at = {queue: size.due for queue, size in sizes.items() if size.due}, due_by
         return QueueCounts(at=now, queues=dict.fromkeys(queues) | counts, leases=leases, unseen=tuple(broken))
+
+    def _read_if_quiet(self, queues: Collection[QueueKey], due_by: float) -> dict[QueueKey, _Sizes] | None:
+        """One EXISTS shows that nothing is ready or reserved. None if something is, or if it is refused."""
+        parked = (self._delayed_when_quiet or set()).intersection(queues)
+        keys = [
+            [
+                queue_key(queue, suffix)
+                for suffix in ("", ":reserved", *(() if queue in parked else (":delayed",)))
+            ]
+            for queue in queues
+        ]
+        # On a cluster, only the keys of one queue are sure to be on one node.
+        groups = (
+            keys if self._count_client.clustered or not keys else [[key for each in keys for key in each]]
+        )
+        commands: list[Command] = [("EXISTS", *group) for group in groups]
+        commands += [("ZCOUNT", queue_key(queue, ":delayed"), "-inf", int(due_by)) for queue in parked]
+        replies = self._count_client.run([*commands, *(("ZCARD", queue_key(q, ":delayed")) for q in parked)])
+        delayed = dict(zip(parked, replies[len(commands) :], strict=True))
+        if any(reply != 0 for reply in replies[: len(commands)]):
+            return None
+        return {
+            queue: _Sizes(0, self._count_client.require(delayed.get(queue, 0)), 0, 0, 0, None, None)
+            for queue in queues
+        }
 
     def _read_sizes(
         self, queues: Collection[QueueKey], now: float, due_by: float
