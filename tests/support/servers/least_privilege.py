@@ -13,7 +13,7 @@ from collections import defaultdict
 MONITOR_USER, MONITOR_PASSWORD = "queue_monitor", "test-monitor-password"
 MONITOR_LOGIN = f"{MONITOR_USER}:{MONITOR_PASSWORD}@"
 
-_TITLE = re.compile(r"(?:#|--) (?P<kind>.+?) o[nf] (?P<server>.+?)(?:, database (?P<database>.*))?")
+_TITLE = re.compile(r"(?:#|--) (?P<kind>.+?) o[nf] (?P<server>.+?)(?:, databases? (?P<database>.*))?")
 _guards = []
 _granting = threading.Lock()
 
@@ -83,7 +83,9 @@ def any_server_is_guarded():
 
 
 def statements_in(text):
-    return [line for line in text.splitlines() if line and not line.startswith(("#", "--"))]
+    """An indented line continues the statement above it."""
+    statements = re.split(r"\n(?! )", text)
+    return [each for each in statements if each and not each.startswith(("#", "--"))]
 
 
 def apply_grants(text, in_use=lambda: False):

@@ -1,5 +1,6 @@
 """The monitoring user of an SQL server, whose every statement the server logs."""
 
+import fnmatch
 import re
 from abc import abstractmethod
 
@@ -32,11 +33,20 @@ class SqlGuard(Guard):
         return sorted(each for each in statements if not _READING.match(each) or _LOCKING.search(each))
 
     def _replace(self, database, old, new):
-        if database not in self.server.databases or not self.server.process.running:
-            return
-        old, new = self._for_each_user(old), self._for_each_user(new)
+        for each in self._databases_for(database) if self.server.process.running else ():
+            self._replace_in(each, self._for_each_user(old), self._for_each_user(new))
+
+    def _databases_for(self, name):
+        """`name` can be a pattern of tenants, whose statements are safe to run in any database."""
+        admin, databases = self.server.admin, self.server.databases
+        if name in databases:
+            return [databases[name]]
+        matches = [databases[each] for each in fnmatch.filter(databases, name)]
+        return [admin, *matches] if name == admin.name or "*" in name else []
+
+    def _replace_in(self, database, old, new):
         taken_back = (re.sub(r"^GRANT (.*) TO ", r"REVOKE \1 FROM ", statement) for statement in old)
-        with self.server.databases[database].engine.connect() as connection:
+        with database.engine.connect() as connection:
             connection.execution_options(isolation_level="AUTOCOMMIT", no_parameters=True)
             for statement in taken_back if old != new else ():
                 _run(connection, statement, unless=re.compile(f"{_NO_SUCH_TABLE.pattern}|no such grant"))

@@ -11,6 +11,7 @@ class TenantsFound:
 
     key: str
     names: tuple[str, ...]
+    applications: tuple[str, ...] = ()  # It is always read whole, so it needs no index.
 
 
 def tenants_found(shared: SharedState) -> dict[str, tuple[str, ...]]:

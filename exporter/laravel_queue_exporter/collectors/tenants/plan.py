@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
-from laravel_queue_exporter.collectors.base.plan import Plan, Stage
+from laravel_queue_exporter.collectors.base.plan import Placement, Plan, Stage
 from laravel_queue_exporter.collectors.tenants.collector import TenantsCollector
 from laravel_queue_exporter.model.settings import Settings, TenantGroup
 
@@ -20,6 +20,7 @@ def plan_tenants(settings: Settings) -> Iterator[Plan["TenantNames"]]:
             basis=(group.address, group.pattern),
             collector=partial(TenantsCollector, group),
             reader=partial(_open, group),
+            placement=Placement(address=group.address),
         )
 
 

@@ -28,7 +28,7 @@ SHOWN_KEYS = {
     *("listen", "match", "name", "overrides", "path", "prefix", "queues", "reason", "region"),
     *("repeat_interval", "retry_after", "send_resolved", "severities", "silences", "state_dir", "suffix"),
     *("table", "threshold", "timeout", "tls_server_config", "tries", "type", "until", "worker_timeout"),
-    *("labels", "sql_connections", "worker_tries", "workers"),
+    *("databases", "labels", "schemas", "sql_connections", "worker_tries", "workers"),
 }
 # Hidden fields that no setting fills.
 NOT_SETTINGS = {"AppFolder.facts", "BeanstalkdAddress.password", "HeldLock.key", "HeldLock.owner"}
