@@ -176,6 +176,7 @@ class Pace:
 
     interval: float
     shortest_lease: float  # This is infinite while no lease length is known.
+    idle: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
