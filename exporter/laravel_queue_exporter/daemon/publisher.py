@@ -10,6 +10,8 @@ from laravel_queue_exporter.model.publication import Publication
 _START_SECONDS = 3
 # Publishing takes at most about this share of a core, or the larger one while there is urgent news.
 _PUBLISH_SHARE, _URGENT_SHARE = 0.005, 0.25
+# With hundreds of applications, even one publication an interval is too much. It then waits up to a scrape.
+_ROUTINE_SHARE, _MAX_ROUTINE_SECONDS = 0.02, 15
 # Collectors that are polled together are published together.
 GATHER_SECONDS = 0.05
 _STALE_SECONDS = 30
@@ -53,4 +55,4 @@ class Publisher:
         self._publication = publication
         self._published_at, self._cost = time.monotonic(), time.thread_time() - cpu_before
         # Just after the next polls are due, which would otherwise be published twice.
-        return self.interval + 2 * GATHER_SECONDS
+        return max(self.interval + 2 * GATHER_SECONDS, min(self._cost / _ROUTINE_SHARE, _MAX_ROUTINE_SECONDS))

@@ -31,7 +31,7 @@ from laravel_queue_exporter.collectors.base.task import Priority
 from laravel_queue_exporter.collectors.queues.breach_log import log_breach
 from laravel_queue_exporter.collectors.queues.drivers.registry import QueueDriver
 from laravel_queue_exporter.collectors.queues.leases.check_schedule import next_half_second
-from laravel_queue_exporter.collectors.queues.pace import pace_of
+from laravel_queue_exporter.collectors.queues.pace import MAX_CROWDED_COUNT_SECONDS, pace_of
 from laravel_queue_exporter.collectors.queues.report import report_store
 from laravel_queue_exporter.collectors.queues.store_state import QueueBreach, StoreState
 from laravel_queue_exporter.model.quantities import duration
@@ -206,7 +206,7 @@ class QueueCollector(Collector[QueueDriver]):
         if pace.idle and (period <= pace.least_period or math.isinf(run.reader.discovery_period(pace))):
             return run.pacer.next_idle_poll(run.started, pace.least_period)
         run.wake(DISCOVERY, run.started + run.reader.discovery_period(pace) + pace.least_period)
-        return run.started + period
+        return run.started + max(period, min(pace.least_period, MAX_CROWDED_COUNT_SECONDS))
 
     def _pace(self, run: Run[QueueDriver]) -> Pace:
         return pace_of(self.state.pace, self.state.capabilities, run.pacer, run.started)

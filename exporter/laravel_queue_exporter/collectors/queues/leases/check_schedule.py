@@ -161,6 +161,6 @@ def _has_long_leases(tracker: LeaseTracker) -> bool:
 
 
 def _next_sampling_at(now: float, slowdown: int) -> float:
-    """Stamps are checked for one part in `slowdown` of the time."""
-    cycle = _SAMPLING_SECONDS * slowdown
+    """Stamps are checked all the time, or on a crowded server for a share of it."""
+    cycle = _SAMPLING_SECONDS * (2 * slowdown - 1)
     return now if now % cycle < _SAMPLING_SECONDS else (now // cycle + 1) * cycle
