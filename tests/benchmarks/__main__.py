@@ -14,6 +14,8 @@ from tests.benchmarks.cost.parts import PARTS, measure
 from tests.benchmarks.cost.rows import HEADER
 from tests.benchmarks.cost.run import Run
 from tests.benchmarks.cost.stages import announce
+from tests.benchmarks.program import executable_option
+from tests.support.product.cli import EXECUTABLE
 from tests.support.system.programs import CHECKOUT
 
 # The benchmarks of single features are the programs beside this one. Each prints its own results.
@@ -36,15 +38,22 @@ _POSITIVE = click.FloatRange(min=0, min_open=True)
     "--seconds", type=_POSITIVE, default=Run.seconds, help="Their steady window; the rest follow it."
 )
 @click.option("--json", "json_file", type=click.File("w", lazy=False), help="Also write the results here.")
-def main(names, scale, seconds, json_file):
+@executable_option
+def main(names, scale, seconds, json_file, executable):
     """Run the named parts or groups, or all, and print Markdown. Exits with 1 if a target is missed."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # The servers and their gigabytes must go.
     sys.stdout.reconfigure(line_buffering=True)
     names = {part for name in names or GROUPS for part in GROUPS.get(name, [name])}
-    run = Run(scale=scale, seconds=seconds)
+    if Path(executable) != EXECUTABLE.resolve() and names.intersection(FEATURES):
+        raise click.UsageError(
+            "--executable applies to the cost parts. Give a feature its options with "
+            "`python -m tests.benchmarks.NAME`."
+        )
+    run = Run(scale=scale, seconds=seconds, executable=executable)
     setting = describe_machine() | {
         "Run": f"scale {scale:g}, a {seconds:g} s window, a scrape every {run.scrape_seconds:g} s; "
-        f"jobs run for {run.job_seconds} s of a {run.retry_after} s lease"
+        f"jobs run for {run.job_seconds} s of a {run.retry_after} s lease",
+        "Program": executable,
     }
     results = {"setting": setting, "rows": [], "features": {}}
     print("\n".join(f"- {name}: {text}" for name, text in setting.items()))

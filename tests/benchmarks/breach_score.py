@@ -41,9 +41,9 @@ class Score:
 def score_trial(trial):
     leases = _with_ends_by_other_runs(trial.leases)
     times_logged = Counter(trial.logged_breaches)
-    breaches = [lease for lease in leases if _seconds_to_spare(lease) < 0]
-    near_misses = [lease for lease in leases if 0 <= _seconds_to_spare(lease) < CLEAR_SECONDS]
-    in_time = [lease for lease in leases if _seconds_to_spare(lease) >= CLEAR_SECONDS]
+    breaches = [lease for lease in leases if seconds_to_spare(lease) < 0]
+    near_misses = [lease for lease in leases if 0 <= seconds_to_spare(lease) < CLEAR_SECONDS]
+    in_time = [lease for lease in leases if seconds_to_spare(lease) >= CLEAR_SECONDS]
     known = {lease.key for lease in leases}
     shown_at = _first_scrapes(trial)
     return Score(
@@ -65,7 +65,7 @@ def score_trial(trial):
     )
 
 
-def _seconds_to_spare(lease):
+def seconds_to_spare(lease):
     return -math.inf if lease.ended_at is None else lease.deadline - lease.ended_at
 
 

@@ -3,14 +3,13 @@
 import contextlib
 import statistics
 import sys
-import tempfile
-from pathlib import Path
 
 import click
 
 from tests.benchmarks.breach_score import score_trial
 from tests.benchmarks.breach_trial import GAUGE_SECONDS, run_trial
 from tests.benchmarks.breach_workload import mixed_jobs
+from tests.benchmarks.program import log_folder, logs_option
 from tests.support.laravel.app import LaravelApp
 from tests.support.product.daemon import Daemon
 from tests.support.servers.database import DIALECTS
@@ -43,11 +42,11 @@ ROWS = {
 @click.option("--workers", type=click.IntRange(min=1), default=8, help="For each of the two queues.")
 @click.option("--retry-after", type=click.IntRange(min=4), default=6)
 @click.option("--seed", default=1)
-@click.option("--logs", type=click.Path(path_type=Path), help="Keep the logs in a new folder under this one.")
+@logs_option
 def main(stores, jobs, workers, retry_after, seed, logs):
     """Score the daemon's breaches against real workers' own log. Exits with 1 if it misses a target."""
     scores = {}
-    with _log_folder(logs) as folder:
+    with log_folder(logs) as folder:
         for store in stores:
             print(f"Running {jobs} jobs on {store}", file=sys.stderr)
             scores[store] = _run(store, folder / store, mixed_jobs(jobs, seed=seed), workers, retry_after)
@@ -55,16 +54,6 @@ def main(stores, jobs, workers, retry_after, seed, logs):
     failures = [f"{store}: {failure}" for store, score in scores.items() for failure in _failures(score)]
     print("\n" + "\n".join(failures or ["Every target was met."]))
     sys.exit(bool(failures))
-
-
-@contextlib.contextmanager
-def _log_folder(parent):
-    if parent:
-        parent.mkdir(parents=True, exist_ok=True)
-        yield Path(tempfile.mkdtemp(dir=parent)).resolve()
-    else:
-        with tempfile.TemporaryDirectory() as folder:
-            yield Path(folder)
 
 
 def _run(store, folder, jobs, workers, retry_after):

@@ -8,8 +8,11 @@ from tests.benchmarks.cost.meters import Rate, cpu_seconds, megabytes, threads
 from tests.benchmarks.cost.redis_workloads import RedisWorkload, r_small
 from tests.benchmarks.cost.rows import Row
 from tests.benchmarks.cost.run import beats, repeating, temporary_folder, wait
-from tests.benchmarks.cost.scraping import faults_row, wait_for_counts
+from tests.benchmarks.cost.scraping import Scraper, faults_row, wait_for_counts
 from tests.support.servers.redis import RedisServer
+
+MAX_CPU_PERCENT = 10
+MAX_CONNECTIONS = 10
 
 
 def measure(run):
@@ -38,17 +41,22 @@ def _measure(run, name, databases):
         ):
             wait_for_counts(daemon, *workloads)
             start_up = time.perf_counter() - start
-            wait(run.idle_seconds / 6)
-            cpu = Rate(lambda: cpu_seconds(daemon.pid))
-            most_threads = max(threads(daemon.pid) for _ in beats(0.02, run.idle_seconds))
-            connections = sum(
-                client["addr"].startswith(server.host) for client in server.client.client_list()
-            )
+            wait(run.idle_seconds)  # The first scans, which are not paced.
+            with Scraper(daemon) as scrape, repeating(scrape, run.scrape_seconds):
+                cpu = Rate(lambda: cpu_seconds(daemon.pid))
+                samples = [(threads(daemon.pid), _connections(server)) for _ in beats(0.25, run.seconds / 5)]
+                share = cpu()
+            most_threads, connections = map(max, zip(*samples, strict=True))
             return [
                 Row(f"First full metrics, {name}", "s", start_up),
-                Row(f"Own CPU, {name}", "% of a core", cpu() * 100),
+                Row(f"Own CPU, {name}", "% of a core", share * 100).at_most(MAX_CPU_PERCENT),
                 Row(f"Own peak memory, {name}", "MB", megabytes(daemon.pid, "VmHWM")),
                 Row(f"Most threads seen, {name}", "", most_threads),
-                Row(f"Connections, {name}", "", connections),
+                Row(f"Most connections seen, {name}", "", connections).at_most(MAX_CONNECTIONS),
                 faults_row(name, daemon),
             ]
+
+
+def _connections(server):
+    """The benchmark's own come over the Unix socket."""
+    return server.client.execute_command("CLIENT", "LIST").count(f" addr={server.host}:")

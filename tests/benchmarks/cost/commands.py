@@ -28,7 +28,7 @@ def _status(run, workload):
 
 def _command(run, name, arguments, shows):
     def once():
-        result = run_cli(*arguments)
+        result = run_cli(*arguments, executable=run.executable)
         if result.returncode > 1 or shows not in result.stdout:
             raise RuntimeError(f"{name} exited with {result.returncode}:\n{result.stdout}{result.stderr}")
 

@@ -27,6 +27,10 @@ class Row:
         met = self.ours is not None and self.ours <= limit
         return replace(self, target=f"at most {limit:g} {self.unit}".strip(), met=met)
 
+    def at_least(self, limit):
+        met = self.ours is not None and self.ours >= limit
+        return replace(self, target=f"at least {limit:g} {self.unit}".strip(), met=met)
+
     def ratio_within(self, least=0, most=None):
         met = self.ratio is not None and least <= self.ratio <= (most or self.ratio)
         return replace(

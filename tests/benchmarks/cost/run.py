@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from tests.support.product.cli import EXECUTABLE
 from tests.support.product.daemon import Daemon
 
 # Ends every wait, so that parts on other threads clean up at once.
@@ -20,6 +21,7 @@ class Run:
 
     scale: float = 1
     seconds: float = 300
+    executable: Path | str = EXECUTABLE
     # Only the smoke test changes these three.
     retry_after: int = 90
     scrape_seconds: float = 15
@@ -47,7 +49,10 @@ class Run:
 
     @contextlib.contextmanager
     def daemon(self, *flags):
-        with temporary_folder() as folder, Daemon(folder, *flags, *self.serve_flags) as daemon:
+        with (
+            temporary_folder() as folder,
+            Daemon(folder, *flags, *self.serve_flags, executable=self.executable) as daemon,
+        ):
             yield daemon
 
     def watching(self, workload):
