@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
+from laravel_queue_exporter.clients.pool import configure_pools
 from laravel_queue_exporter.collectors.base.clock import Clock
 from laravel_queue_exporter.collectors.base.collector import CollectorContext
 from laravel_queue_exporter.collectors.base.pacing import Server
@@ -14,7 +15,7 @@ from laravel_queue_exporter.collectors.base.plan import Plan, Stage
 from laravel_queue_exporter.collectors.base.runner import Host, Runner, Signals
 from laravel_queue_exporter.collectors.base.task import Task
 from laravel_queue_exporter.collectors.registry import plan_collectors
-from laravel_queue_exporter.model.budgets import server_key
+from laravel_queue_exporter.model.budgets import plan_budgets, server_key
 from laravel_queue_exporter.model.saved_state import SavedState
 from laravel_queue_exporter.model.snapshot import Report
 
@@ -96,6 +97,7 @@ class CollectorSet:
     def _open_all(
         self, plans: list[Plan[Any]], context: CollectorContext, kept: dict[str, _Opened]
     ) -> dict[str, _Opened]:
+        configure_pools(plan_budgets(context.settings))
         keys = [server_key(plan.placement.address) if plan.placement.address else None for plan in plans]
         self._servers = {key: self._servers.get(key) or Server(key) for key in keys}
         for key, count in Counter(keys).items():
