@@ -49,6 +49,11 @@ applications:
         workers:                  # one item for each queue:work line
           - {queues: [high, low], timeout: 60, tries: 3}
 
+  # saas:                         # see tenants.md
+  #   databases: "tenant_*"       # one application for each match: saas/tenant_a, saas/tenant_b, ...
+  #   connections:
+  #     database: {driver: database, url: "mysql://monitor:${DB_PASSWORD}@127.0.0.1", retry_after: 90}
+
   # wiki:
   #   path: /var/www/wiki/current # all is read from the app; any other key overrides what was read
   #   workers: [/etc/supervisor/conf.d/wiki.conf]

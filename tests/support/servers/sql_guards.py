@@ -42,7 +42,7 @@ class SqlGuard(Guard):
         if name in databases:
             return [databases[name]]
         matches = [databases[each] for each in fnmatch.filter(databases, name)]
-        return [admin, *matches] if name == admin.name or "*" in name else []
+        return [admin, *matches] if name == admin.name or {"*", "?"} & set(name) else []
 
     def _replace_in(self, database, old, new):
         taken_back = (re.sub(r"^GRANT (.*) TO ", r"REVOKE \1 FROM ", statement) for statement in old)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from laravel_queue_exporter.collectors.base.collector import Collector, CollectorContext, Source
 from laravel_queue_exporter.collectors.base.health import Health
 from laravel_queue_exporter.collectors.base.run import Run
+from laravel_queue_exporter.collectors.base.task import Priority
 from laravel_queue_exporter.collectors.tenants.facts import TenantsFound
 from laravel_queue_exporter.model.errors import SourceError
 from laravel_queue_exporter.model.quantities import counted
@@ -36,6 +37,10 @@ class TenantsCollector(Collector["TenantNames"]):
         self._period = min(_POLLS_IN_A_PERIOD * context.settings.interval, _MAX_PERIOD_SECONDS)
         self._names = context.saved.tenants.get(group.key, ())
         self._is_listed = False  # Whether the latest listing worked.
+
+    def priority(self, _step: str) -> Priority:
+        """On a crowded server it must not wait behind the reads of the tenants that it would drop."""
+        return Priority.QUEUES
 
     def start(self, run: Run["TenantNames"]) -> None:
         run.post(self._group.key, TenantsFound(self._group.key, self._names), replace=False)

@@ -114,12 +114,11 @@ def test_tenants_come_and_go_with_no_reload(tenants, configure, start):
     tenants.migrate(new, *last_step)
     tenants.dispatch(new)
     tenants.drop(dropped)
-    after = published(
-        monitor,
-        lambda snapshot: stalls(snapshot).keys() == {f"shop/{kept}", f"shop/{new}"} and not errors(snapshot),
-    )
+    expected = {f"shop/{kept}": 1, f"shop/{new}": 1}
+    after = published(monitor, lambda snapshot: backlogs(snapshot) == expected and not errors(snapshot))
     monitor.stop()
 
+    assert f"shop/{dropped}" not in stalls(after.snapshot)
     assert stalls(after.snapshot)[f"shop/{kept}"] == stalls(before.snapshot)[f"shop/{kept}"]
     reloaded_at = "config_last_reload_success_timestamp_seconds"
     assert len({Metrics(each.metrics.decode()).total(reloaded_at) for each in (before, after)} - {0}) == 1
@@ -150,12 +149,9 @@ def test_known_tenants_are_watched_while_the_listing_fails_even_after_a_restart(
 
 
 @every_layout
-def test_the_servers_own_names_never_match(tenants, configure):
-    settings = configure(pattern="[imps][noye_g][fsr_t]*")
-
-    found = {source.application for source in run_once(settings).sources}
-
-    assert found == {"shop"}
+def test_the_servers_own_names_never_match(configure):
+    for pattern in ("mysq?", "sy?", "*_schema", "postgre?", "template?", "pg_*"):
+        assert {source.application for source in run_once(configure(pattern=pattern)).sources} == {"shop"}
 
 
 def test_tenants_over_the_limit_are_reported(tenants, configure, monkeypatch):
