@@ -1,0 +1,79 @@
+"""What an idle Redis store costs, and that it still shows the first sign of work."""
+
+import contextlib
+
+import pytest
+
+from laravel_queue_exporter.collectors.queues.drivers.redis.driver import RedisQueues as RedisDriver
+from laravel_queue_exporter.model.readings import Pace, QueueKey
+from laravel_queue_exporter.settings.addresses import parse_redis_url
+from tests.support.laravel.stored_queues import REDIS_PREFIX, RedisQueues
+from tests.support.product.cli import grant
+
+QUEUES = [QueueKey(REDIS_PREFIX, name) for name in ("default", "mail", "parked")]
+
+
+@pytest.fixture
+def driver(redis_server, cleanup):
+    grant("--redis-url", redis_server.url)
+    return cleanup.enter_context(
+        contextlib.closing(RedisDriver(parse_redis_url(redis_server.url), [REDIS_PREFIX]))
+    )
+
+
+@pytest.fixture
+def commands_of(redis_server):
+    def calls():
+        stats = redis_server.client.info("commandstats")
+        return {name.removeprefix("cmdstat_"): each["calls"] for name, each in stats.items()}
+
+    def measure(action):
+        before = calls()
+        action()
+        sent = {name: count - before.get(name, 0) for name, count in calls().items()}
+        return {name: count for name, count in sent.items() if count and name not in {"info", "hello"}}
+
+    return measure
+
+
+def test_a_count_of_quiet_queues_asks_only_whether_their_keys_exist(driver, redis_server, commands_of):
+    driver.count(QUEUES)
+    assert commands_of(lambda: driver.count(QUEUES)) == {"time": 1, "exists": 1}
+
+    RedisQueues(redis_server.client).delayed(queue="parked")
+    driver.count(QUEUES)
+    assert commands_of(lambda: driver.count(QUEUES)) == {"time": 1, "exists": 1, "zcard": 1, "zcount": 1}
+
+
+@pytest.mark.parametrize("queue", ["mail", "parked"])
+@pytest.mark.parametrize(
+    ("state", "options", "expected"),
+    [
+        ("ready", {}, (1, 0, 0)),
+        ("reserved", {}, (0, 0, 1)),
+        ("delayed", {}, (0, 1, 0)),
+        ("delayed", {"due_in": -1}, (1, 0, 0)),
+    ],
+)
+def test_the_next_count_shows_any_new_job(driver, redis_server, queue, state, options, expected):
+    queues = RedisQueues(redis_server.client)
+    queues.delayed(queue="parked")
+    for _ in range(2):
+        driver.count(QUEUES)
+
+    getattr(queues, state)(queue=queue, **options)
+
+    count = driver.count(QUEUES).queues[QueueKey(REDIS_PREFIX, queue)]
+    assert (count.ready, count.delayed - (queue == "parked"), count.reserved) == expected
+
+
+def test_an_idle_keyspace_is_scanned_within_half_a_lease_and_no_faster(driver, redis_server, commands_of):
+    redis_server.client.mset({f"session:{number}": 1 for number in range(20_000)})
+    while not driver.discover().complete:
+        pass
+
+    def steps_in_ten_seconds(*, idle):
+        driver.discovery_period(Pace(interval=5, shortest_lease=80, least_period=10 * idle, idle=idle))
+        return commands_of(driver.discover)["scan"] * (1 if idle else 10)
+
+    assert (steps_in_ten_seconds(idle=False), steps_in_ten_seconds(idle=True)) == (40, 5)
