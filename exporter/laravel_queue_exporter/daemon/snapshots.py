@@ -8,6 +8,7 @@ from laravel_queue_exporter import __version__
 from laravel_queue_exporter.collectors.base.collector import CollectorContext
 from laravel_queue_exporter.collectors.base.parts import join_reports
 from laravel_queue_exporter.daemon.collector_set import CollectorSet
+from laravel_queue_exporter.daemon.tenant_gaps import unseen_in
 from laravel_queue_exporter.metrics.catalogue import samples_of
 from laravel_queue_exporter.metrics.metric import Samples
 from laravel_queue_exporter.model.snapshot import DeliveryView, Report, Snapshot, Unseen
@@ -51,7 +52,7 @@ def _complete(
         redis_servers=tuple({view.server: view for view in joined.redis_servers}.values()),
         overflows=context.caps.overflows(),
         settings=context.settings.origins,
-        unseen=(*_blind_spots(context, joined), *joined.unseen),
+        unseen=(*_blind_spots(context, joined), *unseen_in(reports, context.settings)),
     )
 
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+from laravel_queue_exporter.laravel.cache_stores import lock_stores_of
 from laravel_queue_exporter.model.addresses import SqlAddress
 from laravel_queue_exporter.model.settings import (
     Application,
@@ -49,7 +50,8 @@ def assemble_with_tenants(
         maintenance_file=entry.maintenance_file,
         lacks=frozenset(lacks | ({"cache"} if "cache" in entry.lacks and not template.cache else set())),
     )
-    if not (template.locks or entry.locks or entry.folder):
+    # Otherwise the locks' collector or the folder says this.
+    if not (template.locks or lock_stores_of(entry) or entry.folder):
         why = "Set `locks` in the config file."
         entry = replace(entry, unread=(Unread(f"Job locks are not monitored for {template.name}", why),))
     group = TenantGroup(

@@ -89,7 +89,10 @@ def test_a_single_run_reads_each_match_and_the_central_table_once(tenants, confi
     assert backlogs(snapshot) == {f"shop/{plain}": 1, f"shop/{odd}": 2}
     assert [view.application for view in snapshot.failed_jobs] == ["shop"]
     assert errors(snapshot) == []
-    assert not any("Failed jobs" in unseen.what for unseen in snapshot.unseen)
+    assert [unseen.what for unseen in snapshot.unseen if "shop" in unseen.what] == [
+        "Job locks are not monitored for shop",
+        f"Worker timeout is unknown for shop/{tenants.pattern}/database, in 2 tenants",
+    ]
 
 
 @every_layout
