@@ -92,6 +92,7 @@ def test_a_single_run_reads_each_match_and_the_central_table_once(tenants, confi
     assert [unseen.what for unseen in snapshot.unseen if "shop" in unseen.what] == [
         "Job locks are not monitored for shop",
         f"Worker timeout is unknown for shop/{tenants.pattern}/database, in 2 tenants",
+        f"Pauses are not monitored for shop/{tenants.pattern}/database, in 2 tenants",
     ]
 
 
