@@ -25,8 +25,8 @@ def check_config(context: click.Context, /, file: str | None, **_: object) -> No
         click.echo(_printable(f"{name:{name_width}}  {origin:{origin_width}}  {value}"))
     if unread := [one for application in settings.applications for one in application.unread]:
         click.echo("\nUNKNOWN OR NOT MONITORED")
-        for what, why, _connection in unread:
-            click.echo(_printable(unseen_text(what, why)))
+        for each in unread:
+            click.echo(_printable(unseen_text(each.what, each.why)))
     click.echo("\nThe settings are valid. No server was contacted; `status` tries them.")
 
 

@@ -100,6 +100,7 @@ class Unread(NamedTuple):
     what: str
     why: str
     connection: str | None = None  # The connection that is left out because of it.
+    hides_jobs: bool = False  # Jobs can wait there unseen.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -129,10 +130,23 @@ class Application:
     # The stores that the app does not have, or that cannot be read, according to its folder.
     lacks: frozenset[StoreKind] = frozenset()
     maintenance_file: Path | None = None
+    foreign_connections: frozenset[str] = frozenset()  # Their driver, such as RabbitMQ, cannot be read.
+    has_unseen_jobs: bool = False  # Jobs can be on those, or in any other place that is not read.
     # None of these changes how anything is polled.
     labels: tuple[tuple[str, str], ...] = field(default=(), compare=False)  # The user's, sorted by name.
     unread: tuple[Unread, ...] = field(default=(), compare=False)
     folder: AppFolder | None = field(default=None, compare=False)
+
+    @property
+    def is_watchable(self) -> bool:
+        """With no queue to read, the rest is worth watching only if no setting could make one readable."""
+        stores = (self.failed_jobs, self.batches, self.locks, self.horizon)
+        return bool(self.connections or (self.foreign_connections and any(stores)))
+
+    @property
+    def shows_all_jobs(self) -> bool:
+        """If it does not, empty queues are no proof that a job is gone."""
+        return bool(self.connections) and not self.has_unseen_jobs
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,6 +17,7 @@ from laravel_queue_exporter.model.settings import (
     StoreKind,
     Unread,
 )
+from laravel_queue_exporter.settings.app.tenant_tables import unread_tenant_tables
 from laravel_queue_exporter.settings.drafts.application import ApplicationDraft
 from laravel_queue_exporter.settings.drafts.setting import is_given, known
 from laravel_queue_exporter.settings.drafts.store import StoreDraft
@@ -55,6 +56,13 @@ def assemble(name: str, draft: ApplicationDraft, *, named: bool = True) -> tuple
         origins += draft.stores[kind].origins(f"{name}.{kind}", address, _DEFAULT_TABLES.get(kind, ""))
     # If the app's files do not even show a store's driver, its default places are still worth trying.
     discoverable = [kind for kind, store in draft.stores.items() if store.driver is None]
+    foreign = frozenset(key for key, each in draft.connections.items() if each.foreign)
+    unread = (
+        *draft.unread,
+        *_unread_connections(name, draft),
+        *unread_tenant_tables(name, draft),
+        *(_unread_stores(name, draft) if connections or foreign else ()),
+    )
     application = Application(
         name=name,
         connections=connections,
@@ -66,11 +74,9 @@ def assemble(name: str, draft: ApplicationDraft, *, named: bool = True) -> tuple
         named=named,
         lacks=frozenset(get_args(StoreKind) if draft.folder else ()).difference(addresses, discoverable),
         maintenance_file=draft.maintenance_file,
-        unread=(
-            *draft.unread,
-            *_unread_connections(name, draft),
-            *(_unread_stores(name, draft) if connections else ()),
-        ),
+        has_unseen_jobs=any(each.hides_jobs for each in unread),
+        foreign_connections=foreign,
+        unread=unread,
         folder=draft.folder,
     )
     return application, origins
@@ -129,7 +135,8 @@ def _unread_connections(application: str, draft: ApplicationDraft) -> Iterator[U
     for name, connection in draft.connections.items():
         title, section, store = f"{application}/{name}", f"connections.{name}", connection.store
         if blocking := connection.blocking_unknown():
-            yield Unread(f"The queues of {title} are not monitored", _advice(section, store, *blocking), name)
+            why = _advice(section, store, *blocking)
+            yield Unread(f"The queues of {title} are not monitored", why, name, hides_jobs=True)
             continue
         if isinstance(unknown := store.prefix, Unknown):
             yield Unread(

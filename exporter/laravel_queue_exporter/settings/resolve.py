@@ -83,7 +83,7 @@ def _with_web_file(
 
 def _check_watchable(applications: Collection[Application]) -> None:
     connections = [connection for application in applications for connection in application.connections]
-    if not connections:
+    if not any(application.is_watchable for application in applications):
         causes = (
             unseen_text(unread.what, unread.why)
             for application in applications

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field, replace
 
-from laravel_queue_exporter.model.addresses import QueueAddress, SqsAddress
+from laravel_queue_exporter.model.addresses import CredentialProvider, QueueAddress, SqsAddress
 from laravel_queue_exporter.model.drivers import Driver
 from laravel_queue_exporter.model.facts import Unknown
 from laravel_queue_exporter.model.settings import Connection, Origin, Timers
@@ -24,6 +24,7 @@ class SqsDraft:
     key: MaybeSetting[str] = None
     secret: MaybeSetting[str] = None
     token: MaybeSetting[str] = None
+    provider: MaybeSetting[CredentialProvider] = None
 
     def address(self, prefix: str) -> SqsAddress:
         return SqsAddress(
@@ -34,6 +35,7 @@ class SqsDraft:
             key=known(self.key) or None,
             secret=known(self.secret) or None,
             token=known(self.token) or None,
+            provider=known(self.provider),
         )
 
     def blocking_unknown(self) -> tuple[str, Unknown] | None:
@@ -48,7 +50,12 @@ class SqsDraft:
                 yield Origin(f"{name}.{key}", "***", origin_of(setting))
 
     def _public(self) -> list[tuple[str, MaybeSetting[str]]]:
-        return [("suffix", self.suffix), ("region", self.region), ("endpoint", self.endpoint)]
+        return [
+            ("suffix", self.suffix),
+            ("region", self.region),
+            ("endpoint", self.endpoint),
+            ("credentials", None if known(self.key) else self.provider),
+        ]
 
     def _secret(self) -> list[tuple[str, MaybeSetting[str]]]:
         return [("key", self.key), ("secret", self.secret), ("token", self.token)]
@@ -65,11 +72,12 @@ class ConnectionDraft:
     worker_tries: Setting[int] | None = None
     queues: Setting[tuple[str, ...]] | None = None
     workers: Setting[tuple[WorkerGroup, ...]] | None = None
+    foreign: bool = False  # Its driver is known, and is not one that the exporter can read.
 
     def with_driver(self, driver: Driver) -> "ConnectionDraft":
         """The settings of another driver do not apply, so they are dropped."""
         kept = ConnectionDraft() if self.store.has_other_driver(driver) else self
-        return replace(kept, store=kept.store.with_driver(driver))
+        return replace(kept, store=kept.store.with_driver(driver), foreign=False)
 
     def address(self) -> QueueAddress | None:
         """None if it is not set, or if any part of it is unknown."""

@@ -22,6 +22,7 @@ class StoreDraft:
     # Equal for the stores that an app's files put on one Redis server, or in one database.
     server: Hashable = None
     optional: bool = False
+    tenancy_package: str | None = None  # The package that can move the table to each tenant's database.
 
     def with_driver(self, driver: Driver) -> "StoreDraft":
         """The settings of another driver do not apply, so they are dropped."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 from laravel_queue_exporter.model.drivers import Driver
 from laravel_queue_exporter.model.workers import WorkerGroup
 from laravel_queue_exporter.settings import values
-from laravel_queue_exporter.settings.drafts.connection import ConnectionDraft, SqsDraft
+from laravel_queue_exporter.settings.drafts.connection import ConnectionDraft
 from laravel_queue_exporter.settings.file.document import Document, Node, Section
 from laravel_queue_exporter.settings.file.store_reader import read_redis_store, read_sql_store
 from laravel_queue_exporter.settings.other_addresses import parse_beanstalkd_url, parse_sqs_url
@@ -76,7 +76,8 @@ def _read_database(section: Section, old: ConnectionDraft) -> ConnectionDraft:
 
 def _read_sqs(section: Section, old: ConnectionDraft) -> ConnectionDraft:
     store = replace(old.store, url=section.setting("url", parse_sqs_url) or old.store.url)
-    sqs = SqsDraft(
+    sqs = replace(
+        old.sqs,
         suffix=section.setting("suffix", values.parse_prefix) or old.sqs.suffix,
         region=section.setting("region", values.parse_name) or old.sqs.region,
         endpoint=section.setting("endpoint", values.parse_endpoint) or old.sqs.endpoint,
