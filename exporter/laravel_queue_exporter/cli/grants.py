@@ -53,11 +53,10 @@ def grants(context: click.Context, /, user: str, *, with_config: bool, **_: obje
 
 def _sqs_queues(settings: "Settings") -> Iterator[tuple[str, str | None]]:
     from laravel_queue_exporter.laravel.queue_owners import configured_queues
+    from laravel_queue_exporter.laravel.sqs_names import queue_url
     from laravel_queue_exporter.model.addresses import SqsAddress
 
     for connection in (each for application in settings.applications for each in application.connections):
         if isinstance(address := connection.address, SqsAddress):
-            from laravel_queue_exporter.collectors.queues.drivers.sqs import queue_url
-
             for name in configured_queues(connection):
                 yield queue_url(address, name), address.region

@@ -6,12 +6,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from laravel_queue_exporter.laravel.cache_stores import cache_stores_of, lock_stores_of
+from laravel_queue_exporter.laravel.redis_servers import redis_servers_of
 from laravel_queue_exporter.model.addresses import RedisAddress
 from laravel_queue_exporter.model.grants import Grants
+from laravel_queue_exporter.model.hash_tags import forms_of
 from laravel_queue_exporter.model.locks import MARKERS
-from laravel_queue_exporter.model.settings import Application
+from laravel_queue_exporter.model.settings import Application, HorizonStore
 
-_QUEUES = "exists info lindex llen lpos lrange memory|usage scan time type zcard zcount zrange zrangebyscore"
+_SERVER = "info time"
+_QUEUES = "exists lindex llen lpos lrange memory|usage scan time type zcard zcount zrange zrangebyscore"
 _PAUSES = "exists scan"
 _LOCKS = "getrange pttl scan time"
 _HORIZON = "exists hmget pttl scan sscan time zcard zcount zrange zrevrange zrevrangebyscore zscore"
@@ -37,8 +40,7 @@ def redis_grants(applications: Iterable[Application], user: str, *, with_config:
             commands.add("config|get")
         if not address.cluster_seeds and any(need.address.database for need in needs):
             commands.add("select")
-        if not (address.sentinel or address.socket or address.database):
-            # A plain URL may lead to a cluster, as a managed service's endpoint does.
+        if _may_be_a_cluster(address):
             commands |= {"asking", "cluster|slots"}
         patterns = sorted({pattern for need in needs for pattern in need.patterns})
         # Redis refuses any pattern that follows `*`.
@@ -49,6 +51,7 @@ def redis_grants(applications: Iterable[Application], user: str, *, with_config:
                 *_notes(address, patterns, commands),
                 *_login_notes(user),
                 f"On Redis 6, use this instead: {_setuser(user, '~', patterns, {*commands, 'hello'})}",
+                *_managed_notes(address, patterns, commands),
             ),
             statements=(_setuser(user, "%R~", patterns, commands),),
         )
@@ -63,15 +66,21 @@ def redis_grants(applications: Iterable[Application], user: str, *, with_config:
             )
 
 
+def _may_be_a_cluster(address: RedisAddress) -> bool:
+    """A plain URL may lead to a cluster, as a managed service's endpoint does."""
+    return not (address.sentinel or address.socket or address.database)
+
+
 def _needs(application: Application) -> Iterator[_Need]:
+    for server in redis_servers_of(application):
+        yield _Need(server, _SERVER, ())
     for connection in application.connections:
         if isinstance(address := connection.address, RedisAddress):
             yield _Need(address, _QUEUES, [f"{_prefix_pattern(connection.prefix)}queues:*"])
             if application.horizon is None and "horizon" not in application.lacks:
                 yield _Need(address, _HORIZON, [_DEFAULT_HORIZON])
     if horizon := application.horizon:
-        pattern = _DEFAULT_HORIZON if horizon.prefix is None else f"{_prefix_pattern(horizon.prefix)}*"
-        yield _Need(horizon.address, _HORIZON, [pattern])
+        yield _Need(horizon.address, _HORIZON, _horizon_patterns(horizon))
     for stores, commands, names in (
         (cache_stores_of(application), _PAUSES, _CONTROL_KEYS),
         (lock_stores_of(application), _LOCKS, [f"{marker}*" for marker in MARKERS.values()]),
@@ -79,6 +88,20 @@ def _needs(application: Application) -> Iterator[_Need]:
         for store in stores:
             if isinstance(store.address, RedisAddress):
                 yield _Need(store.address, commands, [_prefix_pattern(store.prefix) + name for name in names])
+
+
+def _horizon_patterns(horizon: HorizonStore) -> list[str]:
+    if horizon.prefix is None:
+        return [_DEFAULT_HORIZON]
+    prefixes = forms_of(horizon.prefix) if _may_be_a_cluster(horizon.address) else [horizon.prefix]
+    return [f"{_prefix_pattern(prefix)}*" for prefix in prefixes]
+
+
+def _managed_notes(address: RedisAddress, patterns: Sequence[str], commands: set[str]) -> Iterator[str]:
+    """The rule has Redis 6's form, which every engine takes. ElastiCache refuses one that names CONFIG."""
+    if not (address.sentinel or address.socket):
+        rules = _rules([f"~{pattern}" for pattern in patterns], {*commands, "hello"} - {"config|get"})
+        yield f"ElastiCache and MemoryDB block ACL SETUSER. There, use this access string: on {rules}"
 
 
 def _login_notes(user: str) -> tuple[str, str]:
@@ -108,9 +131,11 @@ def _prefix_pattern(prefix: str | None) -> str:
 
 def _setuser(user: str, access: str, patterns: Iterable[str], commands: Iterable[str]) -> str:
     keys = (_quoted(access + pattern) for pattern in patterns)
-    return " ".join(
-        ["ACL SETUSER", user, "on resetkeys", *keys, "-@all", *(f"+{c}" for c in sorted(commands))]
-    )
+    return f"ACL SETUSER {user} on resetkeys {_rules(keys, commands)}"
+
+
+def _rules(keys: Iterable[str], commands: Iterable[str]) -> str:
+    return " ".join([*keys, "-@all", *(f"+{command}" for command in sorted(commands))])
 
 
 def _quoted(word: str) -> str:

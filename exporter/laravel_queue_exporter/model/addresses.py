@@ -5,7 +5,7 @@ change from one release to the next.
 """
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import ClassVar, Literal
 from urllib.parse import urlsplit
@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 from laravel_queue_exporter.model.drivers import Driver
 
 Dialect = Literal["mysql", "pgsql", "sqlite"]
+CredentialProvider = Literal["ecs", "instance"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -120,14 +121,32 @@ class RedisAddress(_Address):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Pooled:
+    """What is behind a pooler: the server's own port, and the database that the pool `alias` leads to."""
+
+    alias: str
+    database: str
+    port: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class SqlAddress(_Address):
-    """One SQL database. For SQLite, `database` is the file's absolute path."""
+    """One SQL database, as it is connected to. For SQLite, `database` is the file's absolute path."""
 
     driver: ClassVar[Driver] = "database"
     dialect: Dialect
     database: str
     search_path: tuple[str, ...] = ()  # PostgreSQL's schemas. If empty, the user's default applies.
     refuses_tls: bool = False  # Otherwise TLS is used where the server offers it, even with no `tls`.
+    pooled: Pooled | None = None
+
+    @property
+    def direct(self) -> "SqlAddress":
+        """The address without its pooler. It is the one that grants and the store's identity name."""
+        if not self.pooled:
+            return self
+        database = self.pooled.database if self.database == self.pooled.alias else self.database
+        return replace(self, port=self.pooled.port, database=database, pooled=None)
 
     @property
     def server(self) -> str:
@@ -137,7 +156,8 @@ class SqlAddress(_Address):
 
     def store_identity(self, table: str = "") -> str:
         schemas = "" if self.search_path in {(), ("public",)} else f"{','.join(self.search_path)}."
-        return f"{self.dialect} {self.server_identity} {self.database} {schemas}{table}"
+        direct = self.direct
+        return f"{self.dialect} {direct.server_identity} {direct.database} {schemas}{table}"
 
     def quoted(self, name: str) -> str:
         mark = "`" if self.dialect == "mysql" else '"'
@@ -174,7 +194,7 @@ class BeanstalkdAddress(_Address):
 class SqsAddress:
     """A queue's URL is `prefix`, a slash, its name and `suffix`.
 
-    With no key, AWS's default credential chain applies.
+    With no key, AWS's default credential chain applies, with `provider` at its head.
     """
 
     driver: ClassVar[Driver] = "sqs"
@@ -185,6 +205,7 @@ class SqsAddress:
     key: str | None = field(default=None, repr=False)
     secret: str | None = field(default=None, repr=False)
     token: str | None = field(default=None, repr=False)
+    provider: CredentialProvider | None = None
 
     @property
     def server(self) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from laravel_queue_exporter.model.addresses import RedisAddress, Sentinel, SqlAddress
+from laravel_queue_exporter.model.addresses import CredentialProvider, RedisAddress, Sentinel, SqlAddress
 from laravel_queue_exporter.model.facts import Fact, Known, Place, Unknown
 
 Version = tuple[int, int, int]
@@ -69,6 +69,7 @@ class SqlTable:
     address: Fact[SqlAddress]
     table: Fact[str]  # with the connection's prefix
     search_path: Fact[tuple[str, ...]] = _NO_NAMES  # PostgreSQL
+    tenancy_package: str | None = None  # The package that can move the table to each tenant's database.
 
     @property
     def full_address(self) -> Fact[SqlAddress]:
@@ -91,6 +92,7 @@ class SqsQueue:
     key: Fact[str] = field(repr=False)
     secret: Fact[str] = field(repr=False)
     token: Fact[str] = field(repr=False)
+    provider: Known[CredentialProvider] | None = None  # With one, the three above are empty.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

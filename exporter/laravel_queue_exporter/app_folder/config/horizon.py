@@ -32,11 +32,17 @@ def read_horizon(config: Section, app_environment: Fact[str], queue: Section, re
         )
 
     return Horizon(
-        redis=redis.store(config["use"].text("default"), config["prefix"].non_empty_text(Known("horizon:"))),
+        redis=redis.horizon_store(
+            horizon_connection(config), config["prefix"].non_empty_text(Known("horizon:"))
+        ),
         environment=environment,
         environments=environments,
         matched=try_read(match, environments, environment),
     )
+
+
+def horizon_connection(config: Section) -> Fact[str]:
+    return config["use"].text("default")
 
 
 def names_environment(pattern: str, name: str) -> bool:

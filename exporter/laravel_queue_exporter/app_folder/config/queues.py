@@ -1,9 +1,13 @@
 """Queue connections, and where failed jobs and batches are kept."""
 
+from dataclasses import replace
+from typing import NamedTuple, get_args
+
 from laravel_queue_exporter.app_folder.config.redis_stores import RedisStores
 from laravel_queue_exporter.app_folder.config.section import Section
 from laravel_queue_exporter.app_folder.config.sql_tables import SqlTables
 from laravel_queue_exporter.app_folder.php import FromEnv
+from laravel_queue_exporter.model.addresses import CredentialProvider
 from laravel_queue_exporter.model.app_config import (
     BeanstalkdServer,
     QueueConnection,
@@ -21,8 +25,15 @@ _BEANSTALKD_PORT = 11300
 _WITHOUT_RETRY_AFTER = frozenset({"sync", "deferred", "background", "null", "failover", "sqs"})
 
 
+class Features(NamedTuple):
+    """What the app's packages add to the way that a connection is read."""
+
+    horizon: bool
+    sqs_providers: bool
+
+
 def queue_connection(
-    name: str, config: Section, redis: RedisStores, sql: SqlTables, *, horizon: bool
+    name: str, config: Section, redis: RedisStores, sql: SqlTables, features: Features
 ) -> QueueConnection:
     driver = config["driver"].text("null")
     kind = value_of(driver) or ""
@@ -31,9 +42,11 @@ def queue_connection(
         places=config.places,
         driver=driver,
         queue=config["queue"].text("default"),
-        retry_after=_retry_after(config, kind, horizon=horizon),
+        retry_after=_retry_after(config, kind, horizon=features.horizon),
         after_commit=config["after_commit"].flag(),
-        store=_store(config, kind, redis, sql),
+        store=_sqs(config, reads_providers=features.sqs_providers)
+        if kind == "sqs"
+        else _store(config, kind, redis, sql),
         failover=config["connections"].texts() if kind == "failover" else Known(()),
     )
 
@@ -66,7 +79,7 @@ def _retry_after(config: Section, driver: str, *, horizon: bool) -> RetryAfter:
 
 def _store(
     config: Section, driver: str, redis: RedisStores, sql: SqlTables
-) -> RedisStore | SqlTable | SqsQueue | BeanstalkdServer | None:
+) -> RedisStore | SqlTable | BeanstalkdServer | None:
     if driver == "redis":
         return redis.store(config["connection"].non_empty_text(Known("default")))
     if driver == "database":
@@ -75,11 +88,20 @@ def _store(
         return BeanstalkdServer(
             host=config["host"].text("localhost"), port=config["port"].number(_BEANSTALKD_PORT)
         )
-    if driver != "sqs":
-        return None
-    key, secret, token = (
-        (config[name] | config["credentials"][name]).text() for name in ("key", "secret", "token")
+    return None
+
+
+def _sqs(config: Section, *, reads_providers: bool) -> SqsQueue:
+    """A named provider wins, then a whole key and secret, then those under `credentials`."""
+    credentials = config["credentials"]
+    named = (credentials["provider"] if credentials.array else credentials).text()
+    providers = (
+        Known(name, named.places) for name in get_args(CredentialProvider) if name == value_of(named)
     )
+    provider = next(providers, None) if reads_providers else None
+    has_pair = all(value_of(config[name].flag()) is not False for name in ("key", "secret"))
+    login = Section(None) if provider else config if has_pair or not credentials.is_set else credentials
+    key, secret, token = (login[name].text() for name in ("key", "secret", "token"))
     return SqsQueue(
         prefix=config["prefix"].text(),
         suffix=config["suffix"].text(),
@@ -88,6 +110,7 @@ def _store(
         key=key,
         secret=secret,
         token=token,
+        provider=provider,
     )
 
 
@@ -109,4 +132,6 @@ def batches(config: Section, sql: SqlTables) -> RecordStore:
     if isinstance(driver, Unknown) or driver.value == "dynamodb":
         return RecordStore(driver=driver)
     table = sql.table(config["database"], config["table"].text("job_batches"))
+    if sql.tenancy and sql.tenancy.moves_batches:
+        table = replace(table, tenancy_package=sql.tenancy.package)
     return RecordStore(driver=Known("database", driver.places), table=table)

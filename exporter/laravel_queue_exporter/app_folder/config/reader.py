@@ -10,7 +10,7 @@ from laravel_queue_exporter.app_folder.config.bootstrap import read_bootstrap
 from laravel_queue_exporter.app_folder.config.caches import cache_store
 from laravel_queue_exporter.app_folder.config.drift import find_drift
 from laravel_queue_exporter.app_folder.config.environment import Environment, path_functions, read_environment
-from laravel_queue_exporter.app_folder.config.horizon import read_horizon
+from laravel_queue_exporter.app_folder.config.horizon import horizon_connection, read_horizon
 from laravel_queue_exporter.app_folder.config.redis_stores import RedisStores
 from laravel_queue_exporter.app_folder.config.repository import (
     CACHE_FILE,
@@ -22,12 +22,13 @@ from laravel_queue_exporter.app_folder.config.repository import (
 )
 from laravel_queue_exporter.app_folder.config.section import Section, as_name
 from laravel_queue_exporter.app_folder.config.sql_tables import SqlTables
+from laravel_queue_exporter.app_folder.config.tenancy import read_tenancy
 from laravel_queue_exporter.app_folder.config.versions import Packages
 from laravel_queue_exporter.app_folder.files import AppFiles
 from laravel_queue_exporter.app_folder.php import Project
 from laravel_queue_exporter.model.app_config import AppConfig, ConfigCache
 from laravel_queue_exporter.model.errors import SettingsError
-from laravel_queue_exporter.model.facts import Fact, Known, Place
+from laravel_queue_exporter.model.facts import Fact, Known, Place, value_of
 
 T = TypeVar("T")
 
@@ -85,13 +86,27 @@ def _assemble(
     app, cache, database, queue = (
         Section(repository(name)) for name in ("app", "cache", "database", "queue")
     )
+    horizon_config = Section(repository("horizon")) if horizon else None
+    old_horizon = packages.before("laravel/horizon", (5, 46, 0))
+    since_13_5 = packages.before(_LARAVEL, (13, 5, 0)) is False
     redis = RedisStores(
         database["redis"],
         files.folder,
         old_phpredis=bool(packages.before(_LARAVEL, (9, 12, 0))),
-        wraps_context=packages.before(_LARAVEL, (13, 5, 0)) is False,
+        wraps_context=since_13_5,
+        replaced_by_horizon=value_of(horizon_connection(horizon_config))
+        if horizon_config and old_horizon
+        else None,
+        horizon_uses_clusters=since_13_5 and old_horizon is False,
     )
-    sql = SqlTables(database, files.folder)
+    sql = SqlTables(
+        database,
+        files.folder,
+        read_tenancy(packages, repository),
+        reads_via_database=not packages.locked_before(_LARAVEL, (9, 24, 0)),
+        reads_via_port=not packages.locked_before(_LARAVEL, (10, 4, 0)),
+    )
+    features = queues.Features(horizon=horizon, sqs_providers=not packages.before(_LARAVEL, (12, 0, 0)))
     environment = app["env"].text("production")
     before_11 = packages.before(_LARAVEL, (11, 0, 0))
     default_store = as_name(cache["default"].text("null"))
@@ -103,7 +118,7 @@ def _assemble(
         default_connection=as_name(queue["default"].text("null")),
         connections=_each(
             queue["connections"],
-            lambda name, config: queues.queue_connection(name, config, redis, sql, horizon=horizon),
+            lambda name, config: queues.queue_connection(name, config, redis, sql, features),
         ),
         failed_jobs=queues.failed_jobs(queue["failed"], sql),
         batches=queues.batches(queue["batching"], sql),
@@ -112,7 +127,7 @@ def _assemble(
             cache["stores"], lambda name, _: cache_store(name, cache, redis, sql, before_laravel_11=before_11)
         ),
         maintenance_driver=app["maintenance"]["driver"].text("file"),
-        horizon=read_horizon(Section(repository("horizon")), environment, queue, redis) if horizon else None,
+        horizon=read_horizon(horizon_config, environment, queue, redis) if horizon_config else None,
         env_file=env_file,
         config_cache=None,
         problems=(),

@@ -15,6 +15,7 @@ from laravel_queue_exporter.app_folder.php.values import UndecidableError
 from laravel_queue_exporter.model.addresses import RedisAddress, Sentinel, Tls
 from laravel_queue_exporter.model.app_config import RedisStore
 from laravel_queue_exporter.model.facts import Fact, Known, Unknown, value_of
+from laravel_queue_exporter.model.hash_tags import on_a_cluster
 
 _REDIS_PORT, _SENTINEL_PORT = 6379, 26379
 
@@ -29,14 +30,37 @@ class RedisStores:
     old_phpredis: bool
     # From Laravel 13.5, a server's `context` need not have its TLS options under `stream`.
     wraps_context: bool
+    # Horizon before 5.46 replaces its connection with its cluster's first node, for the whole app.
+    replaced_by_horizon: str | None
+    # Horizon uses a cluster as a cluster from 5.46, with Laravel 13.5. Otherwise it uses the first node.
+    horizon_uses_clusters: bool
 
-    def store(self, name: Fact[str], prefix_option: Fact[str] | None = None) -> RedisStore:
-        """`prefix_option` replaces the connection's `options.prefix`, as Horizon does."""
+    def store(self, name: Fact[str]) -> RedisStore:
+        """One server wins over a cluster of the same name, as in Laravel."""
         name = as_name(name)
-        single, cluster = self.redis[name], self.redis["clusters"][name]
-        config = with_url(single) if single.is_set else cluster
+        if value_of(name) == self.replaced_by_horizon and self.redis["clusters"][name].array:
+            return _first_node(self._store(name, is_cluster=True))
+        return self._store(name, is_cluster=not self.redis[name].is_set)
+
+    def horizon_store(self, name: Fact[str], prefix: Fact[str]) -> RedisStore:
+        """A cluster wins over one server of the same name, as in `Horizon::use`."""
+        name = as_name(name)
+        if not self.redis["clusters"][name].is_set:
+            return self._store(name, prefix, is_cluster=False)
+        if not self.horizon_uses_clusters:
+            return _first_node(self._store(name, prefix, is_cluster=True))
+        if isinstance(prefix, Known):
+            prefix = Known(on_a_cluster(prefix.value), prefix.places)
+        return self._store(name, prefix, is_cluster=True)
+
+    def _store(
+        self, name: Fact[str], prefix_option: Fact[str] | None = None, *, is_cluster: bool
+    ) -> RedisStore:
+        """`prefix_option` replaces the connection's `options.prefix`, as Horizon does."""
+        single = self.redis[name]
+        config = self.redis["clusters"][name] if is_cluster else with_url(single) if single.is_set else single
         shared = self.redis["options"]
-        if not single.is_set:
+        if is_cluster:
             shared = shared.overridden_by(self.redis["clusters"]["options"])
         options = shared.overridden_by(config["options"])
         option = Section(prefix_option) if prefix_option else options["prefix"]
@@ -47,7 +71,7 @@ class RedisStores:
         if not config.is_set:
             cause = Unknown(f"database.redis has no connection named {require(name)}", name.places)
             return replace(store, address=cause)
-        found = try_read(lambda: self._located(store, config, options, is_cluster=not single.is_set))
+        found = try_read(lambda: self._located(store, config, options, is_cluster=is_cluster))
         return found.value if isinstance(found, Known) else replace(store, address=found)
 
     @property
@@ -152,6 +176,11 @@ class RedisStores:
             )
 
         return value_of(try_read(read)) or Tls()
+
+
+def _first_node(store: RedisStore) -> RedisStore:
+    """A lone node may be a plain server, and a plain address finds a cluster too. Several are a cluster."""
+    return replace(store, cluster_seeds=()) if len(store.cluster_seeds) == 1 else store
 
 
 def _picked(**settings: Section) -> Section:

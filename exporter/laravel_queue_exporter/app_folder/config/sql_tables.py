@@ -1,7 +1,7 @@
 """The entries of `database.connections`, as Laravel's connection factory reads them."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from laravel_queue_exporter.app_folder.config.section import Section, as_name, joined, require, try_read
@@ -11,9 +11,10 @@ from laravel_queue_exporter.app_folder.config.servers import (
     optional_text,
     with_url,
 )
+from laravel_queue_exporter.app_folder.config.tenancy import Tenancy
 from laravel_queue_exporter.app_folder.php.constants import MYSQL_OPTIONS
 from laravel_queue_exporter.app_folder.php.values import UndecidableError
-from laravel_queue_exporter.model.addresses import Dialect, SqlAddress, Tls
+from laravel_queue_exporter.model.addresses import Dialect, Pooled, SqlAddress, Tls
 from laravel_queue_exporter.model.app_config import SqlTable
 from laravel_queue_exporter.model.facts import Fact, Known, Unknown, value_of
 
@@ -27,6 +28,10 @@ class SqlTables:
 
     database: Section
     folder: Path
+    tenancy: Tenancy | None
+    # PostgreSQL's `connect_via_database` is read from Laravel 9.24, and `connect_via_port` from 10.4.
+    reads_via_database: bool
+    reads_via_port: bool
 
     def table(self, connection: Section, table: Fact[str]) -> SqlTable:
         """Uses the default connection if `connection` is empty."""
@@ -53,7 +58,13 @@ class SqlTables:
             address=try_read(lambda: self._address(config), (config["host"] | config["database"]).value),
             table=joined(config["prefix"].text(), table),
             search_path=search_path,
+            tenancy_package=self._tenancy_package(connection, name),
         )
+
+    def _tenancy_package(self, written: Section, name: Fact[str]) -> str | None:
+        named = value_of(name) if value_of(written.flag()) else None
+        default = value_of(self.database["default"].text())
+        return self.tenancy.package if self.tenancy and self.tenancy.moves(named, default) else None
 
     def _address(self, config: Section) -> SqlAddress:
         dialect = _DIALECTS.get(require(config["driver"].text()))
@@ -74,7 +85,7 @@ class SqlTables:
         host, port = host_and_port(
             hosts, config["port"], _PORTS[dialect], "localhost" if socket else host_text
         )
-        return SqlAddress(
+        address = SqlAddress(
             dialect=dialect,
             host="" if socket else host,
             port=port,
@@ -84,6 +95,18 @@ class SqlTables:
             tls=self._mysql_tls(config["options"]) if dialect == "mysql" else self._pgsql_tls(config),
             database=database,
         )
+        return self._through_pooler(address, config) if dialect == "pgsql" else address
+
+    def _through_pooler(self, direct: SqlAddress, config: Section) -> SqlAddress:
+        database, port = direct.database, direct.port
+        if self.reads_via_database:
+            database = require(as_name(config["connect_via_database"].text())) or database
+        if self.reads_via_port and (via := config["connect_via_port"]).is_set:
+            _, port = host_and_port(config["host"], via, _PORTS["pgsql"], direct.host or "localhost")
+        if (database, port) == (direct.database, direct.port):
+            return direct
+        pooled = Pooled(alias=database, database=direct.database, port=direct.port)
+        return replace(direct, database=database, port=port, pooled=pooled)
 
     def _mysql_tls(self, options: Section) -> Tls | None:
         # Options often have constants as keys that are unknown here. Those do not affect TLS.

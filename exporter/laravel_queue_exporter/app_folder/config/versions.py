@@ -47,6 +47,10 @@ class Packages:
         version = value_of(self.version(name))
         return version < release if version else None
 
+    def locked_before(self, name: str, release: Version) -> bool:
+        """Whether it is certain to be older. A constraint in composer.json allows later releases too."""
+        return bool(self._locked and self.before(name, release))
+
     @cached_property
     def _locked(self) -> dict[str, str]:
         packages = read_json(self._project.files, "composer.lock").get("packages")

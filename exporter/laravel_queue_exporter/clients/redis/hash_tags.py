@@ -9,10 +9,10 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 
 from laravel_queue_exporter.clients.redis.client import RedisClient, queue_key
+from laravel_queue_exporter.model.hash_tags import has_hash_tag
 from laravel_queue_exporter.model.readings import QueueKey
 from laravel_queue_exporter.model.snapshot import Unseen
 
-_TAGGED = re.compile(r"[^{]*\{[^}]+\}")
 _WRAPPED = re.compile(r"\{([^}]+)\}")
 _PAUSE = re.compile(r"illuminate:queue:paused:[^:]*:(\{[^}]+\})$")
 _SUFFIXES = ("", ":delayed", ":reserved")
@@ -20,7 +20,7 @@ _MAX_KNOWN_QUEUES = 20_000
 
 
 def with_hash_tag(queue: QueueKey) -> QueueKey:
-    return queue if _TAGGED.match(queue.name) else QueueKey(queue.prefix, f"{{{queue.name}}}")
+    return queue if has_hash_tag(queue.name) else QueueKey(queue.prefix, f"{{{queue.name}}}")
 
 
 class HashTags:
@@ -55,7 +55,7 @@ class HashTags:
             if tagged != queue and (tagged in queues or tagged in self._asked):
                 if queue in self._found:
                     stored[queue] = queue
-            elif tagged in self._found or not (queue in self._found or _TAGGED.match(queue.prefix)):
+            elif tagged in self._found or not (queue in self._found or has_hash_tag(queue.prefix)):
                 stored[queue] = tagged
             else:
                 stored[queue] = queue
@@ -66,7 +66,7 @@ class HashTags:
         suspects = [
             queue
             for queue, name in stored.items()
-            if queue in self._found and (name != queue or not _TAGGED.match(queue_key(queue)))
+            if queue in self._found and (name != queue or not has_hash_tag(queue_key(queue)))
         ]
         for queue in suspects:
             if 1 not in client.run([("EXISTS", queue_key(queue, suffix)) for suffix in _SUFFIXES]):
@@ -86,5 +86,5 @@ class HashTags:
 
 def stored_key(client: RedisClient, queue: QueueKey, suffix: str = "") -> str:
     """Returns a queue's key for a reader that has not scanned for it. On a cluster, it needs a hash tag."""
-    untagged = not _TAGGED.match(queue_key(queue)) and client.layout() is not None
+    untagged = not has_hash_tag(queue_key(queue)) and client.layout() is not None
     return queue_key(with_hash_tag(queue) if untagged else queue, suffix)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from laravel_queue_exporter.collectors.base.facts import StoreFacts
 from laravel_queue_exporter.collectors.base.ownership import Owner
 from laravel_queue_exporter.model.addresses import RedisAddress
+from laravel_queue_exporter.model.hash_tags import forms_of
 from laravel_queue_exporter.model.names import application_of_prefix, slug
 from laravel_queue_exporter.model.readings import QueueKey
 from laravel_queue_exporter.model.snapshot import QueueView
@@ -33,13 +34,14 @@ class Suspect(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class HorizonApp:
-    """An application as it is reported, with its queues on Redis: Horizon serves no others."""
+    """An application as it is reported, with its queues on Redis."""
 
     name: str
     configured_as: str
     owners: tuple[Owner, ...] = ()
     queues: tuple[QueueView, ...] = ()
     readable: bool = True
+    foreign_connections: frozenset[str] = frozenset()  # Horizon may serve these too, as it can RabbitMQ.
 
     def with_connection(self, owner: Owner, store: StoreFacts) -> "HorizonApp":
         labels = (owner.application, owner.connection.name)
@@ -74,8 +76,7 @@ class HorizonApp:
 
 def default_prefixes(name: str) -> list[str]:
     """Horizon's default for an app of this name, and that default on a cluster."""
-    prefix = f"{slug(name)}_horizon:"
-    return [prefix, f"{{{prefix}}}"]
+    return list(forms_of(f"{slug(name)}_horizon:"))
 
 
 def is_named_after(prefix: str, name: str) -> bool:

@@ -12,7 +12,7 @@ from laravel_queue_exporter.model.app_facts import AppFacts
 from laravel_queue_exporter.model.facts import Known, Unknown, value_of
 from laravel_queue_exporter.model.settings import AppFolder, StoreKind, Unread
 from laravel_queue_exporter.settings.app.guesses import GuessFilter
-from laravel_queue_exporter.settings.app.stores import connection_draft, store_drafts
+from laravel_queue_exporter.settings.app.stores import connection_draft, store_drafts, unreadable_connection
 from laravel_queue_exporter.settings.app.worker_groups import WorkerGroups, live_workers
 from laravel_queue_exporter.settings.drafts.application import ApplicationDraft
 from laravel_queue_exporter.settings.drafts.connection import ConnectionDraft
@@ -21,6 +21,8 @@ from laravel_queue_exporter.settings.drafts.store import StoreDraft
 from laravel_queue_exporter.settings.origins import describe_places, describe_unknown
 
 _MAINTENANCE_FILE = "storage/framework/down"
+# Laravel Cloud and the RabbitMQ package each add a connection, named after its driver, while the app boots.
+_ADDED_AT_BOOT = frozenset({"cloud", "rabbitmq"})
 
 
 def draft_of_folder(path: Path, env_file: Path | None, worker_paths: Sequence[Path]) -> ApplicationDraft:
@@ -53,9 +55,9 @@ def _connections_in_use(facts: AppFacts, usage: AppUsage, guesses: GuessFilter) 
     owners = owners_in_app(facts, usage, guesses.written)
     drafts = {}
     for connection in usage.connections:
-        draft = connection_draft(connection, guesses)
         owned = [owner for owner in owners if owner.connection == connection.name]
         queues = tuple(owner.queue for owner in owned)
+        draft = connection_draft(connection, guesses, queues)
         if queues:
             origin = describe_places(place for owner in owned for place in owner.places)
             draft = replace(draft, queues=Setting(queues, origin, from_app=True))
@@ -67,7 +69,14 @@ def _connections_in_use(facts: AppFacts, usage: AppUsage, guesses: GuessFilter) 
     defined = facts.config.connections
     why_missing = defined if isinstance(defined, Unknown) else Unknown("config/queue.php does not define it")
     for name in usage.names_in_use:
-        if name not in usage.defined and name not in {"sync", "null"}:
+        if name in usage.defined or name in {"sync", "null"}:
+            continue
+        if name in _ADDED_AT_BOOT and isinstance(defined, Known):
+            default = facts.config.default_connection
+            drafts[name] = unreadable_connection(
+                Known(name, default.places if value_of(default) == name else ())
+            )
+        else:
             drafts[name] = ConnectionDraft(store=StoreDraft(driver=why_missing))
     return drafts
 

@@ -1,11 +1,12 @@
 """Drafts of the connections and stores that an app's config files define."""
 
 import os
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from typing import TypeVar, get_args
 
-from laravel_queue_exporter.model.addresses import BeanstalkdAddress
+from laravel_queue_exporter.laravel.sqs_names import is_url
+from laravel_queue_exporter.model.addresses import BeanstalkdAddress, SqsAddress
 from laravel_queue_exporter.model.app_config import (
     AppConfig,
     BeanstalkdServer,
@@ -29,19 +30,26 @@ from laravel_queue_exporter.settings.values import parse_endpoint
 T = TypeVar("T")
 
 
-def connection_draft(connection: QueueConnection, guesses: GuessFilter) -> ConnectionDraft:
+def connection_draft(
+    connection: QueueConnection, guesses: GuessFilter, names: Sequence[str] = ()
+) -> ConnectionDraft:
+    """`names` are the queues that the app is known to use on it."""
     driver = guesses.written(connection.driver)
     if isinstance(driver, Unknown) or driver.value not in get_args(Driver):
-        return ConnectionDraft(store=_unreadable(driver, "its driver"))
+        return unreadable_connection(driver)
     match connection.store:
         case SqsQueue() as queues:
-            return _sqs(queues, guesses)
+            return _sqs(queues, guesses, names or [value_of(guesses.written(connection.queue)) or ""])
         case BeanstalkdServer() as server:
             store = _beanstalkd(server, guesses)
         case other:
             assert other is not None  # noqa: S101 - each of these drivers has a store
             store = _redis_or_sql(other, guesses)
     return ConnectionDraft(store=store, retry_after=setting_of(_retry_after(connection, guesses)))
+
+
+def unreadable_connection(driver: Fact[str]) -> ConnectionDraft:
+    return ConnectionDraft(store=_unreadable(driver, "its driver"), foreign=isinstance(driver, Known))
 
 
 def store_drafts(config: AppConfig, guesses: GuessFilter) -> dict[StoreKind, StoreDraft]:
@@ -116,13 +124,19 @@ def _sql(store: SqlTable, guesses: GuessFilter) -> StoreDraft:
         if whole.dialect == "sqlite":
             # Each release links to one shared file, which must stay the same store through a deploy.
             whole = replace(whole, database=os.path.realpath(whole.database))
-        address, server = Known(whole, address.places), (whole.server_identity, whole.database)
+        address, server = Known(whole, address.places), (whole.direct.server_identity, whole.direct.database)
     table = setting_of(guesses.written(store.table))
-    return StoreDraft(driver="database", url=setting_of(address), table=table, server=("database", server))
+    return StoreDraft(
+        driver="database",
+        url=setting_of(address),
+        table=table,
+        server=("database", server),
+        tenancy_package=store.tenancy_package,
+    )
 
 
-def _sqs(queues: SqsQueue, guesses: GuessFilter) -> ConnectionDraft:
-    url = _parsed(guesses.configured(queues.prefix), parse_sqs_url, "its prefix")
+def _sqs(queues: SqsQueue, guesses: GuessFilter, names: Sequence[str]) -> ConnectionDraft:
+    url = _sqs_prefix(guesses.configured(queues.prefix), names)
     endpoint = _parsed(guesses.written(queues.endpoint), lambda t: t and parse_endpoint(t), "its endpoint")
     sqs = SqsDraft(
         suffix=setting_of(guesses.written(queues.suffix)),
@@ -132,8 +146,20 @@ def _sqs(queues: SqsQueue, guesses: GuessFilter) -> ConnectionDraft:
         key=setting_of(queues.key),
         secret=setting_of(queues.secret),
         token=setting_of(queues.token),
+        provider=setting_of(queues.provider) if queues.provider else None,
     )
     return ConnectionDraft(store=StoreDraft(driver="sqs", url=setting_of(url)), sqs=sqs)
+
+
+def _sqs_prefix(prefix: Fact[str], names: Sequence[str]) -> Fact[SqsAddress]:
+    """A queue that is named by its URL needs no prefix, so such apps leave Laravel's placeholder there."""
+    address = _parsed(prefix, parse_sqs_url, "its prefix")
+    urls = list(filter(is_url, names))
+    # Under a prefix that is unknown, the queues with plain names could be in any account.
+    if isinstance(address, Known) or not urls or (isinstance(prefix, Unknown) and len(urls) < len(names)):
+        return address
+    account = Known(urls[0].rpartition("/")[0], prefix.places)
+    return _parsed(account, parse_sqs_url, "its queue's URL, without the name,")
 
 
 def _beanstalkd(server: BeanstalkdServer, guesses: GuessFilter) -> StoreDraft:

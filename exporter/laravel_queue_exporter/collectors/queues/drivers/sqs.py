@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 import boto3  # type: ignore[import-untyped]
-from botocore import config, exceptions  # type: ignore[import-untyped]
+from botocore import config, exceptions, session  # type: ignore[import-untyped]
 
 from laravel_queue_exporter.collectors.queues.drivers.count_only import CountOnlyDriver
-from laravel_queue_exporter.model.addresses import SqsAddress
+from laravel_queue_exporter.laravel.sqs_names import names_by_url
+from laravel_queue_exporter.model.addresses import CredentialProvider, SqsAddress
 from laravel_queue_exporter.model.errors import SourceError
 from laravel_queue_exporter.model.names import DEFAULT_QUEUE, UNKNOWN_CLASS
 from laravel_queue_exporter.model.quantities import duration
@@ -35,6 +36,8 @@ _JITTER = 0.2
 _REGION = re.compile(r"(?:^|\.)([a-z]{2}(?:-[a-z]+)+-[0-9]+)\.(?:\w+\.)?(?:amazonaws\.com|api\.aws)")
 # No message is ever read, so every job is taken to have the worker's timeout.
 _ANY_JOB = Job(uuid=None, job_class=UNKNOWN_CLASS)
+# botocore's names for Laravel's credential providers.
+_PROVIDERS: dict[CredentialProvider, str] = {"ecs": "container-role", "instance": "iam-role"}
 
 _MISSING = "it does not exist"
 _DENIED = "sqs:GetQueueAttributes is denied"
@@ -48,6 +51,7 @@ _QUEUE_REFUSALS = {
 # The library's and the server's own wording can quote a request, with its session token.
 _FAILURES = (
     (exceptions.NoCredentialsError, "no AWS credentials: give key and secret, or give this host a role"),
+    (exceptions.CredentialRetrievalError, "the role's AWS credentials could not be fetched"),
     (exceptions.ConnectTimeoutError, f"no connection within {duration(_CONNECT_SECONDS)}"),
     (exceptions.ReadTimeoutError, f"no answer within {duration(_READ_SECONDS)}"),
     (exceptions.SSLError, "TLS failed: check the server's certificate"),
@@ -60,13 +64,20 @@ class _Refusal(NamedTuple):
     at: float
 
 
-def queue_url(address: SqsAddress, name: str) -> str:
-    """Builds the URL as Laravel does. A full URL is kept, and the suffix is added once, before `.fifo`."""
-    if "://" in name:
-        return name
-    stem = name.removesuffix(".fifo")
-    bare = re.sub(f"(?:{re.escape(address.suffix)})+$", "", stem)
-    return f"{address.prefix.rstrip('/')}/{bare}{address.suffix}{name[len(stem) :]}"
+class Endpoint(NamedTuple):
+    """Where a request goes, and the region that it is signed for, if the settings show one."""
+
+    url: str
+    region: str | None
+
+
+def endpoint_of(address: SqsAddress, queue_url: str) -> Endpoint:
+    """A request is signed for its host's region. A queue in another region is read from its own host."""
+    url, region = address.endpoint or _origin(address.prefix), _region_of(address.server)
+    queues_region = _region_of(urlsplit(queue_url).netloc)
+    if queues_region not in {None, region} and not address.endpoint:
+        return Endpoint(_origin(queue_url), queues_region)
+    return Endpoint(url, region or address.region)
 
 
 class SqsQueues(CountOnlyDriver):
@@ -75,16 +86,15 @@ class SqsQueues(CountOnlyDriver):
     def __init__(self, address: SqsAddress, listed: Collection[str]) -> None:
         self._address = address
         self._listed = listed
-        self._client: Any = None
+        self._session: Any = None
+        self._clients: dict[Endpoint, Any] = {}
         self._refusals: dict[str, _Refusal] = {}
         self._interval = 0.0
         self._drained = False
 
     def count(self, queues: Collection[QueueKey], _seconds_ahead: float = 0) -> QueueCounts:
         self._drained = False
-        # Two names can mean one queue. The listed name is used, or else the shorter one.
-        names = sorted((queue.name for queue in queues), key=lambda n: (n in self._listed, -len(n), n))
-        urls = {queue_url(self._address, name): name for name in names}
+        urls = names_by_url(self._address, (queue.name for queue in queues), self._listed)
         counts = {QueueKey("", name): self._count(url) for url, name in urls.items()}
         refused = {
             name: (url, self._refusals[url].why) for url, name in urls.items() if url in self._refusals
@@ -113,9 +123,25 @@ class SqsQueues(CountOnlyDriver):
         return self._interval * random.SystemRandom().uniform(1 - _JITTER, 1)
 
     def close(self) -> None:
-        client, self._client = self._client, None
-        if client:
+        clients, self._clients, self._session = self._clients, {}, None
+        for client in clients.values():
             client.close()
+
+    def _client_for(self, url: str) -> Any:  # noqa: ANN401 - boto3 is untyped
+        endpoint = endpoint_of(self._address, url)
+        if endpoint not in self._clients:
+            self._session = self._session or _log_in(self._address)
+            self._clients[endpoint] = self._session.client(
+                "sqs",
+                endpoint_url=endpoint.url,
+                region_name=endpoint.region or self._session.region_name or "us-east-1",
+                config=config.Config(
+                    connect_timeout=_CONNECT_SECONDS,
+                    read_timeout=_READ_SECONDS,
+                    retries={"total_max_attempts": 1},
+                ),
+            )
+        return self._clients[endpoint]
 
     def _count(self, url: str) -> QueueCount | None:
         refusal = self._refusals.get(url)
@@ -130,8 +156,7 @@ class SqsQueues(CountOnlyDriver):
 
     def _read(self, url: str) -> QueueCount | None:
         try:
-            self._client = self._client or _connect(self._address)
-            answer = self._client.get_queue_attributes(QueueUrl=url, AttributeNames=_ATTRIBUTES)
+            answer = self._client_for(url).get_queue_attributes(QueueUrl=url, AttributeNames=_ATTRIBUTES)
             ready, delayed, in_flight, lease = (int(answer["Attributes"][name]) for name in _ATTRIBUTES)
         except exceptions.ClientError as error:
             code = str(error.response.get("Error", {}).get("Code"))
@@ -157,23 +182,28 @@ class SqsQueues(CountOnlyDriver):
         )
 
 
-def _connect(address: SqsAddress) -> Any:  # noqa: ANN401 - boto3 is untyped
-    prefix = urlsplit(address.prefix)
-    # Requests are signed for a region, and it has to be the host's own.
-    hosts_region = _REGION.search(address.server)
+def _log_in(address: SqsAddress) -> Any:  # noqa: ANN401 - boto3 is untyped
     if address.key and address.secret:
-        session = boto3.Session(
+        return boto3.Session(
             aws_access_key_id=address.key,
             aws_secret_access_key=address.secret,
             aws_session_token=address.token,
         )
-    else:
-        session = boto3.Session()
-    return session.client(
-        "sqs",
-        endpoint_url=address.endpoint or f"{prefix.scheme}://{prefix.netloc}",
-        region_name=hosts_region[1] if hosts_region else address.region or session.region_name or "us-east-1",
-        config=config.Config(
-            connect_timeout=_CONNECT_SECONDS, read_timeout=_READ_SECONDS, retries={"total_max_attempts": 1}
-        ),
-    )
+    core = session.get_session()
+    if address.provider:
+        # Apps name a provider because the keys in their environment are for another service.
+        # The rest of the chain stays behind it, since the exporter may run on another kind of host.
+        chain = core.get_component("credential_provider")
+        first = chain.get_provider(_PROVIDERS[address.provider])
+        chain.remove(first.METHOD)
+        chain.insert_before("env", first)
+    return boto3.Session(botocore_session=core)
+
+
+def _origin(url: str) -> str:
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc}"
+
+
+def _region_of(host: str) -> str | None:
+    return match[1] if (match := _REGION.search(host)) else None
