@@ -23,7 +23,7 @@ class _Need(NamedTuple):
 def sql_grants(applications: Iterable[Application], user: str) -> Iterator[Grants]:
     databases: dict[tuple[str, int], list[_Need]] = defaultdict(list)
     for application in applications:
-        for need in _needs(application):
+        for need in (each._replace(address=each.address.direct) for each in _needs(application)):
             # PostgreSQL servers can share a socket folder, and then only the port tells them apart.
             databases[need.address.store_identity(), need.address.port].append(need)
     for needs in databases.values():
