@@ -3,16 +3,19 @@
 from collections.abc import Sequence
 
 from laravel_queue_exporter.collectors.base.facts import StoreFacts
+from laravel_queue_exporter.model.settings import Settings
 from laravel_queue_exporter.model.snapshot import QueueView
 
 
-def queues_of(application: str, stores: Sequence[StoreFacts]) -> list[QueueView] | None:
-    """None if any of them cannot be read, or if none is watched."""
+def queues_of(application: str, stores: Sequence[StoreFacts], settings: Settings) -> list[QueueView] | None:
+    """None if any of them cannot be read or is not watched."""
     owners = [owner for store in stores for owner in store.owners]
     # A discovered prefix can go by another name than the tables that were given with it.
     names = {application}
     names |= {owner.application for owner in owners if owner.configured_as == application}
     names |= {owner.configured_as for owner in owners if owner.application == application}
+    if not all(app.shows_all_jobs for app in settings.applications if app.name in names):
+        return None
     queues: list[QueueView] = []
     watched = False
     for store in stores:

@@ -60,7 +60,7 @@ class BatchesCollector(Collector["Batches"]):
         return SavedState(batches={self._application: self._tracker.saved})
 
     def _queues(self) -> list[QueueView] | None:
-        return queues_of(self._application, self._context.shared.facts(StoreFacts))
+        return queues_of(self._application, self._context.shared.facts(StoreFacts), self._context.settings)
 
     def _unseen(self, view: BatchesView) -> tuple[Unseen, ...]:
         if view.counts["running"] and self._queues() is None:

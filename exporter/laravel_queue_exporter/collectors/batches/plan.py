@@ -18,7 +18,7 @@ def plan_batches(settings: Settings) -> Iterator[Plan["Batches"]]:
             yield Plan(
                 name=f"batches {app.name}",
                 stage=Stage.AFTER_QUEUES,
-                basis=app.batches,
+                basis=(app.batches, app.shows_all_jobs),
                 collector=partial(BatchesCollector, app.name, app.batches),
                 reader=partial(_open, app.batches),
             )

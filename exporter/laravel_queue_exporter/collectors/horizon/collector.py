@@ -15,6 +15,7 @@ from laravel_queue_exporter.collectors.horizon.discovery import HorizonDiscovery
 from laravel_queue_exporter.collectors.horizon.instance import HorizonInstance
 from laravel_queue_exporter.collectors.horizon.readers.database import HorizonDatabase
 from laravel_queue_exporter.model.addresses import RedisAddress
+from laravel_queue_exporter.model.hash_tags import forms_of
 from laravel_queue_exporter.model.horizon import SavedHorizon
 from laravel_queue_exporter.model.saved_state import SavedState
 from laravel_queue_exporter.model.settings import Application
@@ -68,7 +69,7 @@ class HorizonCollector(Collector[HorizonDatabase]):
         discovers = any(c.prefix is None for app in self._applications.values() for c in app.connections)
         for key, saved in self._context.saved.horizon.items():
             ours = saved.configured_as in self._applications if saved.configured_as else discovers
-            owner = next((name for name, prefix in given.items() if prefix == saved.prefix), None)
+            owner = next((name for name, prefix in given.items() if saved.prefix in forms_of(prefix)), None)
             as_given = owner == saved.application or (owner is None and saved.application not in given)
             if key == f"{self._key} {saved.prefix}" and ours and as_given:
                 self._add(run, saved)
@@ -84,6 +85,7 @@ class HorizonCollector(Collector[HorizonDatabase]):
             for name, each in polled.items()
             if name in self._given_prefixes or not each.supervisors.forgotten
         }
+        self._follow_hash_tags(run)
         self._discover(run, apps)
         for name, instance in self._instances.items():
             if instance is not polled.get(name):
@@ -139,12 +141,24 @@ class HorizonCollector(Collector[HorizonDatabase]):
         kinds: list[SourceKind] = ["horizon", "failed_jobs"] if instance.counts_failures else ["horizon"]
         self._shown |= {(saved.application, kind) for kind in kinds}
 
+    def _follow_hash_tags(self, run: Run[HorizonDatabase]) -> None:
+        """On a cluster, a prefix that was given means the form of it that had a master last."""
+        for name, instance in self._instances.items():
+            forms = forms_of(self._given_prefixes[name]) if name in self._given_prefixes else ()
+            if run.reader.clustered and len(forms) > 1 and not instance.supervisors.has_master:
+                ages = run.read(partial(run.reader.prefixes.heartbeat_ages, forms))
+                if (prefix := min(ages, key=ages.__getitem__, default=instance.prefix)) != instance.prefix:
+                    self._add(run, SavedHorizon(application=name, configured_as=name, prefix=prefix))
+
     def _discover(self, run: Run[HorizonDatabase], apps: dict[str, HorizonApp]) -> None:
         given, known = self._given_prefixes, self._instances
         # An application whose Horizon has gone may have moved it to another prefix.
         settled = {*given, *(name for name, instance in known.items() if instance.supervisors.has_master)}
         unsettled = [app for name, app in apps.items() if name not in settled]
-        taken = {*given.values(), *(instance.prefix for name, instance in known.items() if name in apps)}
+        taken = {
+            *(form for prefix in given.values() for form in forms_of(prefix)),
+            *(instance.prefix for name, instance in known.items() if name in apps),
+        }
         in_use = {instance.prefix for instance in known.values()}
         for prefix, app in self._discovery.find(run, unsettled, taken):
             if app.name not in apps and (prefix in in_use or app.name in self._instances):
@@ -157,7 +171,11 @@ class HorizonCollector(Collector[HorizonDatabase]):
         self._refused_a_prefix = run.reader.prefixes.found_forbidden
 
     def _apps(self) -> dict[str, HorizonApp]:
-        apps = {name: HorizonApp(name, name) for name, app in self._applications.items() if app.named}
+        apps = {
+            name: HorizonApp(name, name, foreign_connections=app.foreign_connections)
+            for name, app in self._applications.items()
+            if app.named
+        }
         for store in self._context.shared.facts(StoreFacts):
             for owner in store.owners:
                 address = owner.connection.address

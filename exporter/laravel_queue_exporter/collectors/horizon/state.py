@@ -99,7 +99,8 @@ class HorizonTracker:
         """The one connection that is watched, if Horizon knows it by another name: flags say `redis`."""
         names = [owner.connection.name for owner in self.app.owners]
         if names != [_DEFAULT_CONNECTION] or any(
-            refers_to(p.connection, names[0]) for p in self.supervisors.known_pools
+            refers_to(p.connection, names[0]) or p.connection in self.app.foreign_connections
+            for p in self.supervisors.known_pools
         ):
             return None
         return _DEFAULT_CONNECTION
@@ -109,7 +110,7 @@ class HorizonTracker:
         served: dict[tuple[str, str], list[tuple[int | None, int | None]]] = {}
         for (connection, name), workers in self.supervisors.workers().items():
             served.setdefault((self._as_reported(connection, name), name), []).append(workers)
-        listed = {name for _, name in served}
+        listed = {name for connection, name in served if connection not in self.app.foreign_connections}
         keys = dict.fromkeys([*served, *reported])
         # Horizon counts by queue name alone, so each count goes to one connection.
         connections = {name: connection for connection, name in reversed(keys)}
@@ -130,7 +131,7 @@ class HorizonTracker:
                 max_workers=total([most for _, most in shares]) if shares else None,
                 completed=self.by_queue.totals[name] if metered else Completions(),
                 unserved_jobs=self._unserved(queue, served=name in listed) if queue else None,
-                stranded_seconds=self._stranded(queue, ours=name in listed or not listed) if queue else None,
+                stranded_seconds=self._stranded(queue, ours=name in listed or not served) if queue else None,
             )
 
     def _unserved(self, queue: QueueView, *, served: bool) -> int:
@@ -150,6 +151,8 @@ class HorizonTracker:
         return queue.stalled_seconds
 
     def _as_reported(self, connection: str, queue: str) -> str:
+        if connection in self.app.foreign_connections:
+            return connection
         names = [owner.connection.name for owner in self.app.owners]
         if len(names) > 1:
             names = [each.connection for each in self.app.queues if each.queue == queue]

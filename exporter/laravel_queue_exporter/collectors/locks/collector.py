@@ -87,7 +87,7 @@ class LocksCollector(Collector[LocksReader]):
     def poll(self, run: Run[LocksReader]) -> float | None:
         stores = self._context.shared.facts(StoreFacts)
         for name, evidence in self._evidence.items():
-            evidence.observe(queues_of(name, stores), run.started)
+            evidence.observe(queues_of(name, stores, self._context.settings), run.started)
         if run.started < self._judged_at + run.reader.spacing:
             return None
         scanned_before = run.reader.scanned_once
@@ -153,7 +153,7 @@ class LocksCollector(Collector[LocksReader]):
         names |= current.intersection(self._tracker.saved.applications)
         for name in names - self._evidence.keys():
             self._evidence[name] = QueueEvidence(watched=self._context.watched)
-            self._evidence[name].observe(queues_of(name, stores), now)
+            self._evidence[name].observe(queues_of(name, stores, self._context.settings), now)
         self._evidence = {name: self._evidence[name] for name in sorted(names)}
         self._views = self._tracker.observe(reading, holders, self._evidence, now)
 

@@ -1,4 +1,4 @@
-"""One collector for each Redis server that holds queues."""
+"""One collector for each Redis server that jobs depend on."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from laravel_queue_exporter.collectors.base.plan import Plan, Stage
 from laravel_queue_exporter.collectors.redis_server.collector import RedisServerCollector
+from laravel_queue_exporter.laravel.redis_servers import redis_servers_of
 from laravel_queue_exporter.model.addresses import RedisAddress
 from laravel_queue_exporter.model.settings import Settings
 
@@ -16,9 +17,8 @@ if TYPE_CHECKING:
 def plan_redis_servers(settings: Settings) -> Iterator[Plan["RedisServers"]]:
     servers: dict[str, RedisAddress] = {}
     for app in settings.applications:
-        for connection in app.connections:
-            if isinstance(connection.address, RedisAddress):
-                servers.setdefault(connection.address.server_identity, connection.address)
+        for address in redis_servers_of(app):
+            servers.setdefault(address.server_identity, address)
     for identity, address in servers.items():
         yield Plan(
             name=f"INFO {identity}",

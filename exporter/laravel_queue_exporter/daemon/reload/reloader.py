@@ -109,9 +109,11 @@ def _broken_files(old: AppFolder, new: AppFolder) -> Iterator[str]:
 
 
 def _lost_connections(old: Application, new: Application) -> Iterator[str]:
+    if new.foreign_connections - old.foreign_connections and new.is_watchable:
+        return  # No half-written file names another driver: the app has moved its jobs.
     watched = {connection.name for connection in old.connections}
     yield from (
         unseen_text(one.what, one.why).removesuffix(".") for one in new.unread if one.connection in watched
     )
-    if old.connections and not new.connections:
+    if (old.connections and not new.connections) or (old.is_watchable and not new.is_watchable):
         yield f"{new.name} has no queue to watch"

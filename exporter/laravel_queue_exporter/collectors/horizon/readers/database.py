@@ -31,6 +31,10 @@ class HorizonDatabase:
         self._clients = {address: self._client}
         self.prefixes = HorizonSearch(self._client)
 
+    @property
+    def clustered(self) -> bool:
+        return self._client.clustered
+
     def keys_under(self, prefix: str) -> HorizonKeys:
         """Does no I/O."""
         return HorizonKeys(
