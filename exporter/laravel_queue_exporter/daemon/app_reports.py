@@ -13,7 +13,7 @@ def app_reports(settings: Settings) -> list[Report]:
 
 
 def _report(application: Application) -> Report:
-    unseen = tuple(Unseen(unread.what, unread.why) for unread in application.unread)
+    unseen = tuple(Unseen(unread.what, unread.why, unread.hides_jobs) for unread in application.unread)
     try:
         audits = (_audit(application.name, application.folder),) if application.folder else ()
     except SettingsError as error:

@@ -251,6 +251,7 @@ class Unseen:
 
     what: str  # One sentence, without its full stop.
     why: str  # Whole sentences that give the cause and what to do, or an error text.
+    hides_jobs: bool = False  # Jobs can wait there, so quiet queues do not show that the app is well.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -23,9 +23,8 @@ def problems_section(snapshot: Snapshot, names: QueueNames, explained: int) -> I
         if delivery.error:
             message = f"Cannot send to {delivery.receiver} ({delivery.waiting:,} waiting): {delivery.error}"
             yield Paragraph(words(message, "bold red"), indent=0, hang=2)
+    yield from _coverage(snapshot)
     if not snapshot.problems:
-        if snapshot.sources and all(source.up for source in snapshot.sources):
-            yield Paragraph(words("No problems seen.", "bold green"), indent=0)
         return
 
     problems = sorted(snapshot.problems, key=_urgency)
@@ -45,6 +44,16 @@ def problems_section(snapshot: Snapshot, names: QueueNames, explained: int) -> I
             title = words(f"{len(rest):,} more {rest[0].name}:", _style(rest[0]))
             named = [_subject(problem, names) for problem in rest[:_MORE_NAMED]]
             yield Paragraph([*title, *listed([*named, "..."] if rest[_MORE_NAMED:] else named)], hang=2)
+
+
+def _coverage(snapshot: Snapshot) -> Iterator[RenderableType]:
+    """Silence is good news only where every queue can be seen."""
+    if any(each.hides_jobs for each in snapshot.unseen):
+        yield Paragraph(
+            words("Some queues are not monitored. The end of this report says why.", "bold"), indent=0
+        )
+    elif not snapshot.problems and snapshot.sources and all(source.up for source in snapshot.sources):
+        yield Paragraph(words("No problems seen.", "bold green"), indent=0)
 
 
 def _urgency(problem: Problem) -> tuple[bool, int, bool]:

@@ -18,9 +18,10 @@ _HEADER = ("QUEUE", "READY", "DELAYED", "RESERVED", "WAIT", "STALLED", "FAILED")
 def queues_section(snapshot: Snapshot, names: QueueNames) -> Iterator[RenderableType]:
     if not snapshot.queues:
         yield heading("Queues")
-        yield remark(
-            "No queues seen yet." if all(each.up for each in snapshot.sources) else "No queues could be read."
+        readable = all(each.up for each in snapshot.sources) and not any(
+            each.hides_jobs for each in snapshot.unseen
         )
+        yield remark("No queues seen yet." if readable else "No queues could be read.")
         return
 
     ranked = ranked_queues(snapshot)

@@ -73,6 +73,10 @@ def _unreadable(snapshot: Snapshot, tone: Literal["critical", "warning"]) -> Ver
 
 
 def _quiet(snapshot: Snapshot) -> Verdict:
+    if hidden := next((each for each in snapshot.unseen if each.hides_jobs), None):
+        return Verdict(
+            "plain", "Some queues are not monitored", note=f"{hidden.what}. Nothing urgent is firing."
+        )
     if not snapshot.queues:
         return Verdict("plain", "No queues seen yet", note="A queue appears once it has held a job.")
     watched = f"Watching {counted(len(snapshot.queues), 'queue')}."
