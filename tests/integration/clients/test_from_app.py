@@ -6,16 +6,19 @@ Real Laravel dispatches through the same config, except to Sentinels: Debian has
 import contextlib
 import json
 import os
+import re
 import shutil
 
 import pytest
 
 from tests.support.laravel.app import ARTISAN
-from tests.support.laravel.app_folders import write_files
+from tests.support.laravel.app_folders import composer_lock, make_app, with_additions, write_files
+from tests.support.laravel.horizon import Horizon
 from tests.support.laravel.stored_queues import REDIS_PREFIX, DatabaseQueues, RedisQueues
 from tests.support.product.cli import run_cli
 from tests.support.servers.database import PASSWORD, USERNAME
 from tests.support.servers.least_privilege import MONITOR_LOGIN, MONITOR_PASSWORD, MONITOR_USER
+from tests.support.servers.pooler import PgBouncer
 from tests.support.servers.redis_over_tls import SERVICE, TlsRedis, TlsSentinel, tls_cluster
 from tests.support.servers.sql import SQL_SERVERS
 from tests.support.system.programs import run_program
@@ -188,3 +191,63 @@ def test_a_database_on_postgres_with_a_schema(certified_database, tmp_path):
     certified = f"{url}&sslcert={tls}/client.crt&sslkey={tls}/client.key"
     assert ready_jobs(status("--database-url", certified)) == len(ways)
     assert "client certificate" in errors(status("--database-url", url))["queues"]
+
+
+def test_postgres_is_reached_through_the_apps_pooler_and_granted_by_its_own_name(
+    create_database, cleanup, tmp_path
+):
+    database = create_database("pgsql")
+    DatabaseQueues(database).ready()
+    pooler = cleanup.enter_context(PgBouncer(database, alias="web_pool"))
+    via = f"'connect_via_port' => '{pooler.port}', 'connect_via_database' => 'web_pool',"
+    env = {"DB_CONNECTION": "pgsql", "DB_PORT": database.server.port, "DB_DATABASE": database.name}
+    env |= {"DB_USERNAME": MONITOR_USER, "DB_PASSWORD": MONITOR_PASSWORD}
+    make_app(tmp_path, env=env, files=with_additions("config/database.php", {"'driver' => 'pgsql',": via}))
+
+    document = status("--app", tmp_path)
+
+    assert ready_jobs(document) == 1
+    assert {source["server"] for source in document["sources"]} == {pooler.address}
+    assert f'GRANT CONNECT ON DATABASE "{database.name}"' in run_cli("grants", "--app", tmp_path).stdout
+
+
+def horizon_states(*source):
+    document = status(*source)
+    assert not errors(document)
+    return [(view["prefix"], view["state"]) for view in document["horizon"]]
+
+
+def horizon_app(folder, node, version, port):
+    """Its `default` is both a server on `port` and a cluster."""
+    clusters = f"'clusters' => ['default' => [['port' => {node.port}] + $redis]],"
+    files = with_additions("config/database.php", {"'redis' => [": clusters})
+    env = {"APP_NAME": "shop", "CACHE_STORE": "file", "QUEUE_FAILED_DRIVER": "null", "REDIS_PORT": port}
+    env |= {"REDIS_USERNAME": MONITOR_USER, "REDIS_PASSWORD": MONITOR_PASSWORD}
+    return make_app(folder, horizon=True, env=env, files=files | composer_lock({"laravel/horizon": version}))
+
+
+def test_horizon_on_a_cluster_is_read_under_its_wrapped_prefix(cluster, redis_server, tmp_path):
+    wrapped, seed = "{shop_horizon:}", cluster.primaries[0]
+    Horizon(cluster.holder(wrapped).client, wrapped).beat()
+
+    app = horizon_app(tmp_path / "app", seed, "v5.46.0", redis_server.port)
+    assert horizon_states("--app", app) == [(wrapped, "running")]
+    assert re.findall(r"%R~(\S*horizon\S*)", run_cli("grants", "--app", app).stdout) == [f"{wrapped}*"]
+
+    # Neither a branch of Horizon nor a prefix in the config file shows whether it is wrapped.
+    assert horizon_states("--app", horizon_app(app, seed, "dev-main", redis_server.port)) == [
+        (wrapped, "running")
+    ]
+    url = f"redis://{MONITOR_LOGIN}{seed.address}"
+    shop = {"connections": {"redis": {"driver": "redis", "url": url, "prefix": "shop_"}}}
+    shop["horizon"] = {"url": url, "prefix": "shop_horizon:"}
+    write_files(tmp_path, {"config.yaml": json.dumps({"applications": {"shop": shop}})})
+    assert horizon_states("--config", tmp_path / "config.yaml") == [(wrapped, "running")]
+
+
+def test_an_older_horizon_moves_the_app_to_the_first_node_of_its_cluster(redis_server, closed_port, tmp_path):
+    Horizon(redis_server.client).beat()
+
+    app = horizon_app(tmp_path, redis_server, "v5.29.1", closed_port)
+
+    assert horizon_states("--app", app) == [("shop_horizon:", "running")]

@@ -214,3 +214,18 @@ applications:
     ]
     refused = run_cli("grants", "--redis-url", "redis://cache", "--user", "a b")
     assert (refused.returncode, refused.stdout) == (2, "")
+
+
+def test_the_access_string_for_elasticache_is_enough_to_read_everything(redis_server, watch):
+    load_captures(redis_server)
+    flags = ("--redis-prefix", PREFIX, "--retry-after", 90)
+    rule = re.search("access string: (.*)", grants("--redis-url", redis_server.url, *flags, "--with-config"))[
+        1
+    ]
+    assert re.fullmatch(r"on( ~\S+)+ -@all( \+\S+)+", rule)
+    assert "+config" not in rule
+    redis_server.client.execute_command("ACL", "SETUSER", "managed", *rule.split(), ">managed-password")
+
+    restricted = watch(redis_server.url.replace(MONITOR_LOGIN, "managed:managed-password@"), *flags)
+
+    assert_same_figures(restricted, watch(as_admin(redis_server.url, redis_server), *flags), OF_REDIS)

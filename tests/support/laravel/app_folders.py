@@ -218,6 +218,22 @@ def skeleton(laravel=13, *, horizon=False):
     }
 
 
+def composer_lock(packages):
+    """The file that gives a fresh Laravel 13 app these packages and versions too, for `files`."""
+    versions = {"laravel/framework": RELEASES[13]} | packages
+    locked = [{"name": name, "version": version} for name, version in versions.items()]
+    return {"composer.lock": json.dumps({"packages": locked}, indent=4)}
+
+
+def with_additions(path, additions):
+    """A fresh app's file with text added after some of its own, for `files`."""
+    text = skeleton(horizon=True)[path]
+    for anchor, addition in additions.items():
+        assert anchor in text
+        text = text.replace(anchor, f"{anchor} {addition}", 1)
+    return {path: text}
+
+
 def write_files(folder, files):
     """Write text or bytes by path, byte for byte. None removes the file."""
     for name, content in files.items():

@@ -17,3 +17,10 @@ def test_a_url_becomes_the_name_that_the_app_uses(recorded, name):
     connection = Connection(name="sqs", address=SqsAddress(prefix=PREFIX, suffix="-live"))
 
     assert queue_name([connection], "sqs", recorded) == name
+
+
+def test_a_queue_that_the_app_names_by_its_url_keeps_that_name():
+    url = f"{PREFIX}/mail-live"
+    connection = Connection(name="sqs", address=SqsAddress(prefix=PREFIX, suffix="-live"), queues=(url,))
+
+    assert queue_name([connection], "sqs", url) == url

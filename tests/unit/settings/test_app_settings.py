@@ -12,7 +12,7 @@ from laravel_queue_exporter.model.errors import SettingsError
 from laravel_queue_exporter.model.settings import Origin, Timers
 from laravel_queue_exporter.settings.flags import Given
 from laravel_queue_exporter.settings.resolve import resolve
-from tests.support.laravel.app_folders import make_app, skeleton, write_files
+from tests.support.laravel.app_folders import composer_lock, make_app, skeleton, with_additions, write_files
 
 ON_REDIS = {"QUEUE_CONNECTION": "redis", "CACHE_STORE": "redis", "APP_NAME": "Shop"}
 MORE_CONNECTIONS = """'connections' => [
@@ -288,3 +288,76 @@ def test_a_queue_may_sit_idle_only_if_all_its_workers_are_scheduled():
         3600,
         600,
     ]
+
+
+@pytest.mark.parametrize(
+    ("name", "driver"), [("rabbit", "rabbitmq"), ("rabbitmq", "rabbitmq"), ("cloud", "cloud")]
+)
+def test_a_foreign_driver_is_named_and_the_other_stores_are_kept(name, driver):
+    app(env={"QUEUE_CONNECTION": name})
+    application = read()
+    assert (application.connections, application.foreign_connections) == ((), {name})
+    assert f"its driver is {driver}" in unread(application)[f"The queues of Shop/{name} are not monitored"]
+    assert all((application.failed_jobs, application.batches, application.locks))
+
+
+@pytest.mark.parametrize(
+    "env",
+    [
+        {"QUEUE_CONNECTION": "rabbit", "CACHE_STORE": "file", "QUEUE_FAILED_DRIVER": "null"},
+        {"QUEUE_CONNECTION": "typo"},
+        {"QUEUE_CONNECTION": "sqs"},
+    ],
+)
+def test_nothing_to_watch_or_a_mistake_that_can_be_fixed_is_refused(env):
+    app(env=env)
+    with pytest.raises(SettingsError, match=f"no queue can be watched\n.*Shop/{env['QUEUE_CONNECTION']}"):
+        read()
+
+
+def test_the_placeholder_prefix_gives_way_to_a_queues_url():
+    account = "https://sqs.eu-west-1.amazonaws.com/123456789012"
+    app(env={"QUEUE_CONNECTION": "sqs", "SQS_QUEUE": f"{account}/mail"})
+    (connection,) = read().connections
+    assert (connection.address.prefix, connection.queues) == (account, (f"{account}/mail",))
+
+
+STANCL, SPATIE = "stancl/tenancy", "spatie/laravel-multitenancy"
+SWITCHES = r"'bootstrappers' => [Stancl\Tenancy\Bootstrappers\DatabaseTenancyBootstrapper::class"
+TASK = r"'switch_tenant_tasks' => [\Spatie\Multitenancy\Tasks\SwitchTenantDatabaseTask::class]"
+
+
+@pytest.mark.parametrize(
+    ("package", "config", "pinned_to", "expected"),
+    [
+        (STANCL, f"{SWITCHES}]", "null", {"Jobs", "Batches"}),
+        (STANCL, None, "null", {"Jobs", "Batches"}),
+        (STANCL, f"{SWITCHES}]", "'sqlite'", {"Batches"}),
+        (STANCL, "'bootstrappers' => [CacheTenancyBootstrapper::class]", "null", set()),
+        (SPATIE, TASK, "'sqlite'", {"Jobs", "Failed", "Batches"}),
+        (SPATIE, f"{TASK}, 'tenant_database_connection_name' => 'mysql'", "null", set()),
+        (SPATIE, f"{TASK}, 'tenant_database_connection_name' => 'mysql'", "'mysql'", {"Jobs"}),
+        (SPATIE, "'switch_tenant_tasks' => []", "null", set()),
+        ("hyn/multi-tenant", "'db' => ['tenant-connection-name' => 'mysql']", "'mysql'", {"Jobs", "Batches"}),
+        ("tenancy/tenancy", None, "null", {"Jobs", "Batches"}),
+        ("other/package", None, "null", set()),
+    ],
+)
+def test_tables_that_follow_the_tenant_are_named(package, config, pinned_to, expected):
+    additions = {"'driver' => 'database',": f"'connection' => {pinned_to},"}
+    additions["return ["] = "'batching' => ['table' => 'job_batches'],"
+    files = composer_lock({package: "v3.0.0"}) | with_additions("config/queue.php", additions)
+    if config:
+        files[f"config/{'multi' * (package == SPATIE)}tenancy.php"] = f"<?php return [{config}];"
+    make_app(Path("shop"), files=files)
+    application = read()
+    named = {what: why for what, why in unread(application).items() if "tenant tables" in what}
+    assert {what.split()[0] for what in named} == expected
+    assert all(package in why and "`databases" in why for why in named.values())
+    assert application.shows_all_jobs == ("Jobs" not in expected)
+
+
+def test_batches_follow_the_tenant_under_a_batch_bootstrapper_wherever_they_are_pinned():
+    config = f"<?php return [{SWITCHES}, BatchTenancyBootstrapper::class]];"
+    app(files=composer_lock({STANCL: "v3.9.0"}) | {"config/tenancy.php": config})
+    assert list(unread(read())) == ["Batches of Shop can sit in tenant tables that are not monitored"]

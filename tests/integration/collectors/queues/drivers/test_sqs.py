@@ -1,21 +1,28 @@
 """The SQS driver against moto's server."""
 
+import http.server
+import json
 import sys
+import threading
 import uuid
 
 import botocore.client
+import botocore.httpsession
 import pytest
 import yaml
 
 from laravel_queue_exporter.alerting.vocabulary import VOCABULARY
 from laravel_queue_exporter.collectors.queues.drivers.registry import open_store
-from laravel_queue_exporter.collectors.queues.drivers.sqs import queue_url
+from laravel_queue_exporter.collectors.queues.drivers.sqs import endpoint_of
+from laravel_queue_exporter.laravel.sqs_names import queue_url
 from laravel_queue_exporter.model.addresses import SqsAddress
 from laravel_queue_exporter.model.errors import SettingsError, SourceError
 from laravel_queue_exporter.model.readings import Pace, QueueKey
 from laravel_queue_exporter.model.settings import Connection
 from laravel_queue_exporter.settings.flags import Given
 from laravel_queue_exporter.settings.resolve import resolve
+from tests.support.laravel.app_folders import make_app, with_additions
+from tests.support.product.cli import run_cli
 from tests.support.servers.sqs import KEY, SECRET, TOKEN, SqsServer, isolate_from_aws
 
 PACE = Pace(interval=5, shortest_lease=30)
@@ -196,3 +203,73 @@ def test_the_daemon_shows_the_margin_and_tells_a_stall_from_work(sqs, suffix, st
     assert not metrics.find("wait_seconds")
     assert not metrics.find("jobs", queue="default")
     assert SECRET not in daemon.log + str(daemon.status())
+
+
+class ContainerCredentials(http.server.BaseHTTPRequestHandler):
+    """Answers as the ECS agent does."""
+
+    def do_GET(self):
+        login = {"AccessKeyId": "role-key", "SecretAccessKey": SECRET, "Token": TOKEN}
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(json.dumps(login | {"Expiration": "2999-01-01T00:00:00Z"}).encode())
+
+
+@pytest.mark.parametrize(
+    ("credentials", "signed_by"),
+    [
+        ("'ecs'", "role-key"),
+        ("['provider' => 'ecs']", "role-key"),
+        ("'instance'", "host-key"),  # The metadata service is turned off, so the rest of the chain applies.
+        ("null", "app-key"),
+    ],
+)
+def test_a_named_provider_wins_over_every_key(
+    sqs, suffix, cleanup, monkeypatch, tmp_path, credentials, signed_by
+):
+    agent = cleanup.enter_context(http.server.HTTPServer(("127.0.0.1", 0), ContainerCredentials))
+    threading.Thread(target=agent.serve_forever, args=(0.01,)).start()
+    cleanup.callback(agent.shutdown)
+    monkeypatch.setenv("AWS_CONTAINER_CREDENTIALS_FULL_URI", f"http://127.0.0.1:{agent.server_port}/role")
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "host-key")
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", SECRET)
+    sqs.create_queue(f"default{suffix}", 1)
+    env = {"QUEUE_CONNECTION": "sqs", "SQS_PREFIX": sqs.prefix, "SQS_SUFFIX": suffix}
+    env |= {"AWS_ACCESS_KEY_ID": "app-key", "AWS_SECRET_ACCESS_KEY": SECRET}
+    files = with_additions("config/queue.php", {"'driver' => 'sqs',": f"'credentials' => {credentials},"})
+    settings = resolve({"app": Given(str(make_app(tmp_path, env=env, files=files)), "--app")}, {}, VOCABULARY)
+    store = open_store(settings.applications[0].connections[0], ())
+    cleanup.callback(store.close)
+    signatures, send = set(), botocore.httpsession.URLLib3Session.send
+
+    def record(session, request):
+        if request.url.startswith(sqs.endpoint):
+            signatures.add(request.headers["Authorization"].decode().split("=")[1].partition("/")[0])
+        return send(session, request)
+
+    monkeypatch.setattr(botocore.httpsession.URLLib3Session, "send", record)
+
+    assert readable(store.count([QueueKey("", "default")]))["default"].ready == 1
+    assert signatures == {signed_by}
+
+
+def test_queues_that_are_named_by_their_urls_need_no_prefix(sqs, suffix, tmp_path):
+    own, workers = (sqs.create_queue(f"{name}{suffix}", jobs) for name, jobs in (("own", 1), ("other", 2)))
+    env = {"QUEUE_CONNECTION": "sqs", "SQS_QUEUE": own, "SQS_PREFIX": "", "QUEUE_FAILED_DRIVER": "null"}
+    env |= {"AWS_ACCESS_KEY_ID": KEY, "AWS_SECRET_ACCESS_KEY": SECRET, "CACHE_STORE": "file"}
+    make_app(tmp_path, env=env, files={"Procfile": f"worker: php artisan queue:work --queue={workers}\n"})
+
+    status = json.loads(run_cli("status", "--app", tmp_path, "--format", "json").stdout)
+
+    assert {queue["queue"]: queue["ready"] for queue in status["queues"]} == {own: 1, workers: 2}
+    assert f":123456789012:other{suffix}" in run_cli("grants", "--app", tmp_path).stdout
+
+
+def test_a_queue_in_another_region_is_read_from_its_own_host():
+    near, far = (f"https://sqs.{region}.amazonaws.com" for region in ("eu-west-1", "us-east-2"))
+    address = SqsAddress(prefix=f"{near}/123456789012", region="eu-west-1")
+    proxied = SqsAddress(prefix=address.prefix, region="eu-west-1", endpoint="http://127.0.0.1:1")
+
+    assert endpoint_of(address, f"{near}/210987654321/mail") == (near, "eu-west-1")
+    assert endpoint_of(address, f"{far}/123456789012/mail") == (far, "us-east-2")
+    assert endpoint_of(proxied, f"{far}/123456789012/mail") == ("http://127.0.0.1:1", "eu-west-1")
