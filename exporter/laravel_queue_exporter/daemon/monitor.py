@@ -6,6 +6,7 @@ import time
 from dataclasses import replace
 
 from laravel_queue_exporter.alerting.faults import mark_sources_down
+from laravel_queue_exporter.clients.pool import connection_limit
 from laravel_queue_exporter.collectors.base.clock import Clock
 from laravel_queue_exporter.collectors.base.collector import CollectorContext
 from laravel_queue_exporter.collectors.base.counters import LabelCaps
@@ -119,7 +120,7 @@ class Monitor:
         if self._scheduler:
             self._scheduler.replace(tasks)
         else:
-            self._scheduler = Scheduler(tasks)
+            self._scheduler = Scheduler(tasks, connection_limit)
             self._scheduler.start()
 
     def _saved_state(self) -> tuple[SavedAlerts, SavedState]:
