@@ -77,7 +77,8 @@ def test_a_dead_horizon_does_not_strand_a_redis_queue_of_the_same_name(make_shop
     assert metrics.total("horizon_stranded_seconds") == 0
 
 
-def test_a_deploy_that_moves_the_jobs_to_such_a_driver_is_followed(make_shop, start_daemon):
+def test_a_deploy_that_moves_the_jobs_to_such_a_driver_is_followed(make_shop, redis_server, start_daemon):
+    RedisQueues(redis_server.client, prefix=PREFIX).delayed()
     app = make_shop("redis")
     daemon = start_daemon("--app", app, "--interval", 0.5)
     daemon.wait_for_value("backlog_jobs", 0)
@@ -87,5 +88,5 @@ def test_a_deploy_that_moves_the_jobs_to_such_a_driver_is_followed(make_shop, st
     daemon.wait_for_metrics(lambda metrics: not metrics.find("backlog_jobs") and metrics.value("horizon_up"))
     daemon.wait_for(lambda: verdicts(daemon.status()) == ["running", "unconfirmed"])
     assert daemon.wait_until_up().find("redis_info")
-    daemon.wait_for(lambda: problems(daemon.status()) == [])
+    assert problems(daemon.status()) == []
     assert "Some queues are not monitored" in daemon.get("/").data.decode()
