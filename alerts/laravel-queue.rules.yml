@@ -275,7 +275,7 @@ groups:
       (
         max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisEvictionUnsafe", alertstate="firing", severity="warning"}) * NaN
         unless
-        max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) == 1
+        (max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) or max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="horizon"})) == 1
       )
     labels:
       severity: warning
@@ -294,7 +294,7 @@ groups:
       (
         max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisEvictionUnsafe", alertstate="firing", severity="info"}) * NaN
         unless
-        max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) == 1
+        (max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) or max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="horizon"})) == 1
       )
     labels:
       severity: info
@@ -310,7 +310,7 @@ groups:
       (
         max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisPersistenceUnsafe", alertstate="firing", severity="info"}) * NaN
         unless
-        max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) == 1
+        (max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) or max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="horizon"})) == 1
       )
     labels:
       severity: info
@@ -326,7 +326,7 @@ groups:
       (
         max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisMemoryHigh", alertstate="firing", severity="warning"}) * NaN
         unless
-        max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) == 1
+        (max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) or max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="horizon"})) == 1
       )
     for: "10m"
     labels:
@@ -346,7 +346,7 @@ groups:
       (
         max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisEvicting", alertstate="firing", severity="warning"}) * NaN
         unless
-        max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) == 1
+        (max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) or max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="horizon"})) == 1
       )
     labels:
       severity: warning
@@ -362,7 +362,7 @@ groups:
       (
         max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisRefusingWrites", alertstate="firing", severity="critical"}) * NaN
         unless
-        max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) == 1
+        (max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) or max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="horizon"})) == 1
       )
     labels:
       severity: critical
@@ -378,7 +378,7 @@ groups:
       (
         max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisDataLost", alertstate="firing", severity="critical"}) * NaN
         unless
-        max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) == 1
+        (max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) or max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="horizon"})) == 1
       )
     labels:
       severity: critical

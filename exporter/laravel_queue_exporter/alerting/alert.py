@@ -54,6 +54,13 @@ class Alert:
     describe: Callable[[Evidence, Labels], Detail] = lambda _evidence, _labels: Detail()
 
     @property
+    def source_kinds(self) -> tuple[SourceKind, ...]:
+        """The first of these that has a series decides. A Redis server may hold a Horizon, and no queue."""
+        if self.source == "queues" and self.source_labels == ("server",):
+            return "queues", "horizon"
+        return (self.source,) if self.source else ()
+
+    @property
     def source_labels(self) -> tuple[str, ...]:
         """The identity labels that this alert shares with its source's `source_up` series."""
         shared = (

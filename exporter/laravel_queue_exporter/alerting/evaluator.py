@@ -94,9 +94,15 @@ def sources_of(active: ActiveAlert, samples: Samples) -> Iterator[tuple[dict[str
     wanted = {name: active.labels[name] for name in active.alert.source_labels}
     indexes = [(SOURCE_UP.labels.index(name), text) for name, text in wanted.items()]
     kind = SOURCE_UP.labels.index("source")
-    for series, value in samples[SOURCE_UP.name].items():
-        if series[kind] == active.alert.source and all(series[index] == text for index, text in indexes):
-            yield dict(zip(SOURCE_UP.labels, series, strict=True)), value
+    for source in active.alert.source_kinds:
+        found = [
+            (dict(zip(SOURCE_UP.labels, series, strict=True)), value)
+            for series, value in samples[SOURCE_UP.name].items()
+            if series[kind] == source and all(series[index] == text for index, text in indexes)
+        ]
+        if found:
+            yield from found
+            return
 
 
 def _source_state(active: ActiveAlert, samples: Samples) -> SourceState:

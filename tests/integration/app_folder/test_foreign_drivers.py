@@ -90,3 +90,14 @@ def test_a_deploy_that_moves_the_jobs_to_such_a_driver_is_followed(make_shop, re
     assert daemon.wait_until_up().find("redis_info")
     assert problems(daemon.status()) == []
     assert "Some queues are not monitored" in daemon.get("/").data.decode()
+
+
+def test_an_alert_on_horizons_server_ends_with_its_cause(make_shop, redis_server, start_daemon):
+    daemon = start_daemon("--app", make_shop(), "--interval", 0.5)
+    daemon.wait_until_up()
+    redis_server.client.config_set("maxmemory", 1)
+    daemon.wait_for(lambda: "LaravelQueueRedisRefusingWrites" in problems(daemon.status()))
+
+    redis_server.client.config_set("maxmemory", 0)
+
+    daemon.wait_for(lambda: problems(daemon.status()) == [])

@@ -58,9 +58,12 @@ class Expressions:
             readable, shared = self.exporters(), set()
         else:
             shared = set(alert.source_labels)
-            series = self.select(SOURCE_UP.name, promql.equal_to({"source": alert.source}))
             others = [label for label in SOURCE_UP.labels if label not in shared]
-            readable = f"{promql.over_replicas(series, *others)} == 1"
+            kinds = [
+                promql.over_replicas(self.select(SOURCE_UP.name, promql.equal_to({"source": kind})), *others)
+                for kind in alert.source_kinds
+            ]
+            readable = f"{promql.grouped(' or '.join(kinds)) if kinds[1:] else kinds[0]} == 1"
         unshared = [label for label in alert.identity if label not in shared]
         return f"{promql.ignoring('unless', unshared)}\n{readable}"
 
