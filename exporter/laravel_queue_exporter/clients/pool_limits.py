@@ -1,4 +1,4 @@
-"""How many connections a pool may hold: its budget, a share of the server's limits, and less in a shortage."""
+"""How many connections a pool may hold: its budget, a share of the server's limits, or less for a time."""
 
 import math
 import time

@@ -23,11 +23,15 @@ class ServerBudget(NamedTuple):
 def server_key(address: QueueAddress) -> str | None:
     """Equal for all databases and users of one server. None where there is no budget to share."""
     if isinstance(address, RedisAddress):
-        return f"redis {address.server_identity}"
+        return redis_key(address)
     if isinstance(address, SqlAddress) and address.dialect != "sqlite":
         # One folder can hold the sockets of several PostgreSQL servers.
         return f"{address.dialect} {address.server_identity} {address.port}"
     return None
+
+
+def redis_key(address: RedisAddress) -> str:
+    return f"redis {address.server_identity}"
 
 
 def plan_budgets(settings: Settings) -> dict[str, ServerBudget]:

@@ -8,7 +8,8 @@ import redis
 
 from laravel_queue_exporter.clients.redis.cluster import Cluster, Layout
 from laravel_queue_exporter.clients.redis.cluster_state import ClusterState
-from laravel_queue_exporter.clients.redis.node import Command, explain
+from laravel_queue_exporter.clients.redis.commands import Command
+from laravel_queue_exporter.clients.redis.node import explain, may_have_moved
 from laravel_queue_exporter.clients.redis.primary import ClusterNodeError, Primary, SentinelPrimary
 from laravel_queue_exporter.model.addresses import RedisAddress
 from laravel_queue_exporter.model.errors import SourceError
@@ -139,15 +140,15 @@ class RedisClient:
         except ClusterNodeError:
             self._switch_to_cluster()
             return self._attempt(exchange)
-        except SourceError:
-            self.close()
-            raise
-        except (redis.RedisError, OSError) as error:
-            # A closed idle connection is not an outage, and neither is a failover.
-            should_retry = self._has_answered and isinstance(error, redis.ConnectionError)
-            self.close()
+        except (redis.RedisError, OSError, SourceError) as error:
+            # A failover is not an outage, so the route is worked out again.
+            should_retry = self._has_answered and may_have_moved(error)
+            self._has_answered = False
+            self._route.reset()
             if should_retry:
                 return self._attempt(exchange)
+            if isinstance(error, SourceError):
+                raise
             raise self.error(error) from None
         self._has_answered = True
         return result

@@ -8,7 +8,7 @@ import time
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -18,7 +18,14 @@ from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
 from redis.exceptions import AskError, ClusterDownError, MovedError
 
 from laravel_queue_exporter.clients.redis.cluster_state import ClusterState
-from laravel_queue_exporter.clients.redis.node import Command, Node, SeedNodes, explain
+from laravel_queue_exporter.clients.redis.commands import Command
+from laravel_queue_exporter.clients.redis.node import (
+    Node,
+    SeedNodes,
+    StaleConnectionError,
+    explain,
+    may_have_moved,
+)
 from laravel_queue_exporter.model.addresses import RedisAddress
 from laravel_queue_exporter.model.errors import SourceError
 
@@ -112,8 +119,11 @@ class Cluster:
         self._layout, self._layout_at = Layout(tuple(members), primaries), time.monotonic()
         return self._layout
 
-    def close(self) -> None:
+    def reset(self) -> None:
         self._layout = None
+
+    def close(self) -> None:
+        self.reset()
         self._seed_nodes.close()
         for node in (*self._nodes.values(), *self._scan_nodes.values()):
             node.close()
@@ -157,14 +167,10 @@ class Cluster:
             return SkippedPrimary(primary, why)
         if primary not in self._scan_nodes:
             self._scan_nodes[primary] = Node(address, _SCAN_TIMEOUT)
-        node = self._scan_nodes[primary]
         try:
-            with suppress(redis.ConnectionError):  # It may only have closed an idle connection.
-                return node.run([step])[0]
-            return node.run([step])[0]
-        except (redis.RedisError, OSError) as error:
-            node.close()
-            why = explain(error, address, node.timeout)
+            return self._scan_nodes[primary].run([step])[0]
+        except (redis.RedisError, OSError, SourceError) as error:
+            why = explain(error, address)
             self._cluster.note_failure(primary, why)
             return SkippedPrimary(primary, why)
 
@@ -187,27 +193,37 @@ class Cluster:
         raise redis.ConnectionError("the cluster's nodes disagree on which holds a key")
 
     def _exchange(self, commands: Sequence[Command], targets: Mapping[int, Node], replies: list[Any]) -> None:
-        """Sends to every node before it waits for any."""
         batches: dict[Node, list[tuple[int, Command]]] = defaultdict(list)
         for index, node in targets.items():
             if type(replies[index]) is AskError:
                 batches[node].append((index, ("ASKING",)))
             batches[node].append((index, commands[index]))
+        sent = {node: [command for _, command in batch] for node, batch in batches.items()}
+        try:
+            answers = self._ask_together(sent)
+        except StaleConnectionError:
+            answers = {node: self._ask(node, batch) for node, batch in sent.items()}
         for node, batch in batches.items():
-            with self._errors_naming(node):
-                node.send([command for _, command in batch])
-        for node, batch in batches.items():
-            for (index, _), reply in zip(batch, self._receive(node, len(batch)), strict=True):
+            for (index, _), reply in zip(batch, answers[node], strict=True):
                 replies[index] = reply
+
+    def _ask_together(self, batches: Mapping[Node, Sequence[Command]]) -> dict[Node, list[Any]]:
+        """Sends to every node before it waits for any."""
+        receivers, answers = {}, {}
+        with ExitStack() as held:
+            # All threads take their connections in one order, so no two can wait for each other.
+            for node in sorted(batches, key=lambda node: node.key):
+                with self._errors_naming(node):
+                    receivers[node] = node.send(held.enter_context(node.borrow()), batches[node])
+            for node, receive in receivers.items():
+                with self._errors_naming(node):
+                    answers[node] = receive()
+                self._cluster.note_answer(node.address.server)
+        return answers
 
     def _ask(self, node: Node, commands: Sequence[Command]) -> list[Any]:
         with self._errors_naming(node):
-            node.send(commands)
-        return self._receive(node, len(commands))
-
-    def _receive(self, node: Node, count: int) -> list[Any]:
-        with self._errors_naming(node):
-            replies = node.receive(count)
+            replies = node.run(commands)
         self._cluster.note_answer(node.address.server)
         return replies
 
@@ -224,11 +240,13 @@ class Cluster:
             raise SourceError(
                 f"{message} ({'; '.join(causes[:_MAX_NODES_IN_ERROR])})" if causes else message
             ) from None
-        except (redis.RedisError, OSError) as error:
+        except StaleConnectionError:
+            raise
+        except (redis.RedisError, OSError, SourceError) as error:
             why = explain(error, node.address)
             self._cluster.note_failure(server, why)
             # The client tries again after a ConnectionError.
-            kind = redis.ConnectionError if isinstance(error, redis.ConnectionError) else SourceError
+            kind = redis.ConnectionError if may_have_moved(error) else SourceError
             raise kind(f"node {server}: {why}") from None
 
     def _node(self, address: RedisAddress) -> Node:

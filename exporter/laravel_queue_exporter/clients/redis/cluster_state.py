@@ -2,12 +2,13 @@
 
 import threading
 from collections.abc import Iterable, Mapping
-from contextlib import closing, suppress
+from contextlib import suppress
 
 import redis
 
 from laravel_queue_exporter.clients.redis.node import Node
 from laravel_queue_exporter.model.addresses import RedisAddress
+from laravel_queue_exporter.model.errors import SourceError
 
 
 class ClusterState:
@@ -51,8 +52,8 @@ class ClusterState:
 
     def _probe(self, address: RedisAddress) -> None:
         try:
-            with suppress(redis.RedisError, OSError), closing(Node(address)) as node:
-                node.run([("TIME",)])
+            with suppress(redis.RedisError, OSError, SourceError):
+                Node(address).run([("TIME",)])
                 self.note_answer(address.server)
         finally:
             self._probing.discard(address.server)

@@ -1,56 +1,112 @@
-"""A connection to one Redis process, and a list of seed nodes of which any one can answer."""
+"""One Redis process, and a list of seed nodes of which any one can answer."""
 
 import time
-from collections.abc import Container, Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import replace
+from typing import Any, TypeVar
 
 import redis
-from redis.backoff import NoBackoff
-from redis.retry import Retry
 
 from laravel_queue_exporter.clients.error_text import failure_text
+from laravel_queue_exporter.clients.outage import NoAnswerError, means_no_server, no_answer_text
+from laravel_queue_exporter.clients.pool import pool_of
+from laravel_queue_exporter.clients.pool_limits import SERVER
+from laravel_queue_exporter.clients.redis.commands import Command
+from laravel_queue_exporter.clients.redis.connection import RedisConnection
+from laravel_queue_exporter.clients.server_pool import Borrower
 from laravel_queue_exporter.clients.tls_files import unreadable_tls_file
 from laravel_queue_exporter.model.addresses import RedisAddress
-from laravel_queue_exporter.model.errors import SourceError
-from laravel_queue_exporter.model.quantities import duration
+from laravel_queue_exporter.model.budgets import redis_key
+from laravel_queue_exporter.model.errors import SourceError, UnreachableError
 
-Command = tuple[str | bytes | float, ...]
+T = TypeVar("T")
 
 TIMEOUT = 4.0
 # This is short, because another seed node can be asked instead.
 _SEED_TIMEOUT = 1.5
-# These errors are temporary. They are raised, because as replies they would count as refusals.
-_OUTAGE_CODES = {"BUSY", "CLUSTERDOWN", "MASTERDOWN"}
+
+
+class StaleConnectionError(redis.ConnectionError):
+    """A connection that had worked is gone. Servers and proxies close idle ones, so it is no outage."""
 
 
 class Node:
-    """Connects when it is first used. A command that the server refuses gives its error as the reply."""
+    """One database of one process. It holds a connection from that process's pool only for a round trip."""
 
     def __init__(self, address: RedisAddress, timeout: float = TIMEOUT) -> None:
         self.address = address
         self.timeout = timeout
-        self._connection = _connection(address, timeout)
+        self.key = redis_key(address)
+        self._has_selected = False
+        self._borrower = Borrower(
+            login=replace(address, database=0),
+            database=address.database,
+            create=lambda: RedisConnection(address, timeout),
+            wait_seconds=TIMEOUT,
+        )
 
     def run(self, commands: Sequence[Command]) -> list[Any]:
-        self.send(commands)
-        return self.receive(len(commands))
+        return self.use(lambda connection: self.ask(connection, commands))
 
-    def send(self, commands: Sequence[Command]) -> None:
-        self._connection.send_packed_command(self._connection.pack_commands(commands))
+    def use(self, exchange: Callable[[RedisConnection], T]) -> T:
+        with suppress(StaleConnectionError), self.borrow() as connection:
+            return exchange(connection)
+        with self.borrow() as connection:
+            return exchange(connection)
 
-    def receive(self, count: int) -> list[Any]:
-        replies = []
-        for _ in range(count):
-            try:
-                replies.append(self._connection.read_response())
-            except redis.ResponseError as refusal:
-                if refusal.status_code in _OUTAGE_CODES:
-                    raise
-                replies.append(refusal)
-        return replies
+    def borrow(self) -> AbstractContextManager[RedisConnection]:
+        pool = pool_of(self.key)
+        return pool.borrow(self._borrower, pool.outage(self.timeout))
+
+    def ask(self, connection: RedisConnection, commands: Sequence[Command]) -> list[Any]:
+        return self.send(connection, commands)()
+
+    def send(self, connection: RedisConnection, commands: Sequence[Command]) -> Callable[[], list[Any]]:
+        """Returns the function that waits for the replies."""
+        database, was_open, started = self.address.database, connection.is_reusable, time.monotonic()
+        with self._noting_failure(started, was_open=was_open):
+            if not self._has_selected and database != connection.database:
+                # Until SELECT has worked once, no command goes with it, to run on another database.
+                connection.send(database, ())
+                connection.receive(self.timeout)
+            connection.send(database, commands)
+
+        def receive() -> list[Any]:
+            self._has_selected = False
+            with self._noting_failure(started, was_open=was_open):
+                replies = connection.receive(self.timeout)
+            self._has_selected = True
+            pool_of(self.key).outage(self.timeout).note_answer()
+            return replies
+
+        return receive
+
+    def retire_connections(self) -> None:
+        pool_of(self.key).retire_connections()
 
     def close(self) -> None:
-        self._connection.disconnect()
+        pool_of(self.key).leave(self._borrower)
+
+    @contextmanager
+    def _noting_failure(self, started: float, *, was_open: bool) -> Iterator[None]:
+        try:
+            yield
+        except (redis.RedisError, OSError) as error:
+            pool = pool_of(self.key)
+            outage = pool.outage(self.timeout)
+            if isinstance(error, redis.TimeoutError):
+                pool.retire_connections()
+                raise outage.note_silence(no_answer_text(self.timeout), since=started) from None
+            if was_open and type(error) is redis.ConnectionError:
+                pool.retire_connections()
+                raise StaleConnectionError(*error.args) from None
+            if means_no_server(error.__context__) and not unreadable_tls_file(self.address.tls):
+                raise outage.note_unreachable(explain(error, self.address)) from None
+            if "max number of clients" in str(error):
+                pool.back_off(SERVER)
+            outage.note_answer()
+            raise
 
 
 class SeedNodes:
@@ -58,7 +114,6 @@ class SeedNodes:
 
     def __init__(self, addresses: Iterable[RedisAddress]) -> None:
         self._nodes: list[Node] = []
-        self._answered = False
         self._timeouts: dict[str, str] = {}  # The error text for each node that timed out in the last `ask`.
         self.replace(addresses)
 
@@ -83,66 +138,43 @@ class SeedNodes:
     def ask(self, command: Command, failure: str) -> tuple[RedisAddress, Any]:
         """Returns the first reply that is not empty, with its node. Else the error starts with `failure`."""
         give_up_at, reasons = time.monotonic() + TIMEOUT - _SEED_TIMEOUT, {}
-        # The last to answer may only have closed an idle connection, so it gets a second attempt.
-        attempts, self._answered = len(self._nodes) + self._answered, False
-        self._timeouts = {}
-        for _ in range(attempts):
+        self._timeouts, unreachable = {}, 0
+        for _ in range(len(self._nodes)):
             node = self._nodes[0]
             try:
                 reply = node.run([command])[0]
-            except (redis.RedisError, OSError) as error:
-                reply = error
+            except (redis.RedisError, OSError, SourceError) as error:
+                reply = error.with_traceback(None)
             if reply and not isinstance(reply, Exception):
-                self._answered = True
                 return node.address, reply
-            why = explain(reply, node.address, _SEED_TIMEOUT) if reply else "it knows of none"
+            why = explain(reply, node.address) if reply else "it knows of none"
             reasons[node.address.server] = f"{node.address.server}: {why}"
-            if isinstance(reply, redis.TimeoutError):
+            if isinstance(reply, NoAnswerError):
                 self._timeouts[node.address.server] = why
-            node.close()
+            unreachable += isinstance(reply, UnreachableError)
             self._nodes.append(self._nodes.pop(0))
             if time.monotonic() > give_up_at:
                 break
-        raise SourceError(f"{failure} ({'; '.join(sorted(reasons.values())[:3])})")
+        kind = NoAnswerError if self._timeouts else UnreachableError
+        message = f"{failure} ({'; '.join(sorted(reasons.values())[:3])})"
+        raise kind(message) if unreachable == len(reasons) else SourceError(message)
 
     def close(self) -> None:
         for node in self._nodes:
             node.close()
 
 
-def explain(cause: BaseException, address: RedisAddress, timeout: float = TIMEOUT) -> str:
-    if isinstance(cause, redis.TimeoutError):
-        return f"no answer within {duration(timeout, decimals=1 if timeout % 1 else 0)}"
+def may_have_moved(error: BaseException) -> bool:
+    """Whether a failover may be the cause, and finding out would not double a long wait."""
+    return isinstance(error, redis.ConnectionError | UnreachableError) and not isinstance(
+        error, NoAnswerError
+    )
+
+
+def explain(cause: BaseException, address: RedisAddress) -> str:
+    if isinstance(cause, SourceError):
+        return str(cause)
     text = failure_text(cause, address.password)
     if isinstance(cause, redis.AuthenticationError):
         return f"the user name or password was refused: {text}"
     return unreadable_tls_file(address.tls) or text
-
-
-def _connection(address: RedisAddress, timeout: float) -> Any:  # noqa: ANN401 - redis-py leaves it untyped
-    options: dict[str, Any] = {
-        "db": address.database,
-        "username": address.username,
-        "password": address.password,
-        "socket_timeout": timeout,
-        "socket_connect_timeout": timeout,
-        "retry": Retry(NoBackoff(), 0),
-        "protocol": 2,
-        "driver_info": None,  # CLIENT SETINFO would raise the server's error count.
-    }
-    kind: Any = redis.Connection
-    if address.socket:
-        kind = redis.UnixDomainSocketConnection
-        options["path"] = address.socket
-    else:
-        options |= {"host": address.host, "port": address.port}
-    if tls := address.tls:
-        kind = redis.SSLConnection
-        options |= {
-            "ssl_cert_reqs": "required" if tls.verify else "none",
-            "ssl_check_hostname": tls.verify and tls.check_hostname,
-            "ssl_ca_certs": tls.ca_file,
-            "ssl_certfile": tls.cert_file,
-            "ssl_keyfile": tls.key_file,
-        }
-    return kind(**options)

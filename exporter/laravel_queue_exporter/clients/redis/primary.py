@@ -7,13 +7,12 @@ from typing import Any
 
 import redis
 
-from laravel_queue_exporter.clients.redis.node import Command, Node, SeedNodes
-from laravel_queue_exporter.clients.redis.refusals import Refusals
+from laravel_queue_exporter.clients.redis.commands import Command
+from laravel_queue_exporter.clients.redis.connection import RedisConnection
+from laravel_queue_exporter.clients.redis.node import Node, SeedNodes
 from laravel_queue_exporter.model.addresses import RedisAddress, Sentinel
 from laravel_queue_exporter.model.errors import SourceError
 
-# A managed service fails over by moving a DNS name, and may leave old connections open.
-_ROLE_SECONDS = 5
 # The round trips of one poll share one answer from the Sentinels.
 _SENTINEL_SECONDS = 0.1
 
@@ -25,38 +24,41 @@ class ClusterNodeError(Exception):
 class Primary:
     """One server. Its role is checked in the same round trip as other commands."""
 
-    def __init__(self, address: RedisAddress, role_seconds: float = _ROLE_SECONDS) -> None:
+    def __init__(self, address: RedisAddress, *, always_checks: bool = False) -> None:
         self.address = address
         self._node = Node(address)
-        self._role_seconds = role_seconds
-        self._role_due = 0.0
-        self._refusals = Refusals()
+        self._always_checks = always_checks
 
     def run(self, commands: Sequence[Command]) -> list[Any]:
-        if time.monotonic() < self._role_due:
-            return self._node.run(commands)
+        return self._node.use(lambda connection: self._run(connection, commands))
+
+    def reset(self) -> None:
+        """There is nothing to forget after a failure: the pool drops a connection that has failed."""
+
+    def close(self) -> None:
+        self._node.close()
+
+    def _run(self, connection: RedisConnection, commands: Sequence[Command]) -> list[Any]:
+        if not connection.role.is_due(always=self._always_checks):
+            return self._node.ask(connection, commands)
         # Unlike ROLE and INFO, HELLO needs no permission, and it tells the mode too.
-        *replies, hello = self._node.run([*commands, ("HELLO", 2)])
-        self._refusals.record("HELLO", hello)
+        *replies, hello = self._node.ask(connection, [*commands, ("HELLO", 2)])
         if isinstance(hello, Exception):
-            self._role_due = time.monotonic() + self._refusals.seconds_left("HELLO")
+            connection.role.note_refusal(hello)
             return replies
         facts = dict(zip(hello[::2], hello[1::2], strict=True))
         if facts.get(b"mode") == b"cluster":
             raise ClusterNodeError
         if facts.get(b"mode") == b"sentinel":
             raise SourceError(f"this is a Sentinel; use redis+sentinel://{self.address.server}/MASTER_NAME")
-        if facts.get(b"role") == b"replica":
+        if facts.get(b"role") in {b"replica", b"slave"}:  # Dragonfly uses the older word.
+            self._node.retire_connections()  # The name may lead to the new primary already.
             raise redis.ConnectionError(
                 f"{self.address.server} is a replica, whose lag makes finished jobs look held; "
                 "only a primary is read"
             )
-        self._role_due = time.monotonic() + self._role_seconds
+        connection.role.note_primary()
         return replies
-
-    def close(self) -> None:
-        self._role_due = 0.0
-        self._node.close()
 
 
 class SentinelPrimary:
@@ -76,18 +78,21 @@ class SentinelPrimary:
 
     def run(self, commands: Sequence[Command]) -> list[Any]:
         if self._master is None:
-            self._master = Primary(self._ask_sentinels(), role_seconds=0)
+            self._master = Primary(self._ask_sentinels(), always_checks=True)
         replies = self._master.run(commands)
         due = time.monotonic() > self._confirmed_at + _SENTINEL_SECONDS
         if due and self._ask_sentinels() != self._master.address:
             raise redis.ConnectionError("the Sentinels have named another master")
         return replies
 
-    def close(self) -> None:
-        self._sentinels.close()
+    def reset(self) -> None:
         if self._master:
             self._master.close()
         self._master = None
+
+    def close(self) -> None:
+        self._sentinels.close()
+        self.reset()
 
     def _ask_sentinels(self) -> RedisAddress:
         # SENTINEL MASTERS would name the old master until every replica has been moved.

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
-from laravel_queue_exporter.clients.redis.node import Command
+from laravel_queue_exporter.clients.redis.commands import Command
 
 _FIRST_DELAY_SECONDS = 60
 _MAX_DELAY_SECONDS = 300

@@ -2,8 +2,8 @@
 
 from collections import deque
 
-# Below this, a first slow read is more likely a cold start than a large table.
-_WARM_UP_SECONDS = 0.1
+# Below this, a first slow read is as likely a cold start or a busy machine as a large table.
+_WARM_UP_SECONDS = 1
 
 
 class LoadBudget:

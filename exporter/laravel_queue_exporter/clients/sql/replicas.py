@@ -1,8 +1,9 @@
 """The errors for tables that must not be read on a replica."""
 
-from sqlalchemy import select
+from sqlalchemy import ClauseElement, select
 
-from laravel_queue_exporter.clients.sql.client import Reads, named_table
+from laravel_queue_exporter.clients.sql.client import Reads
+from laravel_queue_exporter.clients.sql.statements import named_table, shared
 from laravel_queue_exporter.model.errors import MissingTableError, SourceError
 
 
@@ -11,11 +12,10 @@ class JobsOnReplica:
 
     def __init__(self, table: str) -> None:
         self._table = table
-        self._any_row = select(named_table(table, "id")).limit(1)
         self._in_use = False
 
     def refusal(self, reads: Reads) -> SourceError:
-        self._in_use = self._in_use or bool(reads.rows(self._any_row))
+        self._in_use = self._in_use or bool(reads.rows(_any_row(self._table)))
         why = _why("finished jobs look held")
         return SourceError(why) if self._in_use else MissingTableError(f"{self._table} is empty, and {why}")
 
@@ -27,6 +27,11 @@ def batches_on_replica(_reads: Reads) -> SourceError:
 
 def locks_on_replica(_reads: Reads) -> SourceError:
     return SourceError(_why("released locks look orphaned"))
+
+
+@shared
+def _any_row(table: str) -> ClauseElement:
+    return select(named_table(table, "id")).limit(1)
 
 
 def _why(harm: str) -> str:

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 
 from sqlalchemy import bindparam, case, func, literal_column, select
 
-from laravel_queue_exporter.clients.sql.client import Reads, SqlClient, SqlRow, named_table
+from laravel_queue_exporter.clients.sql.client import Reads, SqlClient
 from laravel_queue_exporter.clients.sql.load_budget import LoadBudget
 from laravel_queue_exporter.clients.sql.replicas import batches_on_replica
+from laravel_queue_exporter.clients.sql.statements import SqlRow, named_table, shared
 from laravel_queue_exporter.model.batches import MAX_OPEN_BATCHES, BatchesReading, OpenBatch, StoredState
 from laravel_queue_exporter.model.settings import BatchesTable
 
@@ -31,19 +32,11 @@ class _Table:
     followed: list[SqlRow]
 
 
-class Batches:
-    """Reads one table. Between scans, it follows the open batches and the new ones by id."""
-
-    def __init__(self, settings: BatchesTable) -> None:
-        self._client = SqlClient(
-            settings.address, settings.table, deadline=15, replica_refusal=batches_on_replica
-        )
-        self._scan_budget, self._follow_budget = LoadBudget(_SCAN_SHARE), LoadBudget(_FOLLOW_SHARE)
-        self._table: _Table | None = None
-        self._scanned_at = float("-inf")
-
+@shared
+class _Statements:
+    def __init__(self, table: str) -> None:
         counts = ("total_jobs", "pending_jobs", "failed_jobs", "failed_job_ids")
-        row = named_table(settings.table, "id", *counts, "created_at", "cancelled_at", "finished_at").c
+        row = named_table(table, "id", *counts, "created_at", "cancelled_at", "finished_at").c
         # A failed job stays pending, and `failed_jobs` does not fall on a retry. The ids are in quotes.
         quotes = func.length(row.failed_job_ids) - func.length(func.replace(row.failed_job_ids, '"', ""))
         failed_twice = case((row.failed_jobs > 0, func.coalesce(quotes, 0)), else_=0)
@@ -59,17 +52,30 @@ class Batches:
         details = select(
             row.id, state.label("state"), row.total_jobs, left_twice.label("left_twice"), row.created_at
         )
-        self._count = select(state.label("state"), func.count(), func.max(row.id)).group_by(
-            literal_column("state")
-        )
         filling = (row.total_jobs == 0) & (row.created_at > bindparam("since"))
-        self._open = (
+        self.count = select(
+            state.label("state"), func.count(), func.count(case((filling, row.id))), func.max(row.id)
+        ).group_by(literal_column("state"))
+        self.open = (
             details.where(row.finished_at.is_(None), row.cancelled_at.is_(None), (left_twice > 0) | filling)
             .order_by(row.created_at.desc())
             .limit(MAX_OPEN_BATCHES)
         )
-        self._by_id = details.where(row.id.in_(bindparam("ids", expanding=True)))
-        self._newer = details.where(row.id > bindparam("newest_id")).order_by(row.id).limit(MAX_OPEN_BATCHES)
+        self.by_id = details.where(row.id.in_(bindparam("ids", expanding=True)))
+        self.newer = details.where(row.id > bindparam("newest_id")).order_by(row.id).limit(MAX_OPEN_BATCHES)
+
+
+class Batches:
+    """Reads one table. Between scans, it follows the open batches and the new ones by id."""
+
+    def __init__(self, settings: BatchesTable) -> None:
+        self._client = SqlClient(
+            settings.address, settings.table, deadline=15, replica_refusal=batches_on_replica
+        )
+        self._scan_budget, self._follow_budget = LoadBudget(_SCAN_SHARE), LoadBudget(_FOLLOW_SHARE)
+        self._table: _Table | None = None
+        self._scanned_at = float("-inf")
+        self._sql = _Statements(settings.table)
 
     @property
     def spacing(self) -> float:
@@ -93,11 +99,12 @@ class Batches:
         self._client.close()
 
     def _scan(self, reads: Reads) -> _Table:
-        groups = reads.rows(self._count, self._scan_budget)
-        counts = Counter({state: int(count) for state, count, _ in groups})
-        newest_id = max((str(newest) for *_, newest in groups), default="")
         since = int(reads.started) - _FILLING_SECONDS
-        rows = reads.rows(self._open, since=since) if counts["running"] or counts["empty"] else ()
+        groups = reads.rows(self._sql.count, self._scan_budget, since=since)
+        counts = Counter({state: int(count) for state, count, *_ in groups})
+        newest_id = max((str(newest) for *_, newest in groups), default="")
+        any_filling = any(filling for state, _, filling, _ in groups if state == "empty")
+        rows = reads.rows(self._sql.open, since=since) if counts["running"] or any_filling else ()
         # Newer rows came after the count, and the next read finds them.
         followed = [row for row in rows if str(row.id) <= newest_id]
         other_counts = counts - _states(followed)
@@ -107,8 +114,8 @@ class Batches:
 
     def _follow(self, reads: Reads, table: _Table) -> _Table:
         ids = [row.id for row in table.followed]
-        known = reads.rows(self._by_id, self._follow_budget, ids=ids) if ids else ()
-        newer = reads.rows(self._newer, newest_id=table.newest_id)
+        known = reads.rows(self._sql.by_id, self._follow_budget, ids=ids) if ids else ()
+        newer = reads.rows(self._sql.newer, newest_id=table.newest_id)
         rows = [*reversed(newer), *known]
         followed = [row for row in rows if row.state in {"running", "empty"}][:MAX_OPEN_BATCHES]
         other_counts = table.other_counts + _states(rows) - _states(followed)

@@ -8,8 +8,10 @@ from sqlalchemy import ColumnElement, bindparam, func, select
 
 from laravel_queue_exporter.clients.failure_reasons import failure_reason
 from laravel_queue_exporter.clients.payloads import read_class
-from laravel_queue_exporter.clients.sql.client import Reads, SqlClient, SqlRow, named_table
+from laravel_queue_exporter.clients.sql.client import Reads, SqlClient
+from laravel_queue_exporter.clients.sql.dialects import SqlDialect
 from laravel_queue_exporter.clients.sql.load_budget import LoadBudget
+from laravel_queue_exporter.clients.sql.statements import SqlRow, named_table, shared
 from laravel_queue_exporter.collectors.failed_jobs.readers.table_stats import TableStats
 from laravel_queue_exporter.model.failed_table import FailedTableView
 from laravel_queue_exporter.model.readings import FailedJobsReading, Failure
@@ -34,6 +36,37 @@ class _Cursor:
     gaps: dict[int, float] = field(default_factory=dict)
 
 
+@shared
+class _Statements:
+    def __init__(self, table: str, dialect: SqlDialect) -> None:
+        failed = named_table(table, "id", "connection", "queue", "payload", "exception")
+        row = failed.c
+        find = getattr(func, dialect.find_function)
+
+        def payload_from(name: str) -> ColumnElement[str]:
+            # Redis rewrites a payload with its keys in any order, so a name can follow megabytes of data.
+            return func.substr(row.payload, find(row.payload, f'"{name}":'), _NAME_CHARACTERS)
+
+        names = (func.substr(row.connection, 1, 255), func.substr(row.queue, 1, 255))
+        ends = [
+            select(func.max(row.id)).scalar_subquery(),
+            select(func.min(row.id)).scalar_subquery(),
+            select(func.substr(row.payload, 1, 128)).order_by(row.id).limit(1).scalar_subquery(),
+        ]
+        self.ends = select(*ends)
+        self.ends_and_count = select(*ends, select(func.count()).select_from(failed).scalar_subquery())
+        self.recent_names = select(*names).order_by(row.id.desc()).limit(_ROWS_PER_QUERY)
+        details = select(
+            row.id,
+            *names,
+            payload_from("displayName"),
+            payload_from("commandName"),
+            func.substr(row.exception, 1, _EXCEPTION_CHARACTERS),
+        )
+        self.after_id = details.where(row.id > bindparam("last_id")).order_by(row.id).limit(_ROWS_PER_QUERY)
+        self.by_id = details.where(row.id.in_(bindparam("ids", expanding=True)))
+
+
 class FailedJobs:
     """One `failed_jobs` table."""
 
@@ -44,29 +77,7 @@ class FailedJobs:
         self._cursor: _Cursor | None = None
         self._stored = 0
         self._counted_at = float("-inf")
-
-        failed = named_table(settings.table, "id", "connection", "queue", "payload", "exception")
-        row = failed.c
-        find = getattr(func, self._client.dialect.find_function)
-
-        def payload_from(name: str) -> ColumnElement[str]:
-            # Redis rewrites a payload with its keys in any order, so a name can follow megabytes of data.
-            return func.substr(row.payload, find(row.payload, f'"{name}":'), _NAME_CHARACTERS)
-
-        names = (func.substr(row.connection, 1, 255), func.substr(row.queue, 1, 255))
-        self._count = select(func.count()).select_from(failed)
-        self._newest_id = select(func.max(row.id))
-        self._oldest = select(row.id, func.substr(row.payload, 1, 128)).order_by(row.id).limit(1)
-        self._recent_names = select(*names).order_by(row.id.desc()).limit(_ROWS_PER_QUERY)
-        details = select(
-            row.id,
-            *names,
-            payload_from("displayName"),
-            payload_from("commandName"),
-            func.substr(row.exception, 1, _EXCEPTION_CHARACTERS),
-        )
-        self._after_id = details.where(row.id > bindparam("last_id")).order_by(row.id).limit(_ROWS_PER_QUERY)
-        self._by_id = details.where(row.id.in_(bindparam("ids", expanding=True)))
+        self._sql = _Statements(settings.table, self._client.dialect)
 
     def read(self) -> FailedJobsReading:
         reading, self._cursor = self._client.read(self._read)
@@ -80,13 +91,19 @@ class FailedJobs:
         self._client.close()
 
     def _read(self, reads: Reads) -> tuple[FailedJobsReading, _Cursor]:
-        newest_id = reads.rows(self._newest_id)[0][0] or 0
-        oldest = next(((row_id, str(start)) for row_id, start in reads.rows(self._oldest)), None)
+        count_due = time.monotonic() >= self._counted_at + min(
+            self._budget.spacing, _MAX_COUNT_PERIOD_SECONDS
+        )
+        [ends] = (
+            reads.rows(self._sql.ends_and_count, self._budget) if count_due else reads.rows(self._sql.ends)
+        )
+        newest_id, oldest_id, oldest_start, *count = ends
+        newest_id, oldest = newest_id or 0, None if oldest_id is None else (oldest_id, str(oldest_start))
         failures: list[Failure] = []
         if self._cursor is None:
             cursor = _Cursor(newest_id, oldest)
             queues = frozenset(
-                (str(connection), str(queue)) for connection, queue in reads.rows(self._recent_names)
+                (str(connection), str(queue)) for connection, queue in reads.rows(self._sql.recent_names)
             )
         else:
             # Rows above the newest are gone, so any that appears there is new.
@@ -94,8 +111,8 @@ class FailedJobs:
             rows, cursor = self._new_rows(reads, _Cursor(last_id, oldest, self._cursor.gaps), newest_id)
             failures = [_failure(*map(str, row[1:])) for row in rows]
             queues = frozenset((failure.connection, failure.queue) for failure in failures)
-        if time.monotonic() >= self._counted_at + min(self._budget.spacing, _MAX_COUNT_PERIOD_SECONDS):
-            self._stored, self._counted_at = reads.rows(self._count, self._budget)[0][0], time.monotonic()
+        if count:
+            self._stored, self._counted_at = count[0], time.monotonic()
         else:
             self._stored = self._stored + len(failures) if oldest else 0
         return FailedJobsReading(stored=self._stored, failures=tuple(failures), queues=queues), cursor
@@ -103,9 +120,9 @@ class FailedJobs:
     def _new_rows(self, reads: Reads, cursor: _Cursor, newest_id: int) -> tuple[Sequence[SqlRow], _Cursor]:
         now, last_id = time.monotonic(), cursor.last_id
         gaps = {row_id: until for row_id, until in cursor.gaps.items() if until > now and row_id < last_id}
-        rows = list(reads.rows(self._by_id, ids=list(gaps))) if gaps else []
+        rows = list(reads.rows(self._sql.by_id, ids=list(gaps))) if gaps else []
         for _ in range(_QUERIES_PER_POLL):
-            batch = reads.rows(self._after_id, last_id=last_id) if last_id < newest_id else ()
+            batch = reads.rows(self._sql.after_id, last_id=last_id) if last_id < newest_id else ()
             if not batch:
                 break
             rows += batch

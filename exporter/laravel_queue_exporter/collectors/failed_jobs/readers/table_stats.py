@@ -7,8 +7,9 @@ from datetime import UTC, datetime
 
 from sqlalchemy import String, cast, func, select, text
 
-from laravel_queue_exporter.clients.sql.client import Reads, SqlClient, named_table
+from laravel_queue_exporter.clients.sql.client import Reads, SqlClient
 from laravel_queue_exporter.clients.sql.load_budget import LoadBudget
+from laravel_queue_exporter.clients.sql.statements import named_table, shared
 from laravel_queue_exporter.model.errors import SourceError
 from laravel_queue_exporter.model.failed_table import ExceptionCount, FailedTableView
 from laravel_queue_exporter.model.names import OTHER, UNKNOWN_CLASS
@@ -37,6 +38,20 @@ _SIZE_QUERIES = {
 }
 
 
+@shared
+class _Statements:
+    def __init__(self, table: str) -> None:
+        failed = named_table(table, "id", "exception", "failed_at")
+        row = failed.c
+        self.names = {"schema": failed.schema or "", "name": failed.name}
+        self.oldest = select(cast(row.failed_at, String)).order_by(row.id).limit(1)
+        self.newest = (
+            select(func.substr(row.exception, 1, _CLASS_CHARACTERS))
+            .order_by(row.id.desc())
+            .limit(_NEWEST_ROWS)
+        )
+
+
 class TableStats:
     """Reads the statistics again when the table has changed and the load budget allows."""
 
@@ -46,15 +61,8 @@ class TableStats:
         self._view: FailedTableView | None = None
         self._read_at = float("-inf")
         self._contents: object = None
-        self._failed = named_table(settings.table, "id", "exception", "failed_at")
-        row = self._failed.c
+        self._sql = _Statements(settings.table)
         self._size = _SIZE_QUERIES.get(settings.address.dialect)
-        self._oldest = select(cast(row.failed_at, String)).order_by(row.id).limit(1)
-        self._newest = (
-            select(func.substr(row.exception, 1, _CLASS_CHARACTERS))
-            .order_by(row.id.desc())
-            .limit(_NEWEST_ROWS)
-        )
 
     def read(self, contents: object) -> FailedTableView | None:
         """`contents` must change when the rows do. A failed read returns None, and does not fail the poll."""
@@ -72,10 +80,10 @@ class TableStats:
         return self._view
 
     def _read(self, reads: Reads) -> FailedTableView:
-        oldest = reads.rows(self._oldest)
-        names = {"schema": self._failed.schema or "", "name": self._failed.name}
-        sizes = () if self._size is None else reads.rows(self._size, None, **names)
-        classes = Counter(_exception_class(str(start)) for (start,) in reads.rows(self._newest, self._budget))
+        oldest = reads.rows(self._sql.oldest)
+        sizes = () if self._size is None else reads.rows(self._size, None, **self._sql.names)
+        newest = reads.rows(self._sql.newest, self._budget) if oldest else ()
+        classes = Counter(_exception_class(str(start)) for (start,) in newest)
         top = sorted(classes.items(), key=lambda pair: (-pair[1], pair[0]))[:_TOP_CLASSES]
         if others := classes.total() - sum(rows for _, rows in top):
             top.append((OTHER, others))

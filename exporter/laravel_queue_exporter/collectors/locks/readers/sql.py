@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 
-from sqlalchemy import bindparam, func, or_, select
+from sqlalchemy import ClauseElement, bindparam, func, or_, select
 
-from laravel_queue_exporter.clients.sql.client import Reads, SqlClient, named_table
+from laravel_queue_exporter.clients.sql.client import Reads, SqlClient
 from laravel_queue_exporter.clients.sql.load_budget import LoadBudget
 from laravel_queue_exporter.clients.sql.replicas import locks_on_replica
+from laravel_queue_exporter.clients.sql.statements import named_table, shared
 from laravel_queue_exporter.model.addresses import SqlAddress
 from laravel_queue_exporter.model.locks import MARKERS, MAX_KEY_LENGTH, MAX_LOCKS, HeldLock, LocksReading
 
@@ -20,6 +21,18 @@ _CLOCK_SKEW_SECONDS = 300
 _NEW_SECONDS = 5
 
 
+@shared
+def _live(table: str) -> ClauseElement:
+    row = named_table(table, "key", "owner", "expiration").c
+    return (
+        select(func.substr(row.key, 1, MAX_KEY_LENGTH + 1), func.substr(row.owner, 1, 64), row.expiration)
+        .where(row.expiration > bindparam("now"))
+        .where(or_(*(row.key.like(f"%{marker}%") for marker in MARKERS.values())))
+        .order_by(row.key.like(f"%{MARKERS['unique']}%"), row.expiration <= bindparam("soon"), row.expiration)
+        .limit(MAX_LOCKS + 1)
+    )
+
+
 class DatabaseLocks:
     """Reads the live locks, as often as the load budget allows. Expired rows linger, and are left out."""
 
@@ -28,16 +41,7 @@ class DatabaseLocks:
     def __init__(self, address: SqlAddress, table: str) -> None:
         self._client = SqlClient(address, table, deadline=15, replica_refusal=locks_on_replica)
         self._budget = LoadBudget(_SHARE)
-        row = named_table(table, "key", "owner", "expiration").c
-        self._live = (
-            select(func.substr(row.key, 1, MAX_KEY_LENGTH + 1), func.substr(row.owner, 1, 64), row.expiration)
-            .where(row.expiration > bindparam("now"))
-            .where(or_(*(row.key.like(f"%{marker}%") for marker in MARKERS.values())))
-            .order_by(
-                row.key.like(f"%{MARKERS['unique']}%"), row.expiration <= bindparam("soon"), row.expiration
-            )
-            .limit(MAX_LOCKS + 1)
-        )
+        self._live = _live(table)
 
     @property
     def spacing(self) -> float:

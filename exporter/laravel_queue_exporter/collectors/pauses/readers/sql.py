@@ -3,10 +3,11 @@
 import time
 from collections.abc import Collection
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import ClauseElement, bindparam, select
 
-from laravel_queue_exporter.clients.sql.client import Reads, SqlClient, named_table
+from laravel_queue_exporter.clients.sql.client import Reads, SqlClient
 from laravel_queue_exporter.clients.sql.load_budget import LoadBudget
+from laravel_queue_exporter.clients.sql.statements import named_table, shared
 from laravel_queue_exporter.collectors.pauses.readers.control_keys import MAX_CONTROL_KEYS, control_keys
 from laravel_queue_exporter.model.addresses import SqlAddress
 
@@ -14,6 +15,15 @@ from laravel_queue_exporter.model.addresses import SqlAddress
 _SEARCH_SHARE = 0.0005
 # This is less than the time that a stall takes to page.
 _FAST_PERIOD_SECONDS = 120
+
+
+@shared
+def _statements(table: str) -> tuple[ClauseElement, ClauseElement]:
+    """Those that search for control keys, and that ask for given keys."""
+    row = named_table(table, "key", "expiration").c
+    live = select(row.key).where(row.expiration > bindparam("now")).limit(MAX_CONTROL_KEYS)
+    search = live.where(row.key.like("%illuminate:queue%") | row.key.like("%illuminate:foundation:down"))
+    return search, live.where(row.key.in_(bindparam("keys", expanding=True)))
 
 
 class DatabaseCacheKeys:
@@ -24,12 +34,7 @@ class DatabaseCacheKeys:
         self._budget = LoadBudget(_SEARCH_SHARE)
         self._keys: frozenset[str] = frozenset()
         self._searched_at = float("-inf")
-        row = named_table(table, "key", "expiration").c
-        live = select(row.key).where(row.expiration > bindparam("now")).limit(MAX_CONTROL_KEYS)
-        self._search = live.where(
-            row.key.like("%illuminate:queue%") | row.key.like("%illuminate:foundation:down")
-        )
-        self._by_key = live.where(row.key.in_(bindparam("keys", expanding=True)))
+        self._search, self._by_key = _statements(table)
 
     def read(self, probes: Collection[str], *, fast: bool) -> frozenset[str]:
         def read(reads: Reads) -> frozenset[str]:

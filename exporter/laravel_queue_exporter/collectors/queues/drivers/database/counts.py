@@ -2,11 +2,13 @@
 
 import time
 
-from sqlalchemy import SmallInteger, bindparam, case, func, literal_column, select
+from sqlalchemy import ClauseElement, bindparam, case, func, literal_column, select
 
-from laravel_queue_exporter.clients.sql.client import Reads, SqlClient, SqlRow
+from laravel_queue_exporter.clients.sql.client import Reads, SqlClient
 from laravel_queue_exporter.clients.sql.load_budget import LoadBudget
 from laravel_queue_exporter.clients.sql.replicas import JobsOnReplica
+from laravel_queue_exporter.clients.sql.statements import SqlRow, shared
+from laravel_queue_exporter.collectors.queues.drivers.database.attempts_limit import attempts_limit
 from laravel_queue_exporter.collectors.queues.drivers.database.payloads import Payloads, jobs_table
 from laravel_queue_exporter.model.addresses import SqlAddress
 from laravel_queue_exporter.model.readings import Job, QueueCount, QueueCounts, QueueKey, ReadyRows
@@ -21,6 +23,41 @@ _COLUMN_TYPE_SECONDS = 600
 _ID_SPAN, _MAX_ATTEMPTS = 2**40, 2**22
 
 
+@shared
+def _counts(table: str) -> ClauseElement:
+    jobs = jobs_table(table)
+    row = jobs.c
+    # A job with no delay is ready whatever the database's clock says.
+    due = (row.available_at <= bindparam("now")) | (row.available_at <= row.created_at)
+    ready = row.reserved_at.is_(None) & due
+    # A job delayed until a time that has passed was not ready before it was dispatched.
+    ready_at = case((row.available_at > row.created_at, row.available_at), else_=row.created_at)
+    capped = case((row.attempts < _MAX_ATTEMPTS, row.attempts), else_=_MAX_ATTEMPTS)
+    return (
+        select(
+            row.queue,
+            func.count().label("size"),
+            func.count(row.reserved_at).label("reserved"),
+            func.count(case((ready, row.id))).label("ready"),
+            func.min(case((ready, row.id))).label("head_id"),
+            func.min(case((ready, ready_at))).label("since"),
+            func.count(case((row.id > bindparam("newest_id"), row.id))).label("added"),
+            # The attempts and the id go into one number, so that both come from the same row.
+            func.max(
+                case(
+                    (row.attempts >= _MANY_ATTEMPTS, capped * literal_column(str(_ID_SPAN)) + row.id),
+                    else_=0,
+                )
+            ).label("most_retried"),
+            func.max(row.id).label("newest_id"),
+        )
+        .group_by(row.queue)
+        .limit(_MAX_QUEUES)
+        # The `queue` index would fetch rows at random, which is far slower once they outgrow the cache.
+        .with_hint(jobs, "USE INDEX ()", "mysql")
+    )
+
+
 class DatabaseCounts:
     """The counts of one table."""
 
@@ -33,39 +70,9 @@ class DatabaseCounts:
         self._newest_id = 0
         self._limit: int | None = None
         self._limit_read_at = float("-inf")
-        self._bounded_columns = address.dialect != "sqlite"
-
-        self._jobs = jobs_table(table)
-        row = self._jobs.c
-        # A job with no delay is ready whatever the database's clock says.
-        due = (row.available_at <= bindparam("now")) | (row.available_at <= row.created_at)
-        ready = row.reserved_at.is_(None) & due
-        # A job delayed until a time that has passed was not ready before it was dispatched.
-        ready_at = case((row.available_at > row.created_at, row.available_at), else_=row.created_at)
-        capped = case((row.attempts < _MAX_ATTEMPTS, row.attempts), else_=_MAX_ATTEMPTS)
-        self._counts = (
-            select(
-                row.queue,
-                func.count().label("size"),
-                func.count(row.reserved_at).label("reserved"),
-                func.count(case((ready, row.id))).label("ready"),
-                func.min(case((ready, row.id))).label("head_id"),
-                func.min(case((ready, ready_at))).label("since"),
-                func.count(case((row.id > bindparam("newest_id"), row.id))).label("added"),
-                # The attempts and the id go into one number, so that both come from the same row.
-                func.max(
-                    case(
-                        (row.attempts >= _MANY_ATTEMPTS, capped * literal_column(str(_ID_SPAN)) + row.id),
-                        else_=0,
-                    )
-                ).label("most_retried"),
-                func.max(row.id).label("newest_id"),
-            )
-            .group_by(row.queue)
-            .limit(_MAX_QUEUES)
-            # The `queue` index would fetch rows at random, which is far slower once they outgrow the cache.
-            .with_hint(self._jobs, "USE INDEX ()", "mysql")
-        )
+        self._dialect = address.dialect
+        self._table = table
+        self._counts = _counts(table)
 
     def read(self, seconds_ahead: float = 0) -> QueueCounts:
         return self.client.read(lambda reads: self._read(reads, reads.started - seconds_ahead))
@@ -75,7 +82,7 @@ class DatabaseCounts:
         head_ids = {row.head_id for row in rows if row.ready}
         known = {head_id: job for head_id, job in self._heads.items() if head_id in head_ids}
         self._heads = known | dict(self._payloads.read(reads, head_ids - known.keys()))
-        if self._bounded_columns and any(row.most_retried >= _MANY_ATTEMPTS * _ID_SPAN for row in rows):
+        if any(row.most_retried >= _MANY_ATTEMPTS * _ID_SPAN for row in rows):
             self._read_attempts_limit(reads)
         counts = QueueCounts(
             at=reads.started,
@@ -105,14 +112,5 @@ class DatabaseCounts:
     def _read_attempts_limit(self, reads: Reads) -> None:
         if time.monotonic() < self._limit_read_at + _COLUMN_TYPE_SECONDS:
             return
-        self._limit = _largest_value(reads.column_type(self._jobs, "attempts"))
+        self._limit = attempts_limit(reads, self._table, self._dialect)
         self._limit_read_at = time.monotonic()
-
-
-def _largest_value(column_type: object) -> int:
-    bits = 16 if isinstance(column_type, SmallInteger) else 32
-    if type(column_type).__name__ == "TINYINT":
-        bits = 8
-    if not getattr(column_type, "unsigned", False):
-        bits -= 1
-    return (1 << bits) - 1

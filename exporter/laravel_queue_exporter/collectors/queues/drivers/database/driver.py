@@ -4,11 +4,13 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import ClauseElement, bindparam, select
 
-from laravel_queue_exporter.clients.sql.client import Reads, SqlClient, SqlRow
+from laravel_queue_exporter.clients.server_pool import urgently
+from laravel_queue_exporter.clients.sql.client import Reads, SqlClient
 from laravel_queue_exporter.clients.sql.load_budget import LoadBudget
 from laravel_queue_exporter.clients.sql.replicas import JobsOnReplica
+from laravel_queue_exporter.clients.sql.statements import SqlRow, shared
 from laravel_queue_exporter.collectors.queues.drivers.database.counts import DatabaseCounts
 from laravel_queue_exporter.collectors.queues.drivers.database.payloads import Payloads, batches, jobs_table
 from laravel_queue_exporter.model.addresses import SqlAddress
@@ -32,8 +34,16 @@ _DEFAULT_LEASE_SECONDS = 60
 _MAX_LEASES = 50_000
 
 
+@shared
+def _reserved(table: str, limit: int) -> tuple[ClauseElement, ClauseElement]:
+    """The statements for all reserved rows, and for those with given ids."""
+    row = jobs_table(table).c
+    reserved = select(row.id, row.queue, row.attempts, row.reserved_at).where(row.reserved_at.is_not(None))
+    return reserved.limit(limit), reserved.where(row.id.in_(bindparam("ids", expanding=True)))
+
+
 class DatabaseQueues:
-    """Each of the three reads has a connection of its own, so that none waits for another."""
+    """Each of the three reads has a client of its own, so that they can run at the same time."""
 
     def __init__(self, address: SqlAddress, table: str) -> None:
         refusal = JobsOnReplica(table).refusal
@@ -42,19 +52,15 @@ class DatabaseQueues:
         self._check_client = SqlClient(address, table, deadline=5, replica_refusal=refusal)
         self._discovery_budget = LoadBudget(_DISCOVERY_SHARE)
         self._leases: dict[str, Lease] = {}
-
-        row = jobs_table(table).c
-        reserved = select(row.id, row.queue, row.attempts, row.reserved_at).where(
-            row.reserved_at.is_not(None)
-        )
-        self._all_reserved = reserved.limit(_MAX_LEASES)
-        self._reserved_by_id = reserved.where(row.id.in_(bindparam("ids", expanding=True)))
+        self._all_reserved, self._reserved_by_id = _reserved(table, _MAX_LEASES)
         self._payloads = Payloads(table, self._discovery_client.dialect)
 
     def discover(self) -> DiscoveryResult:
         return self._discovery_client.read(self._discover)
 
     def discovery_period(self, pace: Pace) -> float:
+        if pace.idle and self._counts.budget.spacing <= pace.interval:
+            return math.inf  # Each count shows whether a row is reserved.
         # Whatever it costs, each reservation has to be seen before it runs out.
         lease = _DEFAULT_LEASE_SECONDS if math.isinf(pace.shortest_lease) else pace.shortest_lease
         return max(min(self._discovery_budget.spacing, lease / 2, _MAX_PERIOD_SECONDS), 1)
@@ -76,7 +82,8 @@ class DatabaseQueues:
             )
             return LeaseReading(started=reads.started, ended=ended, listings=tuple(listings))
 
-        return self._check_client.read(read)
+        with urgently():
+            return self._check_client.read(read)
 
     def close(self) -> None:
         for client in (self._discovery_client, self._counts.client, self._check_client):
