@@ -1,6 +1,7 @@
 """Fixtures for servers as they are run in production."""
 
 import contextlib
+import time
 
 import pytest
 
@@ -32,3 +33,16 @@ def open_client(cleanup):
 @pytest.fixture
 def watch(start_daemon):
     return lambda url, *args, **options: start_daemon("--redis-url", url, "--interval", 0.5, *args, **options)
+
+
+@pytest.fixture
+def closing(cleanup):
+    return lambda thing: cleanup.enter_context(contextlib.closing(thing))
+
+
+@pytest.fixture
+def skip_ahead(monkeypatch):
+    """Gives a function that moves the monotonic clock on by some seconds. The clock keeps running."""
+    real, skipped = time.monotonic, []
+    monkeypatch.setattr(time, "monotonic", lambda: real() + sum(skipped))
+    return skipped.append

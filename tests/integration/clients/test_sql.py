@@ -61,10 +61,12 @@ def test_a_socket(create_database, dialect):
 
 def test_the_server_itself_ends_a_read_that_takes_too_long(create_database):
     database = create_database("mysql")
-    mariadb = "MariaDB" in ask(database.url, "SELECT VERSION()")
+    database.insert("cache", [{"key": str(n), "value": "", "expiration": n} for n in range(200)])
+    endless = "SELECT SUM(a.expiration * b.expiration * c.expiration * d.expiration * e.expiration)"
+    endless += " FROM cache a, cache b, cache c, cache d, cache e"
 
-    limit = "@@max_statement_time" if mariadb else "@@max_execution_time / 1000"
-    assert ask(database.url, f"SELECT {limit}", deadline=7) == 7
+    with pytest.raises(SourceError, match=r"(max_statement_time|execution time) exceeded"):
+        ask(database.url, endless, deadline=1)
     with pytest.raises(SourceError, match="READ ONLY"):
         ask(database.url_for(USERNAME, PASSWORD), "DELETE FROM jobs")  # Even for a user who may.
 

@@ -1,6 +1,8 @@
 """Database queues and `failed_jobs`, on each dialect."""
 
+import contextlib
 import json
+import math
 import time
 
 import pytest
@@ -12,7 +14,7 @@ from laravel_queue_exporter.settings.addresses import parse_database_url
 from tests.support.laravel.app import LAB_JOB_CLASS
 from tests.support.laravel.payloads import JOB_CLASS, JOB_SECRET, encode, payload
 from tests.support.laravel.stored_queues import DatabaseQueues
-from tests.support.product.cli import run_cli
+from tests.support.product.cli import grant, run_cli
 from tests.support.product.fresh_scrape import fresh_scrape
 
 
@@ -165,6 +167,36 @@ def test_a_large_table_is_counted_less_often_but_searched_within_half_a_lease(sq
     assert sum(count.ready for count in counts.queues.values()) == 400_000
     assert driver.count_period(Pace(interval=1, shortest_lease=4)) > 2
     assert driver.discovery_period(Pace(interval=1, shortest_lease=4)) <= 2
+    assert driver.discovery_period(Pace(interval=1, shortest_lease=4, idle=True)) <= 2
+
+
+def test_an_idle_table_whose_count_is_cheap_needs_no_discovery(sqlite_database):
+    driver = DatabaseDriver(parse_database_url(sqlite_database.url), "jobs")
+    driver.count(())
+
+    assert driver.discovery_period(Pace(interval=1, shortest_lease=4, idle=True)) == math.inf
+    assert driver.discovery_period(Pace(interval=1, shortest_lease=4)) == 1
+
+
+@pytest.mark.parametrize(
+    ("dialect", "change", "limit"),
+    [
+        ("mysql", "MODIFY attempts TINYINT UNSIGNED", 255),
+        ("mysql", "MODIFY attempts SMALLINT UNSIGNED", 65_535),
+        ("pgsql", "ALTER attempts TYPE smallint", 32_767),
+        ("pgsql", "ALTER attempts TYPE integer", 2**31 - 1),
+    ],
+)
+def test_the_limit_of_attempts_is_that_of_its_column(create_database, dialect, change, limit):
+    database = create_database(dialect)
+    database.execute(f"ALTER TABLE jobs {change}")
+    DatabaseQueues(database).ready(attempts=120)
+    grant("--database-url", database.url)
+
+    with contextlib.closing(DatabaseDriver(parse_database_url(database.url), "jobs")) as driver:
+        [count] = driver.count(()).queues.values()
+
+    assert (count.most_attempts.attempts, count.most_attempts.limit) == (120, limit)
 
 
 def test_a_breach_on_a_new_queue_does_not_wait_for_the_next_count(sqlite_database, start_daemon):
