@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from laravel_queue_exporter.model.settings import Settings
 from laravel_queue_exporter.model.snapshot import Report, Unseen
@@ -16,8 +17,8 @@ def unseen_in(reports: Iterable[Report], settings: Settings) -> Iterator[Unseen]
         name = report.sources[0].application if report.sources else ""
         if pattern := pattern_of.get(name):
             for each in report.unseen:
-                alike[Unseen(each.what.replace(name, pattern), each.why)].append(each)
+                alike[replace(each, what=each.what.replace(name, pattern))].append(each)
         else:
             yield from report.unseen
     for shared, texts in alike.items():
-        yield Unseen(f"{shared.what}, in {len(texts):,} tenants", shared.why) if texts[1:] else texts[0]
+        yield replace(shared, what=f"{shared.what}, in {len(texts):,} tenants") if texts[1:] else texts[0]

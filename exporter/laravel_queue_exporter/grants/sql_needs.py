@@ -27,7 +27,7 @@ class Need(NamedTuple):
 
 def by_database(needs: Iterable[Need]) -> Iterable[list[Need]]:
     databases: dict[tuple[str, int], list[Need]] = defaultdict(list)
-    for need in needs:
+    for need in (each._replace(address=each.address.direct) for each in needs):
         # PostgreSQL servers can share a socket folder, and then only the port tells them apart.
         databases[need.address.store_identity(), need.address.port].append(need)
     return databases.values()

@@ -34,7 +34,7 @@ _LATER = "PostgreSQL has no wildcard. For later tenants, run the DO statement as
 
 
 def tenant_grants(group: TenantGroup, user: str) -> Iterator[Grants]:
-    if group.kind == "databases" and (listing := group.address).dialect == "pgsql":
+    if group.kind == "databases" and (listing := group.address.direct).dialect == "pgsql":
         database, role = listing.quoted(listing.database), listing.quoted(user)
         yield Grants(
             title=f"PostgreSQL on {listing.server}, database {listing.database}",

@@ -45,6 +45,8 @@ def assemble_with_tenants(
         template,
         entry=name,
         labels=entry.labels,
+        # A batch's or a lock's job can be on the other's queues, so empty queues prove nothing.
+        has_unseen_jobs=bool(entry.connections) or entry.has_unseen_jobs,
         # What pauses the app's workers pauses them for every tenant.
         cache=template.cache or entry.cache,
         maintenance_file=entry.maintenance_file,
@@ -62,7 +64,12 @@ def assemble_with_tenants(
         address=_listing_address(first, entry, pattern.kind),
     )
     shown = Origin(f"{name}.{pattern.kind}", pattern.glob.value, pattern.glob.origin)
-    return replace(entry, tenants=group), [shown, *origins, *template_origins]
+    has_unseen_jobs = entry.has_unseen_jobs or bool(template.connections)
+    return replace(entry, tenants=group, has_unseen_jobs=has_unseen_jobs), [
+        shown,
+        *origins,
+        *template_origins,
+    ]
 
 
 def _split(
@@ -75,21 +82,31 @@ def _split(
         if not store.per_tenant and (is_given(store.url) or not _can_have_tenants(known(store.url), pattern)):
             own[name] = connection
             continue
+        store = replace(store, tenancy_package=None)  # Its tenants' tables are watched now.
         repeated[name] = replace(connection, store=_at(store, pattern.kind, pattern.glob.value))
         # A job that is dispatched outside any tenant goes to the app's own database, if that has the table.
         if isinstance(in_folder, SqlAddress) and _can_have_tenants(in_folder, pattern) and in_folder.database:
             central = _at(store, "databases", in_folder.database) if pattern.kind == "databases" else store
             own[name] = replace(connection, store=replace(central, optional=True))
-    stores = draft.stores.items()
+    own_stores, repeated_stores = dict(draft.stores), {}
+    for kind, store in draft.stores.items():
+        if store.per_tenant:
+            del own_stores[kind]
+        elif kind in {"failed_jobs", "batches"} and _follows_tenants(store, pattern):
+            own_stores[kind] = replace(store, tenancy_package=None)
+        else:
+            continue
+        repeated_stores[kind] = _at(replace(store, tenancy_package=None), pattern.kind, pattern.glob.value)
     return (
-        replace(draft, connections=own, stores={kind: each for kind, each in stores if not each.per_tenant}),
-        ApplicationDraft(
-            connections=repeated,
-            stores={
-                kind: _at(each, pattern.kind, pattern.glob.value) for kind, each in stores if each.per_tenant
-            },
-        ),
+        replace(draft, connections=own, stores=own_stores),
+        ApplicationDraft(connections=repeated, stores=repeated_stores),
     )
+
+
+def _follows_tenants(store: StoreDraft, pattern: TenantPattern) -> bool:
+    """Whether the app's tenancy package moves a table whose place the user has not given."""
+    is_moved = store.tenancy_package is not None and not is_given(store.url)
+    return is_moved and _can_have_tenants(known(store.url), pattern)
 
 
 def _can_have_tenants(address: object, pattern: TenantPattern) -> bool:

@@ -76,6 +76,23 @@ def test_a_folders_jobs_table_is_watched_centrally_and_in_each_tenant(tmp_path, 
     assert {part.address.username for part in parts} == {user}
     assert (bool(shop.folder), tenant.folder) == (True, None)
     assert tenant.maintenance_file == shop.maintenance_file
+    assert (shop.shows_all_jobs, tenant.shows_all_jobs) == (False, False)
+
+
+def test_the_tables_that_a_tenancy_package_moves_are_no_longer_missed(tmp_path):
+    lock = '{"packages": [{"name": "stancl/tenancy", "version": "v3.9.1"}]}'
+    steps = "[DatabaseTenancyBootstrapper::class, BatchTenancyBootstrapper::class]"
+    tenancy = f"<?php return ['bootstrappers' => {steps}];"
+    make_app(tmp_path / "app", env=MYSQL, files={"composer.lock": lock, "config/tenancy.php": tenancy})
+
+    def missed(app):
+        return [unread.what for unread in app.unread if "tenant tables" in unread.what]
+
+    (without,) = expanded(entry("path: app")).values()
+    shop, tenant = expanded(entry("path: app", DATABASES)).values()
+
+    assert (len(missed(without)), missed(shop)) == (2, [])
+    assert (tenant.batches.address.database, tenant.failed_jobs) == ("tenant_a", None)
 
 
 def test_a_tenant_is_left_to_the_application_or_the_earlier_entry_that_has_it():

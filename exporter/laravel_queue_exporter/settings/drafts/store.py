@@ -25,6 +25,7 @@ class StoreDraft:
     optional: bool = False
     per_tenant: bool = False  # The user's URL leaves the database or the schema to each tenant.
     interval: Setting[float] | None = None
+    tenancy_package: str | None = None  # The package that can move the table to each tenant's database.
 
     def with_driver(self, driver: Driver) -> "StoreDraft":
         """The settings of another driver do not apply, so they are dropped."""
