@@ -194,6 +194,9 @@ def test_check_config_shows_each_setting_and_opens_no_socket(monkeypatch):
         "filed.main.worker_tries    default     unknown",
         "filed.main.queues          default     discovered",
         "",
+        "CONNECTIONS",
+        "Redis on cache:6379: at most 10 connections for 1 application",
+        "",
         "The settings are valid. No server was contacted; `status` tries them.",
     ]
 
