@@ -64,8 +64,8 @@ class _Pools:
         return self._configured.get(key, _rules(key).default_limit)
 
     def _keep_sweeping(self) -> None:
-        while True:
-            time.sleep(_SWEEP_SECONDS)
+        never = threading.Event()
+        while not never.wait(_SWEEP_SECONDS):
             self.sweep()
 
     def _close(self) -> None:

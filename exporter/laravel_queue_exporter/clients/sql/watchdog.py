@@ -53,8 +53,8 @@ class _Watchdog:
             self._deadlines.remove(deadline)
 
     def _watch(self) -> None:
-        while True:
-            time.sleep(_TICK_SECONDS)
+        never = threading.Event()
+        while not never.wait(_TICK_SECONDS):
             with self._lock:
                 for deadline in self._deadlines:
                     deadline.enforce()
