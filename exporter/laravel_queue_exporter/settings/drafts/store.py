@@ -24,6 +24,7 @@ class StoreDraft:
     server: Hashable = None
     optional: bool = False
     interval: Setting[float] | None = None
+    tenancy_package: str | None = None  # The package that can move the table to each tenant's database.
 
     def with_driver(self, driver: Driver) -> "StoreDraft":
         """The settings of another driver do not apply, so they are dropped."""
