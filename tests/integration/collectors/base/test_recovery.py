@@ -1,10 +1,13 @@
 """A store is read again within two polls of its return. The test runs the polls, so it can count them."""
 
 import math
+import time
+from types import SimpleNamespace
 
 import pytest
 
 from laravel_queue_exporter.alerting.vocabulary import VOCABULARY
+from laravel_queue_exporter.clients import outage
 from laravel_queue_exporter.collectors.base.plan import Stage
 from laravel_queue_exporter.settings.flags import Given
 from laravel_queue_exporter.settings.resolve import resolve
@@ -42,7 +45,7 @@ class Polled:
     "fault",
     ["redis killed", "redis frozen", "pgsql killed", "mysql locked", "mysql dropped", "pgsql dropped"],
 )
-def test_a_source_is_back_within_two_polls(fault, cleanup, start_redis, create_database):
+def test_a_source_is_back_within_two_polls(fault, cleanup, start_redis, create_database, monkeypatch):
     store, kind = fault.split()
     if store == "redis":
         server = start_redis()
@@ -67,8 +70,10 @@ def test_a_source_is_back_within_two_polls(fault, cleanup, start_redis, create_d
             assert 0 < min(polled.poll()) <= INTERVAL
             assert not polled.up
     queues.ready()
-    for _ in range(2):
-        polled.poll()
+    polled.poll()
+    # Polls are an interval apart. For a part of that time, the reads of a server that was down fail at once.
+    monkeypatch.setattr(outage, "time", SimpleNamespace(monotonic=lambda: time.monotonic() + INTERVAL))
+    polled.poll()
 
     assert polled.up
     assert [queue.ready for queue in polled.runner.report().queues] == [1]
