@@ -4,6 +4,7 @@ import gzip
 import threading
 import time
 from dataclasses import replace
+from functools import partial
 
 from laravel_queue_exporter.alerting.faults import mark_sources_down
 from laravel_queue_exporter.clients.pool import connection_limit
@@ -16,7 +17,7 @@ from laravel_queue_exporter.daemon.alerts.alerter import Alerts
 from laravel_queue_exporter.daemon.app_reports import app_reports
 from laravel_queue_exporter.daemon.collector_set import CollectorSet
 from laravel_queue_exporter.daemon.heap import HeapCleaner, tune_heap
-from laravel_queue_exporter.daemon.publisher import GATHER_SECONDS, Publisher
+from laravel_queue_exporter.daemon.publisher import Haste, Publisher
 from laravel_queue_exporter.daemon.reload.carried_totals import CarriedTotals
 from laravel_queue_exporter.daemon.scheduler import Scheduler
 from laravel_queue_exporter.daemon.snapshots import measure, snapshot_of
@@ -54,7 +55,11 @@ class Monitor:
         self._collectors = CollectorSet(
             CollectorContext(settings=settings, caps=LabelCaps(settings.limits), saved=saved, watched=True),
             Clock(time, saved.clock_offset, not_before=saved.saved_at),
-            Signals(changed=self._publisher.soon, urgent=self._urgent),
+            Signals(
+                changed=self._publisher.soon,
+                notable=partial(self._announce, Haste.NOTABLE),
+                urgent=partial(self._announce, Haste.URGENT),
+            ),
         )
         self._alerts = Alerts(settings, self._state.alerts_file.load(), base_url, self._state.save_now)
         self._scheduler: Scheduler | None = None
@@ -63,6 +68,7 @@ class Monitor:
 
     def start(self) -> None:
         tune_heap()
+        self._publisher.expect_new_collectors(self.settings.interval)  # Opening them can take seconds.
         self._schedule()
 
     def stop(self) -> None:
@@ -85,11 +91,11 @@ class Monitor:
                 self._swap(with_tenants(settings, self._tenants), base_url)
                 self.settings = settings
                 self._app_reports, self._loaded_at, self._refusal = reports, time.time(), None
-        self._publisher.soon(urgent=True)
+        self._publisher.soon(Haste.URGENT)
 
     def note_refused_reload(self, why: str) -> None:
         self._refusal = why
-        self._publisher.soon(urgent=True)
+        self._publisher.soon(Haste.URGENT)
 
     def _swap(self, settings: Settings, base_url: str) -> None:
         old = self._collectors.context
@@ -155,9 +161,9 @@ class Monitor:
     def _saved_state(self) -> tuple[SavedAlerts, SavedState]:
         return self._alerts.save(), self._collectors.save()
 
-    def _urgent(self) -> None:
-        self._publisher.soon(urgent=True)
-        self._state.task.wake(GATHER_SECONDS)
+    def _announce(self, haste: Haste) -> None:
+        self._publisher.soon(haste)
+        self._state.save_soon(haste)
 
     def _compose(self) -> Publication | None:
         with self._lock:

@@ -2,19 +2,26 @@
 
 import time
 from collections.abc import Callable
+from enum import Enum
 
 from laravel_queue_exporter.daemon.scheduler import daemon_task
 from laravel_queue_exporter.model.publication import Publication
 
 # New collectors are waited for this long, so that a restart or a reload shows no false outage.
 _START_SECONDS = 3
-# Publishing takes at most about this share of a core, or the larger one while there is urgent news.
-_PUBLISH_SHARE, _URGENT_SHARE = 0.005, 0.25
 # With hundreds of applications, even one publication an interval is too much. It then waits up to a scrape.
-_ROUTINE_SHARE, _MAX_ROUTINE_SECONDS = 0.02, 15
+_MAX_ROUTINE_SECONDS = 15
 # Collectors that are polled together are published together.
 GATHER_SECONDS = 0.05
 _STALE_SECONDS = 30
+
+
+class Haste(float, Enum):
+    """The share of a core that publishing may take for the sake of a piece of news."""
+
+    CHANGED = 0.005
+    NOTABLE = 0.02
+    URGENT = 0.25
 
 
 class Publisher:
@@ -33,8 +40,8 @@ class Publisher:
         stale = time.monotonic() - self._published_at > self.interval + _STALE_SECONDS
         return None if stale else self._publication
 
-    def soon(self, *, urgent: bool = False) -> None:
-        earliest = self._published_at + self._cost / (_URGENT_SHARE if urgent else _PUBLISH_SHARE)
+    def soon(self, haste: Haste = Haste.CHANGED) -> None:
+        earliest = self._published_at + self._cost / haste
         self.task.wake(max(earliest - time.monotonic(), GATHER_SECONDS))
 
     @property
@@ -55,4 +62,4 @@ class Publisher:
         self._publication = publication
         self._published_at, self._cost = time.monotonic(), time.thread_time() - cpu_before
         # Just after the next polls are due, which would otherwise be published twice.
-        return max(self.interval + 2 * GATHER_SECONDS, min(self._cost / _ROUTINE_SHARE, _MAX_ROUTINE_SECONDS))
+        return max(self.interval + 2 * GATHER_SECONDS, min(self._cost / Haste.NOTABLE, _MAX_ROUTINE_SECONDS))

@@ -49,11 +49,13 @@ class SimulatedStore:
         self.driver = SimulatedDriver(driver, runs, self.time, lease=lease, outages=outages, steps=steps)
         collector, context = new_collector(driver, saved, **options)
         self.state = collector.state
-        self.breaches = []
+        self.breaches, self.urgent_signals = [], 0
         self._loaded = [each for queue in (saved.queues if saved else ()) for each in queue.breaches]
         server = Server("store")
         server.note_collectors(100 * slowdown)
-        host = Host(self.time.clock(), context, Signals(urgent=self._note_news), server)
+        host = Host(
+            self.time.clock(), context, Signals(notable=self._note_news, urgent=self._note_page), server
+        )
         self.runner = Runner(collector, self.driver, host)
         self.runner.start()
         attach(self.runner.tasks)
@@ -80,6 +82,10 @@ class SimulatedStore:
     @property
     def disagreement(self):
         return report_store(self.state, watched=True).connections[0].timers_disagree
+
+    def _note_page(self):
+        self.urgent_signals += 1
+        self._note_news()
 
     def _note_news(self):
         """A saved state holds the very objects, newest first, so each breach is taken once."""

@@ -4,6 +4,7 @@ import socket
 from collections.abc import Sequence
 from typing import Any
 
+import hiredis
 import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
@@ -38,7 +39,8 @@ class RedisConnection:
             self._selecting, commands = database, [("SELECT", database), *commands]
         self._unread = len(commands)
         self.role.note_sent(len(commands))
-        self._driver.send_packed_command(self._driver.pack_commands(commands))
+        # redis-py's own packer wraps this in so much Python that it took a third of a count's time.
+        self._driver.send_packed_command([b"".join(map(hiredis.pack_command, commands))])
 
     def receive(self, timeout: float) -> list[Any]:
         """Raises if the database could not be selected, since the replies are then of another one."""

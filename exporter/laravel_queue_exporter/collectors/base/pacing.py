@@ -47,8 +47,7 @@ class Pacer:
         return was_idle
 
     def is_idle(self, now: float) -> bool:
-        # With a long interval, one poll that finds nothing must come first.
-        return now > self._active_at + max(QUIET_SECONDS, 1.1 * self.interval)
+        return now >= self._active_at + QUIET_SECONDS
 
     def period(self, intervals: float = 1, *, limit: float = MAX_BUSY_SECONDS) -> float:
         """So many intervals, or more on a crowded server, but no more than `limit` or one interval."""
@@ -56,7 +55,8 @@ class Pacer:
 
     def next_poll(self, started: float, idle_intervals: float, idle_limit: float = MAX_IDLE_SECONDS) -> float:
         if self.is_idle(started):
-            return self.next_idle_poll(started, self.period(idle_intervals, limit=idle_limit))
+            period = self.period(idle_intervals, limit=idle_limit)
+            return self.next_idle_poll(started + period / 2, period)
         return started + self.period()
 
     def next_idle_poll(self, started: float, period: float) -> float:

@@ -28,7 +28,7 @@ class Outlet(Protocol):
 
     def wake(self, step: str, at: float) -> None: ...
 
-    def publish_now(self) -> None: ...
+    def publish_now(self, *, pages: bool) -> None: ...
 
 
 class Run(Generic[R_co]):
@@ -99,9 +99,9 @@ class Run(Generic[R_co]):
         """Brings forward the next run of another step."""
         self.later(lambda: self._outlet.wake(step, at))
 
-    def publish_now(self) -> None:
-        """There is news that someone may be paged for."""
-        self.later(self._outlet.publish_now)
+    def publish_now(self, *, pages: bool = True) -> None:
+        """There is news that should not wait for a poll. `pages`: it may open an incident."""
+        self.later(lambda: self._outlet.publish_now(pages=pages))
 
     def later(self, action: Callable[[], object]) -> None:
         """Calls `action` once the lock is free. Every log line of a step goes through this."""

@@ -32,6 +32,7 @@ class Signals(NamedTuple):
     """How a runner tells the publisher that there is news."""
 
     changed: Callable[[], None] = lambda: None  # There are new figures.
+    notable: Callable[[], None] = lambda: None  # They add to an incident that is already open.
     urgent: Callable[[], None] = lambda: None  # Someone may be paged for them.
 
 
@@ -172,8 +173,8 @@ class Runner(Generic[R]):
         if step in self._tasks:
             self._tasks[step].wake(max(at - self._clock.now(), 0))
 
-    def publish_now(self) -> None:
-        self._signals.urgent()
+    def publish_now(self, *, pages: bool) -> None:
+        (self._signals.urgent if pages else self._signals.notable)()
 
     def _new_run(self, step: str) -> Run[R]:
         return Run(

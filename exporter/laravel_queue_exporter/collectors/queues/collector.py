@@ -274,6 +274,6 @@ class QueueCollector(Collector[QueueDriver]):
     def _announce(self, run: Run[QueueDriver], breaches: list[QueueBreach]) -> None:
         if breaches:
             self._report = None
-            run.publish_now()
+            run.publish_now(pages=any(breach.is_first for breach in breaches))
         for breach in breaches:
             run.later(partial(log_breach, breach))

@@ -4,7 +4,7 @@ import math
 from collections import Counter, deque
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import cast
+from typing import NamedTuple, cast
 
 from laravel_queue_exporter.collectors.base.counters import LabelCaps, WindowCounter
 from laravel_queue_exporter.collectors.base.ownership import Owner
@@ -36,6 +36,13 @@ _CRASH_LOOP_SECONDS = 600
 _BREACHES_KEPT = 50
 # Well below the size that raises an alert.
 _NOTABLE_PAYLOAD_BYTES = 500_000
+
+
+class Recorded(NamedTuple):
+    """A breach, and whether it is the first recent one of its class and kind."""
+
+    breach: Breach
+    is_first: bool
 
 
 class QueueState:
@@ -88,7 +95,7 @@ class QueueState:
         """A worker was on this queue at the last count, or took a job since the one before."""
         return self._busy or self._waiting.moved
 
-    def observe_leases(self, listing: Listing, reading: LeaseReading) -> Sequence[Breach]:
+    def observe_leases(self, listing: Listing, reading: LeaseReading) -> list[Recorded]:
         tracked = len(self.tracker.tracked)
         changes = self.tracker.observe(listing, reading)
         self._leases_changed |= bool(listing.leases) or len(self.tracker.tracked) != tracked
@@ -105,7 +112,7 @@ class QueueState:
 
     def observe_count(
         self, count: QueueCount, now: float, leases_since: float, outages: Outages, *, served_elsewhere: bool
-    ) -> Sequence[Breach]:
+    ) -> list[Recorded]:
         seconds_down = outages.seconds_down(self._counted_at, now)
         self.count, self._counted_at, self._served_elsewhere = count, now, served_elsewhere
         if count.size:
@@ -268,11 +275,14 @@ class QueueState:
         else:
             self._job_classes.note_payload(job, self.tracker.timers, now)
 
-    def _record(self, breaches: Sequence[Breach]) -> Sequence[Breach]:
+    def _record(self, breaches: Sequence[Breach]) -> list[Recorded]:
+        recorded = []
         for breach in breaches:
-            self._breach_counts.add((self._classes.label(breach.job_class), breach.timeout), breach.at)
+            kind = (self._classes.label(breach.job_class), breach.timeout)
+            recorded.append(Recorded(breach, is_first=not self._breach_counts.recent(kind, breach.at)))
+            self._breach_counts.add(kind, breach.at)
             self._breaches.appendleft(breach)
-        return breaches
+        return recorded
 
     def _crash_loops(self, now: float, retry_after: int | None) -> tuple[CrashLoop, ...]:
         suspects = [breach for breach in self._breaches if breach.timeout != "unsafe"]

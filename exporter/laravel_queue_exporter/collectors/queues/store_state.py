@@ -51,6 +51,7 @@ class QueueBreach:
     owner: Owner
     queue: str
     breach: Breach
+    is_first: bool  # Of its class and kind on this queue, among the recent ones.
 
 
 class StoreState:
@@ -164,7 +165,7 @@ class StoreState:
             expiries = state.observe_count(
                 count, self.now, self._leases_since, self._outages, served_elsewhere=elsewhere
             )
-            breaches += [QueueBreach(state.owner, queue.name, breach) for breach in expiries]
+            breaches += [QueueBreach(state.owner, queue.name, *each) for each in expiries]
             if count.size:
                 self.used_prefixes.add(queue.prefix)
         self.tracked.tidy(self.now)
@@ -314,10 +315,10 @@ class StoreState:
         for state in self.queues.values():
             state.tracker.note_connection(clock_suspect=state.owner.prefix in suspect_prefixes)
         breaches = [
-            QueueBreach(known.owner, queue.name, breach)
+            QueueBreach(known.owner, queue.name, *each)
             for queue, listing in listings
             if (known := self.queues.get(queue))
-            for breach in known.observe_leases(listing, reading)
+            for each in known.observe_leases(listing, reading)
         ]
         if self.skew.seconds_ahead and any(
             each.fits_clock_at(reading.ended) for each in self.queues.values()

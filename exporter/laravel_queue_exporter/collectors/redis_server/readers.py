@@ -14,7 +14,8 @@ from laravel_queue_exporter.model.errors import SourceError
 from laravel_queue_exporter.model.readings import QueueKey, RedisInfo
 
 _SETTINGS = ("appendfsync", "save", "stop-writes-on-bgsave-error")
-_CONFIG_SECONDS = 60
+# Settings are read again when both of these have passed.
+_CONFIG_SECONDS, _CONFIG_POLLS = 60, 6
 _DATABASE = re.compile(r"db[0-9]+")
 
 
@@ -74,12 +75,13 @@ class RedisServers:
         self._info_refusals.record(primary, general)
         info = _fields(self._client.require(general))
         now, run_id, last = time.monotonic(), info.get("run_id"), self._last.get(primary)
+        gap = now - last.at if last else 0
         config, config_at = (last.config, last.config_at) if last else (None, now)
         if config is None:
             # A cluster's nodes usually have the same ACL, so the others wait too after one has refused.
             if not any(map(self._config_refusals.pending, self._last)):
                 config, config_at = self._read_config(primary), now
-        elif (last and last.run_id != run_id) or now >= config_at + _CONFIG_SECONDS:
+        elif (last and last.run_id != run_id) or now - config_at >= max(_CONFIG_SECONDS, _CONFIG_POLLS * gap):
             config, config_at = self._read_config(primary), now
         self._last[primary] = _LastRead(now, run_id, config, config_at)
         uptime = _integer(info, "uptime_in_seconds") or 0

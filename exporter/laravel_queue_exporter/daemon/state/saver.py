@@ -1,10 +1,12 @@
 """Saves the daemon's state now and then, and at once when asked."""
 
 import threading
+import time
 from collections.abc import Callable
 from pathlib import Path
 from queue import SimpleQueue
 
+from laravel_queue_exporter.daemon.publisher import GATHER_SECONDS
 from laravel_queue_exporter.daemon.scheduler import daemon_task
 from laravel_queue_exporter.daemon.state.file import StateFile
 from laravel_queue_exporter.model import notifications
@@ -27,6 +29,11 @@ class StateSaver:
         self._current_state = current_state
         self._awaited: SimpleQueue[threading.Event] = SimpleQueue()
         self._lock = threading.Lock()
+        self._saved_at = self._cost = 0.0
+
+    def save_soon(self, share: float) -> None:
+        """Saves as soon as it can without taking more than this share of a core."""
+        self.task.wake(max(self._saved_at + self._cost / share - time.monotonic(), GATHER_SECONDS))
 
     def save_now(self, timeout: float) -> None:
         saved = threading.Event()
@@ -36,11 +43,13 @@ class StateSaver:
 
     def save(self) -> float:
         with self._lock:
+            cpu_before = time.thread_time()
             awaited = [self._awaited.get() for _ in range(self._awaited.qsize())]
             # Alerts are taken first and written last: one whose cause was not stored would resolve falsely.
             alerts, collectors = self._current_state()
             self.collectors_file.save(collectors)
             self.alerts_file.save(alerts)
+            self._saved_at, self._cost = time.monotonic(), time.thread_time() - cpu_before
         for saved in awaited:
             saved.set()
         return _SAVE_SECONDS

@@ -46,3 +46,16 @@ def test_a_breach_keeps_its_age_through_a_step_of_the_clock_and_a_restart(driver
         1,
         0,
     ]
+
+
+@pytest.mark.parametrize("driver", DRIVERS)
+def test_only_a_breach_that_may_open_an_incident_is_urgent(driver):
+    classes = ["Import", "Import", "Export", "Import"]
+    runs = [
+        Run(10.2 * n, 10.2 * n + 9.5, f"job-{n}", row_id=n + 1, job_class=name)
+        for n, name in enumerate(classes)
+    ]
+
+    store = SimulatedStore(driver, runs, lease=9, retry_after=9).run_until(50)
+
+    assert (len(store.breaches), store.urgent_signals) == (4, 2)

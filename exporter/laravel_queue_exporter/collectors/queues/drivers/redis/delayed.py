@@ -3,6 +3,7 @@
 A worker moves all that are due in one script, and Redis serves nobody else meanwhile.
 """
 
+import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -17,7 +18,8 @@ _RECOUNT_SECONDS = 60
 _BUCKETS = 60
 # The first span lasts until the next count, and the second covers a restart.
 _SPAN_SECONDS = (30, 900)
-_REUSE_SECONDS = 30
+# A count is reused for this long, or for this many polls if that is longer.
+_REUSE_SECONDS, _REUSE_POLLS, _MAX_REUSE_SECONDS = 30, 5, 300
 
 
 class DelayedBursts:
@@ -39,6 +41,7 @@ class DelayedBursts:
 
 class _NotDueCount(NamedTuple):
     at: float
+    good_for: int
     delayed: int
     not_due: tuple[int, ...]
 
@@ -48,26 +51,30 @@ class NotDue:
 
     def __init__(self) -> None:
         self._counted: dict[QueueKey, _NotDueCount] = {}
+        self._read_at = math.inf
 
     def read(
         self, client: RedisClient, delayed: Mapping[QueueKey, int], now: float
     ) -> dict[QueueKey, dict[int, int]]:
         """For each queue and span of seconds, returns a lower bound on the jobs not due within it."""
+        gap, self._read_at = now - min(self._read_at, now), now
+        good_for = int(min(max(_REUSE_POLLS * gap, _REUSE_SECONDS), _MAX_REUSE_SECONDS))
         counted = {
             queue: old
             for queue, old in self._counted.items()
-            if 0 <= now - old.at < _REUSE_SECONDS
+            if 0 <= now - old.at < old.good_for
             and max(old.not_due) <= delayed.get(queue, -1) <= 2 * old.delayed
         }
         stale = [queue for queue, count in delayed.items() if count and queue not in counted]
         commands: list[Command] = [
-            ("ZCOUNT", queue_key(queue, ":delayed"), f"({int(now) + _REUSE_SECONDS + span}", "+inf")
+            ("ZCOUNT", queue_key(queue, ":delayed"), f"({int(now) + good_for + span}", "+inf")
             for queue in stale
             for span in _SPAN_SECONDS
         ]
         counts = map(client.require, client.run(commands))
         self._counted = counted | {
-            q: _NotDueCount(now, delayed[q], tuple(next(counts) for _ in _SPAN_SECONDS)) for q in stale
+            q: _NotDueCount(now, good_for, delayed[q], tuple(next(counts) for _ in _SPAN_SECONDS))
+            for q in stale
         }
         return {
             queue: dict(zip(_SPAN_SECONDS, each.not_due, strict=True))

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from laravel_queue_exporter.clients.redis.client import Command, RedisClient, queue_key
 from laravel_queue_exporter.clients.redis.cluster_state import ClusterState
 from laravel_queue_exporter.clients.redis.hash_tags import HashTags
+from laravel_queue_exporter.clients.server_pool import urgently
 from laravel_queue_exporter.collectors.queues.drivers.redis.delayed import DelayedBursts, NotDue
 from laravel_queue_exporter.collectors.queues.drivers.redis.discovery import Discovery
 from laravel_queue_exporter.collectors.queues.drivers.redis.ready import ListState, ReadyLists
@@ -81,6 +82,7 @@ class RedisQueues:
     def count_period(self, pace: Pace) -> float:
         return min(pace.interval, max(pace.shortest_lease / 2, 1))
 
+    @urgently()
     def check_leases(self, check: LeaseCheck) -> LeaseReading:
         if not self._discovery_client.clustered:
             return self._reserved.check_leases(self._check_client, check)
