@@ -6,12 +6,22 @@ groups:
   - alert: LaravelQueueLeaseBreached
     expr: |
       (sum without (timeout) (max without (instance, pod) (laravel_queue_recent_lease_breaches{timeout=~"unsafe|unknown"})) > 0)
-      or
-      (
-        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueLeaseBreached", alertstate="firing", severity="critical"}) * NaN
-        unless ignoring (queue, job_class)
-        max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
+      * ignoring (connection, queue, job_class, team) group_left (team) topk without (team) (1, (
+        max without (instance, pod) (laravel_queue_application_info)
+        unless ignoring (application) max without (instance, pod, version) (laravel_queue_build_info)
+      ))
+      or ignoring (team)
+      (sum without (timeout) (max without (instance, pod) (laravel_queue_recent_lease_breaches{timeout=~"unsafe|unknown"})) > 0)
+      * on (job, application) group_left (team) (
+        max by (job, application, team) (laravel_queue_application_info)
+        and on (job, application) count by (job, application) (max by (job, application, team) (laravel_queue_application_info)) == 1
       )
+      or ignoring (team)
+      (sum without (timeout) (max without (instance, pod) (laravel_queue_recent_lease_breaches{timeout=~"unsafe|unknown"})) > 0)
+      or ignoring (team)
+      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueLeaseBreached", severity="critical", alertstate="firing"}) * NaN
+      unless ignoring (queue, job_class, team)
+      max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
     labels:
       severity: critical
     annotations:
@@ -22,12 +32,22 @@ groups:
   - alert: LaravelQueueJobAbandoned
     expr: |
       (sum without (timeout) (max without (instance, pod) (laravel_queue_recent_lease_breaches{timeout="safe"})) > 0)
-      or
-      (
-        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueJobAbandoned", alertstate="firing", severity="warning"}) * NaN
-        unless ignoring (queue, job_class)
-        max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
+      * ignoring (connection, queue, job_class, team) group_left (team) topk without (team) (1, (
+        max without (instance, pod) (laravel_queue_application_info)
+        unless ignoring (application) max without (instance, pod, version) (laravel_queue_build_info)
+      ))
+      or ignoring (team)
+      (sum without (timeout) (max without (instance, pod) (laravel_queue_recent_lease_breaches{timeout="safe"})) > 0)
+      * on (job, application) group_left (team) (
+        max by (job, application, team) (laravel_queue_application_info)
+        and on (job, application) count by (job, application) (max by (job, application, team) (laravel_queue_application_info)) == 1
       )
+      or ignoring (team)
+      (sum without (timeout) (max without (instance, pod) (laravel_queue_recent_lease_breaches{timeout="safe"})) > 0)
+      or ignoring (team)
+      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueJobAbandoned", severity="warning", alertstate="firing"}) * NaN
+      unless ignoring (queue, job_class, team)
+      max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
     labels:
       severity: warning
     annotations:
@@ -38,12 +58,22 @@ groups:
   - alert: LaravelQueueLeaseNearExpiry
     expr: |
       (max without (instance, pod, reason) (laravel_queue_duplicate_risk_jobs{reason="near_expiry"}) > 0)
-      or
-      (
-        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueLeaseNearExpiry", alertstate="firing", severity="warning"}) * NaN
-        unless ignoring (queue)
-        max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
+      * ignoring (connection, queue, team) group_left (team) topk without (team) (1, (
+        max without (instance, pod) (laravel_queue_application_info)
+        unless ignoring (application) max without (instance, pod, version) (laravel_queue_build_info)
+      ))
+      or ignoring (team)
+      (max without (instance, pod, reason) (laravel_queue_duplicate_risk_jobs{reason="near_expiry"}) > 0)
+      * on (job, application) group_left (team) (
+        max by (job, application, team) (laravel_queue_application_info)
+        and on (job, application) count by (job, application) (max by (job, application, team) (laravel_queue_application_info)) == 1
       )
+      or ignoring (team)
+      (max without (instance, pod, reason) (laravel_queue_duplicate_risk_jobs{reason="near_expiry"}) > 0)
+      or ignoring (team)
+      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueLeaseNearExpiry", severity="warning", alertstate="firing"}) * NaN
+      unless ignoring (queue, team)
+      max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
     labels:
       severity: warning
     annotations:
@@ -54,12 +84,22 @@ groups:
   - alert: LaravelQueueUnsafeTimeout
     expr: |
       (min without (job_class) (max without (instance, pod) (laravel_queue_timeout_margin_seconds)) <= 0)
-      or
-      (
-        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueUnsafeTimeout", alertstate="firing", severity="warning"}) * NaN
-        unless ignoring (queue)
-        max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
+      * ignoring (connection, queue, team) group_left (team) topk without (team) (1, (
+        max without (instance, pod) (laravel_queue_application_info)
+        unless ignoring (application) max without (instance, pod, version) (laravel_queue_build_info)
+      ))
+      or ignoring (team)
+      (min without (job_class) (max without (instance, pod) (laravel_queue_timeout_margin_seconds)) <= 0)
+      * on (job, application) group_left (team) (
+        max by (job, application, team) (laravel_queue_application_info)
+        and on (job, application) count by (job, application) (max by (job, application, team) (laravel_queue_application_info)) == 1
       )
+      or ignoring (team)
+      (min without (job_class) (max without (instance, pod) (laravel_queue_timeout_margin_seconds)) <= 0)
+      or ignoring (team)
+      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueUnsafeTimeout", severity="warning", alertstate="firing"}) * NaN
+      unless ignoring (queue, team)
+      max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
     labels:
       severity: warning
     annotations:
@@ -73,12 +113,28 @@ groups:
         max without (instance, pod) (laravel_queue_stalled_seconds) > 300
         unless (max without (instance, pod) (laravel_queue_horizon_stranded_seconds) > 300)
       )
-      or
+      * ignoring (connection, queue, team) group_left (team) topk without (team) (1, (
+        max without (instance, pod) (laravel_queue_application_info)
+        unless ignoring (application) max without (instance, pod, version) (laravel_queue_build_info)
+      ))
+      or ignoring (team)
       (
-        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueStalled", alertstate="firing", severity="critical"}) * NaN
-        unless ignoring (queue)
-        max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
+        max without (instance, pod) (laravel_queue_stalled_seconds) > 300
+        unless (max without (instance, pod) (laravel_queue_horizon_stranded_seconds) > 300)
       )
+      * on (job, application) group_left (team) (
+        max by (job, application, team) (laravel_queue_application_info)
+        and on (job, application) count by (job, application) (max by (job, application, team) (laravel_queue_application_info)) == 1
+      )
+      or ignoring (team)
+      (
+        max without (instance, pod) (laravel_queue_stalled_seconds) > 300
+        unless (max without (instance, pod) (laravel_queue_horizon_stranded_seconds) > 300)
+      )
+      or ignoring (team)
+      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueStalled", severity="critical", alertstate="firing"}) * NaN
+      unless ignoring (queue, team)
+      max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
     labels:
       severity: critical
     annotations:
@@ -97,12 +153,38 @@ groups:
         unless (max without (instance, pod) (laravel_queue_paused) > 0)
         unless (max without (instance, pod) (laravel_queue_horizon_stranded_seconds) > 300)
       )
-      or
+      * ignoring (connection, queue, team) group_left (team) topk without (team) (1, (
+        max without (instance, pod) (laravel_queue_application_info)
+        unless ignoring (application) max without (instance, pod, version) (laravel_queue_build_info)
+      ))
+      or ignoring (team)
       (
-        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueWaitHigh", alertstate="firing", severity="warning"}) * NaN
-        unless ignoring (queue)
-        max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
+        max without (instance, pod) (laravel_queue_wait_seconds) > 900
+        unless (
+          max without (instance, pod) (laravel_queue_stalled_seconds) > 300
+          unless (max without (instance, pod) (laravel_queue_horizon_stranded_seconds) > 300)
+        )
+        unless (max without (instance, pod) (laravel_queue_paused) > 0)
+        unless (max without (instance, pod) (laravel_queue_horizon_stranded_seconds) > 300)
       )
+      * on (job, application) group_left (team) (
+        max by (job, application, team) (laravel_queue_application_info)
+        and on (job, application) count by (job, application) (max by (job, application, team) (laravel_queue_application_info)) == 1
+      )
+      or ignoring (team)
+      (
+        max without (instance, pod) (laravel_queue_wait_seconds) > 900
+        unless (
+          max without (instance, pod) (laravel_queue_stalled_seconds) > 300
+          unless (max without (instance, pod) (laravel_queue_horizon_stranded_seconds) > 300)
+        )
+        unless (max without (instance, pod) (laravel_queue_paused) > 0)
+        unless (max without (instance, pod) (laravel_queue_horizon_stranded_seconds) > 300)
+      )
+      or ignoring (team)
+      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueWaitHigh", severity="warning", alertstate="firing"}) * NaN
+      unless ignoring (queue, team)
+      max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
     for: "5m"
     labels:
       severity: warning
@@ -122,12 +204,38 @@ groups:
         unless (max without (instance, pod) (laravel_queue_paused) > 0)
         unless (max without (instance, pod) (laravel_queue_horizon_stranded_seconds) > 300)
       )
-      or
+      * ignoring (connection, queue, team) group_left (team) topk without (team) (1, (
+        max without (instance, pod) (laravel_queue_application_info)
+        unless ignoring (application) max without (instance, pod, version) (laravel_queue_build_info)
+      ))
+      or ignoring (team)
       (
-        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueBacklogGrowing", alertstate="firing", severity="warning"}) * NaN
-        unless ignoring (queue)
-        max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
+        max without (instance, pod) (laravel_queue_backlog_growing_seconds) > 900
+        unless (
+          max without (instance, pod) (laravel_queue_stalled_seconds) > 300
+          unless (max without (instance, pod) (laravel_queue_horizon_stranded_seconds) > 300)
+        )
+        unless (max without (instance, pod) (laravel_queue_paused) > 0)
+        unless (max without (instance, pod) (laravel_queue_horizon_stranded_seconds) > 300)
       )
+      * on (job, application) group_left (team) (
+        max by (job, application, team) (laravel_queue_application_info)
+        and on (job, application) count by (job, application) (max by (job, application, team) (laravel_queue_application_info)) == 1
+      )
+      or ignoring (team)
+      (
+        max without (instance, pod) (laravel_queue_backlog_growing_seconds) > 900
+        unless (
+          max without (instance, pod) (laravel_queue_stalled_seconds) > 300
+          unless (max without (instance, pod) (laravel_queue_horizon_stranded_seconds) > 300)
+        )
+        unless (max without (instance, pod) (laravel_queue_paused) > 0)
+        unless (max without (instance, pod) (laravel_queue_horizon_stranded_seconds) > 300)
+      )
+      or ignoring (team)
+      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueBacklogGrowing", severity="warning", alertstate="firing"}) * NaN
+      unless ignoring (queue, team)
+      max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
     labels:
       severity: warning
     annotations:
@@ -141,12 +249,28 @@ groups:
         max without (instance, pod) (laravel_queue_backlog_jobs) > 0
         and (max without (instance, pod) (laravel_queue_paused) > 0)
       )
-      or
+      * ignoring (connection, queue, team) group_left (team) topk without (team) (1, (
+        max without (instance, pod) (laravel_queue_application_info)
+        unless ignoring (application) max without (instance, pod, version) (laravel_queue_build_info)
+      ))
+      or ignoring (team)
       (
-        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueuePausedTooLong", alertstate="firing", severity="warning"}) * NaN
-        unless ignoring (queue)
-        max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
+        max without (instance, pod) (laravel_queue_backlog_jobs) > 0
+        and (max without (instance, pod) (laravel_queue_paused) > 0)
       )
+      * on (job, application) group_left (team) (
+        max by (job, application, team) (laravel_queue_application_info)
+        and on (job, application) count by (job, application) (max by (job, application, team) (laravel_queue_application_info)) == 1
+      )
+      or ignoring (team)
+      (
+        max without (instance, pod) (laravel_queue_backlog_jobs) > 0
+        and (max without (instance, pod) (laravel_queue_paused) > 0)
+      )
+      or ignoring (team)
+      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueuePausedTooLong", severity="warning", alertstate="firing"}) * NaN
+      unless ignoring (queue, team)
+      max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
     for: "30m"
     labels:
       severity: warning
@@ -158,12 +282,22 @@ groups:
   - alert: LaravelQueueCrashLoop
     expr: |
       (max without (instance, pod) (laravel_queue_crash_loop_jobs) > 0)
-      or
-      (
-        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueCrashLoop", alertstate="firing", severity="warning"}) * NaN
-        unless ignoring (queue)
-        max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
+      * ignoring (connection, queue, team) group_left (team) topk without (team) (1, (
+        max without (instance, pod) (laravel_queue_application_info)
+        unless ignoring (application) max without (instance, pod, version) (laravel_queue_build_info)
+      ))
+      or ignoring (team)
+      (max without (instance, pod) (laravel_queue_crash_loop_jobs) > 0)
+      * on (job, application) group_left (team) (
+        max by (job, application, team) (laravel_queue_application_info)
+        and on (job, application) count by (job, application) (max by (job, application, team) (laravel_queue_application_info)) == 1
       )
+      or ignoring (team)
+      (max without (instance, pod) (laravel_queue_crash_loop_jobs) > 0)
+      or ignoring (team)
+      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueCrashLoop", severity="warning", alertstate="firing"}) * NaN
+      unless ignoring (queue, team)
+      max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
     labels:
       severity: warning
     annotations:
@@ -174,12 +308,22 @@ groups:
   - alert: LaravelQueueAttemptsNearLimit
     expr: |
       (max without (instance, pod) (laravel_queue_attempts_used_ratio) > 0.8)
-      or
-      (
-        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueAttemptsNearLimit", alertstate="firing", severity="warning"}) * NaN
-        unless ignoring (queue)
-        max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
+      * ignoring (connection, queue, team) group_left (team) topk without (team) (1, (
+        max without (instance, pod) (laravel_queue_application_info)
+        unless ignoring (application) max without (instance, pod, version) (laravel_queue_build_info)
+      ))
+      or ignoring (team)
+      (max without (instance, pod) (laravel_queue_attempts_used_ratio) > 0.8)
+      * on (job, application) group_left (team) (
+        max by (job, application, team) (laravel_queue_application_info)
+        and on (job, application) count by (job, application) (max by (job, application, team) (laravel_queue_application_info)) == 1
       )
+      or ignoring (team)
+      (max without (instance, pod) (laravel_queue_attempts_used_ratio) > 0.8)
+      or ignoring (team)
+      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueAttemptsNearLimit", severity="warning", alertstate="firing"}) * NaN
+      unless ignoring (queue, team)
+      max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
     labels:
       severity: warning
     annotations:
@@ -190,12 +334,22 @@ groups:
   - alert: LaravelQueueTimeoutNotEnforced
     expr: |
       (max without (instance, pod) (laravel_queue_run_past_timeout_seconds) > 0)
-      or
-      (
-        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueTimeoutNotEnforced", alertstate="firing", severity="warning"}) * NaN
-        unless ignoring (queue, job_class)
-        max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
+      * ignoring (connection, queue, job_class, team) group_left (team) topk without (team) (1, (
+        max without (instance, pod) (laravel_queue_application_info)
+        unless ignoring (application) max without (instance, pod, version) (laravel_queue_build_info)
+      ))
+      or ignoring (team)
+      (max without (instance, pod) (laravel_queue_run_past_timeout_seconds) > 0)
+      * on (job, application) group_left (team) (
+        max by (job, application, team) (laravel_queue_application_info)
+        and on (job, application) count by (job, application) (max by (job, application, team) (laravel_queue_application_info)) == 1
       )
+      or ignoring (team)
+      (max without (instance, pod) (laravel_queue_run_past_timeout_seconds) > 0)
+      or ignoring (team)
+      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueTimeoutNotEnforced", severity="warning", alertstate="firing"}) * NaN
+      unless ignoring (queue, job_class, team)
+      max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
     labels:
       severity: warning
     annotations:
@@ -206,12 +360,22 @@ groups:
   - alert: LaravelQueuePayloadLarge
     expr: |
       (max without (instance, pod) (laravel_queue_largest_payload_bytes) > 2000000)
-      or
-      (
-        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueuePayloadLarge", alertstate="firing", severity="warning"}) * NaN
-        unless ignoring (queue)
-        max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
+      * ignoring (connection, queue, team) group_left (team) topk without (team) (1, (
+        max without (instance, pod) (laravel_queue_application_info)
+        unless ignoring (application) max without (instance, pod, version) (laravel_queue_build_info)
+      ))
+      or ignoring (team)
+      (max without (instance, pod) (laravel_queue_largest_payload_bytes) > 2000000)
+      * on (job, application) group_left (team) (
+        max by (job, application, team) (laravel_queue_application_info)
+        and on (job, application) count by (job, application) (max by (job, application, team) (laravel_queue_application_info)) == 1
       )
+      or ignoring (team)
+      (max without (instance, pod) (laravel_queue_largest_payload_bytes) > 2000000)
+      or ignoring (team)
+      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueuePayloadLarge", severity="warning", alertstate="firing"}) * NaN
+      unless ignoring (queue, team)
+      max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
     labels:
       severity: warning
     annotations:
@@ -222,12 +386,22 @@ groups:
   - alert: LaravelQueueDelayedBurst
     expr: |
       (max without (instance, pod) (laravel_queue_delayed_burst_jobs) > 50000)
-      or
-      (
-        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueDelayedBurst", alertstate="firing", severity="warning"}) * NaN
-        unless ignoring (queue)
-        max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
+      * ignoring (connection, queue, team) group_left (team) topk without (team) (1, (
+        max without (instance, pod) (laravel_queue_application_info)
+        unless ignoring (application) max without (instance, pod, version) (laravel_queue_build_info)
+      ))
+      or ignoring (team)
+      (max without (instance, pod) (laravel_queue_delayed_burst_jobs) > 50000)
+      * on (job, application) group_left (team) (
+        max by (job, application, team) (laravel_queue_application_info)
+        and on (job, application) count by (job, application) (max by (job, application, team) (laravel_queue_application_info)) == 1
       )
+      or ignoring (team)
+      (max without (instance, pod) (laravel_queue_delayed_burst_jobs) > 50000)
+      or ignoring (team)
+      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueDelayedBurst", severity="warning", alertstate="firing"}) * NaN
+      unless ignoring (queue, team)
+      max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
     labels:
       severity: warning
     annotations:
@@ -238,12 +412,22 @@ groups:
   - alert: LaravelQueueJobsBuried
     expr: |
       (max without (instance, pod) (laravel_queue_buried_jobs) > 0)
-      or
-      (
-        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueJobsBuried", alertstate="firing", severity="warning"}) * NaN
-        unless ignoring (queue)
-        max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
+      * ignoring (connection, queue, team) group_left (team) topk without (team) (1, (
+        max without (instance, pod) (laravel_queue_application_info)
+        unless ignoring (application) max without (instance, pod, version) (laravel_queue_build_info)
+      ))
+      or ignoring (team)
+      (max without (instance, pod) (laravel_queue_buried_jobs) > 0)
+      * on (job, application) group_left (team) (
+        max by (job, application, team) (laravel_queue_application_info)
+        and on (job, application) count by (job, application) (max by (job, application, team) (laravel_queue_application_info)) == 1
       )
+      or ignoring (team)
+      (max without (instance, pod) (laravel_queue_buried_jobs) > 0)
+      or ignoring (team)
+      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueJobsBuried", severity="warning", alertstate="firing"}) * NaN
+      unless ignoring (queue, team)
+      max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
     for: "5m"
     labels:
       severity: warning
@@ -255,12 +439,22 @@ groups:
   - alert: LaravelQueueFailuresHigh
     expr: |
       (sum without (job_class, reason) (max without (instance, pod) (laravel_queue_recent_failures)) > 10)
-      or
-      (
-        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueFailuresHigh", alertstate="firing", severity="warning"}) * NaN
-        unless ignoring (connection, queue)
-        max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="failed_jobs"}) == 1
+      * ignoring (connection, queue, team) group_left (team) topk without (team) (1, (
+        max without (instance, pod) (laravel_queue_application_info)
+        unless ignoring (application) max without (instance, pod, version) (laravel_queue_build_info)
+      ))
+      or ignoring (team)
+      (sum without (job_class, reason) (max without (instance, pod) (laravel_queue_recent_failures)) > 10)
+      * on (job, application) group_left (team) (
+        max by (job, application, team) (laravel_queue_application_info)
+        and on (job, application) count by (job, application) (max by (job, application, team) (laravel_queue_application_info)) == 1
       )
+      or ignoring (team)
+      (sum without (job_class, reason) (max without (instance, pod) (laravel_queue_recent_failures)) > 10)
+      or ignoring (team)
+      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueFailuresHigh", severity="warning", alertstate="firing"}) * NaN
+      unless ignoring (connection, queue, team)
+      max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="failed_jobs"}) == 1
     labels:
       severity: warning
     annotations:
@@ -271,12 +465,22 @@ groups:
   - alert: LaravelQueueRedisEvictionUnsafe
     expr: |
       (max without (instance, pod, at_risk) (laravel_queue_redis_eviction_unsafe{at_risk="jobs"}) > 0)
-      or
-      (
-        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisEvictionUnsafe", alertstate="firing", severity="warning"}) * NaN
-        unless
-        max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) == 1
+      * ignoring (team) group_left (team) topk without (team) (1, (
+        max without (instance, pod) (laravel_queue_server_info)
+        unless ignoring (server) max without (instance, pod, version) (laravel_queue_build_info)
+      ))
+      or ignoring (team)
+      (max without (instance, pod, at_risk) (laravel_queue_redis_eviction_unsafe{at_risk="jobs"}) > 0)
+      * on (job, server) group_left (team) (
+        max by (job, server, team) (laravel_queue_server_info)
+        and on (job, server) count by (job, server) (max by (job, server, team) (laravel_queue_server_info)) == 1
       )
+      or ignoring (team)
+      (max without (instance, pod, at_risk) (laravel_queue_redis_eviction_unsafe{at_risk="jobs"}) > 0)
+      or ignoring (team)
+      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisEvictionUnsafe", severity="warning", alertstate="firing"}) * NaN
+      unless ignoring (team)
+      max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) == 1
     labels:
       severity: warning
     annotations:
@@ -290,12 +494,28 @@ groups:
         max without (instance, pod, at_risk) (laravel_queue_redis_eviction_unsafe{at_risk=~"locks|latent"}) > 0
         unless (max without (instance, pod, at_risk) (laravel_queue_redis_eviction_unsafe{at_risk="jobs"}) > 0)
       )
-      or
+      * ignoring (team) group_left (team) topk without (team) (1, (
+        max without (instance, pod) (laravel_queue_server_info)
+        unless ignoring (server) max without (instance, pod, version) (laravel_queue_build_info)
+      ))
+      or ignoring (team)
       (
-        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisEvictionUnsafe", alertstate="firing", severity="info"}) * NaN
-        unless
-        max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) == 1
+        max without (instance, pod, at_risk) (laravel_queue_redis_eviction_unsafe{at_risk=~"locks|latent"}) > 0
+        unless (max without (instance, pod, at_risk) (laravel_queue_redis_eviction_unsafe{at_risk="jobs"}) > 0)
       )
+      * on (job, server) group_left (team) (
+        max by (job, server, team) (laravel_queue_server_info)
+        and on (job, server) count by (job, server) (max by (job, server, team) (laravel_queue_server_info)) == 1
+      )
+      or ignoring (team)
+      (
+        max without (instance, pod, at_risk) (laravel_queue_redis_eviction_unsafe{at_risk=~"locks|latent"}) > 0
+        unless (max without (instance, pod, at_risk) (laravel_queue_redis_eviction_unsafe{at_risk="jobs"}) > 0)
+      )
+      or ignoring (team)
+      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisEvictionUnsafe", severity="info", alertstate="firing"}) * NaN
+      unless ignoring (team)
+      max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) == 1
     labels:
       severity: info
     annotations:
@@ -306,12 +526,22 @@ groups:
   - alert: LaravelQueueRedisPersistenceUnsafe
     expr: |
       (max without (instance, pod) (laravel_queue_redis_persistence_unsafe) > 0)
-      or
-      (
-        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisPersistenceUnsafe", alertstate="firing", severity="info"}) * NaN
-        unless
-        max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) == 1
+      * ignoring (team) group_left (team) topk without (team) (1, (
+        max without (instance, pod) (laravel_queue_server_info)
+        unless ignoring (server) max without (instance, pod, version) (laravel_queue_build_info)
+      ))
+      or ignoring (team)
+      (max without (instance, pod) (laravel_queue_redis_persistence_unsafe) > 0)
+      * on (job, server) group_left (team) (
+        max by (job, server, team) (laravel_queue_server_info)
+        and on (job, server) count by (job, server) (max by (job, server, team) (laravel_queue_server_info)) == 1
       )
+      or ignoring (team)
+      (max without (instance, pod) (laravel_queue_redis_persistence_unsafe) > 0)
+      or ignoring (team)
+      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisPersistenceUnsafe", severity="info", alertstate="firing"}) * NaN
+      unless ignoring (team)
+      max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) == 1
     labels:
       severity: info
     annotations:
@@ -322,12 +552,22 @@ groups:
   - alert: LaravelQueueRedisMemoryHigh
     expr: |
       (max without (instance, pod) (laravel_queue_redis_memory_used_ratio) > 0.9)
-      or
-      (
-        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisMemoryHigh", alertstate="firing", severity="warning"}) * NaN
-        unless
-        max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) == 1
+      * ignoring (team) group_left (team) topk without (team) (1, (
+        max without (instance, pod) (laravel_queue_server_info)
+        unless ignoring (server) max without (instance, pod, version) (laravel_queue_build_info)
+      ))
+      or ignoring (team)
+      (max without (instance, pod) (laravel_queue_redis_memory_used_ratio) > 0.9)
+      * on (job, server) group_left (team) (
+        max by (job, server, team) (laravel_queue_server_info)
+        and on (job, server) count by (job, server) (max by (job, server, team) (laravel_queue_server_info)) == 1
       )
+      or ignoring (team)
+      (max without (instance, pod) (laravel_queue_redis_memory_used_ratio) > 0.9)
+      or ignoring (team)
+      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisMemoryHigh", severity="warning", alertstate="firing"}) * NaN
+      unless ignoring (team)
+      max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) == 1
     for: "10m"
     labels:
       severity: warning
@@ -342,12 +582,28 @@ groups:
         max without (instance, pod) (laravel_queue_redis_recent_evictions) > 0
         and (max without (instance, pod, at_risk) (laravel_queue_redis_eviction_unsafe{at_risk="jobs"}) > 0)
       )
-      or
+      * ignoring (team) group_left (team) topk without (team) (1, (
+        max without (instance, pod) (laravel_queue_server_info)
+        unless ignoring (server) max without (instance, pod, version) (laravel_queue_build_info)
+      ))
+      or ignoring (team)
       (
-        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisEvicting", alertstate="firing", severity="warning"}) * NaN
-        unless
-        max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) == 1
+        max without (instance, pod) (laravel_queue_redis_recent_evictions) > 0
+        and (max without (instance, pod, at_risk) (laravel_queue_redis_eviction_unsafe{at_risk="jobs"}) > 0)
       )
+      * on (job, server) group_left (team) (
+        max by (job, server, team) (laravel_queue_server_info)
+        and on (job, server) count by (job, server) (max by (job, server, team) (laravel_queue_server_info)) == 1
+      )
+      or ignoring (team)
+      (
+        max without (instance, pod) (laravel_queue_redis_recent_evictions) > 0
+        and (max without (instance, pod, at_risk) (laravel_queue_redis_eviction_unsafe{at_risk="jobs"}) > 0)
+      )
+      or ignoring (team)
+      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisEvicting", severity="warning", alertstate="firing"}) * NaN
+      unless ignoring (team)
+      max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) == 1
     labels:
       severity: warning
     annotations:
@@ -358,12 +614,22 @@ groups:
   - alert: LaravelQueueRedisRefusingWrites
     expr: |
       (max without (instance, pod) (laravel_queue_redis_refusing_writes) > 0)
-      or
-      (
-        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisRefusingWrites", alertstate="firing", severity="critical"}) * NaN
-        unless
-        max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) == 1
+      * ignoring (team) group_left (team) topk without (team) (1, (
+        max without (instance, pod) (laravel_queue_server_info)
+        unless ignoring (server) max without (instance, pod, version) (laravel_queue_build_info)
+      ))
+      or ignoring (team)
+      (max without (instance, pod) (laravel_queue_redis_refusing_writes) > 0)
+      * on (job, server) group_left (team) (
+        max by (job, server, team) (laravel_queue_server_info)
+        and on (job, server) count by (job, server) (max by (job, server, team) (laravel_queue_server_info)) == 1
       )
+      or ignoring (team)
+      (max without (instance, pod) (laravel_queue_redis_refusing_writes) > 0)
+      or ignoring (team)
+      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisRefusingWrites", severity="critical", alertstate="firing"}) * NaN
+      unless ignoring (team)
+      max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) == 1
     labels:
       severity: critical
     annotations:
@@ -374,12 +640,22 @@ groups:
   - alert: LaravelQueueRedisDataLost
     expr: |
       (max without (instance, pod) (laravel_queue_redis_recent_data_loss) > 0)
-      or
-      (
-        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisDataLost", alertstate="firing", severity="critical"}) * NaN
-        unless
-        max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) == 1
+      * ignoring (team) group_left (team) topk without (team) (1, (
+        max without (instance, pod) (laravel_queue_server_info)
+        unless ignoring (server) max without (instance, pod, version) (laravel_queue_build_info)
+      ))
+      or ignoring (team)
+      (max without (instance, pod) (laravel_queue_redis_recent_data_loss) > 0)
+      * on (job, server) group_left (team) (
+        max by (job, server, team) (laravel_queue_server_info)
+        and on (job, server) count by (job, server) (max by (job, server, team) (laravel_queue_server_info)) == 1
       )
+      or ignoring (team)
+      (max without (instance, pod) (laravel_queue_redis_recent_data_loss) > 0)
+      or ignoring (team)
+      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisDataLost", severity="critical", alertstate="firing"}) * NaN
+      unless ignoring (team)
+      max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) == 1
     labels:
       severity: critical
     annotations:
@@ -389,13 +665,23 @@ groups:
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueRedisDataLost.md
   - alert: LaravelQueueSourceDown
     expr: |
-      (min without (application, connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"})) <= 0)
-      or
-      (
-        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueSourceDown", alertstate="firing", severity="critical"}) * NaN
-        unless ignoring (server)
-        max without (instance, pod, version) (laravel_queue_build_info)
+      (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"}))) <= 0)
+      * ignoring (team) group_left (team) topk without (team) (1, (
+        max without (instance, pod) (laravel_queue_server_info)
+        unless ignoring (server) max without (instance, pod, version) (laravel_queue_build_info)
+      ))
+      or ignoring (team)
+      (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"}))) <= 0)
+      * on (job, server) group_left (team) (
+        max by (job, server, team) (laravel_queue_server_info)
+        and on (job, server) count by (job, server) (max by (job, server, team) (laravel_queue_server_info)) == 1
       )
+      or ignoring (team)
+      (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"}))) <= 0)
+      or ignoring (team)
+      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueSourceDown", severity="critical", application="", alertstate="firing"}) * NaN
+      unless ignoring (server, team)
+      max without (instance, pod, version) (laravel_queue_build_info)
     for: "2m"
     labels:
       severity: critical
@@ -407,15 +693,40 @@ groups:
   - alert: LaravelQueueSourceDown
     expr: |
       (
-        min without (application, connection, source) (max without (instance, pod) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches"})) <= 0
-        unless (min without (application, connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"})) <= 0)
+        max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches"}))) <= 0
+        and (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up))) <= 0)
+        unless (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"}))) <= 0)
       )
-      or
+      * ignoring (team) group_left (team) topk without (team) (1, (
+        max without (instance, pod) (laravel_queue_server_info)
+        unless ignoring (server) max without (instance, pod, version) (laravel_queue_build_info)
+      ))
+      or ignoring (team)
       (
-        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueSourceDown", alertstate="firing", severity="warning"}) * NaN
-        unless ignoring (server)
-        max without (instance, pod, version) (laravel_queue_build_info)
+        max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches"}))) <= 0
+        and (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up))) <= 0)
+        unless (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"}))) <= 0)
       )
+      * on (job, server) group_left (team) (
+        max by (job, server, team) (laravel_queue_server_info)
+        and on (job, server) count by (job, server) (max by (job, server, team) (laravel_queue_server_info)) == 1
+      )
+      or ignoring (team)
+      (
+        max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches"}))) <= 0
+        and (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up))) <= 0)
+        unless (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"}))) <= 0)
+      )
+      or ignoring (team)
+      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueSourceDown", severity="warning", application="", alertstate="firing"})
+      and ignoring (team) (
+        max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches"}))) <= 0
+        and (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up))) <= 0)
+      )
+      or ignoring (team)
+      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueSourceDown", severity="warning", application="", alertstate="firing"}) * NaN
+      unless ignoring (server, team)
+      max without (instance, pod, version) (laravel_queue_build_info)
     for: "2m"
     labels:
       severity: warning
@@ -424,15 +735,120 @@ groups:
       description: '{{ if eq $value $value }}A source on {{ $labels.server }} cannot be read. The queues are still watched.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
       fix: Check the server. If the app can reach it, check the exporter's URL, password and grants.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueSourceDown.md
+  - alert: LaravelQueueSourceDown
+    expr: |
+      (
+        min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"})) <= 0
+        unless ignoring (application) (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"}))) <= 0)
+      )
+      * ignoring (server, team) group_left (team) topk without (team) (1, (
+        max without (instance, pod) (laravel_queue_application_info)
+        unless ignoring (application) max without (instance, pod, version) (laravel_queue_build_info)
+      ))
+      or ignoring (team)
+      (
+        min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"})) <= 0
+        unless ignoring (application) (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"}))) <= 0)
+      )
+      * on (job, application) group_left (team) (
+        max by (job, application, team) (laravel_queue_application_info)
+        and on (job, application) count by (job, application) (max by (job, application, team) (laravel_queue_application_info)) == 1
+      )
+      or ignoring (team)
+      (
+        min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"})) <= 0
+        unless ignoring (application) (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"}))) <= 0)
+      )
+      or ignoring (team)
+      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueSourceDown", severity="critical", application!="", alertstate="firing"})
+      and ignoring (team) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"})) <= 0)
+      or ignoring (team)
+      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueSourceDown", severity="critical", application!="", alertstate="firing"}) * NaN
+      unless ignoring (application, server, team)
+      max without (instance, pod, version) (laravel_queue_build_info)
+    for: "2m"
+    labels:
+      severity: critical
+      application: '{{ $labels.application }}'
+    annotations:
+      summary: 'Source down: {{ $labels.application }}/{{ $labels.server }}'
+      description: '{{ if eq $value $value }}The queues of {{ $labels.application }} on {{ $labels.server }} cannot be read, so nothing about them is known.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
+      fix: Check this application's database, tables, login and grants. Others on the server could be read.
+      runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueSourceDown.md
+  - alert: LaravelQueueSourceDown
+    expr: |
+      (
+        min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches"})) <= 0
+        unless ignoring (application) (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"}))) <= 0)
+        unless ignoring (application) (
+          max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches"}))) <= 0
+          and (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up))) <= 0)
+        )
+        unless (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"})) <= 0)
+      )
+      * ignoring (server, team) group_left (team) topk without (team) (1, (
+        max without (instance, pod) (laravel_queue_application_info)
+        unless ignoring (application) max without (instance, pod, version) (laravel_queue_build_info)
+      ))
+      or ignoring (team)
+      (
+        min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches"})) <= 0
+        unless ignoring (application) (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"}))) <= 0)
+        unless ignoring (application) (
+          max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches"}))) <= 0
+          and (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up))) <= 0)
+        )
+        unless (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"})) <= 0)
+      )
+      * on (job, application) group_left (team) (
+        max by (job, application, team) (laravel_queue_application_info)
+        and on (job, application) count by (job, application) (max by (job, application, team) (laravel_queue_application_info)) == 1
+      )
+      or ignoring (team)
+      (
+        min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches"})) <= 0
+        unless ignoring (application) (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"}))) <= 0)
+        unless ignoring (application) (
+          max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches"}))) <= 0
+          and (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up))) <= 0)
+        )
+        unless (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"})) <= 0)
+      )
+      or ignoring (team)
+      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueSourceDown", severity="warning", application!="", alertstate="firing"})
+      and ignoring (team) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches"})) <= 0)
+      or ignoring (team)
+      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueSourceDown", severity="warning", application!="", alertstate="firing"}) * NaN
+      unless ignoring (application, server, team)
+      max without (instance, pod, version) (laravel_queue_build_info)
+    for: "2m"
+    labels:
+      severity: warning
+      application: '{{ $labels.application }}'
+    annotations:
+      summary: 'Source down: {{ $labels.application }}/{{ $labels.server }}'
+      description: '{{ if eq $value $value }}A source of {{ $labels.application }} on {{ $labels.server }} cannot be read.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
+      fix: Check this application's database, tables, login and grants. Others on the server could be read.
+      runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueSourceDown.md
   - alert: LaravelQueueTimersDisagree
     expr: |
       (max without (instance, pod) (laravel_queue_timers_disagree) > 0)
-      or
-      (
-        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueTimersDisagree", alertstate="firing", severity="warning"}) * NaN
-        unless
-        max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
+      * ignoring (connection, team) group_left (team) topk without (team) (1, (
+        max without (instance, pod) (laravel_queue_application_info)
+        unless ignoring (application) max without (instance, pod, version) (laravel_queue_build_info)
+      ))
+      or ignoring (team)
+      (max without (instance, pod) (laravel_queue_timers_disagree) > 0)
+      * on (job, application) group_left (team) (
+        max by (job, application, team) (laravel_queue_application_info)
+        and on (job, application) count by (job, application) (max by (job, application, team) (laravel_queue_application_info)) == 1
       )
+      or ignoring (team)
+      (max without (instance, pod) (laravel_queue_timers_disagree) > 0)
+      or ignoring (team)
+      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueTimersDisagree", severity="warning", alertstate="firing"}) * NaN
+      unless ignoring (team)
+      max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
     for: "5m"
     labels:
       severity: warning
@@ -444,12 +860,22 @@ groups:
   - alert: LaravelQueuePrefixMismatch
     expr: |
       (max without (instance, pod) (laravel_queue_prefix_mismatch) > 0)
-      or
-      (
-        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueuePrefixMismatch", alertstate="firing", severity="warning"}) * NaN
-        unless
-        max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
+      * ignoring (connection, team) group_left (team) topk without (team) (1, (
+        max without (instance, pod) (laravel_queue_application_info)
+        unless ignoring (application) max without (instance, pod, version) (laravel_queue_build_info)
+      ))
+      or ignoring (team)
+      (max without (instance, pod) (laravel_queue_prefix_mismatch) > 0)
+      * on (job, application) group_left (team) (
+        max by (job, application, team) (laravel_queue_application_info)
+        and on (job, application) count by (job, application) (max by (job, application, team) (laravel_queue_application_info)) == 1
       )
+      or ignoring (team)
+      (max without (instance, pod) (laravel_queue_prefix_mismatch) > 0)
+      or ignoring (team)
+      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueuePrefixMismatch", severity="warning", alertstate="firing"}) * NaN
+      unless ignoring (team)
+      max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
     for: "15m"
     labels:
       severity: warning
@@ -461,12 +887,22 @@ groups:
   - alert: LaravelQueueHorizonDown
     expr: |
       (max without (instance, pod, connection, queue) (laravel_queue_horizon_stranded_seconds) > 300)
-      or
-      (
-        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueHorizonDown", alertstate="firing", severity="critical"}) * NaN
-        unless
-        max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="horizon"}) == 1
+      * ignoring (team) group_left (team) topk without (team) (1, (
+        max without (instance, pod) (laravel_queue_application_info)
+        unless ignoring (application) max without (instance, pod, version) (laravel_queue_build_info)
+      ))
+      or ignoring (team)
+      (max without (instance, pod, connection, queue) (laravel_queue_horizon_stranded_seconds) > 300)
+      * on (job, application) group_left (team) (
+        max by (job, application, team) (laravel_queue_application_info)
+        and on (job, application) count by (job, application) (max by (job, application, team) (laravel_queue_application_info)) == 1
       )
+      or ignoring (team)
+      (max without (instance, pod, connection, queue) (laravel_queue_horizon_stranded_seconds) > 300)
+      or ignoring (team)
+      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueHorizonDown", severity="critical", alertstate="firing"}) * NaN
+      unless ignoring (team)
+      max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="horizon"}) == 1
     labels:
       severity: critical
     annotations:
@@ -480,12 +916,28 @@ groups:
         max without (instance, pod) (laravel_queue_horizon_down_seconds) > 0
         unless (max without (instance, pod, connection, queue) (laravel_queue_horizon_stranded_seconds) > 300)
       )
-      or
+      * ignoring (team) group_left (team) topk without (team) (1, (
+        max without (instance, pod) (laravel_queue_application_info)
+        unless ignoring (application) max without (instance, pod, version) (laravel_queue_build_info)
+      ))
+      or ignoring (team)
       (
-        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueHorizonDown", alertstate="firing", severity="warning"}) * NaN
-        unless
-        max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="horizon"}) == 1
+        max without (instance, pod) (laravel_queue_horizon_down_seconds) > 0
+        unless (max without (instance, pod, connection, queue) (laravel_queue_horizon_stranded_seconds) > 300)
       )
+      * on (job, application) group_left (team) (
+        max by (job, application, team) (laravel_queue_application_info)
+        and on (job, application) count by (job, application) (max by (job, application, team) (laravel_queue_application_info)) == 1
+      )
+      or ignoring (team)
+      (
+        max without (instance, pod) (laravel_queue_horizon_down_seconds) > 0
+        unless (max without (instance, pod, connection, queue) (laravel_queue_horizon_stranded_seconds) > 300)
+      )
+      or ignoring (team)
+      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueHorizonDown", severity="warning", alertstate="firing"}) * NaN
+      unless ignoring (team)
+      max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="horizon"}) == 1
     for: "10m"
     labels:
       severity: warning
@@ -497,12 +949,22 @@ groups:
   - alert: LaravelQueueHorizonQueueUnserved
     expr: |
       (max without (instance, pod) (laravel_queue_horizon_unserved_jobs) > 0)
-      or
-      (
-        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueHorizonQueueUnserved", alertstate="firing", severity="warning"}) * NaN
-        unless ignoring (connection, queue)
-        max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="horizon"}) == 1
+      * ignoring (connection, queue, team) group_left (team) topk without (team) (1, (
+        max without (instance, pod) (laravel_queue_application_info)
+        unless ignoring (application) max without (instance, pod, version) (laravel_queue_build_info)
+      ))
+      or ignoring (team)
+      (max without (instance, pod) (laravel_queue_horizon_unserved_jobs) > 0)
+      * on (job, application) group_left (team) (
+        max by (job, application, team) (laravel_queue_application_info)
+        and on (job, application) count by (job, application) (max by (job, application, team) (laravel_queue_application_info)) == 1
       )
+      or ignoring (team)
+      (max without (instance, pod) (laravel_queue_horizon_unserved_jobs) > 0)
+      or ignoring (team)
+      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueHorizonQueueUnserved", severity="warning", alertstate="firing"}) * NaN
+      unless ignoring (connection, queue, team)
+      max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="horizon"}) == 1
     for: "3m"
     labels:
       severity: warning
@@ -514,12 +976,22 @@ groups:
   - alert: LaravelQueueJobRanTwice
     expr: |
       (max without (instance, pod) (laravel_queue_recent_double_runs) > 0)
-      or
-      (
-        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueJobRanTwice", alertstate="firing", severity="warning"}) * NaN
-        unless ignoring (connection, queue, job_class)
-        max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="horizon"}) == 1
+      * ignoring (connection, queue, job_class, team) group_left (team) topk without (team) (1, (
+        max without (instance, pod) (laravel_queue_application_info)
+        unless ignoring (application) max without (instance, pod, version) (laravel_queue_build_info)
+      ))
+      or ignoring (team)
+      (max without (instance, pod) (laravel_queue_recent_double_runs) > 0)
+      * on (job, application) group_left (team) (
+        max by (job, application, team) (laravel_queue_application_info)
+        and on (job, application) count by (job, application) (max by (job, application, team) (laravel_queue_application_info)) == 1
       )
+      or ignoring (team)
+      (max without (instance, pod) (laravel_queue_recent_double_runs) > 0)
+      or ignoring (team)
+      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueJobRanTwice", severity="warning", alertstate="firing"}) * NaN
+      unless ignoring (connection, queue, job_class, team)
+      max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="horizon"}) == 1
     labels:
       severity: warning
     annotations:
@@ -530,12 +1002,22 @@ groups:
   - alert: LaravelQueueFailedJobFinished
     expr: |
       (max without (instance, pod) (laravel_queue_recent_failed_but_finished) > 0)
-      or
-      (
-        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueFailedJobFinished", alertstate="firing", severity="warning"}) * NaN
-        unless ignoring (connection, queue, job_class)
-        max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="horizon"}) == 1
+      * ignoring (connection, queue, job_class, team) group_left (team) topk without (team) (1, (
+        max without (instance, pod) (laravel_queue_application_info)
+        unless ignoring (application) max without (instance, pod, version) (laravel_queue_build_info)
+      ))
+      or ignoring (team)
+      (max without (instance, pod) (laravel_queue_recent_failed_but_finished) > 0)
+      * on (job, application) group_left (team) (
+        max by (job, application, team) (laravel_queue_application_info)
+        and on (job, application) count by (job, application) (max by (job, application, team) (laravel_queue_application_info)) == 1
       )
+      or ignoring (team)
+      (max without (instance, pod) (laravel_queue_recent_failed_but_finished) > 0)
+      or ignoring (team)
+      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueFailedJobFinished", severity="warning", alertstate="firing"}) * NaN
+      unless ignoring (connection, queue, job_class, team)
+      max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="horizon"}) == 1
     labels:
       severity: warning
     annotations:
@@ -546,12 +1028,22 @@ groups:
   - alert: LaravelQueueLockOrphaned
     expr: |
       (max without (instance, pod, state) (laravel_queue_locks{state="orphaned"}) > 0)
-      or
-      (
-        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueLockOrphaned", alertstate="firing", severity="warning"}) * NaN
-        unless ignoring (job_class, kind)
-        max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="locks"}) == 1
+      * ignoring (job_class, kind, team) group_left (team) topk without (team) (1, (
+        max without (instance, pod) (laravel_queue_application_info)
+        unless ignoring (application) max without (instance, pod, version) (laravel_queue_build_info)
+      ))
+      or ignoring (team)
+      (max without (instance, pod, state) (laravel_queue_locks{state="orphaned"}) > 0)
+      * on (job, application) group_left (team) (
+        max by (job, application, team) (laravel_queue_application_info)
+        and on (job, application) count by (job, application) (max by (job, application, team) (laravel_queue_application_info)) == 1
       )
+      or ignoring (team)
+      (max without (instance, pod, state) (laravel_queue_locks{state="orphaned"}) > 0)
+      or ignoring (team)
+      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueLockOrphaned", severity="warning", alertstate="firing"}) * NaN
+      unless ignoring (job_class, kind, team)
+      max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="locks"}) == 1
     for: "15m"
     labels:
       severity: warning
@@ -563,12 +1055,22 @@ groups:
   - alert: LaravelQueueBatchStuck
     expr: |
       (max without (instance, pod) (laravel_queue_recent_stuck_batches) > 0)
-      or
-      (
-        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueBatchStuck", alertstate="firing", severity="warning"}) * NaN
-        unless
-        max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="batches"}) == 1
+      * ignoring (team) group_left (team) topk without (team) (1, (
+        max without (instance, pod) (laravel_queue_application_info)
+        unless ignoring (application) max without (instance, pod, version) (laravel_queue_build_info)
+      ))
+      or ignoring (team)
+      (max without (instance, pod) (laravel_queue_recent_stuck_batches) > 0)
+      * on (job, application) group_left (team) (
+        max by (job, application, team) (laravel_queue_application_info)
+        and on (job, application) count by (job, application) (max by (job, application, team) (laravel_queue_application_info)) == 1
       )
+      or ignoring (team)
+      (max without (instance, pod) (laravel_queue_recent_stuck_batches) > 0)
+      or ignoring (team)
+      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueBatchStuck", severity="warning", alertstate="firing"}) * NaN
+      unless ignoring (team)
+      max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="batches"}) == 1
     for: "15m"
     labels:
       severity: warning
@@ -580,12 +1082,22 @@ groups:
   - alert: LaravelQueueFailedTableLarge
     expr: |
       (max without (instance, pod) (laravel_queue_failed_jobs) > 100000)
-      or
-      (
-        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueFailedTableLarge", alertstate="firing", severity="info"}) * NaN
-        unless
-        max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="failed_jobs"}) == 1
+      * ignoring (team) group_left (team) topk without (team) (1, (
+        max without (instance, pod) (laravel_queue_application_info)
+        unless ignoring (application) max without (instance, pod, version) (laravel_queue_build_info)
+      ))
+      or ignoring (team)
+      (max without (instance, pod) (laravel_queue_failed_jobs) > 100000)
+      * on (job, application) group_left (team) (
+        max by (job, application, team) (laravel_queue_application_info)
+        and on (job, application) count by (job, application) (max by (job, application, team) (laravel_queue_application_info)) == 1
       )
+      or ignoring (team)
+      (max without (instance, pod) (laravel_queue_failed_jobs) > 100000)
+      or ignoring (team)
+      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueFailedTableLarge", severity="info", alertstate="firing"}) * NaN
+      unless ignoring (team)
+      max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="failed_jobs"}) == 1
     for: "60m"
     labels:
       severity: info
@@ -599,7 +1111,7 @@ groups:
       (
         (
           max without (instance, pod, version) (last_over_time(laravel_queue_build_info[15m]))
-          or max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueExporterDown", alertstate="firing", severity="critical", exporter=""})
+          or max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueExporterDown", severity="critical", alertstate="firing", exporter=""})
         )
         and max without (instance, pod) (up) == 0
       )
@@ -607,7 +1119,7 @@ groups:
       (
         (
           max without (instance, pod, version) (last_over_time(laravel_queue_build_info[15m]))
-          or max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueExporterDown", alertstate="firing", severity="critical", exporter=""})
+          or max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueExporterDown", severity="critical", alertstate="firing", exporter=""})
         )
         unless max without (instance, pod, version) (laravel_queue_build_info)
         unless on (job) (
@@ -629,7 +1141,7 @@ groups:
       absent(laravel_queue_build_info)
       unless on () (
         max without (instance, pod, version) (last_over_time(laravel_queue_build_info[15m]))
-        or max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueExporterDown", alertstate="firing", severity="critical", exporter=""})
+        or max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueExporterDown", severity="critical", alertstate="firing", exporter=""})
       )
     for: "2m"
     labels:

@@ -170,7 +170,7 @@ tests:
   - eval_time: 0s
     alertname: LaravelQueueStalled
     exp_alerts: []
-- name: LaravelQueueStalled (critical) gives way to LaravelQueueHorizonDown
+- name: LaravelQueueStalled (critical) gives way to LaravelQueueHorizonDown (critical)
   interval: 1m
   input_series:
   - series: laravel_queue_stalled_seconds{application="shop", connection="redis", queue="default", job="queues",
@@ -215,7 +215,7 @@ tests:
   - eval_time: 300s
     alertname: LaravelQueueWaitHigh
     exp_alerts: []
-- name: LaravelQueueWaitHigh (warning) gives way to LaravelQueueStalled
+- name: LaravelQueueWaitHigh (warning) gives way to LaravelQueueStalled (critical)
   interval: 1m
   input_series:
   - series: laravel_queue_wait_seconds{application="shop", connection="redis", queue="default", job="queues", instance="a"}
@@ -227,7 +227,7 @@ tests:
   - eval_time: 300s
     alertname: LaravelQueueWaitHigh
     exp_alerts: []
-- name: LaravelQueueWaitHigh (warning) gives way to Paused
+- name: LaravelQueueWaitHigh (warning) gives way to Paused (info)
   interval: 1m
   input_series:
   - series: laravel_queue_wait_seconds{application="shop", connection="redis", queue="default", job="queues", instance="a"}
@@ -238,7 +238,7 @@ tests:
   - eval_time: 300s
     alertname: LaravelQueueWaitHigh
     exp_alerts: []
-- name: LaravelQueueWaitHigh (warning) gives way to LaravelQueueHorizonDown
+- name: LaravelQueueWaitHigh (warning) gives way to LaravelQueueHorizonDown (critical)
   interval: 1m
   input_series:
   - series: laravel_queue_wait_seconds{application="shop", connection="redis", queue="default", job="queues", instance="a"}
@@ -281,7 +281,7 @@ tests:
   - eval_time: 0s
     alertname: LaravelQueueBacklogGrowing
     exp_alerts: []
-- name: LaravelQueueBacklogGrowing (warning) gives way to LaravelQueueStalled
+- name: LaravelQueueBacklogGrowing (warning) gives way to LaravelQueueStalled (critical)
   interval: 1m
   input_series:
   - series: laravel_queue_backlog_growing_seconds{application="shop", connection="redis", queue="default", job="queues",
@@ -294,7 +294,7 @@ tests:
   - eval_time: 0s
     alertname: LaravelQueueBacklogGrowing
     exp_alerts: []
-- name: LaravelQueueBacklogGrowing (warning) gives way to Paused
+- name: LaravelQueueBacklogGrowing (warning) gives way to Paused (info)
   interval: 1m
   input_series:
   - series: laravel_queue_backlog_growing_seconds{application="shop", connection="redis", queue="default", job="queues",
@@ -306,7 +306,7 @@ tests:
   - eval_time: 0s
     alertname: LaravelQueueBacklogGrowing
     exp_alerts: []
-- name: LaravelQueueBacklogGrowing (warning) gives way to LaravelQueueHorizonDown
+- name: LaravelQueueBacklogGrowing (warning) gives way to LaravelQueueHorizonDown (critical)
   interval: 1m
   input_series:
   - series: laravel_queue_backlog_growing_seconds{application="shop", connection="redis", queue="default", job="queues",
@@ -646,7 +646,7 @@ tests:
   - eval_time: 0s
     alertname: LaravelQueueRedisEvictionUnsafe
     exp_alerts: []
-- name: LaravelQueueRedisEvictionUnsafe (info) gives way to LaravelQueueRedisEvictionUnsafe
+- name: LaravelQueueRedisEvictionUnsafe (info) gives way to LaravelQueueRedisEvictionUnsafe (warning)
   interval: 1m
   input_series:
   - series: laravel_queue_redis_eviction_unsafe{server="redis:6379", at_risk="locks", job="queues", instance="a"}
@@ -885,7 +885,7 @@ tests:
   - eval_time: 120s
     alertname: LaravelQueueSourceDown
     exp_alerts: []
-- name: LaravelQueueSourceDown (warning) gives way to LaravelQueueSourceDown
+- name: LaravelQueueSourceDown (warning) gives way to LaravelQueueSourceDown (critical)
   interval: 1m
   input_series:
   - series: laravel_queue_source_up{application="shop", connection="redis", server="redis:6379", source="failed_jobs",
@@ -906,6 +906,165 @@ tests:
         summary: 'Source down: redis:6379'
         description: The queues on redis:6379 cannot be read, so nothing about them is known.
         fix: Check the server. If the app can reach it, check the exporter's URL, password and grants.
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueSourceDown.md
+- name: LaravelQueueSourceDown (critical, for an application) fires
+  interval: 1m
+  input_series:
+  - series: laravel_queue_source_up{application="shop", connection="redis", server="redis:6379", source="queues",
+      job="queues", instance="a"}
+    values: 0+0x3
+  - series: laravel_queue_source_up{application="blog", connection="redis", server="redis:6379", source="queues",
+      job="queues", instance="a"}
+    values: 1+0x3
+  alert_rule_test:
+  - eval_time: 60s
+    alertname: LaravelQueueSourceDown
+    exp_alerts: []
+  - eval_time: 120s
+    alertname: LaravelQueueSourceDown
+    exp_alerts:
+    - exp_labels:
+        application: shop
+        server: redis:6379
+        job: queues
+        severity: critical
+      exp_annotations:
+        summary: 'Source down: shop/redis:6379'
+        description: The queues of shop on redis:6379 cannot be read, so nothing about them is known.
+        fix: Check this application's database, tables, login and grants. Others on the server could be read.
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueSourceDown.md
+- name: LaravelQueueSourceDown (critical, for an application) is quiet at 1
+  interval: 1m
+  input_series:
+  - series: laravel_queue_source_up{application="shop", connection="redis", server="redis:6379", source="queues",
+      job="queues", instance="a"}
+    values: 1+0x3
+  alert_rule_test:
+  - eval_time: 120s
+    alertname: LaravelQueueSourceDown
+    exp_alerts: []
+- name: LaravelQueueSourceDown (critical, for an application) gives way to LaravelQueueSourceDown (critical)
+  interval: 1m
+  input_series:
+  - series: laravel_queue_source_up{application="shop", connection="redis", server="redis:6379", source="queues",
+      job="queues", instance="a"}
+    values: 0+0x3
+  alert_rule_test:
+  - eval_time: 120s
+    alertname: LaravelQueueSourceDown
+    exp_alerts:
+    - exp_labels:
+        server: redis:6379
+        job: queues
+        severity: critical
+      exp_annotations:
+        summary: 'Source down: redis:6379'
+        description: The queues on redis:6379 cannot be read, so nothing about them is known.
+        fix: Check the server. If the app can reach it, check the exporter's URL, password and grants.
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueSourceDown.md
+- name: LaravelQueueSourceDown (warning, for an application) fires
+  interval: 1m
+  input_series:
+  - series: laravel_queue_source_up{application="shop", connection="redis", server="redis:6379", source="failed_jobs",
+      job="queues", instance="a"}
+    values: 0+0x3
+  - series: laravel_queue_source_up{application="blog", connection="redis", server="redis:6379", source="failed_jobs",
+      job="queues", instance="a"}
+    values: 1+0x3
+  alert_rule_test:
+  - eval_time: 60s
+    alertname: LaravelQueueSourceDown
+    exp_alerts: []
+  - eval_time: 120s
+    alertname: LaravelQueueSourceDown
+    exp_alerts:
+    - exp_labels:
+        application: shop
+        server: redis:6379
+        job: queues
+        severity: warning
+      exp_annotations:
+        summary: 'Source down: shop/redis:6379'
+        description: A source of shop on redis:6379 cannot be read.
+        fix: Check this application's database, tables, login and grants. Others on the server could be read.
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueSourceDown.md
+- name: LaravelQueueSourceDown (warning, for an application) is quiet at 1
+  interval: 1m
+  input_series:
+  - series: laravel_queue_source_up{application="shop", connection="redis", server="redis:6379", source="failed_jobs",
+      job="queues", instance="a"}
+    values: 1+0x3
+  alert_rule_test:
+  - eval_time: 120s
+    alertname: LaravelQueueSourceDown
+    exp_alerts: []
+- name: LaravelQueueSourceDown (warning, for an application) gives way to LaravelQueueSourceDown (critical)
+  interval: 1m
+  input_series:
+  - series: laravel_queue_source_up{application="shop", connection="redis", server="redis:6379", source="failed_jobs",
+      job="queues", instance="a"}
+    values: 0+0x3
+  - series: laravel_queue_source_up{application="shop", connection="redis", server="redis:6379", source="queues",
+      job="queues", instance="a"}
+    values: 0+0x3
+  alert_rule_test:
+  - eval_time: 120s
+    alertname: LaravelQueueSourceDown
+    exp_alerts:
+    - exp_labels:
+        server: redis:6379
+        job: queues
+        severity: critical
+      exp_annotations:
+        summary: 'Source down: redis:6379'
+        description: The queues on redis:6379 cannot be read, so nothing about them is known.
+        fix: Check the server. If the app can reach it, check the exporter's URL, password and grants.
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueSourceDown.md
+- name: LaravelQueueSourceDown (warning, for an application) gives way to LaravelQueueSourceDown (warning)
+  interval: 1m
+  input_series:
+  - series: laravel_queue_source_up{application="shop", connection="redis", server="redis:6379", source="failed_jobs",
+      job="queues", instance="a"}
+    values: 0+0x3
+  alert_rule_test:
+  - eval_time: 120s
+    alertname: LaravelQueueSourceDown
+    exp_alerts:
+    - exp_labels:
+        server: redis:6379
+        job: queues
+        severity: warning
+      exp_annotations:
+        summary: 'Source down: redis:6379'
+        description: A source on redis:6379 cannot be read. The queues are still watched.
+        fix: Check the server. If the app can reach it, check the exporter's URL, password and grants.
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueSourceDown.md
+- name: LaravelQueueSourceDown (warning, for an application) gives way to LaravelQueueSourceDown (critical, for
+    an application)
+  interval: 1m
+  input_series:
+  - series: laravel_queue_source_up{application="shop", connection="redis", server="redis:6379", source="failed_jobs",
+      job="queues", instance="a"}
+    values: 0+0x3
+  - series: laravel_queue_source_up{application="shop", connection="redis", server="redis:6379", source="queues",
+      job="queues", instance="a"}
+    values: 0+0x3
+  - series: laravel_queue_source_up{application="blog", connection="redis", server="redis:6379", source="queues",
+      job="queues", instance="a"}
+    values: 1+0x3
+  alert_rule_test:
+  - eval_time: 120s
+    alertname: LaravelQueueSourceDown
+    exp_alerts:
+    - exp_labels:
+        application: shop
+        server: redis:6379
+        job: queues
+        severity: critical
+      exp_annotations:
+        summary: 'Source down: shop/redis:6379'
+        description: The queues of shop on redis:6379 cannot be read, so nothing about them is known.
+        fix: Check this application's database, tables, login and grants. Others on the server could be read.
         runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueSourceDown.md
 - name: LaravelQueueTimersDisagree (warning) fires
   interval: 1m
@@ -1029,7 +1188,7 @@ tests:
   - eval_time: 600s
     alertname: LaravelQueueHorizonDown
     exp_alerts: []
-- name: LaravelQueueHorizonDown (warning) gives way to LaravelQueueHorizonDown
+- name: LaravelQueueHorizonDown (warning) gives way to LaravelQueueHorizonDown (critical)
   interval: 1m
   input_series:
   - series: laravel_queue_horizon_down_seconds{application="shop", job="queues", instance="a"}

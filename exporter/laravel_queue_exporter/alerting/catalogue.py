@@ -1,5 +1,6 @@
 """Every alert. The daemon, `status` and the Prometheus rule file all work from this."""
 
+from laravel_queue_exporter.alerting.alert import Alert
 from laravel_queue_exporter.alerting.rules.backlog import BACKLOG_ALERTS
 from laravel_queue_exporter.alerting.rules.batches import BATCH_STUCK
 from laravel_queue_exporter.alerting.rules.drivers import JOBS_BURIED
@@ -24,3 +25,9 @@ ALERTS = (
     BATCH_STUCK,
     FAILED_TABLE_LARGE,
 )
+
+
+def namesakes_of(alert: Alert) -> list[Alert]:
+    """The other rules with the same name and severity. They differ in their identity labels."""
+    same = (each for each in ALERTS if (each.name, each.severity) == (alert.name, alert.severity))
+    return [each for each in same if each is not alert]

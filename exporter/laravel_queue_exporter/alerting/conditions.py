@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from laravel_queue_exporter.alerting.alert import Alert
 from laravel_queue_exporter.alerting.evidence import Labels
-from laravel_queue_exporter.metrics.metric import Samples, Series
+from laravel_queue_exporter.alerting.sample_index import SampleIndex
+from laravel_queue_exporter.metrics.metric import Series
 from laravel_queue_exporter.model.alert_rules import AlertRules, Override, Silence
 
 
@@ -35,41 +36,39 @@ class Conditions:
             if matches(override.match, labels):
                 return Tuning(
                     alert.threshold if override.threshold is None else override.threshold,
-                    alert.hold if override.hold is None else override.hold,
+                    alert.hold_under(override.hold),
                     override.enabled,
                 )
         return Tuning(alert.threshold, alert.hold, enabled=True)
 
     def silence(self, alert: Alert, labels: Labels, now: float) -> Silence | None:
         """The silence that mutes the alert now. If several do, it is the one that ends last."""
+        if not self._silences:
+            return None
         labels = {**labels, "alertname": alert.name, "severity": alert.severity}
         muting = (each for each in self._silences if now < each.until and matches(each.match, labels))
         return max(muting, key=lambda silence: silence.until, default=None)
 
-    def holding(self, alert: Alert, samples: Samples) -> Series:
+    def holding(self, alert: Alert, index: SampleIndex) -> Series:
         """The identities for which the alert's condition holds, with their values."""
-        values = alert.values(samples)
-        if alert.name in self._overrides:
-            crossed = {key: value for key, value in values.items() if self._crosses(alert, key, value)}
-        else:
-            crossed = {key: value for key, value in values.items() if alert.crosses(value, alert.threshold)}
-        for other in (*alert.inhibited_by, *alert.requires):
-            if not crossed:
-                break
-            shared = [label for label in alert.identity if label in other.identity]
-            holding = {_project(other, identity, shared) for identity in self.holding(other, samples)}
-            wanted = other in alert.requires
+        overrides = self._overrides.get(alert.name, ())
+        # Most values cross no threshold at all, and need no search for their override.
+        thresholds = [alert.threshold, *(each.threshold for each in overrides if each.threshold is not None)]
+        loosest = min(thresholds) if alert.comparison == ">" else max(thresholds)
+        crossed = {key: value for key, value in index.values(alert).items() if alert.crosses(value, loosest)}
+        if overrides:
             crossed = {
-                key: value
-                for key, value in crossed.items()
-                if (_project(alert, key, shared) in holding) == wanted
+                key: value for key, value in crossed.items() if self._crosses(alert, key, value, index)
             }
+        for other in (*alert.inhibited_by, *alert.requires):
+            covered, wanted = self.covered(alert, crossed, other, index), other in alert.requires
+            crossed = {key: value for key, value in crossed.items() if (key in covered) == wanted}
         return crossed
 
-    def _crosses(self, alert: Alert, identity: tuple[str, ...], value: float) -> bool:
-        tuning = self.tuning(alert, dict(zip(alert.identity, identity, strict=True)))
+    def covered(self, alert: Alert, series: Series, other: Alert, index: SampleIndex) -> set[tuple[str, ...]]:
+        """The identities in `series` for which the condition of another alert holds."""
+        return alert.sharing(series, other, self.holding(other, index)) if series else set()
+
+    def _crosses(self, alert: Alert, identity: tuple[str, ...], value: float, index: SampleIndex) -> bool:
+        tuning = self.tuning(alert, index.labels(alert, identity))
         return tuning.enabled and alert.crosses(value, tuning.threshold)
-
-
-def _project(alert: Alert, identity: tuple[str, ...], labels: list[str]) -> tuple[str, ...]:
-    return tuple(identity[alert.identity.index(label)] for label in labels)

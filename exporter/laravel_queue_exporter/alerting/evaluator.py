@@ -1,20 +1,20 @@
 """Evaluates samples over time, as Prometheus does with the generated rule file. It has no I/O or clock."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from laravel_queue_exporter.alerting.alert import Alert
+from laravel_queue_exporter.alerting.alert import Alert, Key
 from laravel_queue_exporter.alerting.catalogue import ALERTS
 from laravel_queue_exporter.alerting.conditions import Conditions
+from laravel_queue_exporter.alerting.precedence import Precedence
+from laravel_queue_exporter.alerting.sample_index import SampleIndex
 from laravel_queue_exporter.metrics.metric import Samples
-from laravel_queue_exporter.metrics.monitor import SOURCE_UP
 from laravel_queue_exporter.model.alert_rules import AlertRules, Silence
 from laravel_queue_exporter.model.snapshot import AlertState
 
 # "missing" means that no `source_up` series matches the alert.
 SourceState = Literal["up", "down", "missing"]
-Key = tuple[Alert, tuple[str, ...]]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -22,7 +22,7 @@ class ActiveAlert:
     """One alert for one identity. It exists from the moment that its condition first holds."""
 
     alert: Alert
-    labels: dict[str, str]  # The identity labels.
+    labels: dict[str, str]  # The identity labels, then the user's.
     state: AlertState
     since: float
     value: float | None = None  # None while it is kept without its condition holding.
@@ -31,7 +31,11 @@ class ActiveAlert:
 
     @property
     def key(self) -> Key:
-        return self.alert, tuple(self.labels[name] for name in self.alert.identity)
+        return self.alert, tuple([self.labels[name] for name in self.alert.identity])
+
+    @property
+    def identity(self) -> dict[str, str]:
+        return {name: self.labels[name] for name in self.alert.identity}
 
 
 # Decides whether to keep an alert whose condition has stopped holding.
@@ -47,6 +51,7 @@ class Evaluator:
 
     def __init__(self, rules: AlertRules, restored: Iterable[ActiveAlert] = ()) -> None:
         self._conditions = Conditions(rules)
+        self._precedence = Precedence(self._conditions)
         self._active = {
             active.key: active
             for active in restored
@@ -57,50 +62,52 @@ class Evaluator:
         self, samples: Samples, now: float, keep: Keep = firing_while_unreadable
     ) -> list[ActiveAlert]:
         """Every alert that is pending, firing or silenced at `now`."""
-        current = {
-            (alert, identity): self._advance(alert, identity, value, now)
-            for alert in ALERTS
-            for identity, value in self._conditions.holding(alert, samples).items()
-        }
-        ended = [active for key, active in self._active.items() if key not in current]
-        for active in ended:
-            if keep(active, _source_state(active, samples)):
-                silence = self._conditions.silence(active.alert, active.labels, now)
-                resumed: AlertState = "pending" if active.state == "silenced" else active.state
-                current[active.key] = replace(
-                    active,
-                    value=None,
-                    state="silenced" if silence else resumed,
-                    since=now if active.state == "silenced" and not silence else active.since,
-                    silence=silence,
-                )
+        index = SampleIndex(samples)
+        current: dict[Key, ActiveAlert] = {}
+        for alert in ALERTS:
+            holding = self._conditions.holding(alert, index)
+            unsilenced = (key for key, active in current.items() if not active.silence)
+            held_back = self._precedence.held_back(alert, holding, index, unsilenced, now)
+            for identity, value in holding.items():
+                before = self._active.get((alert, identity))
+                if identity not in held_back or (before and before.fired):
+                    labels = index.labels(alert, identity, before.labels if before else None)
+                    current[alert, identity] = self._advance(alert, labels, before, value, now)
+        for key, active in self._active.items():
+            if key not in current and keep(active, _source_state(active, index)):
+                current[key] = self._kept(active, index.labels(*key, active.labels), now)
         self._active = current
         return list(current.values())
 
-    def _advance(self, alert: Alert, identity: tuple[str, ...], value: float, now: float) -> ActiveAlert:
-        labels = dict(zip(alert.identity, identity, strict=True))
-        before = self._active.get((alert, identity))
-        before = before or ActiveAlert(alert=alert, labels=labels, state="pending", since=now)
+    def _advance(
+        self, alert: Alert, labels: dict[str, str], before: ActiveAlert | None, value: float, now: float
+    ) -> ActiveAlert:
+        state, since = (before.state, before.since) if before else ("pending", now)
         if silence := self._conditions.silence(alert, labels, now):
-            return replace(before, state="silenced", value=value, silence=silence)
-        since = now if before.state == "silenced" else before.since
-        if before.state == "firing" or now - since >= self._conditions.tuning(alert, labels).hold:
-            return replace(before, state="firing", since=since, value=value, silence=None, fired=True)
-        return replace(before, state="pending", since=since, value=value, silence=None)
+            state = "silenced"
+        elif state != "firing":
+            since = now if state == "silenced" else since
+            state = "firing" if now - since >= self._conditions.tuning(alert, labels).hold else "pending"
+        fired = state == "firing" or (before is not None and before.fired)
+        return ActiveAlert(
+            alert=alert, labels=labels, state=state, since=since, value=value, fired=fired, silence=silence
+        )
+
+    def _kept(self, active: ActiveAlert, labels: dict[str, str], now: float) -> ActiveAlert:
+        silence = self._conditions.silence(active.alert, labels, now)
+        resumed: AlertState = "pending" if active.state == "silenced" else active.state
+        return replace(
+            active,
+            labels=labels,
+            value=None,
+            state="silenced" if silence else resumed,
+            since=now if active.state == "silenced" and not silence else active.since,
+            silence=silence,
+        )
 
 
-def sources_of(active: ActiveAlert, samples: Samples) -> Iterator[tuple[dict[str, str], float]]:
-    """The labels and value of each `source_up` series that the alert depends on."""
-    wanted = {name: active.labels[name] for name in active.alert.source_labels}
-    indexes = [(SOURCE_UP.labels.index(name), text) for name, text in wanted.items()]
-    kind = SOURCE_UP.labels.index("source")
-    for series, value in samples[SOURCE_UP.name].items():
-        if series[kind] == active.alert.source and all(series[index] == text for index, text in indexes):
-            yield dict(zip(SOURCE_UP.labels, series, strict=True)), value
-
-
-def _source_state(active: ActiveAlert, samples: Samples) -> SourceState:
-    values = {value for _, value in sources_of(active, samples)}
+def _source_state(active: ActiveAlert, index: SampleIndex) -> SourceState:
+    values = index.sources(active.alert, active.labels).values()
     if active.alert.source is None or 1 in values:
         return "up"
     return "down" if values else "missing"

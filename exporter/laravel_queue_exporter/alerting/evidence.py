@@ -1,17 +1,39 @@
 """Gives alerts the details that metric labels cannot hold."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
+from operator import attrgetter, itemgetter
+from typing import Generic, TypeVar
 
 from laravel_queue_exporter.metrics.queues import QUEUE_LABELS, queue_labels
 from laravel_queue_exporter.model.drivers import CAPABILITIES
-from laravel_queue_exporter.model.snapshot import ConnectionView, QueueView, Snapshot
+from laravel_queue_exporter.model.snapshot import ConnectionView, QueueView, Snapshot, SourceView
 
 Labels = Mapping[str, str]
+_View = TypeVar("_View")
 
 # The most names that one alert lists.
 MAX_NAMED = 3
+
+
+class _Index(Generic[_View]):
+    """Finds the views whose fields equal an alert's labels. It is built on first use."""
+
+    def __init__(self, views: Iterable[_View], *names: str) -> None:
+        self._views = views
+        self._names = names
+
+    def __call__(self, labels: Labels) -> list[_View]:
+        return self._groups.get(itemgetter(*self._names)(labels), [])
+
+    @cached_property
+    def _groups(self) -> dict[Hashable, list[_View]]:
+        groups: dict[Hashable, list[_View]] = defaultdict(list)
+        key = attrgetter(*self._names)
+        for view in self._views:
+            groups[key(view)].append(view)
+        return groups
 
 
 class Evidence:
@@ -19,14 +41,25 @@ class Evidence:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
+        self.failed_jobs = _Index(snapshot.failed_jobs, "application")
+        self.horizon = _Index(snapshot.horizon, "application")
+        self.locks = _Index(snapshot.locks, "application")
+        self.batches = _Index(snapshot.batches, "application")
+        self.audits = _Index(snapshot.audits, "application")
+        self._connections = _Index(snapshot.connections, "application", "connection")
+        self._server_sources = _Index(snapshot.sources, "server")
+        self._application_sources = _Index(snapshot.sources, "server", "application")
+
+    def sources(self, labels: Labels) -> list[SourceView]:
+        """The sources on a server. If the labels name an application, only its own."""
+        return (self._application_sources if "application" in labels else self._server_sources)(labels)
 
     def queues(self, labels: Labels) -> list[QueueView]:
         """The queues with these labels. There are several if they are folded into `__other__`."""
         return self._queues.get(tuple(labels[name] for name in QUEUE_LABELS), [])
 
     def connection(self, labels: Labels) -> ConnectionView | None:
-        wanted = (labels["application"], labels["connection"])
-        return next((c for c in self.snapshot.connections if (c.application, c.connection) == wanted), None)
+        return next(iter(self._connections(labels)), None)
 
     def hides_breaches(self, labels: Labels) -> bool:
         """Whether the connection's store times its own leases, and does not show when they run out."""

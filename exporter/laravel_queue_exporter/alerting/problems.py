@@ -13,6 +13,7 @@ from laravel_queue_exporter.alerting.faults import FaultLog
 from laravel_queue_exporter.alerting.rules.backlog import STALLED
 from laravel_queue_exporter.alerting.rules.breach_text import timeout_fix, timers_text
 from laravel_queue_exporter.alerting.rules.leases import JOB_ABANDONED, LEASE_BREACHED
+from laravel_queue_exporter.alerting.sample_index import SampleIndex
 from laravel_queue_exporter.metrics.metric import Samples
 from laravel_queue_exporter.model.settings import Settings
 from laravel_queue_exporter.model.shipped_files import shipped
@@ -43,14 +44,14 @@ def problem_of(
     After an exception the alert has the texts that were ready by then, because it must still page.
     An alert that is kept without its condition holding keeps the texts of `last`.
     """
-    alert, silence, fault = active.alert, active.silence, None
-    summary, fix = f"{alert_title(alert.name)}: {'/'.join(active.labels.values())}", alert.fix
+    alert, identity, silence, fault = active.alert, active.identity, active.silence, None
+    summary, fix = f"{alert_title(alert.name)}: {'/'.join(identity.values())}", alert.fix
     if active.value is None and last:
         summary, fix = last.summary, last.fix
     else:
         try:
-            summary = alert.summary.format(value=alert.format_value(active.value or 0), **active.labels)
-            detail = alert.describe(evidence, active.labels)
+            summary = alert.summary.format(value=alert.format_value(active.value or 0), **identity)
+            detail = alert.describe(evidence, identity)
             summary, fix = f"{summary} {detail.evidence}".rstrip(), detail.fix or fix
         except Exception as error:  # noqa: BLE001 - a bug in one alert's texts must not stop any alert
             fault = fault_log.record(alert.name, error)
@@ -77,7 +78,7 @@ def worst_first(problems: Iterable[Problem]) -> tuple[Problem, ...]:
 def problems_of_single_run(snapshot: Snapshot, samples: Samples, settings: Settings) -> tuple[Problem, ...]:
     """Every condition that holds. One with a hold time is pending, as nothing shows how long it has held."""
     now, evidence, conditions = snapshot.generated_at, Evidence(snapshot), Conditions(settings.alert_rules)
-    base_url, fault_log = settings.external_url, FaultLog()
+    base_url, fault_log, index = settings.external_url, FaultLog(), SampleIndex(samples)
 
     def write(active: ActiveAlert, rule: Alert) -> Problem:
         problem, _ = problem_of(active, evidence, base_url, None, fault_log)
@@ -86,10 +87,10 @@ def problems_of_single_run(snapshot: Snapshot, samples: Samples, settings: Setti
     problems = [write(each, each.alert) for each in Evaluator(settings.alert_rules).evaluate(samples, now)]
     for queue in snapshot.queues:
         for rule, sign in _signs_without_history(queue, now):
-            if conditions.tuning(rule, sign.labels).enabled:
-                problems.append(
-                    write(replace(sign, silence=conditions.silence(rule, sign.labels, now)), rule)
-                )
+            labels = index.labels(*sign.key)
+            if conditions.tuning(rule, labels).enabled:
+                silence = conditions.silence(rule, labels, now)
+                problems.append(write(replace(sign, labels=labels, silence=silence), rule))
     return worst_first(problems)
 
 

@@ -7,12 +7,16 @@ from collections.abc import Iterator
 from dataclasses import fields
 from functools import partial
 
+from laravel_queue_exporter.alerting.alert import Key
 from laravel_queue_exporter.alerting.catalogue import ALERTS
-from laravel_queue_exporter.alerting.evaluator import ActiveAlert, Evaluator, Key, SourceState, sources_of
+from laravel_queue_exporter.alerting.evaluator import ActiveAlert, Evaluator, SourceState
 from laravel_queue_exporter.alerting.evidence import Evidence
 from laravel_queue_exporter.alerting.faults import FaultLog, Faults
+from laravel_queue_exporter.alerting.problem_labels import own_labels
 from laravel_queue_exporter.alerting.problems import problem_of
+from laravel_queue_exporter.alerting.sample_index import SampleIndex
 from laravel_queue_exporter.metrics.metric import Samples
+from laravel_queue_exporter.metrics.monitor import SOURCE_UP
 from laravel_queue_exporter.metrics.queues import BACKLOG, QUEUE_LABELS
 from laravel_queue_exporter.metrics.redis import REDIS_INFO
 from laravel_queue_exporter.model.notifications import SavedAlerts, TrackedAlert
@@ -52,7 +56,7 @@ class AlertTracker:
         return self._faults
 
     def observe(self, snapshot: Snapshot, samples: Samples, base_url: str | None) -> None:
-        now, evidence = snapshot.generated_at, Evidence(snapshot)
+        now, evidence, index = snapshot.generated_at, Evidence(snapshot), SampleIndex(samples)
         alerts = self._evaluator.evaluate(samples, now, partial(self._keep, samples, now))
         kept = {active.key for active in alerts if active.value is None}
         self._unconfirmed &= kept
@@ -64,11 +68,11 @@ class AlertTracker:
             previous = last.problem if last else None
             problem, fault = problem_of(active, evidence, base_url, previous, self._fault_log)
             if fault:
-                faults |= {tuple(labels.values()): fault for labels, _ in sources_of(active, samples)}
+                faults |= dict.fromkeys(index.sources(active.alert, active.labels), fault)
             tracked[active.key] = TrackedAlert(
                 problem=problem,
                 # A container has a new name at each start, which must not make a new incident.
-                host=last.host if last else self._host_of(active, samples),
+                host=last.host if last else self._host_of(active, index),
                 fired=active.fired,
             )
         self._tracked, self._faults = tracked, faults
@@ -87,11 +91,9 @@ class AlertTracker:
             return False
         return abs(now - self._kept_since.setdefault(active.key, now)) < timeout
 
-    def _host_of(self, active: ActiveAlert, samples: Samples) -> str | None:
-        servers = {
-            active.labels.get("server"),
-            *(labels["server"] for labels, _ in sources_of(active, samples)),
-        }
+    def _host_of(self, active: ActiveAlert, index: SampleIndex) -> str | None:
+        sources = map(SOURCE_UP.labels_of, index.sources(active.alert, active.labels))
+        servers = {active.labels.get("server"), *(labels["server"] for labels in sources)}
         return self._host if servers & self._local_servers else None
 
 
@@ -100,7 +102,7 @@ def _restore(saved: SavedAlerts, now: float) -> Iterator[tuple[ActiveAlert, Trac
     rules = {(alert.name, alert.severity, frozenset(alert.identity)): alert for alert in ALERTS}
     for tracked in saved.alerts:
         problem = tracked.problem
-        alert = rules.get((problem.name, problem.severity, frozenset(problem.labels)))
+        alert = rules.get((problem.name, problem.severity, frozenset(own_labels(problem))))
         if alert and (tracked.fired or now - saved.evaluated_at < _OUTAGE_TOLERANCE_SECONDS):
             since = min(problem.since or now, now)
             active = ActiveAlert(

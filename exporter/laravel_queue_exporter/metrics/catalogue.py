@@ -1,5 +1,6 @@
 """Every metric."""
 
+from laravel_queue_exporter.metrics.applications import APPLICATION_METRICS
 from laravel_queue_exporter.metrics.audit import AUDIT_METRICS
 from laravel_queue_exporter.metrics.batches import BATCHES_METRICS
 from laravel_queue_exporter.metrics.capacity import CAPACITY_METRICS
@@ -27,6 +28,7 @@ METRICS = (
     *LOCKS_METRICS,
     *BATCHES_METRICS,
     *AUDIT_METRICS,
+    *APPLICATION_METRICS,
     *MONITOR_METRICS,
     *RELOAD_METRICS,
     *DELIVERY_METRICS,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from prometheus_client import core, generate_latest
+from prometheus_client.utils import floatToGoString
 
 from laravel_queue_exporter.metrics.catalogue import METRICS
 from laravel_queue_exporter.metrics.metric import Metric, Samples, Series
@@ -17,9 +18,9 @@ class _Collector:
 
     def collect(self) -> Iterator[core.Metric]:
         kind = core.CounterMetricFamily if self.metric.is_counter else core.GaugeMetricFamily
-        family = kind(self.metric.name, self.metric.help, labels=self.metric.labels)
+        family = kind(self.metric.name, self.metric.help)
         for labels, value in self.series.items():
-            family.add_metric(labels, value)
+            family.add_sample(self.metric.name, self.metric.labels_of(labels), value)
         yield family
 
 
@@ -43,8 +44,15 @@ class Renderer:
         if series == known.series:
             return known.text
         changed = {labels: value for labels, value in series.items() if known.series.get(labels) != value}
-        help_line, type_line, *new_lines, _ = generate_latest(_Collector(metric, changed)).split(b"\n")
-        fresh = dict(zip(changed, new_lines, strict=True))
+        new = {labels: value for labels, value in changed.items() if labels not in known.lines}
+        help_line, type_line, *new_lines, _ = generate_latest(_Collector(metric, new)).split(b"\n")
+        fresh = dict(zip(new, new_lines, strict=True))
+        # Writing the labels is most of the cost, so a known series gets only a new value.
+        fresh |= {
+            labels: b"%s %s" % (known.lines[labels].rpartition(b" ")[0], floatToGoString(value).encode())  # type: ignore[no-untyped-call]
+            for labels, value in changed.items()
+            if labels not in new
+        }
         lines = {labels: fresh.get(labels) or known.lines[labels] for labels in series}
         text = b"\n".join((help_line, type_line, *lines.values(), b""))
         self._families[metric.name] = _Family(series, lines, text)

@@ -9,6 +9,7 @@ from laravel_queue_exporter.model.snapshot import Snapshot
 PREFIX = "laravel_queue_"
 
 # Label values in the metric's order, and the value. None means unknown, and gives no sample.
+# The user's labels can follow the metric's own, as names and values in turn.
 Sample = tuple[tuple[str, ...], float | None]
 Series = dict[tuple[str, ...], float]
 # The key is the metric's full name.
@@ -30,6 +31,10 @@ class Metric:
     @property
     def is_counter(self) -> bool:
         return self.name.endswith("_total")
+
+    def labels_of(self, series: tuple[str, ...]) -> dict[str, str]:
+        own = len(self.labels)
+        return dict(zip(self.labels + series[own::2], series[:own] + series[own + 1 :: 2], strict=True))
 
     def series(self, snapshot: Snapshot) -> Series:
         series: Series = {}

@@ -38,7 +38,9 @@ MEMORY_USED = _of_server(
     "memory_used_ratio", "Memory that Redis uses, divided by maxmemory.", lambda s: s.memory_used_ratio
 )
 REFUSING_WRITES = _of_server(
-    "refusing_writes", "Whether Redis refuses writes (1) or not (0).", lambda s: s.refusing_writes is not None
+    "refusing_writes",
+    "Whether Redis refuses writes (1) or not (0).",
+    lambda s: True if s.refusing_writes else (False if s.sees_refusals else None),
 )
 RECENT_EVICTIONS = _of_server(
     "recent_evictions",

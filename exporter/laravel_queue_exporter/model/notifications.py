@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from laravel_queue_exporter.model.snapshot import Problem
 
@@ -12,7 +13,12 @@ FORMAT_VERSION = 1
 
 def fingerprint(labels: Mapping[str, str]) -> str:
     """Identifies an open incident, so it must be the same in every process and every release."""
-    return hashlib.sha256(json.dumps(sorted(labels.items())).encode()).hexdigest()[:16]
+    return _digest(tuple(labels.items()))
+
+
+@lru_cache(maxsize=4096)  # Each open alert is looked up several times in each evaluation.
+def _digest(labels: tuple[tuple[str, str], ...]) -> str:
+    return hashlib.sha256(json.dumps(sorted(labels)).encode()).hexdigest()[:16]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -217,9 +217,18 @@ class RedisServerView:
     eviction_risks: tuple[AtRisk, ...] | None
     persistence_unsafe: bool | None
     memory_used_ratio: float | None
-    refusing_writes: str | None  # Why, in words; None while writes are accepted.
+    refusing_writes: str | None  # Why, in words; None if no refusal is seen.
+    sees_refusals: bool = True  # False if the server does not report enough to rule one out.
     recent_evictions: int | None
     recently_lost_jobs: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class ApplicationView:
+    """An application of the settings, and the user's labels for it."""
+
+    application: str
+    labels: dict[str, str]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -259,7 +268,7 @@ class Problem:
 
     name: str
     severity: Severity
-    labels: dict[str, str]
+    labels: dict[str, str]  # The alert's own, then the user's.
     summary: str
     fix: str
     state: AlertState = "firing"
@@ -285,6 +294,7 @@ class DeliveryView:
 class Report:
     """What collectors report. A source that cannot be read has a SourceView and nothing else."""
 
+    applications: tuple[ApplicationView, ...] = ()
     sources: tuple[SourceView, ...] = ()
     connections: tuple[ConnectionView, ...] = ()
     queues: tuple[QueueView, ...] = ()

@@ -36,4 +36,6 @@ class QueueNames:
         labels = problem.labels
         if {"application", "connection", "queue"} <= labels.keys():
             return self.format(labels["application"], labels["connection"], labels["queue"])
-        return labels.get("server") or "/".join(filter(None, map(labels.get, ("application", "connection"))))
+        if "server" in labels:
+            return " on ".join(filter(None, map(labels.get, ("application", "server"))))
+        return "/".join(filter(None, map(labels.get, ("application", "connection"))))

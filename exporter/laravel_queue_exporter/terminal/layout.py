@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
+from laravel_queue_exporter.model.quantities import counted
 from laravel_queue_exporter.model.text import printable
 
 _INDENT = 2
@@ -86,6 +87,11 @@ def heading(title: str, note: str = "") -> Paragraph:
 def remark(prose: str) -> Paragraph:
     """A dim line that says what a section leaves out."""
     return Paragraph(words(prose, "dim"))
+
+
+def left_out(count: int, noun: str) -> Iterable[Paragraph]:
+    if count > 0:
+        yield remark(f"{counted(count, f'more {noun}')}. Use --format json to see all.")
 
 
 def _unwrapped(lines: Iterable[Text], options: ConsoleOptions) -> Iterable[Text]:

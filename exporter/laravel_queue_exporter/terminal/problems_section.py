@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from rich.console import RenderableType
 from rich.text import Text
 
+from laravel_queue_exporter.alerting.problem_labels import user_labels_text
 from laravel_queue_exporter.model.quantities import utc
 from laravel_queue_exporter.model.snapshot import Problem, Snapshot
 from laravel_queue_exporter.presentation.queue_names import QueueNames
@@ -77,6 +78,8 @@ def _state(problem: Problem) -> list[Text]:
 def _explanation(problem: Problem) -> Iterator[RenderableType]:
     yield Paragraph(words(problem.summary), indent=4)
     yield Paragraph([phrase("Fix:", "green"), *words(problem.fix)], indent=4, hang=len("Fix: "))
+    if labels := user_labels_text(problem):
+        yield Paragraph([phrase("Labels:", "green"), *words(labels)], indent=4, hang=2)
     if problem.runbook_url:
         yield Paragraph([phrase("Runbook:", "green"), phrase(problem.runbook_url)], indent=4, hang=2)
 

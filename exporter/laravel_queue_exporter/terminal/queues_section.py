@@ -7,12 +7,23 @@ from rich.text import Text
 
 from laravel_queue_exporter.model.quantities import UNKNOWN, duration
 from laravel_queue_exporter.model.snapshot import QueueView, Snapshot
+from laravel_queue_exporter.presentation.long_lists import first_names
 from laravel_queue_exporter.presentation.queue_names import QueueNames
 from laravel_queue_exporter.presentation.queues import may_be_stalled, ranked_queues
-from laravel_queue_exporter.terminal.layout import Paragraph, Table, heading, listed, phrase, remark, words
+from laravel_queue_exporter.terminal.layout import (
+    Paragraph,
+    Table,
+    heading,
+    left_out,
+    listed,
+    phrase,
+    remark,
+    words,
+)
 from laravel_queue_exporter.terminal.severity import SEVERITY_STYLES
 
 _HEADER = ("QUEUE", "READY", "DELAYED", "RESERVED", "WAIT", "STALLED", "FAILED")
+_MAX_ROWS, _MAX_IDLE = 200, 100
 
 
 def queues_section(snapshot: Snapshot, names: QueueNames) -> Iterator[RenderableType]:
@@ -24,20 +35,24 @@ def queues_section(snapshot: Snapshot, names: QueueNames) -> Iterator[Renderable
         return
 
     ranked = ranked_queues(snapshot)
+    busy = [queue for queue in ranked if not queue.idle]
     rows = [
         [
             phrase(names.of(view), SEVERITY_STYLES[problem.severity] if problem else ""),
             *_figures(view, failed),
         ]
-        for view, problem, failed in (queue for queue in ranked if not queue.idle)
+        for view, problem, failed in busy[:_MAX_ROWS]
     ]
     idle = [names.of(queue.view) for queue in ranked if queue.idle]
 
     yield heading("Queues", _legend(rows))
     if rows:
         yield Table(_HEADER, rows)
+    yield from left_out(len(busy) - _MAX_ROWS, "queue")
     if idle:
-        yield Paragraph([*words(f"{len(idle):,} idle:", "dim"), *listed(idle, "dim")], hang=2)
+        yield Paragraph(
+            [*words(f"{len(idle):,} idle:", "dim"), *listed(first_names(idle, _MAX_IDLE), "dim")], hang=2
+        )
 
 
 def _legend(rows: list[list[Text]]) -> str:

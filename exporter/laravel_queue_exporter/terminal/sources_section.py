@@ -5,16 +5,18 @@ from collections.abc import Iterator
 from rich.console import RenderableType
 
 from laravel_queue_exporter.model.snapshot import Snapshot
-from laravel_queue_exporter.presentation.sources import outages, source_facts, source_name
-from laravel_queue_exporter.terminal.layout import Paragraph, heading, listed, phrase, words
+from laravel_queue_exporter.presentation.sources import SourceFacts, outages, source_name
+from laravel_queue_exporter.terminal.layout import Paragraph, heading, left_out, listed, phrase, words
+
+_SHOWN = 40
 
 
 def down_sources_section(snapshot: Snapshot) -> Iterator[RenderableType]:
     down = outages(snapshot)
     if down:
         yield heading("Sources down", "their data may be missing below")
-    for server, error, sources, last_read in down:
-        title = [phrase("DOWN", "bold red"), phrase(f"{server}:", "bold")]
+    for _, place, error, sources, last_read in down:
+        title = [phrase("DOWN", "bold red"), phrase(f"{place}:", "bold")]
         affected = listed([*sources, last_read])
         yield Paragraph([*title, *affected], hang=2)
         if error:
@@ -22,9 +24,10 @@ def down_sources_section(snapshot: Snapshot) -> Iterator[RenderableType]:
 
 
 def readable_sources_section(snapshot: Snapshot) -> Iterator[RenderableType]:
-    readable = [source for source in snapshot.sources if source.up]
+    facts = SourceFacts(snapshot)
+    readable = facts.readable(_SHOWN)
     if readable:
         yield heading("Sources read")
-    for source in readable:
-        facts = [source.server, *source_facts(snapshot, source)]
-        yield Paragraph([phrase(f"{source_name(source)}:"), *listed(facts)], hang=2)
+    for source in readable[:_SHOWN]:
+        yield Paragraph([phrase(f"{source_name(source)}:"), *listed(facts.of(source))], hang=2)
+    yield from left_out(len(readable) - _SHOWN, "source")

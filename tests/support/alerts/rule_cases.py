@@ -36,33 +36,48 @@ def either_side(alert):
 
 def _cases_of(alert):
     crossing, quiet = either_side(alert)
-    required = [_gauge(other, either_side(other)[0], alert.hold) for other in alert.requires]
+    # A requirement on the same gauge is met by the alert's own series.
+    others = [other for other in alert.requires if other.metric is not alert.metric]
+    required = [_gauge(other, either_side(other)[0], alert.hold) for other in others]
+    beside = _neighbour(alert)
     gauge = _gauge(alert, crossing, alert.hold)
     early = [_check(alert, alert.hold - 60)] if alert.hold >= 60 else []
-    yield _case(alert, "fires", [gauge, *required], [*early, _check(alert, alert.hold, (alert, crossing))])
+    yield _case(
+        alert, "fires", [gauge, *required, *beside], [*early, _check(alert, alert.hold, (alert, crossing))]
+    )
     nothing = _check(alert, alert.hold)
     yield _case(alert, f"is quiet at {quiet}", [_gauge(alert, quiet, alert.hold), *required], [nothing])
     if required:
         yield _case(alert, "is quiet without what it requires", [gauge], [_check(alert, alert.hold)])
-    for other in alert.inhibited_by:
+    for other in (*alert.inhibited_by, *alert.gives_way_to):
         value = either_side(other)[0]
         instead = [(other, value)] if other.name == alert.name else []
         inputs = [_gauge(alert, crossing, alert.hold), _gauge(other, value, alert.hold)]
-        yield _case(alert, f"gives way to {other.name}", inputs, [_check(alert, alert.hold, *instead)])
+        inputs = list({each["series"]: each for each in inputs}.values())
+        inputs += _neighbour(other)
+        yield _case(alert, f"gives way to {_title(other)}", inputs, [_check(alert, alert.hold, *instead)])
+
+
+def _neighbour(alert):
+    """A healthy application keeps a wider alert from taking this one's place."""
+    return [_gauge(alert, either_side(alert)[1], alert.hold, application="blog")] if alert.wider else []
+
+
+def _title(alert):
+    return f"{alert.name} ({alert.severity}{', for an application' if alert.wider else ''})"
 
 
 def _case(alert, behaviour, inputs, checks):
-    name = f"{alert.name} ({alert.severity}) {behaviour}"
     return {
-        "name": name,
+        "name": f"{_title(alert)} {behaviour}",
         "interval": "1m",
         "input_series": list(map(dict, inputs)),
         "alert_rule_test": checks,
     }
 
 
-def _gauge(alert, value, seconds):
-    labels = example_labels(alert, alert.metric.labels) | _TARGET | {"instance": "a"}
+def _gauge(alert, value, seconds, **changes):
+    labels = example_labels(alert, alert.metric.labels) | _TARGET | {"instance": "a"} | changes
     return series(alert.metric.name, labels, f"{value}+0x{int(seconds // 60) + 1}")
 
 

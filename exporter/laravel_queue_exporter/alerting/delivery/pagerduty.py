@@ -29,7 +29,7 @@ def _incident(notification: Notification, page_url: str) -> dict[str, object]:
     # An SMS or a call includes only the summary.
     more = f" (and {len(others)} more)" if others else ""
     summary = f"{problem.name}{more}: {problem.summary} Fix: {problem.fix}"
-    details = {"summary": problem.summary, "fix": problem.fix, **labels}
+    details = {**labels, "summary": problem.summary, "fix": problem.fix}
     links = {"Runbook": problem.runbook_url, "Status": page_url}
     return {
         "payload": {

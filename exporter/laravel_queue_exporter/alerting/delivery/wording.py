@@ -1,5 +1,6 @@
 """The text of a notification. Names come from storage, so line breaks in them are escaped."""
 
+from laravel_queue_exporter.alerting.problem_labels import own_labels, user_labels_text
 from laravel_queue_exporter.model.notifications import Notification, TrackedAlert
 from laravel_queue_exporter.model.quantities import utc
 from laravel_queue_exporter.model.text import printable
@@ -18,7 +19,7 @@ def iso_time(timestamp: float) -> str:
 
 
 def subject(alert: TrackedAlert) -> str:
-    place = "/".join(filter(None, alert.problem.labels.values()))
+    place = "/".join(filter(None, own_labels(alert.problem).values()))
     return one_line(f"{alert.problem.name} {place}{f' on {alert.host}' if alert.host else ''}", 200)
 
 
@@ -42,6 +43,8 @@ def body(notification: Notification, page_url: str) -> str:
 def _paragraph(alert: TrackedAlert) -> str:
     problem = alert.problem
     lines = [one_line(problem.summary), f"Fix: {one_line(problem.fix)}"]
+    if labels := user_labels_text(problem):
+        lines.append(f"Labels: {one_line(labels)}")
     if problem.since:
         lines.append(f"Since: {utc(problem.since):%Y-%m-%d %H:%M:%S} UTC")
     if problem.runbook_url:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from laravel_queue_exporter.alerting.alert import Alert
 from laravel_queue_exporter.alerting.prometheus import promql
 from laravel_queue_exporter.alerting.prometheus.expressions import Expressions
-from laravel_queue_exporter.alerting.prometheus.scopes import Scope, silences_of
+from laravel_queue_exporter.alerting.prometheus.scopes import Scope
 from laravel_queue_exporter.metrics.monitor import BUILD_INFO
 
 EXPORTER_DOWN = Alert(
@@ -62,7 +62,7 @@ def _known(expressions: Expressions, scope: Scope) -> str:
 
 
 def _unless_silenced(expressions: Expressions, expression: str) -> str:
-    ends = [silence.until for silence in silences_of(EXPORTER_DOWN, expressions.rules.silences)]
+    ends = [silence.until for silence in expressions.silences(EXPORTER_DOWN)]
     if not ends:
         return expression
     return f"{promql.grouped(expression)}\nunless on () vector(time()) < {promql.number(max(ends))}"

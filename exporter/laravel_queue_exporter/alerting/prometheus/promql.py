@@ -1,6 +1,7 @@
 """Builds PromQL text. The rules and the dashboards both use these functions."""
 
 import json
+import math
 import textwrap
 from collections.abc import Iterable, Mapping
 
@@ -17,6 +18,12 @@ def quoted(text: str) -> str:
 
 def number(value: float) -> str:
     return f"{value:.15g}"
+
+
+def duration(seconds: float) -> str:
+    milliseconds = math.ceil(round(seconds * 1000, 6))
+    unit, size = next(pair for pair in (("m", 60_000), ("s", 1000), ("ms", 1)) if milliseconds % pair[1] == 0)
+    return f"{milliseconds // size}{unit}"
 
 
 def equal_to(labels: Mapping[str, str]) -> list[str]:
@@ -56,7 +63,9 @@ def counted_series(alert: Alert, matchers: Iterable[str]) -> str:
 
 def combined(alert: Alert, series: str) -> str:
     """One value for each identity. Replicas are merged first, or a sum would count each of them."""
-    others = [label for label in alert.metric.labels if label not in alert.identity]
+    others = [label for label in alert.metric.labels if label not in (*alert.identity, alert.highest_of)]
     if alert.combine == "max" or not others:
-        return over_replicas(series, *others)
-    return without(alert.combine, others, over_replicas(series))
+        parts = over_replicas(series, *others)
+    else:
+        parts = without(alert.combine, others, over_replicas(series))
+    return without("max", (alert.highest_of,), parts) if alert.highest_of else parts

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 import yaml
 
 from laravel_queue_exporter.alerting.alert import Alert
-from laravel_queue_exporter.alerting.catalogue import ALERTS
-from laravel_queue_exporter.alerting.prometheus import exporter_down, texts
+from laravel_queue_exporter.alerting.catalogue import ALERTS, namesakes_of
+from laravel_queue_exporter.alerting.prometheus import exporter_down, promql, texts
 from laravel_queue_exporter.alerting.prometheus.expressions import Expressions
-from laravel_queue_exporter.alerting.prometheus.scopes import Scope, scopes_of
+from laravel_queue_exporter.alerting.prometheus.scopes import Scope
+from laravel_queue_exporter.alerting.prometheus.user_labels import DEFAULT_NAMES
 from laravel_queue_exporter.model.alert_rules import AlertRules
 
 HEARTBEAT = "LaravelQueueHeartbeat"
@@ -30,6 +31,7 @@ class RuleFile:
     """The catalogue with the user's overrides and silences applied."""
 
     rules: AlertRules = field(default_factory=AlertRules)
+    label_names: tuple[str, ...] = ()  # The names of the applications' labels.
     job: str | None = None
     heartbeat: bool = False
     runbook_url: str = runbooks_at(None)
@@ -45,12 +47,12 @@ class RuleFile:
         return {"groups": [{"name": _NAME, "interval": _INTERVAL, "rules": list(self._rules())}]}
 
     def _rules(self) -> Iterator[dict[str, object]]:
-        expressions = Expressions(self.rules, self.job)
+        expressions = Expressions(self.rules, self.job, self.label_names or DEFAULT_NAMES)
         for alert in ALERTS:
-            for scope in scopes_of(alert, self.rules.overrides):
+            for scope in expressions.scopes(alert):
                 # The matched labels change no alert. Without them promtool calls the rules duplicates.
                 yield self._rule(alert, scope, expressions.of(alert, scope), scope.match)
-        for scope in scopes_of(exporter_down.EXPORTER_DOWN, self.rules.overrides):
+        for scope in expressions.scopes(exporter_down.EXPORTER_DOWN):
             yield self._rule(exporter_down.EXPORTER_DOWN, scope, exporter_down.gone(expressions, scope), {})
             never_scraped = exporter_down.never_scraped(expressions, scope)
             yield self._rule(exporter_down.NEVER_SCRAPED, scope, never_scraped, exporter_down.NO_TARGET)
@@ -68,11 +70,17 @@ class RuleFile:
             }
 
     def _rule(self, alert: Alert, scope: Scope, expr: str, labels: Mapping[str, str]) -> dict[str, object]:
+        # These labels change no alert. They show promtool that two rules of one name are not duplicates.
+        apart = {
+            name for other in namesakes_of(alert) for name in alert.identity if name not in other.identity
+        }
         return {
             "alert": alert.name,
             "expr": f"{expr}\n",
-            **({"for": _prometheus_duration(scope.hold)} if scope.hold else {}),
-            "labels": {"severity": alert.severity} | {name: texts.literal(labels[name]) for name in labels},
+            **({"for": promql.duration(scope.hold)} if scope.hold else {}),
+            "labels": {"severity": alert.severity}
+            | {name: texts.label(name) for name in sorted(apart)}
+            | {name: texts.literal(labels[name]) for name in labels},
             "annotations": {
                 "summary": texts.summary(alert),
                 "description": texts.description(alert),
@@ -83,12 +91,6 @@ class RuleFile:
 
     def _runbook(self, alert_name: str) -> str:
         return texts.literal(f"{self.runbook_url}/{alert_name}.md")
-
-
-def _prometheus_duration(seconds: float) -> str:
-    milliseconds = math.ceil(round(seconds * 1000, 6))
-    unit, size = next(pair for pair in (("m", 60_000), ("s", 1000), ("ms", 1)) if milliseconds % pair[1] == 0)
-    return f"{milliseconds // size}{unit}"
 
 
 class _Dumper(yaml.SafeDumper):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from laravel_queue_exporter.alerting.alert import Alert
 from laravel_queue_exporter.alerting.evidence import Labels
-from laravel_queue_exporter.alerting.prometheus.promql import equal_to, number
+from laravel_queue_exporter.alerting.prometheus.promql import number
 from laravel_queue_exporter.model.alert_rules import Override, Silence
 
 
@@ -18,23 +18,23 @@ class Scope:
     threshold: float
     hold: float
 
-    def select(self, series: Callable[[list[str]], str], silences: Iterable[Silence] = ()) -> str:
-        """`series(matchers)`, narrowed to this scope and to what no silence covers at the time."""
-        lines = [series(equal_to(self.match))]
-        lines += (f"unless {series(equal_to(labels))}" for labels in self.excepted)
+    def select(self, series: Callable[[Labels], str], silences: Iterable[Silence] = ()) -> str:
+        """`series(labels)`, narrowed to this scope and to what no silence covers at the time."""
+        lines = [series(self.match)]
+        lines += (f"unless {series(labels)}" for labels in self.excepted)
         lines += (
-            f"unless ({series(equal_to(silence.match))} and on () vector(time()) < {number(silence.until)})"
+            f"unless ({series(silence.match)} and on () vector(time()) < {number(silence.until)})"
             for silence in silences
             if _overlap(silence.match, self.match)
         )
         return "\n".join(lines)
 
 
-def scopes_of(alert: Alert, overrides: Iterable[Override]) -> Iterator[Scope]:
+def scopes_of(alert: Alert, overrides: Iterable[Override], user_labels: Sequence[str]) -> Iterator[Scope]:
     """Where the alert is enabled. Each identity is in the scope of the first override that matches it."""
     taken: list[Labels] = []
     for override in (*overrides, Override(alert=alert.name)):
-        match = _left_to_match(alert, override.match) if override.alert == alert.name else None
+        match = _left_to_match(alert, override.match, user_labels) if override.alert == alert.name else None
         if match is None or any(earlier.items() <= match.items() for earlier in taken):
             continue
         if override.enabled:
@@ -42,26 +42,27 @@ def scopes_of(alert: Alert, overrides: Iterable[Override]) -> Iterator[Scope]:
                 match,
                 tuple(earlier for earlier in taken if _overlap(earlier, match)),
                 alert.threshold if override.threshold is None else override.threshold,
-                alert.hold if override.hold is None else override.hold,
+                alert.hold_under(override.hold),
             )
         taken.append(match)
 
 
-def silences_of(alert: Alert, silences: Iterable[Silence]) -> Sequence[Silence]:
-    """The silences that can match the alert. Each keeps only its identity labels."""
+def silences_of(alert: Alert, silences: Iterable[Silence], user_labels: Sequence[str]) -> Sequence[Silence]:
+    """The silences that can match the alert. Each keeps only the labels that vary between its incidents."""
     return [
         Silence(match=match, until=silence.until, reason=silence.reason)
         for silence in silences
-        if (match := _left_to_match(alert, silence.match)) is not None
+        if (match := _left_to_match(alert, silence.match, user_labels)) is not None
     ]
 
 
-def _left_to_match(alert: Alert, match: Labels) -> Labels | None:
-    """The identity labels of `match`, or None if its other labels rule the alert out."""
+def _left_to_match(alert: Alert, match: Labels, user_labels: Sequence[str]) -> Labels | None:
+    """The identity labels and user labels of `match`, or None if its other labels rule the alert out."""
+    varying = (*alert.identity, *user_labels) if alert.identity else ()
     fixed = {"alertname": alert.name, "severity": alert.severity}
-    if any(fixed.get(label) != value for label, value in match.items() if label not in alert.identity):
+    if any(fixed.get(label) != value for label, value in match.items() if label not in varying):
         return None
-    return {label: value for label, value in match.items() if label in alert.identity}
+    return {label: value for label, value in match.items() if label in varying}
 
 
 def _overlap(first: Labels, second: Labels) -> bool:

@@ -27,7 +27,7 @@ def literal(text: str) -> str:
 def summary(alert: Alert) -> str:
     if not alert.identity:
         return alert_title(alert.name) + "{{ with $labels.job }}: {{ . }}{{ end }}"
-    return f"{alert_title(alert.name)}: {'/'.join(map(_label, alert.identity))}"
+    return f"{alert_title(alert.name)}: {'/'.join(map(label, alert.identity))}"
 
 
 def description(alert: Alert) -> str:
@@ -40,8 +40,8 @@ def fix(alert: Alert) -> str:
 
 
 def _filled(alert: Alert, text: str) -> str:
-    return text.format(value=_VALUES[alert.unit], **{label: _label(label) for label in alert.identity})
+    return text.format(value=_VALUES[alert.unit], **{name: label(name) for name in alert.identity})
 
 
-def _label(name: str) -> str:
+def label(name: str) -> str:
     return f"{{{{ $labels.{name} }}}}"

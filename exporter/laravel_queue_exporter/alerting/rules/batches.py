@@ -6,7 +6,7 @@ from laravel_queue_exporter.metrics.batches import RECENT_STUCK_BATCHES
 
 
 def _newest_stuck(evidence: Evidence, labels: Labels) -> Detail:
-    views = (view for view in evidence.snapshot.batches if view.application == labels["application"])
+    views = evidence.batches(labels)
     for batch in (example.batch for view in views for example in view.examples if example.stuck):
         return Detail(f"Batch {batch.id} waits for {batch.jobs_left:,} of its {batch.total_jobs:,} jobs.")
     return Detail()

@@ -20,7 +20,7 @@ def _causes(evidence: Evidence, labels: Labels) -> Detail:
     wanted = tuple(labels[name] for name in QUEUE_LABELS)
     causes: Counter[tuple[str, str]] = Counter()
     exceptions = ""
-    for table in evidence.snapshot.failed_jobs:
+    for table in evidence.failed_jobs(labels):
         for count in table.failures:
             if (table.application, count.connection, count.queue) == wanted:
                 causes[count.job_class, count.reason] += count.recent
@@ -49,8 +49,8 @@ def _top_exceptions(view: FailedJobsView) -> str:
 
 def _age_and_size(evidence: Evidence, labels: Labels) -> Detail:
     facts = []
-    for view in evidence.snapshot.failed_jobs:
-        if view.application == labels["application"] and (table := view.table):
+    for view in evidence.failed_jobs(labels):
+        if table := view.table:
             if table.size_bytes:
                 facts.append(f"Its size is {table.size_bytes / 1e6:,.0f} MB.")
             if table.oldest_days:

@@ -7,13 +7,9 @@ from laravel_queue_exporter.alerting.alert import MINUTE, Alert, Detail
 from laravel_queue_exporter.alerting.evidence import Evidence, Labels
 from laravel_queue_exporter.metrics import horizon as horizon_metrics
 from laravel_queue_exporter.metrics.queues import QUEUE_LABELS
-from laravel_queue_exporter.model.horizon import HorizonView, ProofKind
+from laravel_queue_exporter.model.horizon import ProofKind
 
 _MAX_NAMED = 5
-
-
-def _views(evidence: Evidence, labels: Labels) -> list[HorizonView]:
-    return [view for view in evidence.snapshot.horizon if view.application == labels["application"]]
 
 
 def _first_names(names: list[str]) -> str:
@@ -23,7 +19,7 @@ def _first_names(names: list[str]) -> str:
 
 def _audit_of_environments(evidence: Evidence, labels: Labels) -> str:
     """Redis does not hold the configured environments, but the audit of the app's folder names them."""
-    audits = (audit for audit in evidence.snapshot.audits if audit.application == labels["application"])
+    audits = evidence.audits(labels)
     found = (
         each for audit in audits for each in audit.findings if each.check == "horizon-environment-missing"
     )
@@ -31,7 +27,7 @@ def _audit_of_environments(evidence: Evidence, labels: Labels) -> str:
 
 
 def _outage(evidence: Evidence, labels: Labels) -> Detail:
-    for view in _views(evidence, labels):
+    for view in evidence.horizon(labels):
         stranded = [queue.queue for queue in view.queues if queue.stranded_seconds]
         waiting = f" Work is waiting on {_first_names(stranded)}." if stranded else ""
         if view.state == "no_supervisors":
@@ -49,7 +45,7 @@ def _outage(evidence: Evidence, labels: Labels) -> Detail:
 
 
 def _served_queues(evidence: Evidence, labels: Labels) -> Detail:
-    supervisors = (each for view in _views(evidence, labels) for each in view.supervisors)
+    supervisors = (each for view in evidence.horizon(labels) for each in view.supervisors)
     served = sorted({queue for each in supervisors for pool in each.pools for queue in pool.queues})
     return Detail(f"Its supervisors list {_first_names(served)}." if served else "")
 
@@ -57,7 +53,7 @@ def _served_queues(evidence: Evidence, labels: Labels) -> Detail:
 def _proven(kind: ProofKind, evidence: Evidence, labels: Labels) -> Detail:
     uuids = [
         proof.uuid
-        for view in _views(evidence, labels)
+        for view in evidence.horizon(labels)
         for proof in view.proofs
         if (proof.kind, proof.queue, proof.job_class) == (kind, labels["queue"], labels["job_class"])
     ]

@@ -12,12 +12,12 @@ _EFFECTS = {
 
 
 def _effect(evidence: Evidence, labels: Labels) -> Detail:
-    wanted = (labels["application"], labels["job_class"], labels["kind"], "orphaned")
+    wanted = (labels["job_class"], labels["kind"], "orphaned")
     times = (
         count.held_seconds or 0
-        for view in evidence.snapshot.locks
+        for view in evidence.locks(labels)
         for count in view.counts
-        if (view.application, count.job_class, count.kind, count.state) == wanted
+        if (count.job_class, count.kind, count.state) == wanted
     )
     longest = max(times, default=0)
     held = f"The oldest has been held for at least {duration(longest)}. " if longest else ""

@@ -12,13 +12,10 @@ _OTHER_SOURCES = ("failed_jobs", "horizon", "locks", "batches")
 
 
 def _error(kinds: tuple[str, ...], evidence: Evidence, labels: Labels) -> Detail:
-    down = [
-        source
-        for source in evidence.snapshot.sources
-        if source.server == labels["server"] and not source.up and source.source in kinds
-    ]
+    down = [source for source in evidence.sources(labels) if not source.up and source.source in kinds]
     names = sorted({f"{source.application}/{source.connection or source.source}" for source in down})
-    return Detail(f"{', '.join(names[:MAX_NAMED])}: {down[0].error}") if down else Detail()
+    more = f" and {len(names) - MAX_NAMED:,} more" if len(names) > MAX_NAMED else ""
+    return Detail(f"{', '.join(names[:MAX_NAMED])}{more}: {down[0].error}") if down else Detail()
 
 
 def _disagreement(evidence: Evidence, labels: Labels) -> Detail:
@@ -40,6 +37,7 @@ QUEUES_DOWN = Alert(
     where={"source": ("queues",)},
     identity=("server",),
     combine="min",
+    highest_of="application",  # So it holds only if every application is affected.
     comparison="<=",
     hold=2 * MINUTE,
     source=None,
@@ -47,13 +45,35 @@ QUEUES_DOWN = Alert(
     fix="Check the server. If the app can reach it, check the exporter's URL, password and grants.",
     describe=partial(_error, ("queues",)),
 )
+# A condition that another alert depends on. It is not in the catalogue, so it never fires.
+_ALL_AFFECTED = replace(QUEUES_DOWN, name="AllAffected", where={})
 OTHER_SOURCE_DOWN = replace(
     QUEUES_DOWN,
     severity="warning",
     where={"source": _OTHER_SOURCES},
-    inhibited_by=(QUEUES_DOWN,),
+    requires=(_ALL_AFFECTED,),
+    gives_way_to=(QUEUES_DOWN,),
     summary="A source on {server} cannot be read. The queues are still watched.",
     describe=partial(_error, _OTHER_SOURCES),
+)
+APPLICATION_QUEUES_DOWN = replace(
+    QUEUES_DOWN,
+    identity=("application", "server"),
+    highest_of=None,
+    gives_way_to=(QUEUES_DOWN,),
+    # The sources on a server go down within seconds of each other, and come back up to a minute apart.
+    min_hold=10,
+    recovery=75,
+    summary="The queues of {application} on {server} cannot be read, so nothing about them is known.",
+    fix="Check this application's database, tables, login and grants. Others on the server could be read.",
+)
+APPLICATION_SOURCE_DOWN = replace(
+    APPLICATION_QUEUES_DOWN,
+    severity="warning",
+    where=OTHER_SOURCE_DOWN.where,
+    gives_way_to=(QUEUES_DOWN, OTHER_SOURCE_DOWN, APPLICATION_QUEUES_DOWN),
+    summary="A source of {application} on {server} cannot be read.",
+    describe=OTHER_SOURCE_DOWN.describe,
 )
 TIMERS_DISAGREE = Alert(
     name="LaravelQueueTimersDisagree",
@@ -78,4 +98,12 @@ PREFIX_MISMATCH = Alert(
     describe=_prefixes,
 )
 
-MONITOR_ALERTS = (QUEUES_DOWN, OTHER_SOURCE_DOWN, TIMERS_DISAGREE, PREFIX_MISMATCH)
+# An alert comes after those that it gives way to.
+MONITOR_ALERTS = (
+    QUEUES_DOWN,
+    OTHER_SOURCE_DOWN,
+    APPLICATION_QUEUES_DOWN,
+    APPLICATION_SOURCE_DOWN,
+    TIMERS_DISAGREE,
+    PREFIX_MISMATCH,
+)

@@ -9,6 +9,8 @@ from laravel_queue_exporter.metrics import redis as redis_metrics
 from laravel_queue_exporter.model.snapshot import RedisServerView
 
 _SERVER = ("server",)
+# Only Dragonfly has the policy `eviction`, and it cannot be set by that name.
+_DRAGONFLY_FIX = "Start Dragonfly without --cache_mode, and keep the cache on another server."
 
 
 def _of_server(text: Callable[[RedisServerView], str]) -> Callable[[Evidence, Labels], Detail]:
@@ -19,13 +21,17 @@ def _of_server(text: Callable[[RedisServerView], str]) -> Callable[[Evidence, La
     return describe
 
 
-_policy = _of_server(lambda server: f"maxmemory-policy is {server.maxmemory_policy}.")
+def _policy(evidence: Evidence, labels: Labels) -> Detail:
+    for server in evidence.snapshot.redis_servers:
+        if server.server == labels["server"]:
+            policy = server.maxmemory_policy
+            return Detail(f"maxmemory-policy is {policy}.", _DRAGONFLY_FIX if policy == "eviction" else None)
+    return Detail()
 
 
 def _stored_jobs(evidence: Evidence, labels: Labels) -> Detail:
-    snapshot = evidence.snapshot
-    users = {(s.application, s.connection) for s in snapshot.sources if s.server == labels["server"]}
-    queues = [queue for queue in snapshot.queues if (queue.application, queue.connection) in users]
+    users = {(source.application, source.connection) for source in evidence.sources(labels)}
+    queues = [queue for queue in evidence.snapshot.queues if (queue.application, queue.connection) in users]
     jobs = sum(queue.ready + queue.delayed + queue.reserved for queue in queues)
     hint = "If these are too few to fill it, the memory holds Horizon's history or the cache."
     return Detail(f"Jobs in its queues: {jobs:,}. {hint}" if queues else "")

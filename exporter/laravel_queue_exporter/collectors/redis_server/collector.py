@@ -8,6 +8,7 @@ from laravel_queue_exporter.collectors.base.collector import Collector, Collecto
 from laravel_queue_exporter.collectors.base.facts import QueueSizes
 from laravel_queue_exporter.collectors.base.health import Health
 from laravel_queue_exporter.collectors.base.run import Run
+from laravel_queue_exporter.collectors.redis_server.coverage import not_monitored
 from laravel_queue_exporter.collectors.redis_server.safety import RedisHistory
 from laravel_queue_exporter.model.addresses import RedisAddress
 from laravel_queue_exporter.model.errors import SourceError
@@ -39,18 +40,19 @@ class RedisServerCollector(Collector["RedisServers"]):
         readings = run.read(run.reader.read)
         self._histories = {server: self._history_of(server) for server in readings}
         views: list[RedisServerView] = []
-        unseen = []
+        unseen: list[Unseen] = []
         for server, reading in readings.items():
             history = self._histories[server]
             history.note_layout(run.reader.layout)
             if isinstance(reading, SourceError):
                 unseen.append(Unseen(_subject(server), str(reading)))
                 continue
+            unseen += not_monitored(server, reading.info)
             if reading.took_over:
                 history.note_new_primary()
             lost = history.losses.lost_jobs(reading.info, run.started, run.answered_at)
             views.append(history.observe(reading.info, lost, run.answered_at, watched=self._context.watched))
-        if any(view.appendfsync == "unknown" for view in views):
+        if any(view.appendfsync == "unknown" and view.appendonly != "unknown" for view in views):
             unseen.append(
                 Unseen(
                     f"The appendfsync setting is unknown for {self._address.server}",

@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from laravel_queue_exporter.collectors.redis_server.coverage import missing_fields
 from laravel_queue_exporter.model.readings import QueueCount, QueueKey, ReadyList, RedisInfo
 
 _SAMPLES = 8
@@ -63,6 +64,9 @@ class LossDetector:
 
     def lost_jobs(self, info: RedisInfo, started: float, ended: float) -> int:
         """The jobs newly shown to be lost, given an INFO read from `started` to `ended`."""
+        if "data loss" in missing_fields(info):
+            self._infos.clear()
+            return 0
         lost = 0
         for store, samples in self._sizes.items():
             sizes = list(samples)
@@ -159,7 +163,8 @@ class _Counters:
     @property
     def started_empty(self) -> bool:
         # Only a snapshot's keys are counted as loaded. One that has been up for longer is a promoted replica.
-        new, just_started = self.new, (self.new.uptime_seconds or 0) <= self.seconds + 1
+        new = self.new
+        just_started = new.uptime_seconds is not None and new.uptime_seconds <= self.seconds + 1
         return just_started and new.keys_loaded == 0 and new.appendonly is False
 
     @property
@@ -211,7 +216,7 @@ def _lost(counts: _Counts, counters: _Counters) -> int:
             else _if_significant(counts.gone_before_due(counters.due_margin))
         )
         return max(counts.gone_after_staying - 3 * usual - new.zrem_calls, untaken)
-    can_evict_jobs = "volatile" not in (new.maxmemory_policy or "")
+    can_evict_jobs = not (new.maxmemory_policy or "").startswith("volatile")
     evicted = can_evict_jobs and (new.evicted_keys or 0) > (old.evicted_keys or 0)
     flushed = (new.flushes or 0) > (old.flushes or 0)
     if not (evicted or flushed) or new.zrem_calls < old.zrem_calls:

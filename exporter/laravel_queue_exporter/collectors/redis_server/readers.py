@@ -82,10 +82,12 @@ class RedisServers:
         elif (last and last.run_id != run_id) or now >= config_at + _CONFIG_SECONDS:
             config, config_at = self._read_config(primary), now
         self._last[primary] = _LastRead(now, run_id, config, config_at)
-        uptime = _integer(info, "uptime_in_seconds") or 0
+        uptime = _integer(info, "uptime_in_seconds")
         return PrimaryReading(
             _info(info, _fields(commands) if isinstance(commands, bytes) else {}, config or {}),
-            took_over=last is not None and last.run_id != run_id and uptime > now - last.at,
+            took_over=last is not None
+            and last.run_id != run_id
+            and (uptime is None or uptime > now - last.at),
         )
 
     def _read_config(self, primary: str) -> dict[str, str] | None:
@@ -101,11 +103,13 @@ class RedisServers:
 
 
 def _info(info: Mapping[str, str], calls: Mapping[str, str], config: Mapping[str, str]) -> RedisInfo:
-    used = _integer(info, "used_memory")
+    used = _integer(info, "used_memory") or None  # No server uses nothing, but Upstash says so.
+    # A service without the section may answer with other fields. Redis has at least counted our own INFO.
+    counts_calls = any(name.startswith("cmdstat_") for name in calls)
     stops_writes = bool(config.get("save")) and config.get("stop-writes-on-bgsave-error") == "yes"
     flushes = _first_count(calls, "cmdstat_flushdb") + _first_count(calls, "cmdstat_flushall")
     return RedisInfo(
-        run_id=info.get("run_id"),
+        run_id=info.get("run_id") or None,
         maxmemory=_integer(info, "maxmemory"),
         maxmemory_policy=info.get("maxmemory_policy"),
         used_memory=used and used - (_integer(info, "mem_not_counted_for_evict") or 0),
@@ -120,8 +124,8 @@ def _info(info: Mapping[str, str], calls: Mapping[str, str], config: Mapping[str
             for name in info
             if name.startswith("errorstat_")
         },
-        flushes=flushes if calls else None,
-        zrem_calls=_first_count(calls, "cmdstat_zrem") if calls else None,
+        flushes=flushes if counts_calls else None,
+        zrem_calls=_first_count(calls, "cmdstat_zrem") if counts_calls else None,
         full_flushes=_first_count(calls, "cmdstat_flushall"),
         deletes=_first_count(calls, "cmdstat_del"),
         scripts=_first_count(calls, "cmdstat_eval"),

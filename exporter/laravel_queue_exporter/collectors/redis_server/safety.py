@@ -1,6 +1,7 @@
 """Whether a Redis server's settings and state put jobs at risk."""
 
 from laravel_queue_exporter.collectors.base.counters import WindowCounter
+from laravel_queue_exporter.collectors.redis_server.coverage import missing_fields
 from laravel_queue_exporter.collectors.redis_server.data_loss import LossDetector
 from laravel_queue_exporter.model.readings import RedisInfo
 from laravel_queue_exporter.model.saved_state import Recent
@@ -52,7 +53,8 @@ class RedisHistory:
     def observe(self, info: RedisInfo, lost_jobs: int, now: float, *, watched: bool) -> RedisServerView:
         if previous := self._previous:
             restarted = info.run_id != previous.run_id
-            if evicted := _rise(previous.evicted_keys, info.evicted_keys, restarted=restarted):
+            evicted = _rise(previous.evicted_keys, info.evicted_keys, restarted=restarted)
+            if evicted and previous.evicted_keys is not None:
                 self._events.add(_EVICTED, now, evicted)
             for code in _REFUSALS:
                 if _rise(previous.refusals.get(code), info.refusals.get(code), restarted=restarted):
@@ -61,8 +63,9 @@ class RedisHistory:
         if lost_jobs:
             self._events.add(_LOST, now, lost_jobs)
         policy, limit = info.maxmemory_policy, info.maxmemory
-        sees_evictions = watched and info.evicted_keys is not None
-        sees_losses = watched and info.zrem_calls is not None
+        unknown = missing_fields(info)
+        sees_evictions = watched and "evictions" not in unknown
+        sees_losses = watched and "data loss" not in unknown
         return RedisServerView(
             server=self._server,
             maxmemory_policy=policy or "unknown",
@@ -72,6 +75,7 @@ class RedisHistory:
             persistence_unsafe=_persistence_unsafe(info),
             memory_used_ratio=info.used_memory / limit if limit and info.used_memory is not None else None,
             refusing_writes=self._refusal(info, now),
+            sees_refusals="refused writes" not in unknown,
             recent_evictions=self._events.recent(_EVICTED, now) if sees_evictions else None,
             recently_lost_jobs=self._events.recent(_LOST, now) if sees_losses else None,
         )

@@ -10,7 +10,18 @@ from laravel_queue_exporter.model.text import printable
 
 _Row = TypeVar("_Row")
 # The rows of each list that are shown until the reader asks for all.
-_SHOWN = {"alerts": 6, "jobs": 4, "breaches": 3, "queues": 15, "timers": 3, "workers": 6, "failures": 5}
+SHOWN = {
+    "alerts": 6,
+    "jobs": 4,
+    "breaches": 3,
+    "queues": 15,
+    "timers": 3,
+    "workers": 6,
+    "failures": 5,
+    "applications": 10,
+    "sources": 40,
+    "settings": 200,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +42,7 @@ class Selection(NamedTuple):
 
     @classmethod
     def of(cls, text: str, in_full: Iterable[str]) -> "Selection":
-        return cls(printable(text.strip()), frozenset(_SHOWN.keys() & in_full))
+        return cls(printable(text.strip()), frozenset(SHOWN.keys() & in_full))
 
     def matches(self, queue: QueueView) -> bool:
         """By the queue's full name, or by the class or uuid of a job that was seen on it."""
@@ -41,12 +52,15 @@ class Selection(NamedTuple):
         names += (each.job_class for each in queue.job_classes)
         for jobs in (queue.leases, queue.breaches):
             names += (f"{job.job_class} {job.uuid or ''}" for job in jobs)
-        return self.text.casefold() in printable(" ".join(names)).casefold()
+        return self.matches_name(" ".join(names))
+
+    def matches_name(self, name: str) -> bool:
+        return self.text.casefold() in printable(name).casefold()
 
     def listing(self, name: str, rows: Sequence[_Row]) -> Listing[_Row]:
-        if len(rows) <= _SHOWN[name]:
+        if len(rows) <= SHOWN[name]:
             return Listing(name, rows, len(rows), None)
         query = [("q", self.text)] if self.text else []
         query += [("all", each) for each in sorted(self.in_full ^ {name})]
-        shown = rows if name in self.in_full else rows[: _SHOWN[name]]
+        shown = rows if name in self.in_full else rows[: SHOWN[name]]
         return Listing(name, shown, len(rows), f"./?{urlencode(query)}#{name}")

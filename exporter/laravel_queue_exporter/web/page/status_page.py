@@ -9,6 +9,11 @@ from laravel_queue_exporter.presentation.leases import (
     recent_breaches,
     reserved_jobs,
 )
+from laravel_queue_exporter.presentation.long_lists import (
+    applications_with_details,
+    unseen_in_brief,
+    with_details_of,
+)
 from laravel_queue_exporter.presentation.queue_names import QueueNames
 from laravel_queue_exporter.presentation.queues import (
     proposals,
@@ -16,9 +21,9 @@ from laravel_queue_exporter.presentation.queues import (
     short_of_workers,
     working_queues,
 )
-from laravel_queue_exporter.presentation.sources import outages
+from laravel_queue_exporter.presentation.sources import SourceFacts, outages
 from laravel_queue_exporter.web.page.ladders import ladders_of
-from laravel_queue_exporter.web.page.selection import Selection
+from laravel_queue_exporter.web.page.selection import SHOWN, Selection
 from laravel_queue_exporter.web.page.templating import render
 from laravel_queue_exporter.web.page.verdict import each_kind_first, queues_unreadable, verdict_of
 
@@ -44,9 +49,16 @@ def status_page(snapshot: Snapshot, selection: Selection) -> bytes:
     workers = sorted(working_queues(queues), key=lambda queue: not short_of_workers(queue))
     failures = [(table, each) for table in snapshot.failed_jobs for each in table.failures if each.total]
     failures.sort(key=lambda pair: (-pair[1].recent, -pair[1].total))
+    detailed = sorted(applications_with_details(snapshot), key=lambda name: not selection.matches_name(name))
+    applications, facts = selection.listing("applications", detailed), SourceFacts(snapshot)
     return render(
         "status.html",
-        snapshot=snapshot,
+        snapshot=with_details_of(snapshot, applications.rows),
+        applications=applications,
+        source_facts=facts,
+        sources=selection.listing("sources", facts.readable(SHOWN["sources"])),
+        settings=selection.listing("settings", snapshot.settings),
+        unseen=list(unseen_in_brief(snapshot)),
         selection=selection,
         names=names,
         verdict=verdict,

@@ -7,6 +7,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from laravel_queue_exporter.alerting.alert import alert_title
+from laravel_queue_exporter.alerting.problem_labels import user_labels_text
 from laravel_queue_exporter.model import quantities
 from laravel_queue_exporter.model.names import OTHER
 from laravel_queue_exporter.model.text import printable, reason_text
@@ -55,7 +56,7 @@ def _environment() -> Environment:
         queues.short_of_workers,
         reason_text,
         redis.redis_facts,
-        sources.source_facts,
+        user_labels_text,
         sources.source_name,
     )
     environment.globals |= {helper.__name__: helper for helper in helpers} | {

@@ -30,11 +30,11 @@ def verdict_of(snapshot: Snapshot, names: QueueNames) -> Verdict:
     if lead and lead.severity == "critical":
         return Verdict("critical", _headline(lead, firing, names), lead)
     if queues_unreadable(snapshot):
-        return _unreadable(snapshot, "critical")
+        return _unreadable(snapshot, names, "critical")
     if lead:
         return Verdict("warning", _headline(lead, firing, names), lead)
     if not all(source.up for source in snapshot.sources):
-        return _unreadable(snapshot, "warning")
+        return _unreadable(snapshot, names, "warning")
     if any(delivery.error for delivery in snapshot.deliveries):
         return Verdict("warning", "Alerts cannot be sent", note="Nothing urgent is firing now.")
     return _quiet(snapshot)
@@ -60,16 +60,16 @@ def _headline(lead: Problem, firing: list[Problem], names: QueueNames) -> str:
     place = names.place_of(lead) + (f" and {others:,} more" if others else "")
     if lead.name == "LaravelQueueStalled":
         return f"No worker is taking jobs from {place}"
-    return " on ".join(filter(None, (alert_title(lead.name), place)))
+    joint = " for " if {"application", "server"} <= lead.labels.keys() else " on "
+    return joint.join(filter(None, (alert_title(lead.name), place)))
 
 
-def _unreadable(snapshot: Snapshot, tone: Literal["critical", "warning"]) -> Verdict:
-    server = outages(snapshot)[0].server
-    lead = next(
-        (p for p in snapshot.problems if p.name == "LaravelQueueSourceDown" and p.labels["server"] == server),
-        None,
-    )
-    return Verdict(tone, f"Cannot read {server}", lead, "Its data may be missing.")
+def _unreadable(snapshot: Snapshot, names: QueueNames, tone: Literal["critical", "warning"]) -> Verdict:
+    outage = outages(snapshot)[0]
+    alerts = (each for each in snapshot.problems if each.name == "LaravelQueueSourceDown")
+    lead = next((each for each in alerts if each.labels["server"] == outage.server), None)
+    place = names.place_of(lead) if lead and "application" in lead.labels else outage.place
+    return Verdict(tone, f"Cannot read {place}", lead, "Its data may be missing.")
 
 
 def _quiet(snapshot: Snapshot) -> Verdict:

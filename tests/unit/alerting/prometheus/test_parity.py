@@ -8,10 +8,12 @@ import pytest
 from laravel_queue_exporter.alerting.catalogue import ALERTS
 from laravel_queue_exporter.alerting.evaluator import Evaluator
 from laravel_queue_exporter.alerting.prometheus.rule_file import RuleFile
+from laravel_queue_exporter.metrics.applications import APPLICATION_INFO, SERVER_INFO
 from laravel_queue_exporter.metrics.catalogue import METRICS
 from laravel_queue_exporter.metrics.monitor import BUILD_INFO, SOURCE_UP
 from laravel_queue_exporter.model.alert_rules import AlertRules, Override, Silence
-from tests.support.alerts.promtool import firing_at, run_cases, series
+from tests.support.alerts.both_paths import as_series
+from tests.support.alerts.promtool import firing_at, run_cases
 from tests.support.alerts.rule_cases import either_side
 
 MINUTES = 80
@@ -22,6 +24,8 @@ PLACES = [
     {"application": "shop", "connection": "database", "server": "db:3306", "queue": "default"},
     {"application": "blog", "connection": "redis", "server": "r:6379", "queue": "default"},
 ]
+# In staging `shop` has another team. `blog` has no labels, so neither has the server that it shares.
+LABELS = {"prod": ("team", ODD, "tier", "1"), "staging": ("team", "test")}
 
 
 def with_dependencies(alert):
@@ -48,7 +52,12 @@ def changed_rules():
             Override(alert=alert.name, match=first_label, hold=180),
             Override(alert=alert.name, match=odd, enabled=False),
         ]
+    overrides[:0] = (
+        Override(alert=f"LaravelQueue{name}", match={"team": ODD}, hold=hold)
+        for name, hold in (("Stalled", 120), ("SourceDown", 0), ("RedisMemoryHigh", 60))
+    )
     silences = (
+        Silence(match={"team": "test", "severity": "critical"}, until=8 * 60, reason="load test"),
         Silence(match={"queue": ODD, "application": "shop"}, until=20 * 60, reason="migration"),
         Silence(match={"alertname": "LaravelQueueStalled"}, until=30 * 60, reason="it still inhibits"),
         Silence(match={"severity": "warning", "server": "r:6379"}, until=10.5 * 60, reason="move"),
@@ -79,7 +88,7 @@ def keys_of(metric):
     }
 
 
-def true_samples(rng):
+def true_samples(rng, labels):
     """For each minute, what a daemon sees. A source that is down has no values."""
     minutes = [{metric.name: {} for metric in METRICS} for _ in range(MINUTES)]
     up = {}
@@ -106,6 +115,8 @@ def true_samples(rng):
     for minute, samples in enumerate(minutes):
         samples[SOURCE_UP.name] = {key: timeline[minute] for key, timeline in up.items()}
         samples[BUILD_INFO.name] = {("1.0",): 1}
+        samples[APPLICATION_INFO.name] = {("shop", *labels): 1, ("blog",): 1}
+        samples[SERVER_INFO.name] = {("db:3306", *labels): 1, ("r:6379",): 1}
     return minutes
 
 
@@ -116,10 +127,13 @@ def replicas_of(minutes, rng):
     )
 
     def seen(samples, state):
+        infos = {metric.name: samples[metric.name] for metric in (APPLICATION_INFO, SERVER_INFO)}
         if state == "cut off":
-            return {SOURCE_UP.name: dict.fromkeys(samples[SOURCE_UP.name], 0)}
+            return infos | {SOURCE_UP.name: dict.fromkeys(samples[SOURCE_UP.name], 0)}
         if state == "behind":
-            return {name: {key: value // 2 for key, value in each.items()} for name, each in samples.items()}
+            return {
+                name: {key: value // 2 for key, value in each.items()} for name, each in samples.items()
+            } | infos
         return samples if state == "healthy" else {}
 
     return {
@@ -131,20 +145,12 @@ def replicas_of(minutes, rng):
     }
 
 
-def as_series(minutes, target):
-    for metric in METRICS:
-        for key in dict.fromkeys(key for samples in minutes for key in samples.get(metric.name, ())):
-            values = " ".join(str(samples.get(metric.name, {}).get(key, "stale")) for samples in minutes)
-            labels = {name: text for name, text in zip(metric.labels, key, strict=True) if text}
-            yield series(metric.name, labels | target, values)
-
-
 @pytest.mark.parametrize("rules", [AlertRules(), changed_rules()], ids=["defaults", "overrides and silences"])
 def test_two_deployments_of_two_replicas_through_outages(rules, tmp_path):
     inputs, expected, fired = [], [[] for _ in range(MINUTES)], []
     for env in ("prod", "staging"):
         rng = random.Random(env)
-        minutes, target = true_samples(rng), {"job": "queues", "env": env}
+        minutes, target = true_samples(rng, LABELS[env]), {"job": "queues", "env": env}
         for name, seen in replicas_of(minutes, rng).items():
             inputs += as_series(seen, target | {"instance": name, "pod": f"pod-{name}"})
         evaluator = Evaluator(rules)
@@ -159,10 +165,11 @@ def test_two_deployments_of_two_replicas_through_outages(rules, tmp_path):
 
     run_cases(
         tmp_path,
-        RuleFile(rules=rules).plain(),
+        RuleFile(rules=rules, label_names=("team", "tier")).plain(),
         [{"interval": "1m", "input_series": inputs, "promql_expr_test": checks}],
     )
 
     assert len({each.alert for each in fired}) > 0.8 * len(ALERTS), "too few fired to prove much"
     assert any(each.value is None for each in fired), "no alert was held through an outage"
     assert any(each.labels.get("queue") == ODD for each in fired)
+    assert {each.labels.get("team") for each in fired if each.value is None} == {ODD, "test", None}

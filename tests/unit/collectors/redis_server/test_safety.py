@@ -78,6 +78,10 @@ def lost_jobs(counts, *, usual=None, gap=5, base=INFO, **changes):
         ),
         pytest.param([40, 40, 0], {}, 0, id="queue:clear"),
         pytest.param([40, 40, 0], {"evicted_keys": 2, "maxmemory_policy": "volatile-lru"}, 0, id="volatile"),
+        pytest.param(
+            [40, 40, 0], {"evicted_keys": 2, "maxmemory_policy": "optimistic-volatile"}, 40, id="Upstash"
+        ),
+        pytest.param([40, 40, 0], {"run_id": None}, 0, id="run_id no longer given"),
         pytest.param([40, 40, 40], {"run_id": "b", "zrem_calls": 0}, 0, id="restarted whole"),
         pytest.param([0, 3, 0], {"run_id": "b", "zrem_calls": 0}, 0, id="done just before a restart"),
     ],
@@ -116,6 +120,7 @@ EMPTY_RESTART = RESTART | {"keys_loaded": 0, "appendonly": False}
         pytest.param(delayed(200, 60), 0, FLUSHDB | {"migrations": 1}, 0, id="taken by workers far ahead"),
         pytest.param(delayed(200), 0, FLUSHDB | {"migrations": 1}, 200, id="not due for them either"),
         pytest.param(listed(200), 0, FLUSHDB, 0, id="drained by a new worker as the cache is cleared"),
+        pytest.param(listed(200), 0, EMPTY_RESTART | {"uptime_seconds": None}, 0, id="no uptime given"),
         pytest.param(listed(200), 0, EMPTY_RESTART | {"uptime_seconds": 900}, 0, id="drained at a failover"),
     ],
 )
