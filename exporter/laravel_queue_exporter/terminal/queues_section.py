@@ -23,7 +23,7 @@ from laravel_queue_exporter.terminal.layout import (
 from laravel_queue_exporter.terminal.severity import SEVERITY_STYLES
 
 _HEADER = ("QUEUE", "READY", "DELAYED", "RESERVED", "WAIT", "STALLED", "FAILED")
-_MAX_ROWS, _MAX_IDLE = 200, 100
+_MAX_ROWS = _MAX_IDLE = 200
 
 
 def queues_section(snapshot: Snapshot, names: QueueNames) -> Iterator[RenderableType]:
