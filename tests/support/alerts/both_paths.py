@@ -7,9 +7,9 @@ from laravel_queue_exporter.metrics.catalogue import METRICS
 from tests.support.alerts.promtool import firing_at, run_cases, series
 
 
-def only(rule_file, *names):
-    """The text of the file with only these alerts, since promtool is slow."""
-    document = yaml.safe_load(rule_file.plain())
+def only(text, *names):
+    """The rule file with only these alerts, since promtool is slow."""
+    document = yaml.safe_load(text)
     [group] = document["groups"]
     rules = [rule for rule in group["rules"] if rule["alert"].removeprefix("LaravelQueue") in names]
     return yaml.safe_dump({"groups": [{"name": group["name"], "rules": rules}]})
@@ -42,5 +42,5 @@ def incidents(folder, rule_file, name, steps, seconds):
             span[1] = now
     inputs = [each for replica in "ab" for each in as_series(steps, {"instance": replica})]
     case = {"interval": f"{seconds}s", "input_series": inputs, "promql_expr_test": checks}
-    run_cases(folder, only(rule_file, name), [case], f"{seconds}s")
+    run_cases(folder, only(rule_file.plain(), name), [case], f"{seconds}s")
     return [tuple(span) for span in found]

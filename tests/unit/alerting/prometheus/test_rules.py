@@ -3,6 +3,7 @@
 import pytest
 import yaml
 
+from tests.support.alerts.both_paths import only
 from tests.support.alerts.promtool import firing_at, run_cases, series
 from tests.support.generated_files import RULE_FILE, RULE_TESTS
 from tests.support.product.cli import run_cli
@@ -83,7 +84,7 @@ def test_a_silence_clears_the_alert_of_a_removed_connection_for_good(tmp_path):
     rules = printed("--config", config_file(tmp_path, alerts={"silences": [silence]}))
 
     run_cases(tmp_path, RULE_FILE.read_text(), case(inputs, firing_at(0, [stalled])))
-    run_cases(tmp_path, rules, case(inputs, firing_at(60, []), firing_at(1200, [])))
+    run_cases(tmp_path, only(rules, "Stalled"), case(inputs, firing_at(60, []), firing_at(1200, [])))
 
 
 def test_a_retired_exporter_stays_quiet_after_a_silence_of_twenty_minutes(tmp_path):
@@ -94,9 +95,10 @@ def test_a_retired_exporter_stays_quiet_after_a_silence_of_twenty_minutes(tmp_pa
     }
     inputs = [alive("a"), alive("old", "1 stale")]
     rules = printed("--config", config_file(tmp_path, alerts={"silences": [silence]}))
+    shipped = only(RULE_FILE.read_text(), "ExporterDown")
 
-    run_cases(tmp_path, RULE_FILE.read_text(), case(inputs, firing_at(1800, [DOWN | {"job": "old"}])))
-    run_cases(tmp_path, rules, case(inputs, firing_at(600, []), firing_at(1800, [])))
+    run_cases(tmp_path, shipped, case(inputs, firing_at(1800, [DOWN | {"job": "old"}])))
+    run_cases(tmp_path, only(rules, "ExporterDown"), case(inputs, firing_at(600, []), firing_at(1800, [])))
 
 
 def test_with_a_job_other_jobs_are_ignored_and_a_target_that_never_answered_is_down(tmp_path):

@@ -27,7 +27,7 @@ def check(folder, inputs, minutes, rule_file=None):
     """`minutes` has the further labels of each stall that is firing, for each minute."""
     checks = [firing_at(60 * at, [STALLED | each for each in alerts]) for at, alerts in enumerate(minutes)]
     case = {"interval": "1m", "input_series": inputs, "promql_expr_test": checks}
-    run_cases(folder, only(rule_file or RuleFile(), "Stalled"), [case])
+    run_cases(folder, only((rule_file or RuleFile()).plain(), "Stalled"), [case])
 
 
 def test_the_shipped_rules_carry_team_whatever_other_labels_there_are(tmp_path):
@@ -73,7 +73,7 @@ def test_replicas_that_disagree_give_one_alert(tmp_path):
     count = {"expr": "count(ALERTS{team!=''}) * count(ALERTS)", "exp_samples": [{"labels": "{}", "value": 1}]}
     case = {"interval": "1m", "input_series": inputs, "promql_expr_test": [count]}
 
-    run_cases(tmp_path, only(RuleFile(), "Stalled"), [case])
+    run_cases(tmp_path, only(RuleFile().plain(), "Stalled"), [case])
 
 
 def test_a_held_alert_keeps_its_labels_and_ends_although_they_changed_in_the_outage(tmp_path):
