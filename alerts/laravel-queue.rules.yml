@@ -480,7 +480,7 @@ groups:
       or ignoring (team)
       max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisEvictionUnsafe", severity="warning", alertstate="firing"}) * NaN
       unless ignoring (team)
-      max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) == 1
+      (max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) or max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="horizon"})) == 1
     labels:
       severity: warning
     annotations:
@@ -515,7 +515,7 @@ groups:
       or ignoring (team)
       max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisEvictionUnsafe", severity="info", alertstate="firing"}) * NaN
       unless ignoring (team)
-      max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) == 1
+      (max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) or max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="horizon"})) == 1
     labels:
       severity: info
     annotations:
@@ -541,7 +541,7 @@ groups:
       or ignoring (team)
       max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisPersistenceUnsafe", severity="info", alertstate="firing"}) * NaN
       unless ignoring (team)
-      max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) == 1
+      (max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) or max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="horizon"})) == 1
     labels:
       severity: info
     annotations:
@@ -567,7 +567,7 @@ groups:
       or ignoring (team)
       max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisMemoryHigh", severity="warning", alertstate="firing"}) * NaN
       unless ignoring (team)
-      max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) == 1
+      (max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) or max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="horizon"})) == 1
     for: "10m"
     labels:
       severity: warning
@@ -603,7 +603,7 @@ groups:
       or ignoring (team)
       max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisEvicting", severity="warning", alertstate="firing"}) * NaN
       unless ignoring (team)
-      max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) == 1
+      (max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) or max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="horizon"})) == 1
     labels:
       severity: warning
     annotations:
@@ -629,7 +629,7 @@ groups:
       or ignoring (team)
       max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisRefusingWrites", severity="critical", alertstate="firing"}) * NaN
       unless ignoring (team)
-      max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) == 1
+      (max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) or max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="horizon"})) == 1
     labels:
       severity: critical
     annotations:
@@ -655,7 +655,7 @@ groups:
       or ignoring (team)
       max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisDataLost", severity="critical", alertstate="firing"}) * NaN
       unless ignoring (team)
-      max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) == 1
+      (max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) or max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="horizon"})) == 1
     labels:
       severity: critical
     annotations:

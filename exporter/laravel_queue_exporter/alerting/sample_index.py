@@ -42,7 +42,9 @@ class SampleIndex:
             groups = self._sources[names] = defaultdict(dict)
             for series, value in self.samples[SOURCE_UP.name].items():
                 groups[tuple([series[index] for index in indexes])][series] = value
-        return self._sources[names].get((alert.source, *(labels[name] for name in names[1:])), {})
+        place = [labels[name] for name in alert.source_labels]
+        found = (self._sources[names].get((kind, *place)) for kind in alert.source_kinds)
+        return next(filter(None, found), {})
 
     @cached_property
     def _infos(self) -> dict[tuple[str, str], Labels]:

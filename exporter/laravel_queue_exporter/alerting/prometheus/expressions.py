@@ -89,10 +89,13 @@ class Expressions:
     def _unless_readable(self, alert: Alert) -> str:
         if alert.source is None:
             return f"{self._between('unless', alert.identity, ())}\n{self.exporters()}"
-        series = self.select(SOURCE_UP.name, promql.equal_to({"source": alert.source}))
         others = [label for label in SOURCE_UP.labels if label not in alert.source_labels]
         operator = self._between("unless", alert.identity, alert.source_labels)
-        return f"{operator}\n{promql.over_replicas(series, *others)} == 1"
+        kinds = [
+            promql.over_replicas(self.select(SOURCE_UP.name, promql.equal_to({"source": kind})), *others)
+            for kind in alert.source_kinds
+        ]
+        return f"{operator}\n{promql.grouped(' or '.join(kinds)) if kinds[1:] else kinds[0]} == 1"
 
     def _between(self, operator: str, labels: Sequence[str], shared: Sequence[str]) -> str:
         """Compares with ALERTS. Its user labels may be old ones, which must not keep an alert open."""
