@@ -14,7 +14,7 @@ _SQL = PoolRules(default_limit=Limits().sql_connections, idle_seconds=40, learns
 # Some services bill each AUTH and SELECT. So polls that are two minutes apart keep their connection,
 # and an app's few databases have one each.
 _REDIS = PoolRules(default_limit=REDIS_CONNECTIONS, idle_seconds=150, learns_limits=False, spread=3)
-_SWEEP_SECONDS = 5
+_SWEEP_SECONDS = 1
 _FORGET_SECONDS = 3600
 
 

@@ -1,5 +1,6 @@
 """The connections to one server. Those in use, idle, opening or closing never number more than its limit."""
 
+import math
 import threading
 import time
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -60,6 +61,7 @@ class Borrower(Generic[C]):
     create: Callable[[], C]
     wait_seconds: float
     scopes: tuple[Scope, ...] = (SERVER,)
+    lifetime: float = math.inf  # A connection that it opens is closed after this long, however busy it is.
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -73,6 +75,7 @@ class _Idle:
     connection: Pooled
     borrower: Borrower[Any]  # The last to use it.
     since: float
+    expires_at: float
 
 
 class ServerPool:
@@ -110,6 +113,7 @@ class ServerPool:
             self._busy.append(claim)
             generation = self._generation
         connection = cast("C", reused.connection) if reused else borrower.create()
+        expires_at = reused.expires_at if reused else time.monotonic() + borrower.lifetime
         try:
             for idle in replaced:
                 idle.connection.close()
@@ -117,7 +121,7 @@ class ServerPool:
                 outage.admit()
             yield connection
         finally:
-            self._give_back(claim, connection, generation)
+            self._give_back(claim, connection, generation, expires_at)
 
     def configure(self, budget: int) -> None:
         with self._changed:
@@ -154,8 +158,9 @@ class ServerPool:
         self._close(lambda: self._take(lambda idle: idle.borrower is borrower))
 
     def sweep(self) -> None:
-        before = time.monotonic() - self._rules.idle_seconds
-        self._close(lambda: self._take(lambda idle: idle.since < before))
+        now = time.monotonic()
+        before = now - self._rules.idle_seconds
+        self._close(lambda: self._take(lambda idle: idle.since < before or idle.expires_at < now))
 
     def _wait_for_turn(self, claim: _Claim) -> bool:
         """Returns whether it had to wait."""
@@ -225,11 +230,12 @@ class ServerPool:
         for claim, connection in closing.items():
             self._discard(claim, connection)
 
-    def _give_back(self, claim: _Claim, connection: Pooled, generation: int) -> None:
+    def _give_back(self, claim: _Claim, connection: Pooled, generation: int, expires_at: float) -> None:
         with self._changed:
             fits = all(self._held(scope) <= self._limits.of(scope) for scope in claim.borrower.scopes)
-            if fits and connection.is_reusable and generation == self._generation:
-                self._idle.append(_Idle(connection, claim.borrower, time.monotonic()))
+            now = time.monotonic()
+            if fits and connection.is_reusable and generation == self._generation and now < expires_at:
+                self._idle.append(_Idle(connection, claim.borrower, now, expires_at))
                 self._release(claim)
                 return
         self._discard(claim, connection)

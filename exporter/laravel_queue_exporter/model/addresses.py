@@ -138,6 +138,7 @@ class SqlAddress(_Address):
     database: str
     search_path: tuple[str, ...] = ()  # PostgreSQL's schemas. If empty, the user's default applies.
     refuses_tls: bool = False  # Otherwise TLS is used where the server offers it, even with no `tls`.
+    is_tenant: bool = field(default=False, compare=False)  # The app may drop this database at any time.
     pooled: Pooled | None = None
 
     @property

@@ -35,7 +35,9 @@ def like_pattern(glob: str, escape: str) -> str:
 
 
 def at_tenant(address: SqlAddress, kind: TenantKind, name: str) -> SqlAddress:
-    return replace(address, database=name) if kind == "databases" else replace(address, search_path=(name,))
+    if kind == "databases":
+        return replace(address, database=name, is_tenant=True)
+    return replace(address, search_path=(name,))
 
 
 def is_per_tenant(address: QueueAddress, group: TenantGroup) -> bool:

@@ -40,7 +40,8 @@ class RedisConnection:
         self._unread = len(commands)
         self.role.note_sent(len(commands))
         # redis-py's own packer wraps this in so much Python that it took a third of a count's time.
-        self._driver.send_packed_command([b"".join(map(hiredis.pack_command, commands))])
+        packed = b"".join(map(hiredis.pack_command, commands))  # type: ignore[arg-type]
+        self._driver.send_packed_command([packed])
 
     def receive(self, timeout: float) -> list[Any]:
         """Raises if the database could not be selected, since the replies are then of another one."""

@@ -1,5 +1,6 @@
 """Reads one table of a SQL database, on a connection from its server's pool."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -84,6 +85,7 @@ class SqlClient:
             create=self.dialect,
             wait_seconds=deadline,
             scopes=self.dialect.scopes_of(address),
+            lifetime=self.dialect.tenant_lifetime if address.is_tenant else math.inf,
         )
 
     def read(self, reader: Callable[[Reads], T]) -> T:

@@ -1,5 +1,6 @@
 """What the client needs of a connection, on any dialect."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
 from enum import Enum, auto
@@ -38,6 +39,7 @@ class SqlConnection(ABC):
     syntax: ClassVar[Dialect]
     find_function: ClassVar[str] = "instr"
     bytes_function: ClassVar[str] = "length"
+    tenant_lifetime: ClassVar[float] = math.inf  # How long a connection to a tenant's database may stay open.
 
     database: str | None = None
 

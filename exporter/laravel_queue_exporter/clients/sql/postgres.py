@@ -55,6 +55,8 @@ class PostgresConnection(SqlConnection):
     syntax = PGDialect_psycopg(paramstyle="pyformat")  # type: ignore[no-untyped-call]
     find_function = "strpos"
     bytes_function = "octet_length"
+    # DROP DATABASE fails unless every other connection to that database ends within 5 s.
+    tenant_lifetime = 2.5
 
     def __init__(self) -> None:
         self._driver: Any = None
