@@ -693,7 +693,7 @@ groups:
   - alert: LaravelQueueSourceDown
     expr: |
       (
-        max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches"}))) <= 0
+        max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches|tenants"}))) <= 0
         and (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up))) <= 0)
         unless (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"}))) <= 0)
       )
@@ -703,7 +703,7 @@ groups:
       ))
       or ignoring (team)
       (
-        max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches"}))) <= 0
+        max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches|tenants"}))) <= 0
         and (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up))) <= 0)
         unless (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"}))) <= 0)
       )
@@ -713,14 +713,14 @@ groups:
       )
       or ignoring (team)
       (
-        max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches"}))) <= 0
+        max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches|tenants"}))) <= 0
         and (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up))) <= 0)
         unless (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"}))) <= 0)
       )
       or ignoring (team)
       max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueSourceDown", severity="warning", application="", alertstate="firing"})
       and ignoring (team) (
-        max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches"}))) <= 0
+        max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches|tenants"}))) <= 0
         and (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up))) <= 0)
       )
       or ignoring (team)
@@ -778,10 +778,10 @@ groups:
   - alert: LaravelQueueSourceDown
     expr: |
       (
-        min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches"})) <= 0
+        min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches|tenants"})) <= 0
         unless ignoring (application) (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"}))) <= 0)
         unless ignoring (application) (
-          max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches"}))) <= 0
+          max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches|tenants"}))) <= 0
           and (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up))) <= 0)
         )
         unless (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"})) <= 0)
@@ -792,10 +792,10 @@ groups:
       ))
       or ignoring (team)
       (
-        min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches"})) <= 0
+        min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches|tenants"})) <= 0
         unless ignoring (application) (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"}))) <= 0)
         unless ignoring (application) (
-          max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches"}))) <= 0
+          max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches|tenants"}))) <= 0
           and (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up))) <= 0)
         )
         unless (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"})) <= 0)
@@ -806,17 +806,17 @@ groups:
       )
       or ignoring (team)
       (
-        min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches"})) <= 0
+        min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches|tenants"})) <= 0
         unless ignoring (application) (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"}))) <= 0)
         unless ignoring (application) (
-          max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches"}))) <= 0
+          max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches|tenants"}))) <= 0
           and (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up))) <= 0)
         )
         unless (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"})) <= 0)
       )
       or ignoring (team)
       max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueSourceDown", severity="warning", application!="", alertstate="firing"})
-      and ignoring (team) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches"})) <= 0)
+      and ignoring (team) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches|tenants"})) <= 0)
       or ignoring (team)
       max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueSourceDown", severity="warning", application!="", alertstate="firing"}) * NaN
       unless ignoring (application, server, team)

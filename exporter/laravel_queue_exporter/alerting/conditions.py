@@ -19,7 +19,11 @@ class Tuning(NamedTuple):
 
 
 def matches(wanted: Labels, labels: Labels) -> bool:
-    return wanted.items() <= labels.items()
+    """An application's name also matches its tenants, such as `shop/tenant_a`."""
+    return all(
+        labels.get(name) == value or (name == "application" and labels.get(name, "").startswith(f"{value}/"))
+        for name, value in wanted.items()
+    )
 
 
 class Conditions:

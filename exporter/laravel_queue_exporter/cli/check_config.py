@@ -40,6 +40,8 @@ def check_config(context: click.Context, /, file: str | None, **_: object) -> No
 def _budget_text(budget: ServerBudget) -> str:
     address, most = budget.address, f"at most {counted(budget.connections, 'connection')}"
     users = f"for {counted(budget.applications, 'application')}"
+    if budget.has_tenants:
+        users = f"{users} and all tenants" if budget.applications else "for all tenants"
     if isinstance(address, SqlAddress):
         name = "MySQL" if address.dialect == "mysql" else "PostgreSQL"
         return f"{name} on {address.server}: {most} {users}, and fewer if the server's own limit is small"

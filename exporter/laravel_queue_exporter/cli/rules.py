@@ -40,6 +40,7 @@ def rules(
     settings = None if config is None else alert_settings_of(config, receivers=False)
     file = RuleFile(
         rules=settings.alert_rules if settings else AlertRules(),
+        label_names=settings.label_names if settings else (),
         job=job,
         heartbeat=heartbeat,
         runbook_url=base or runbooks_at(settings.external_url if settings else None),

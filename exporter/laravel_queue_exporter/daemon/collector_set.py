@@ -54,8 +54,11 @@ class CollectorSet:
         return [self._report(name, check) for name in self._opened]
 
     def save(self) -> SavedState:
+        return self._saved_by(self.runners())
+
+    def _saved_by(self, runners: Iterable[Runner[Any]]) -> SavedState:
         # One that has not read yet only passes on what it loaded, so the others' parts go first.
-        runners = sorted(self.runners(), key=lambda runner: runner.health.last_success_at is None)
+        runners = sorted(runners, key=lambda runner: runner.health.last_success_at is None)
         state = join_saved([runner.save() for runner in runners])
         return replace(state, clock_offset=self._clock.offset, saved_at=round(self._clock.now()))
 
@@ -79,7 +82,7 @@ class CollectorSet:
             for task in runner.tasks:
                 task.detach()
             self._report(name)
-        handed_over = replace(context, saved=self.save())
+        handed_over = replace(context, saved=self._saved_by(ended.values()))
         self._opened = self._open_all(plans, handed_over, kept)
         self.context = context
         for runner in ended.values():

@@ -137,6 +137,8 @@ class Monitor:
         if ended is not None:
             self._totals.carry(snapshot_of(ended))
             self._totals.forget(dropped)
+            for name in dropped:
+                context.caps.forget(name)
             self._heap.clean_later()
         return ended
 

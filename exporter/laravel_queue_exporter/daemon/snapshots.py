@@ -9,6 +9,7 @@ from laravel_queue_exporter.collectors.base.collector import CollectorContext
 from laravel_queue_exporter.collectors.base.parts import join_reports
 from laravel_queue_exporter.daemon.collector_set import CollectorSet
 from laravel_queue_exporter.daemon.tenant_gaps import unseen_in
+from laravel_queue_exporter.metrics.applications import applications_report
 from laravel_queue_exporter.metrics.catalogue import samples_of
 from laravel_queue_exporter.metrics.metric import Samples
 from laravel_queue_exporter.model.snapshot import DeliveryView, Report, Snapshot, Unseen
@@ -44,7 +45,7 @@ def measure(
 def _complete(
     reports: Sequence[Report], context: CollectorContext, watched_seconds: float | None
 ) -> Snapshot:
-    joined = snapshot_of(reports)
+    joined = snapshot_of([applications_report(context.settings), *reports])
     return replace(
         joined,
         watched_seconds=watched_seconds,

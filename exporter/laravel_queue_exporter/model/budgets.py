@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from laravel_queue_exporter.model.addresses import QueueAddress, RedisAddress, SqlAddress
 from laravel_queue_exporter.model.settings import Application, Settings
+from laravel_queue_exporter.model.tenants import MAX_TENANTS, with_templates
 
 # One for lease checks, and two so that a slow count does not hold up everything else.
 _SQL_CONNECTIONS_OF_AN_APP = 3
@@ -18,6 +19,7 @@ class ServerBudget(NamedTuple):
     address: RedisAddress | SqlAddress  # The first that names the server.
     applications: int
     connections: int
+    has_tenants: bool = False  # They are not all among `applications` until they are listed.
 
 
 def server_key(address: QueueAddress) -> str | None:
@@ -38,17 +40,19 @@ def plan_budgets(settings: Settings) -> dict[str, ServerBudget]:
     """By `server_key`."""
     addresses: dict[str, RedisAddress | SqlAddress] = {}
     applications: dict[str, set[str]] = defaultdict(set)
-    for app in settings.applications:
+    for app in with_templates(settings):
         for address in _addresses_of(app):
             if (key := server_key(address)) and isinstance(address, RedisAddress | SqlAddress):
                 addresses.setdefault(key, address)
                 applications[key].add(app.name)
+    templates = {group.template.name for group in settings.tenant_groups}
     budgets = {}
     for key, address in addresses.items():
-        count = len(applications[key])
-        on_sql = min(settings.limits.sql_connections, _SQL_CONNECTIONS_OF_AN_APP * count)
+        count, has_tenants = len(applications[key] - templates), not templates.isdisjoint(applications[key])
+        sharing = MAX_TENANTS if has_tenants else count
+        on_sql = min(settings.limits.sql_connections, _SQL_CONNECTIONS_OF_AN_APP * sharing)
         budgets[key] = ServerBudget(
-            address, count, on_sql if isinstance(address, SqlAddress) else REDIS_CONNECTIONS
+            address, count, on_sql if isinstance(address, SqlAddress) else REDIS_CONNECTIONS, has_tenants
         )
     return budgets
 

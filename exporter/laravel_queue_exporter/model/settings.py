@@ -207,6 +207,7 @@ class Settings:
     state_dir: Path | None = None  # None keeps nothing between runs.
     limits: Limits = Limits()
     alert_rules: AlertRules = field(default_factory=AlertRules)
+    label_names: tuple[str, ...] = ()  # Of all applications, even where those are not read.
     receivers: tuple[Receiver, ...] = ()
     heartbeat: Heartbeat | None = None
     # Where people reach the daemon, for links in alerts. None means the listen address.

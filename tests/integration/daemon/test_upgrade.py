@@ -29,7 +29,8 @@ def stored(name):
 
 def without_new_fields(document):
     """Leaves out the fields that have been added to format 1. No clock has stepped, so each offset is 0."""
-    return json.loads(re.sub(rb'"clock_offset":0(\.0)?,|"saved_at":\d+,', b"", msgspec.json.encode(document)))
+    added = rb'"clock_offset":0(\.0)?,|"saved_at":\d+,|,"tenants":\{\}'
+    return json.loads(re.sub(added, b"", msgspec.json.encode(document)))
 
 
 def test_every_part_is_taken_up_under_the_same_settings_and_saved_again_unchanged():

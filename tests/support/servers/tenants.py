@@ -54,8 +54,7 @@ class Tenants:
             self._run(database, f"DROP SCHEMA {self._quoted(name)} CASCADE")
             return
         self.server.databases.pop(name).close()
-        force = " WITH (FORCE)" if database.dialect == "pgsql" else ""
-        self._run(self.server.admin, f"DROP DATABASE {self._quoted(name)}{force}")
+        self._run(self.server.admin, f"DROP DATABASE {self._quoted(name)}")
 
     def close(self):
         for database in self._databases.values():

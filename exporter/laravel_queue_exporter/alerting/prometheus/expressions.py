@@ -46,7 +46,7 @@ class Expressions:
         """The rule's own firing alerts, with the labels that it gave them."""
         series = scope.select(
             lambda labels: self._alerts(
-                alert, 'alertstate="firing"', *more_matchers, *promql.equal_to(labels)
+                alert, 'alertstate="firing"', *more_matchers, *promql.matching(labels)
             ),
             self.silences(alert),
         )

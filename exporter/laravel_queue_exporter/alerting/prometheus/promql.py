@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import textwrap
 from collections.abc import Iterable, Mapping
 
@@ -9,6 +10,7 @@ from laravel_queue_exporter.alerting.alert import Alert
 
 # The labels in which replicas differ. Other target labels tell deployments apart, and are kept.
 REPLICA_LABELS = ("instance", "pod")
+_REGEX_SPECIAL, _ESCAPED = re.compile(r"[\\.+*?()|\[\]{}^$]"), r"\\\g<0>"
 
 
 def quoted(text: str) -> str:
@@ -28,6 +30,16 @@ def duration(seconds: float) -> str:
 
 def equal_to(labels: Mapping[str, str]) -> list[str]:
     return [f"{label}={quoted(value)}" for label, value in labels.items()]
+
+
+def matching(labels: Mapping[str, str]) -> list[str]:
+    """The matchers for a user's `match`. An application's name covers its tenants, as in the daemon."""
+    return [
+        f"{label}=~{quoted(_REGEX_SPECIAL.sub(_ESCAPED, value) + '(/.*)?')}"
+        if label == "application"
+        else f"{label}={quoted(value)}"
+        for label, value in labels.items()
+    ]
 
 
 def selector(name: str, matchers: Iterable[str]) -> str:

@@ -80,7 +80,7 @@ class RuleFile:
             **({"for": promql.duration(scope.hold)} if scope.hold else {}),
             "labels": {"severity": alert.severity}
             | {name: texts.label(name) for name in sorted(apart)}
-            | {name: texts.literal(labels[name]) for name in labels},
+            | {name: texts.matched(name, labels[name]) for name in labels},
             "annotations": {
                 "summary": texts.summary(alert),
                 "description": texts.description(alert),

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from laravel_queue_exporter.alerting.alert import Alert
+from laravel_queue_exporter.alerting.conditions import matches
 from laravel_queue_exporter.alerting.evidence import Labels
 from laravel_queue_exporter.alerting.prometheus.promql import number
 from laravel_queue_exporter.model.alert_rules import Override, Silence
@@ -35,7 +36,7 @@ def scopes_of(alert: Alert, overrides: Iterable[Override], user_labels: Sequence
     taken: list[Labels] = []
     for override in (*overrides, Override(alert=alert.name)):
         match = _left_to_match(alert, override.match, user_labels) if override.alert == alert.name else None
-        if match is None or any(earlier.items() <= match.items() for earlier in taken):
+        if match is None or any(matches(earlier, match) for earlier in taken):
             continue
         if override.enabled:
             yield Scope(
@@ -66,4 +67,5 @@ def _left_to_match(alert: Alert, match: Labels, user_labels: Sequence[str]) -> L
 
 
 def _overlap(first: Labels, second: Labels) -> bool:
-    return all(second.get(label, value) == value for label, value in first.items())
+    shared = (({label: first[label]}, {label: second[label]}) for label in first.keys() & second.keys())
+    return all(matches(one, other) or matches(other, one) for one, other in shared)

@@ -19,6 +19,13 @@ _VALUES: dict[Unit, str] = {
 _HELD = "The values behind this alert cannot be read now. It stays firing until they can be read again."
 
 
+def matched(label: str, value: str) -> str:
+    """A label that a rule has matched. A tenant keeps its own name, and the rule still differs by `value`."""
+    if label != "application":
+        return literal(value)
+    return f"{{{{ or $labels.application {quoted(value)} }}}}"
+
+
 def literal(text: str) -> str:
     """A template that outputs `text` unchanged, whatever it contains."""
     return f"{{{{ {quoted(text)} }}}}" if "{{" in text else text

@@ -44,7 +44,7 @@ class UserLabels:
 
     def matching(self, alert: Alert, labels: Labels, series: Callable[[list[str]], str]) -> str:
         """`series(matchers)` of the alert's gauge, for labels of which some may be the user's."""
-        own = series(promql.equal_to({name: labels[name] for name in labels if name not in self.names}))
+        own = series(promql.matching({name: labels[name] for name in labels if name not in self.names}))
         wanted = promql.equal_to({name: labels[name] for name in labels if name in self.names})
         if not wanted:
             return own

@@ -8,7 +8,7 @@ from laravel_queue_exporter.alerting.evidence import MAX_NAMED, Evidence, Labels
 from laravel_queue_exporter.metrics import monitor as monitor_metrics
 
 _CONNECTION = ("application", "connection")
-_OTHER_SOURCES = ("failed_jobs", "horizon", "locks", "batches")
+_OTHER_SOURCES = ("failed_jobs", "horizon", "locks", "batches", "tenants")
 
 
 def _error(kinds: tuple[str, ...], evidence: Evidence, labels: Labels) -> Detail:

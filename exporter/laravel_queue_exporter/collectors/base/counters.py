@@ -85,6 +85,10 @@ class LabelCaps:
     def job_classes(self, application: str) -> LabelCap:
         return self._caps.setdefault((application, "job_class"), LabelCap(self._limits.job_classes))
 
+    def forget(self, application: str) -> None:
+        for label in ("queue", "job_class"):
+            self._caps.pop((application, label), None)
+
     def overflows(self) -> tuple[Overflow, ...]:
         return tuple(
             Overflow(application=application, label=label, times=cap.overflows)

@@ -1,6 +1,5 @@
 """Joins what several collectors report, or save."""
 
-from collections import ChainMap
 from collections.abc import Sequence
 from dataclasses import fields
 from itertools import chain
@@ -21,7 +20,9 @@ def join_reports(reports: Sequence[Report]) -> Report:
 def join_saved(states: Sequence[SavedState]) -> SavedState:
     """Where two have the same key, the first wins."""
     parts: dict[str, Any] = {
-        part.name: dict(ChainMap(*(getattr(state, part.name) for state in states)))
+        part.name: {
+            key: value for state in reversed(states) for key, value in getattr(state, part.name).items()
+        }
         for part in fields(SavedState)
         if part.default_factory is dict
     }

@@ -63,7 +63,8 @@ class QueueCollector(Collector[QueueDriver]):
         application, first = connections[0]
         self.name = f"{application.name}/{first.name} on {first.address.server}"
         if first.optional:
-            self.unseen_when_down = f"No database queue is monitored on {first.address.server}"
+            where = f"for {application.name}" if application.entry else f"on {first.address.server}"
+            self.unseen_when_down = f"No database queue is monitored {where}"
         self.optional = first.optional
         saved = context.saved.stores.get(key, SavedStore())
         self.state = StoreState(connections, context.settings, context.caps, saved, others_prefixes)

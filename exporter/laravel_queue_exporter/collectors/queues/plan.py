@@ -34,7 +34,7 @@ def _plan_store(
 
     # A discovered prefix must not take the name of any application, so the names are part of the basis.
     discovers = connections[0].connection.capabilities.has_prefixes and None in user_of_prefix
-    names = {app.name for app in settings.applications} if discovers else None
+    names = {app.name for app in settings.applications if not app.entry} if discovers else None
     for index, (user, own) in enumerate(by_user.items()):
         name = key_for_user(key, user) if index else key
         given = {prefix: reader for prefix, reader in user_of_prefix.items() if prefix is not None}

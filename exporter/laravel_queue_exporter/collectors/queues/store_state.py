@@ -66,7 +66,7 @@ class StoreState:
         others_prefixes: Collection[str] = (),
     ) -> None:
         self.capabilities = connections[0].connection.capabilities
-        names = frozenset(application.name for application in settings.applications if application.named)
+        names = frozenset(app.name for app in settings.applications if app.named and not app.entry)
         self.ownership = Ownership(connections, names, saved.prefixes)
         self.timeline = Timeline(saved.clock_offset)
         self.skew = Skew(self.timeline, saved.skew)

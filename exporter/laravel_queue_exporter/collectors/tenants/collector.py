@@ -68,7 +68,11 @@ class TenantsCollector(Collector["TenantNames"]):
         return self._period if self._names or self._is_listed else 0
 
     def sources(self) -> Iterable[Source]:
-        return [Source(self._group.entry, self._group.pattern, self._group.address.server, "queues")]
+        """Until there is a list, the listing stands for the queues that cannot be read."""
+        entry, server = self._group.entry, self._group.address.server
+        if self._names or self._is_listed:
+            return [Source(entry, "", server, "tenants")]
+        return [Source(entry, self._group.pattern, server, "queues")]
 
     def blind_spots(self) -> Iterator[Unseen]:
         if self._names and not self._is_listed:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from queue import SimpleQueue
 
-from laravel_queue_exporter.daemon.publisher import GATHER_SECONDS
+from laravel_queue_exporter.daemon.publisher import GATHER_SECONDS, Haste
 from laravel_queue_exporter.daemon.scheduler import daemon_task
 from laravel_queue_exporter.daemon.state.file import StateFile
 from laravel_queue_exporter.model import notifications
@@ -36,6 +36,10 @@ class StateSaver:
         self.task.wake(max(self._saved_at + self._cost / share - time.monotonic(), GATHER_SECONDS))
 
     def save_now(self, timeout: float) -> None:
+        """With no time to wait for it, the save can be put off a little where it is costly."""
+        if not timeout:
+            self.task.wake(max(self._saved_at + self._cost / Haste.NOTABLE - time.monotonic(), 0))
+            return
         saved = threading.Event()
         self._awaited.put(saved)
         self.task.wake()

@@ -32,11 +32,15 @@ _SEVERITIES: tuple[str, ...] = get_args(Severity)
 class AlertsReader:
     """Reports each mistake to the document. The results are valid only if the document has none."""
 
-    def __init__(self, section: Section, vocabulary: Vocabulary) -> None:
+    def __init__(self, section: Section, vocabulary: Vocabulary, user_labels: tuple[str, ...]) -> None:
         self.origins: list[Origin] = []
         self._document = section.document
-        self._vocabulary = vocabulary
-        own_labels = (label for terms in vocabulary.values() for label in terms.labels)
+        # An alert with no labels is about no application or server.
+        self._vocabulary = {
+            name: replace(terms, labels=(*terms.labels, *user_labels)) if terms.labels else terms
+            for name, terms in vocabulary.items()
+        }
+        own_labels = (label for terms in self._vocabulary.values() for label in terms.labels)
         self._all_labels = tuple(dict.fromkeys((*_COMMON_LABELS, *own_labels)))
         self._names: Counter[str] = Counter()
         self._overrides = section.child("overrides")

@@ -33,6 +33,13 @@ def read_labels(document: Document, node: Node | None) -> dict[str, Setting[str]
     return labels
 
 
+def label_names(applications: Node | None) -> tuple[str, ...]:
+    """The names alone, which need no variable to be set. `read_labels` reports the wrong ones."""
+    entries = applications.entries.values() if applications else ()
+    names = {name for entry in entries for name in entry["labels"].entries}
+    return tuple(sorted(name for name in names if not _fault_in_name(name)))
+
+
 def _fault_in_name(name: str) -> str | None:
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
         return "a label's name must be letters, digits and _, and must not start with a digit"
@@ -40,6 +47,8 @@ def _fault_in_name(name: str) -> str | None:
         return f"a label's name must be at most {MAX_CHARACTERS} characters"
     if name.startswith("__"):
         return "Prometheus reserves the names that start with __; choose another"
+    if name.lower() in {"inf", "nan", "without"}:
+        return f"PromQL cannot name this label; choose another name, such as app_{name}"
     if name in RESERVED:
         return f"the exporter or Prometheus sets this label; choose another name, such as app_{name}"
     return None

@@ -11,6 +11,7 @@ from laravel_queue_exporter.settings.file.alert_values import parse_external_url
 from laravel_queue_exporter.settings.file.alerts_reader import AlertsReader
 from laravel_queue_exporter.settings.file.application_reader import ApplicationReader
 from laravel_queue_exporter.settings.file.document import Document, Section
+from laravel_queue_exporter.settings.file.label_reader import label_names
 from laravel_queue_exporter.settings.file.web_reader import read_web, read_web_scheme
 
 _DEFAULTS = Settings(applications=())
@@ -29,7 +30,8 @@ def read_config_file(
     web_node = top.child("web")
     web, web_origins = read_web(document, web_node) if "web" in parts else (read_web_scheme(web_node), [])
     limits = _read_limits(document.section(top.child("limits")))
-    alerts = AlertsReader(document.section(top.child("alerts")), vocabulary)
+    labels = label_names(document.root["applications"])
+    alerts = AlertsReader(document.section(top.child("alerts")), vocabulary, labels)
     rules = alerts.rules()
     receivers = alerts.receivers() if "receivers" in parts else ()
     heartbeat = alerts.heartbeat() if "receivers" in parts else None
@@ -51,6 +53,7 @@ def read_config_file(
         state_dir=state_dir,
         limits=limits,
         alert_rules=rules,
+        label_names=labels,
         receivers=receivers,
         heartbeat=heartbeat,
         external_url=external_url,

@@ -23,6 +23,7 @@ PLACES = [
     {"application": "shop", "connection": "redis", "server": "r:6379", "queue": ODD},
     {"application": "shop", "connection": "database", "server": "db:3306", "queue": "default"},
     {"application": "blog", "connection": "redis", "server": "r:6379", "queue": "default"},
+    {"application": "shop/a.b", "connection": "database", "server": "db:3306", "queue": "default"},
 ]
 # In staging `shop` has another team. `blog` has no labels, so neither has the server that it shares.
 LABELS = {"prod": ("team", ODD, "tier", "1"), "staging": ("team", "test")}
@@ -42,7 +43,7 @@ def changed_rules():
     overrides = []
     for alert in {alert.name: alert for alert in ALERTS}.values():
         odd, database, blog = (
-            {name: place[name] for name in alert.identity if name in place} for place in PLACES[1:]
+            {name: place[name] for name in alert.identity if name in place} for place in PLACES[1:4]
         )
         first_label = dict(list(odd.items())[:1])
         overrides += [
@@ -115,7 +116,7 @@ def true_samples(rng, labels):
     for minute, samples in enumerate(minutes):
         samples[SOURCE_UP.name] = {key: timeline[minute] for key, timeline in up.items()}
         samples[BUILD_INFO.name] = {("1.0",): 1}
-        samples[APPLICATION_INFO.name] = {("shop", *labels): 1, ("blog",): 1}
+        samples[APPLICATION_INFO.name] = {("shop", *labels): 1, ("shop/a.b", *labels): 1, ("blog",): 1}
         samples[SERVER_INFO.name] = {("db:3306", *labels): 1, ("r:6379",): 1}
     return minutes
 
@@ -149,7 +150,7 @@ def replicas_of(minutes, rng):
 def test_two_deployments_of_two_replicas_through_outages(rules, tmp_path):
     inputs, expected, fired = [], [[] for _ in range(MINUTES)], []
     for env in ("prod", "staging"):
-        rng = random.Random(env)
+        rng = random.Random(f"{env} 4")
         minutes, target = true_samples(rng, LABELS[env]), {"job": "queues", "env": env}
         for name, seen in replicas_of(minutes, rng).items():
             inputs += as_series(seen, target | {"instance": name, "pod": f"pod-{name}"})
