@@ -732,7 +732,7 @@ groups:
       severity: warning
     annotations:
       summary: 'Source down: {{ $labels.server }}'
-      description: '{{ if eq $value $value }}A source on {{ $labels.server }} cannot be read. The queues are still watched.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
+      description: '{{ if eq $value $value }}A source on {{ $labels.server }} cannot be read. Its other sources are still watched.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
       fix: Check the server. If the app can reach it, check the exporter's URL, password and grants.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueSourceDown.md
   - alert: LaravelQueueSourceDown

@@ -872,7 +872,7 @@ tests:
         severity: warning
       exp_annotations:
         summary: 'Source down: redis:6379'
-        description: A source on redis:6379 cannot be read. The queues are still watched.
+        description: A source on redis:6379 cannot be read. Its other sources are still watched.
         fix: Check the server. If the app can reach it, check the exporter's URL, password and grants.
         runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueSourceDown.md
 - name: LaravelQueueSourceDown (warning) is quiet at 1
@@ -1036,7 +1036,7 @@ tests:
         severity: warning
       exp_annotations:
         summary: 'Source down: redis:6379'
-        description: A source on redis:6379 cannot be read. The queues are still watched.
+        description: A source on redis:6379 cannot be read. Its other sources are still watched.
         fix: Check the server. If the app can reach it, check the exporter's URL, password and grants.
         runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueSourceDown.md
 - name: LaravelQueueSourceDown (warning, for an application) gives way to LaravelQueueSourceDown (critical, for

@@ -165,7 +165,7 @@ class Monitor:
 
     def _announce(self, haste: Haste) -> None:
         self._publisher.soon(haste)
-        self._state.save_soon(haste)
+        self._state.save_soon()
 
     def _compose(self) -> Publication | None:
         with self._lock:

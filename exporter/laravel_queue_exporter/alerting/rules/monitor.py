@@ -53,7 +53,7 @@ OTHER_SOURCE_DOWN = replace(
     where={"source": _OTHER_SOURCES},
     requires=(_ALL_AFFECTED,),
     gives_way_to=(QUEUES_DOWN,),
-    summary="A source on {server} cannot be read. The queues are still watched.",
+    summary="A source on {server} cannot be read. Its other sources are still watched.",
     describe=partial(_error, _OTHER_SOURCES),
 )
 APPLICATION_QUEUES_DOWN = replace(

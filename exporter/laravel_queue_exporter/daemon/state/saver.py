@@ -6,13 +6,14 @@ from collections.abc import Callable
 from pathlib import Path
 from queue import SimpleQueue
 
-from laravel_queue_exporter.daemon.publisher import GATHER_SECONDS, Haste
 from laravel_queue_exporter.daemon.scheduler import daemon_task
 from laravel_queue_exporter.daemon.state.file import StateFile
 from laravel_queue_exporter.model import notifications
 from laravel_queue_exporter.model.saved_state import FORMAT_VERSION, SavedState
 
 _SAVE_SECONDS = 30
+# Saves that nothing waits for take at most this share of a core.
+_SAVE_SHARE = 0.01
 
 
 class StateSaver:
@@ -31,14 +32,13 @@ class StateSaver:
         self._lock = threading.Lock()
         self._saved_at = self._cost = 0.0
 
-    def save_soon(self, share: float) -> None:
-        """Saves as soon as it can without taking more than this share of a core."""
-        self.task.wake(max(self._saved_at + self._cost / share - time.monotonic(), GATHER_SECONDS))
+    def save_soon(self) -> None:
+        """Saves at once where that is cheap. With hundreds of applications it can wait a few seconds."""
+        self.task.wake(max(self._saved_at + self._cost / _SAVE_SHARE - time.monotonic(), 0))
 
     def save_now(self, timeout: float) -> None:
-        """With no time to wait for it, the save can be put off a little where it is costly."""
         if not timeout:
-            self.task.wake(max(self._saved_at + self._cost / Haste.NOTABLE - time.monotonic(), 0))
+            self.save_soon()
             return
         saved = threading.Event()
         self._awaited.put(saved)
