@@ -1,24 +1,29 @@
 """Runs no more of a server's tasks at once than it has connections, and lease checks first."""
 
 import threading
+import time
 from collections.abc import Callable
 from functools import partial
 
 from laravel_queue_exporter.collectors.base.task import Priority, Task
 
+# After this long, a task goes before the counts, which could otherwise keep a small budget to themselves.
+_MAX_WAIT_SECONDS = 10
+
 
 class Lane:
     """The tasks of one server. A task that waits here has no thread, and does not count as hanging."""
 
-    def __init__(self, limit: Callable[[], int]) -> None:
+    def __init__(self, limit: Callable[[], int], now: Callable[[], float] = time.monotonic) -> None:
+        self._now = now
         self._limit = limit
         self._lock = threading.Lock()
-        self._waiting: dict[Priority, dict[Task, None]] = {priority: {} for priority in Priority}
+        self._waiting: dict[Priority, dict[Task, float]] = {priority: {} for priority in Priority}
         self._running: set[Task] = set()
 
     def submit(self, task: Task) -> None:
         with self._lock:
-            self._waiting[task.priority][task] = None
+            self._waiting[task.priority].setdefault(task, self._now())
         self._start_threads()
 
     def _start_threads(self) -> None:
@@ -41,7 +46,8 @@ class Lane:
         shared = max(limit - max(limit // 3, 1), 1)
         with self._lock:
             others = sum(task.priority is not Priority.LEASE_CHECK for task in self._running)
-            for priority, waiting in self._waiting.items():
+            for priority in self._order():
+                waiting = self._waiting[priority]
                 if len(self._running) >= limit or (priority is not Priority.LEASE_CHECK and others >= shared):
                     break
                 if task := next((each for each in waiting if each not in self._running), None):
@@ -49,6 +55,15 @@ class Lane:
                     self._running.add(task)
                     return task
         return None
+
+    def _order(self) -> list[Priority]:
+        """Of two tasks that have both waited for long, the one that came first goes first."""
+        recent = self._now() - _MAX_WAIT_SECONDS
+
+        def waiting_since(priority: Priority) -> float:
+            return min(next(iter(self._waiting[priority].values()), recent), recent)
+
+        return [Priority.LEASE_CHECK, *sorted((Priority.QUEUES, Priority.OTHER), key=waiting_since)]
 
 
 def start_thread(name: str, work: Callable[[], None]) -> None:

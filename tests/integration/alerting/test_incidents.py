@@ -40,7 +40,9 @@ from tests.support.simulation.store import DRIVERS
 
 EMPTY = QueueCount(expired=0)
 TRANSCODE = "App\\Jobs\\Transcode"
-REDIS_INFO = RedisInfo(maxmemory=100, used_memory=50, maxmemory_policy="noeviction", zrem_calls=0)
+REDIS_INFO = RedisInfo(
+    maxmemory=100, used_memory=50, maxmemory_policy="noeviction", zrem_calls=0, run_id="a", evicted_keys=0
+)
 
 
 @pytest.fixture

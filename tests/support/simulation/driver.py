@@ -80,7 +80,7 @@ class SimulatedDriver:
         )
 
     def count_period(self, pace):
-        return min(pace.interval, max(pace.shortest_lease / 2, 1))
+        return min(pace.interval, max(pace.shortest_lease / 2, 1)) if self._on_redis else pace.interval
 
     def check_leases(self, check):
         at, held = self._read()

@@ -14,7 +14,8 @@ class Tasks:
 
     def __init__(self, limit):
         self.limit, self.started, self._ends = limit, [], {}
-        self._lane = Lane(lambda: self.limit)
+        self.now = 0
+        self._lane = Lane(lambda: self.limit, lambda: self.now)
 
     def submit(self, name, priority):
         self._ends[name] = end = threading.Event()
@@ -59,3 +60,16 @@ def test_with_one_connection_every_task_has_its_turn_and_a_lease_check_goes_firs
 
     tasks.expect("first", "second", "check")
     assert tasks.started == ["first", "check", "second"]
+
+
+def test_a_task_that_has_waited_for_long_goes_before_the_counts_but_not_before_a_lease_check(tasks):
+    tasks.limit = 1
+    tasks.submit("first", Priority.QUEUES)
+    tasks.submit("failures", Priority.OTHER)
+    tasks.now = 20
+    tasks.submit("count", Priority.QUEUES)
+    tasks.submit("check", Priority.LEASE_CHECK)
+    tasks.end()
+
+    tasks.expect("first", "check", "failures", "count")
+    assert tasks.started == ["first", "check", "failures", "count"]

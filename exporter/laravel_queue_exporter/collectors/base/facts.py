@@ -44,6 +44,11 @@ class QueuesBusy:
 
 
 @dataclass(frozen=True, slots=True)
+class QueueStalling:
+    """An event, by configured application: ready jobs are not being taken. A pause may be the reason."""
+
+
+@dataclass(frozen=True, slots=True)
 class ServerUnreachable:
     """An event, by server key. Idle collectors poll at once, so that none shows a dead server as up."""
 

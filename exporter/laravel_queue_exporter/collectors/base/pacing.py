@@ -10,6 +10,8 @@ _COLLECTORS_AT_FULL_PACE = 100
 # Neither of these shortens a longer interval.
 MAX_BUSY_SECONDS, MAX_IDLE_SECONDS = 60, 300
 _WAKE_ALL_SECONDS = 30
+# A saved verdict needs a few polls to be confirmed, so an interval of a collector's own applies after this.
+_START_SECONDS = 30
 
 
 class Server:
@@ -34,9 +36,12 @@ class Server:
 class Pacer:
     """One collector's pace. `database` sets the moment within an idle period at which it polls."""
 
-    def __init__(self, interval: float, server: Server, database: str, now: float) -> None:
+    def __init__(
+        self, interval: float, server: Server, database: str, now: float, own_interval: float | None = None
+    ) -> None:
         self.interval = interval
         self.server = server
+        self._own_interval, self._started = own_interval, now
         # On a crowded server, starting hundreds of collectors at full pace would be the largest load of all.
         self._active_at = now if server.slowdown == 1 else -math.inf
         self._phase = zlib.crc32(database.encode()) / 1000
@@ -54,6 +59,8 @@ class Pacer:
         return max(min(intervals * self.server.slowdown * self.interval, limit), self.interval)
 
     def next_poll(self, started: float, idle_intervals: float, idle_limit: float = MAX_IDLE_SECONDS) -> float:
+        if self._own_interval and started >= self._started + _START_SECONDS:
+            return started + self._own_interval
         if self.is_idle(started):
             period = self.period(idle_intervals, limit=idle_limit)
             return self.next_idle_poll(started + period / 2, period)

@@ -24,6 +24,9 @@ from laravel_queue_exporter.model.snapshot import Report, SourceView, Unseen
 _FIRST_RETRY_SECONDS = 1
 _MAX_QUEUE_RETRY_SECONDS = 15
 _IDLE_INTERVALS_WHILE_ABSENT = 12
+# A new tenant's database is listed before its migrations have made the table.
+_MAX_ABSENT_QUEUE_SECONDS = 30
+_MAX_OVERDUE_SECONDS = 60
 _REPORT = "report"
 _NOWHERE = Placement()
 
@@ -57,7 +60,8 @@ class Runner(Generic[R]):
         self._clock, self._shared, self._signals = host.clock, host.context.shared, host.signals
         self._placement = placement
         database = placement.address.store_identity() if placement.address else ""
-        self._pacer = Pacer(host.context.settings.interval, host.server, database, host.clock.now())
+        interval = host.context.settings.interval
+        self._pacer = Pacer(interval, host.server, database, host.clock.now(), placement.interval)
         self._lock = threading.Lock()
         self._steps = collector.steps()
         self._tasks = {
@@ -102,9 +106,7 @@ class Runner(Generic[R]):
         if step == POLL and run.read_seconds is not None:
             self.health.note_polled(run.started)
             self._signals.changed()
-        if self._placement.interval:
-            due_at = run.started + self._placement.interval
-        elif due_at is None:
+        if due_at is None:
             due_at = self._pacer.next_poll(run.started, self.collector.idle_intervals)
         return due_at - self._clock.now()
 
@@ -120,7 +122,7 @@ class Runner(Generic[R]):
         Figures that make `check` raise are a bug of this collector. It is tried until they no longer do.
         """
         self.health.log_if_hanging()
-        error, report, self._check = self.health.error, Report(), check or self._check
+        error, report, self._check = self.health.error or self._overdue(), Report(), check or self._check
         try:
             with self._lock:
                 self._sources = tuple(self.collector.sources())
@@ -176,6 +178,12 @@ class Runner(Generic[R]):
     def publish_now(self, *, pages: bool) -> None:
         (self._signals.urgent if pages else self._signals.notable)()
 
+    def _overdue(self) -> str | None:
+        """A poll that never gets its turn has not failed, but its figures are no longer current."""
+        poll = self._tasks[POLL]
+        is_overdue = poll.attached and self._clock.now() > poll.due_at + _MAX_OVERDUE_SECONDS
+        return "the connections that the exporter allows itself there are all in use" if is_overdue else None
+
     def _new_run(self, step: str) -> Run[R]:
         return Run(
             step,
@@ -202,7 +210,7 @@ class Runner(Generic[R]):
         server = self._pacer.server
         if isinstance(error, UnreachableError) and server.key and server.note_unreachable(self._clock.now()):
             self._shared.send(server.key, ServerUnreachable())
-        delay = self._retry_seconds(run)
+        delay = self._retry_seconds(run, error)
         try:
             delay = max(delay, run.call(self.collector.note_failure))
         except Exception as bug:  # noqa: BLE001 - Health logs it
@@ -213,14 +221,19 @@ class Runner(Generic[R]):
             self._signals.changed()
         return delay
 
-    def _retry_seconds(self, run: Run[R]) -> float:
+    def _retry_seconds(self, run: Run[R], error: Exception) -> float:
+        urgent = self.collector.priority(run.step) < Priority.OTHER
+        guessed_wrong = self.collector.quiet and not isinstance(error, UnreachableError)
+        if self._placement.interval and (self.health.absent or guessed_wrong):
+            return self._placement.interval
         if self.health.absent:
             # A table that is not there is only looked for, which an idle application can do without.
             intervals = _IDLE_INTERVALS_WHILE_ABSENT if run.idle else 1
-            return self._placement.interval or self._pacer.period(intervals, limit=MAX_IDLE_SECONDS)
+            return self._pacer.period(
+                intervals, limit=_MAX_ABSENT_QUEUE_SECONDS if urgent else MAX_IDLE_SECONDS
+            )
         if self.health.failures_in_a_row <= 1:
             return min(self._pacer.interval, _FIRST_RETRY_SECONDS)
-        urgent = self.collector.priority(run.step) < Priority.OTHER
         return self._pacer.period(limit=_MAX_QUEUE_RETRY_SECONDS if urgent else MAX_BUSY_SECONDS)
 
     def _subscribe(self, kind: type, key: str, handler: Callable[[Any], None]) -> None:

@@ -1,16 +1,19 @@
 """Collects the pauses that one cache store holds."""
 
+import math
 from collections.abc import Collection, Iterable, Mapping
-from typing import Protocol
+from typing import Any, Protocol
 
 from laravel_queue_exporter.collectors.base.collector import Collector, CollectorContext, Subscription
 from laravel_queue_exporter.collectors.base.facts import (
     ANYONE,
+    QueueStalling,
     ScannedKeys,
     StoreFacts,
     WorkersByApplication,
 )
 from laravel_queue_exporter.collectors.base.ownership import Owner
+from laravel_queue_exporter.collectors.base.read_log import POLL
 from laravel_queue_exporter.collectors.base.run import Run
 from laravel_queue_exporter.collectors.pauses.keys import cache_prefix_of, keys_to_probe, pauses_in
 from laravel_queue_exporter.collectors.pauses.readers.control_keys import control_keys
@@ -23,6 +26,8 @@ from laravel_queue_exporter.model.workers import WorkerFacts
 _GUESS_RETRY_SECONDS = 600
 # While a queue seems stalled and has not paged for it yet, a pause is worth a faster scan.
 _FAST_SCAN_FROM, _FAST_SCAN_UNTIL = 10, 360
+# Even a database that is left to sleep is asked this often then.
+_STALL_RECHECK_SECONDS = 30
 
 
 class CacheKeys(Protocol):
@@ -46,16 +51,19 @@ class PauseCollector(Collector[CacheKeys]):
         self._address = next(iter(stores.values())).address
         self._prefixes = {store.prefix for store in stores.values() if store.prefix is not None}
         self._scanned_keys: set[str] = set()
+        self._polled_at = -math.inf
         self.name = f"The cache on {self._address.server}"
         if given := [name for name, store in stores.items() if not store.guessed]:
             self.unseen_when_down = (
                 f"Pauses are not monitored for {', '.join(given)} on {self._address.server}"
             )
 
-    def subscriptions(self) -> Iterable[Subscription[ScannedKeys, CacheKeys]]:
-        return [Subscription(ScannedKeys, self._key, self._note_keys)]
+    def subscriptions(self) -> Iterable[Subscription[Any, CacheKeys]]:
+        stalls = (Subscription(QueueStalling, name, self._look_for_pause) for name in self._stores)
+        return [Subscription(ScannedKeys, self._key, self._note_keys), *stalls]
 
     def poll(self, run: Run[CacheKeys]) -> float | None:
+        self._polled_at = run.started
         stores = self._context.shared.facts(StoreFacts, [*self._stores, ANYONE])
         owners, queues = self._owners_and_queues(stores)
         scanned_keys = self._scanned_keys.copy()
@@ -83,6 +91,10 @@ class PauseCollector(Collector[CacheKeys]):
 
     def _note_keys(self, _run: Run[CacheKeys], scanned: ScannedKeys) -> None:
         self._scanned_keys.update(control_keys(scanned.keys))
+
+    def _look_for_pause(self, run: Run[CacheKeys], _event: QueueStalling) -> None:
+        if run.health.error is None:
+            run.wake(POLL, self._polled_at + _STALL_RECHECK_SECONDS)
 
     def _owners_and_queues(self, stores: list[StoreFacts]) -> tuple[list[Owner], list[QueueView]]:
         owners = [owner for store in stores for owner in store.owners if owner.configured_as in self._stores]

@@ -17,6 +17,7 @@ from laravel_queue_exporter.collectors.base.facts import (
     AllRead,
     QueuesBusy,
     QueueSizes,
+    QueueStalling,
     QueuesWithFailures,
     ScannedKeys,
     StoreFacts,
@@ -37,7 +38,7 @@ from laravel_queue_exporter.collectors.queues.store_state import QueueBreach, St
 from laravel_queue_exporter.model.quantities import duration
 from laravel_queue_exporter.model.readings import Pace, QueueCounts
 from laravel_queue_exporter.model.saved_state import SavedState, SavedStore
-from laravel_queue_exporter.model.snapshot import Report
+from laravel_queue_exporter.model.snapshot import QueueView, Report
 from laravel_queue_exporter.model.workers import WorkerFacts
 
 log = logging.getLogger(__name__)
@@ -48,6 +49,7 @@ _SINGLE_RUN_SCAN_SECONDS = 10
 _SETTLE_SECONDS = 2
 # What a count of a large table may take.
 _COUNT_SECONDS = 10
+_STALLING_SECONDS = 10
 
 
 class QueueCollector(Collector[QueueDriver]):
@@ -65,8 +67,9 @@ class QueueCollector(Collector[QueueDriver]):
         if first.optional:
             where = f"for {application.name}" if application.entry else f"on {first.address.server}"
             self.unseen_when_down = f"No database queue is monitored {where}"
-        self.optional = first.optional
         saved = context.saved.stores.get(key, SavedStore())
+        # A tenant's table that was read before a restart is down if it is missing now.
+        self.optional = first.optional and not (application.entry and saved.seen_at)
         self.state = StoreState(connections, context.settings, context.caps, saved, others_prefixes)
         self._key = key
         self._address = first.address
@@ -168,6 +171,8 @@ class QueueCollector(Collector[QueueDriver]):
             self.state.end_discovery()
             return WHEN_WOKEN
         if not period or math.isinf(period):
+            if period:  # It is left to the count to find the next lease, so that must not be far off.
+                run.wake(POLL, run.started + pace.least_period)
             return WHEN_WOKEN if period else AT_ONCE
         if pace.idle and period <= pace.least_period:
             return run.pacer.next_idle_poll(run.started, pace.least_period)
@@ -218,6 +223,9 @@ class QueueCollector(Collector[QueueDriver]):
         before, self._delayed = self._delayed, sum(count.delayed for count in counted)
         if any(count.ready or count.reserved for count in counted) or before not in {None, self._delayed}:
             self._note_activity(run)
+        if any(map(_is_stalling, self.report().queues)):
+            for application in self._applications:
+                run.send(application, QueueStalling())
         run.wake(LEASE_CHECK, self._next_check_at(run))
 
     def _note_activity(self, run: Run[QueueDriver]) -> None:
@@ -278,3 +286,7 @@ class QueueCollector(Collector[QueueDriver]):
             run.publish_now(pages=any(breach.is_first for breach in breaches))
         for breach in breaches:
             run.later(partial(log_breach, breach))
+
+
+def _is_stalling(queue: QueueView) -> bool:
+    return (queue.stalled_seconds or 0) > _STALLING_SECONDS or bool(queue.paused and queue.ready)

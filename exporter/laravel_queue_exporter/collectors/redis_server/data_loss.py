@@ -15,6 +15,8 @@ from laravel_queue_exporter.collectors.redis_server.coverage import missing_fiel
 from laravel_queue_exporter.model.readings import QueueCount, QueueKey, ReadyList, RedisInfo
 
 _SAMPLES = 8
+# An idle store is counted far less often than INFO is read, and a verdict needs an INFO from before a count.
+_INFO_KEPT_SECONDS = 200
 # A verdict compares this many counts in a row.
 _COUNTS_COMPARED = 3
 # For a worker whose clock is a little ahead.
@@ -49,7 +51,7 @@ class LossDetector:
     """Compares the queue sizes on one server with its counters. Times are on any one clock."""
 
     def __init__(self) -> None:
-        self._infos: deque[_Info] = deque(maxlen=_SAMPLES)
+        self._infos: deque[_Info] = deque()
         self._sizes: dict[str, deque[_Sizes]] = {}
         self._judged_through: dict[str, float] = {}
 
@@ -82,6 +84,8 @@ class LossDetector:
         self._infos.append(
             _Info(ended, info, last.deleted_at if info.deletes == last.info.deletes else ended)
         )
+        while len(self._infos) > _SAMPLES and self._infos[0].at < ended - _INFO_KEPT_SECONDS:
+            self._infos.popleft()
         return lost
 
 

@@ -13,6 +13,7 @@ from laravel_queue_exporter.collectors.base.pacing import Server
 from laravel_queue_exporter.collectors.base.plan import Placement
 from laravel_queue_exporter.collectors.base.run import WHEN_WOKEN
 from laravel_queue_exporter.collectors.base.runner import Host, Runner
+from laravel_queue_exporter.collectors.base.task import Priority
 from laravel_queue_exporter.model.errors import MissingTableError, SourceError, UnreachableError
 from laravel_queue_exporter.model.saved_state import SavedState
 from laravel_queue_exporter.model.settings import Limits, Settings
@@ -299,15 +300,16 @@ def test_an_interval_of_its_own_holds_whatever_the_queues_do(monitor):
     monitor.context.shared.send("shop", QueuesBusy())
     monitor.run_until(15_000)
 
-    assert monitor.reads == [0, 7200, 14_400]
+    # Verdicts that outlast a restart need a few polls to be confirmed, and the database is awake anyway.
+    assert monitor.reads == [*range(0, 31, 5), 7230, 14_430]
 
 
 @pytest.mark.parametrize(("error", "others_up"), [(UnreachableError, False), (SourceError, True)])
 def test_idle_collectors_learn_at_once_that_their_whole_server_is_down(monitor, error, others_up):
     first, other = monitor.add(Counting("shop")), monitor.add(Counting("blog"), interval=3600)
-    monitor.run_until(1)
+    monitor.run_until(41)
     monitor.error = error("refused")
-    monitor.run_until(5)
+    monitor.run_until(45)
 
     assert (shown(first)[0], shown(other)[0]) == ([False], [others_up])
 
@@ -322,3 +324,34 @@ def test_on_a_crowded_server_a_collector_starts_idle_and_polls_less_often_when_b
     monitor.context.shared.send("shop", QueuesBusy())
     monitor.run_until(1060)
     assert monitor.reads == [1000, 1025, 1050]
+
+
+def test_a_guessed_table_that_is_missing_does_not_keep_a_database_awake(monitor):
+    collector, monitor.error = Counting("shop"), MissingTableError("no such table")
+    collector.quiet = True
+    monitor.add(collector, interval=3600)
+    monitor.run_until(3700)
+
+    assert monitor.reads == [0, 3600]
+
+
+def test_a_new_tenants_queues_are_looked_for_twice_a_minute_however_crowded_the_server(monitor):
+    collector, monitor.error = Counting("shop"), MissingTableError("no such table")
+    collector.optional, collector.priority = True, lambda _step: Priority.QUEUES
+    monitor.server.note_collectors(2500)
+    monitor.add(collector)
+    monitor.run_until(200)
+
+    assert gaps(monitor.reads) == {30}
+
+
+def test_a_poll_that_has_long_waited_for_its_turn_has_no_figures(monitor):
+    runner = monitor.add(Counting("shop"))
+    monitor.run_until(0)
+
+    monitor.time.now += 60
+    assert shown(runner) == ([True], [0])
+    monitor.time.now += 10
+    assert shown(runner) == ([False], [])
+    monitor.run_until(70)
+    assert shown(runner) == ([True], [70])

@@ -49,6 +49,19 @@ def test_a_server_that_does_not_say_is_unknown_not_safe():
     assert (view.eviction_risks, view.persistence_unsafe, view.recently_lost_jobs) == (None, None, None)
 
 
+@pytest.mark.parametrize("seconds_between_counts", [10, 40, 60])
+def test_a_flush_is_seen_however_rarely_an_idle_store_is_counted(seconds_between_counts):
+    detector, lost, delayed = LossDetector(), 0, QueueCount(delayed=500, not_due_within={30: 500, 900: 500})
+    for now in range(0, 600, 5):
+        flushes = int(now >= 305)
+        if now % seconds_between_counts == 0:
+            counts = {QueueKey("", "default"): QueueCount() if flushes else delayed}
+            detector.note_sizes("store", 0, now + 0.1, now + 0.2, counts)
+        lost += detector.lost_jobs(replace(INFO, flushes=flushes, full_flushes=flushes), now + 0.5, now + 0.6)
+
+    assert lost == 500
+
+
 def lost_jobs(counts, *, usual=None, gap=5, base=INFO, **changes):
     """The jobs reported lost when the last of `counts` comes after `gap` seconds, with `changes` to INFO.
 

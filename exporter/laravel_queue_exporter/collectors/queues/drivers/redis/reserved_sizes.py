@@ -121,7 +121,7 @@ class SetSizes:
     def _measure(self, client: RedisClient, members: Mapping[QueueKey, int]) -> dict[QueueKey, _SetSize]:
         if not self._refusals.pending(_MEMORY_USAGE):
             sizes = client.run(
-                [(_MEMORY_USAGE, reserved_key(q), "SAMPLES", _MAX_MEASURED_MEMBERS) for q in members]
+                [("MEMORY", "USAGE", reserved_key(q), "SAMPLES", _MAX_MEASURED_MEMBERS) for q in members]
             )
             self._refusals.record(_MEMORY_USAGE, *sizes)
             if not any(isinstance(size, Exception) for size in sizes):
