@@ -152,6 +152,22 @@ def test_known_tenants_are_watched_while_the_listing_fails_even_after_a_restart(
     assert all("permission denied" in error for error in errors(snapshot))
 
 
+def test_a_tenants_table_that_goes_missing_during_a_restart_is_down(tenants, configure, start):
+    name = f"{tenants.prefix}a"
+    tenants.add(name)
+    tenants.dispatch(name)
+    settings = configure()
+    first = start(settings)
+    published(first, backlogs)
+    first.stop()
+    tenants.drop(name)
+    tenants.create(name)
+
+    sources = published(start(settings), errors).snapshot.sources
+
+    assert [source.application for source in sources if not source.up] == [f"shop/{name}"]
+
+
 @every_layout
 def test_the_servers_own_names_never_match(configure):
     for pattern in ("mysq?", "sy?", "*_schema", "postgre?", "template?", "pg_*"):

@@ -62,9 +62,8 @@ def test_long_leases_whose_stamps_fit_are_not_checked_until_a_deadline_is_near()
 
 @on_both
 def test_no_lease_is_missed_just_as_the_store_turns_idle(driver):
-    for start in range(50, 130, 3):
-        store = SimulatedStore(
-            driver, [Run(start + 0.2, start + 30.01)], lease=30, retry_after=30, interval=60
-        )
+    for start in range(60, 190, 6):
+        runs = [Run(1, 4, "first"), Run(start + 0.2, start + 30.01, row_id=2)]
+        store = SimulatedStore(driver, runs, lease=30, retry_after=30, interval=60)
 
         assert store.run_until(start + 32).counted == [("job", 1)]
