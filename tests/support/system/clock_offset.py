@@ -8,13 +8,19 @@ def clock_offset_env(seconds):
 
     The `faketime` command would fork, and signals would then miss the program.
     With libfaketime 0.9.10, Python's `time.sleep` raises EINVAL; `Event.wait` works.
+    Its "monotonic fix" makes threads spin while they wait for the GIL, so it is switched off.
     """
     if not seconds:
         return {}
     library = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
     if library is None:
         raise RuntimeError("faketime is not installed; `make test` installs it")
-    return {"LD_PRELOAD": str(library), "FAKETIME": f"{seconds:+}", "FAKETIME_DONT_FAKE_MONOTONIC": "1"}
+    return {
+        "LD_PRELOAD": str(library),
+        "FAKETIME": f"{seconds:+}",
+        "FAKETIME_DONT_FAKE_MONOTONIC": "1",
+        "FAKETIME_FORCE_MONOTONIC_FIX": "0",
+    }
 
 
 def remove_faketime_files(pid):
