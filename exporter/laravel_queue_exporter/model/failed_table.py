@@ -1,6 +1,6 @@
 """The `failed_jobs` table as a whole."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -19,3 +19,13 @@ class FailedTableView:
     oldest_days: int | None
     size_bytes: int | None
     exceptions: tuple[ExceptionCount, ...]  # Most frequent first.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class FailedRowsCursor:
+    """How far the table has been read. A stored format, whose times are on the database's clock."""
+
+    last_id: int
+    since: float  # The rows after `last_id` were written after this.
+    oldest: tuple[int, str] | None = None  # The first row's id and digest, to tell when ids start again.
+    gaps: dict[int, float] = field(default_factory=dict)  # Skipped ids, and until when to ask for each.

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from laravel_queue_exporter.model.failed_table import FailedRowsCursor
 from laravel_queue_exporter.model.snapshot import Burst, FailureReason, MostAttempts, Unseen
 
 
@@ -189,6 +190,7 @@ class Failure:
     queue: str
     job_class: str | None  # None when the payload is unreadable.
     reason: FailureReason
+    age_seconds: float = 0  # It failed no longer ago than this.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -198,6 +200,7 @@ class FailedJobsReading:
     stored: int
     failures: tuple[Failure, ...]
     queues: frozenset[tuple[str, str]]  # The connection and queue names in recent rows.
+    cursor: FailedRowsCursor | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -218,6 +221,7 @@ class RedisInfo:
     flushes: int | None = None
     full_flushes: int = 0  # The flushes that were FLUSHALL.
     zrem_calls: int | None = None
+    pops: int = 0  # At least as many as the jobs that workers have taken.
     deletes: int = 0  # Calls of DEL.
     scripts: int = 0  # Calls of EVAL.
     migrations: int = 0  # Calls of ZREMRANGEBYRANK, with which a worker takes the jobs that are due.

@@ -129,6 +129,8 @@ def _info(info: Mapping[str, str], calls: Mapping[str, str], config: Mapping[str
         flushes=flushes if counts_calls else None,
         zrem_calls=_first_count(calls, "cmdstat_zrem") if counts_calls else None,
         full_flushes=_first_count(calls, "cmdstat_flushall"),
+        # Idle workers call LPOP too, and Horizon calls ZADD. Taking a job needs both.
+        pops=min(_first_count(calls, "cmdstat_lpop"), _first_count(calls, "cmdstat_zadd")),
         deletes=_first_count(calls, "cmdstat_del"),
         scripts=_first_count(calls, "cmdstat_eval"),
         migrations=_first_count(calls, "cmdstat_zremrangebyrank"),

@@ -6,7 +6,8 @@ import threading
 import pytest
 import redis
 
-from tests.support.laravel.stored_queues import RedisQueues
+from tests.support.laravel.horizon import PolledMonitor, application
+from tests.support.laravel.stored_queues import REDIS_PREFIX, RedisQueues
 from tests.support.product.fresh_scrape import fresh_scrape
 from tests.support.system.waiting import wait_for
 
@@ -160,3 +161,35 @@ def test_queue_clear_while_the_cache_is_cleared_is_not_data_loss(redis_server, s
         metrics = fresh_scrape(daemon, polls=4)
 
     assert (metrics.total("jobs"), metrics.value("redis_recent_data_loss")) == (0, 0)
+
+
+# The calls of Laravel's script that takes a job.
+POP = """
+local job = redis.call('lpop', KEYS[1])
+redis.call('zadd', KEYS[1] .. ':reserved', 2e9, job)
+redis.call('lpop', KEYS[1] .. ':notify')
+return job
+"""
+
+
+@pytest.mark.parametrize(("mishap", "taken", "lost"), [("restart", 60, 0), ("flush", 4, 56)])
+def test_jobs_that_workers_take_between_two_polls_are_not_lost(start_redis, cleanup, mishap, taken, lost):
+    server = start_redis("--appendonly", "yes")
+    fill(server, 60)
+    monitor = cleanup.enter_context(
+        contextlib.closing(PolledMonitor(application(server, prefix=REDIS_PREFIX)))
+    )
+    for _ in range(3):
+        monitor.poll()
+
+    key = RedisQueues(server.client).key()
+    jobs = [server.client.eval(POP, 1, key) for _ in range(taken)]
+    if mishap == "restart":
+        server.client.zrem(f"{key}:reserved", *jobs)
+        server.restart()
+    else:
+        server.client.flushdb()
+    for _ in range(3):
+        monitor.poll()
+
+    assert [view.recently_lost_jobs for view in monitor.snapshot.redis_servers] == [lost]
