@@ -232,6 +232,33 @@ def test_a_queue_that_was_gone_for_a_while_is_found_again(redis_server, queues, 
     assert found() == {"import"}
 
 
+def test_a_key_that_may_be_a_queue_is_watched_or_named(redis_server, cleanup, monkeypatch):
+    monkeypatch.setattr(redis_keys, "_ABSENT_SECONDS", 0)
+    client, job = redis_server.client, encode(payload())
+    client.rpush("shop_database_queues:mail", "not json")
+    client.rpush("tail:queues:mail", "not json", job)
+    client.rpush("later:queues:mail", "not json")
+    client.rpush(b"tail:queues:caf\xe9", job)
+    client.rpush("tail:queues:" + "x" * 600, job)
+    client.set(b"tail:queues:a cache entry \xe9", 1)
+    grant("--redis-url", redis_server.url)
+    driver = RedisDriver(parse_redis_url(redis_server.url), [])
+    cleanup.callback(driver.close)
+
+    def discover():
+        result = driver.discover()
+        return {queue.prefix + queue.name for queue in result.queues}, [each.what for each in result.unseen]
+
+    unconfirmed = "1 key that may be a queue is not monitored, such as 'later:queues:mail'"
+    unnamed = "2 keys of queues are not monitored, such as 'tail:queues:caf\\xe9'"
+    assert discover() == ({"shop_database_mail", "tail:mail"}, [unnamed, unconfirmed])
+    assert discover() == (set(), [unnamed, unconfirmed])
+
+    client.rpush("later:queues:default", job)
+    client.delete(b"tail:queues:caf\xe9", "tail:queues:" + "x" * 600)
+    assert discover() == ({"later:default", "later:mail"}, [])
+
+
 def test_a_large_keyspace_is_scanned_for_horizon_only_now_and_then(redis_server, cleanup, monkeypatch):
     monkeypatch.setattr(redis_discovery, "_SMALL_KEYSPACE_STEPS", 0)
     redis_server.client.mset({"hz:masters": 1, "illuminate:queue:restart": 1})

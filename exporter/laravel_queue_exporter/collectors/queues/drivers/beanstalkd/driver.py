@@ -113,7 +113,9 @@ class BeanstalkdQueues(CountOnlyDriver):
                 lease_seconds=found[0][1] or count.lease_seconds,
             )
         too_many = Unseen(
-            "Some tubes are not monitored", f"The limit is {_MAX_TUBES:,} tubes for one server."
+            "Some tubes are not monitored",
+            f"The limit is {_MAX_TUBES:,} tubes for one server.",
+            hides_jobs=True,
         )
         return QueueCounts(
             at=time.time(),

@@ -65,9 +65,9 @@ class DatabaseQueues:
         lease = _DEFAULT_LEASE_SECONDS if math.isinf(pace.shortest_lease) else pace.shortest_lease
         return max(min(self._discovery_budget.spacing, lease / 2, _MAX_PERIOD_SECONDS), 1)
 
-    def count(self, _queues: Collection[QueueKey], seconds_ahead: float = 0) -> QueueCounts:
-        """Counts every queue in the table, so it needs no list of queues."""
-        return self._counts.read(seconds_ahead)
+    def count(self, queues: Collection[QueueKey], seconds_ahead: float = 0) -> QueueCounts:
+        """Counts every queue in the table. `queues` gives their spelling, and goes first at the limit."""
+        return self._counts.read(queues, seconds_ahead)
 
     def count_period(self, pace: Pace) -> float:
         return max(pace.interval, min(self._counts.budget.spacing, _MAX_PERIOD_SECONDS))
@@ -116,12 +116,13 @@ class DatabaseQueues:
         keyed = [(key, row) for key, row in keyed if isinstance(row.reserved_at, int | float)]
         jobs = dict(self._payloads.read(reads, [row.id for key, row in keyed if key not in known]))
         leases = defaultdict(list)
-        for key, (row_id, queue, attempts, reserved_at) in keyed:
+        for key, (row_id, spelling, attempts, reserved_at) in keyed:
+            queue = QueueKey("", self._counts.names.of(reads, str(spelling)))
             if key in known:
-                leases[QueueKey("", str(queue))].append(known[key])
+                leases[queue].append(known[key])
             elif row_id in jobs:
                 lease = Lease(
                     key=key, stamp=float(reserved_at), job=jobs[row_id], attempt=attempts, row_id=row_id
                 )
-                leases[QueueKey("", str(queue))].append(lease)
+                leases[queue].append(lease)
         return leases

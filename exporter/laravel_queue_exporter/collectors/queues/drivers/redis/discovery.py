@@ -82,6 +82,10 @@ class Discovery:
             return DiscoveryResult(at=self._client.now(), unseen=(unseen,))
         if scan.at_start:
             self._end_scan()
+        skipped = (
+            Unseen(f"Some queues may not have been found on the primary {primary}", why)
+            for primary, why in sorted((scan.last_skipped | scan.skipped).items())
+        )
         return DiscoveryResult(
             at=scan.server_time,
             queues=frozenset(queues),
@@ -91,10 +95,7 @@ class Discovery:
             unused_prefixes=self._unused,
             other_keys=frozenset(other_keys),
             scan_ended=scan.at_start and not scan.last_skipped,
-            unseen=tuple(
-                Unseen(f"Some queues may not have been found on the primary {primary}", why)
-                for primary, why in sorted((scan.last_skipped | scan.skipped).items())
-            ),
+            unseen=(*skipped, *self._keys.unseen()),
         )
 
     def _due_steps(self) -> Iterator[ScanStep]:

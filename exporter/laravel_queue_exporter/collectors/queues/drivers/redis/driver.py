@@ -164,6 +164,7 @@ class RedisQueues:
                     Unseen(
                         f"The queue {queue.name} is not monitored",
                         "One of its Redis keys has the wrong type.",
+                        hides_jobs=True,
                     )
                 )
             else:
