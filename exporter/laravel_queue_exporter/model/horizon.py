@@ -1,6 +1,6 @@
 """Horizon's views and saved state. None means unknown, and times are on its store's clock."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from laravel_queue_exporter.model.workers import WorkerGroup
@@ -108,6 +108,15 @@ class HorizonView:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class FailedSetCursor:
+    """How far Horizon's set of failed jobs has been read. A stored format."""
+
+    read_at: float  # When it was last read to its end.
+    since: float = 0  # Earlier failures are not read again.
+    seen: dict[str, float] = field(default_factory=dict)  # The time of each failure from then on, by uuid.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class SavedHorizon:
     """The state that is saved across restarts. This is a stored format: add fields with defaults."""
 
@@ -121,6 +130,7 @@ class SavedHorizon:
     unreadable: bool = False  # Its Redis could not be read after `seen_at`.
     pools: tuple[WorkerGroup, ...] = ()
     proofs: tuple[Proof, ...] = ()
+    failures: FailedSetCursor | None = None
 
 
 def total(numbers: list[int | None]) -> int | None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from laravel_queue_exporter.model.batches import SavedBatches
+from laravel_queue_exporter.model.failed_table import FailedRowsCursor
 from laravel_queue_exporter.model.horizon import SavedHorizon
 from laravel_queue_exporter.model.locks import SavedLocks
 from laravel_queue_exporter.model.snapshot import Breach
@@ -105,6 +106,7 @@ class SavedState:
     saved_at: float = 0  # On the same timeline as those times.
     stores: dict[str, SavedStore] = field(default_factory=dict)
     recent_failures: dict[str, Recent] = field(default_factory=dict)
+    failure_cursors: dict[str, FailedRowsCursor] = field(default_factory=dict)
     recent_server_events: dict[str, Recent] = field(default_factory=dict)
     horizon: dict[str, SavedHorizon] = field(default_factory=dict)
     locks: dict[str, SavedLocks] = field(default_factory=dict)

@@ -1,6 +1,5 @@
 """Counts an application's failures by queue, class and reason."""
 
-import math
 from typing import cast
 
 from laravel_queue_exporter.collectors.base.counters import LabelCaps, WindowCounter
@@ -13,7 +12,7 @@ RECENT_FAILURE_SECONDS = 600
 
 
 class FailureHistory:
-    """Failures are dated by when they were read: `failed_at` is in the app's time zone."""
+    """The failures that have been read since the start, and those that happened in the last ten minutes."""
 
     def __init__(self, application: str, caps: LabelCaps, recent: Recent | None) -> None:
         self._counter = WindowCounter(RECENT_FAILURE_SECONDS, recent)
@@ -21,21 +20,17 @@ class FailureHistory:
         self._queues = caps.queues(application)
         self._classes = caps.job_classes(application)
         self._unreadable_payloads = 0
-        self._read_at = math.inf
 
     def save(self) -> Recent:
         return self._counter.save()
 
     def observe(self, reading: FailedJobsReading, now: float) -> FailedJobsView:
-        # After a gap longer than the window, they are spread over it. Some window held at least that many.
-        gap, self._read_at = now - min(self._read_at, now), now
-        spacing = gap / len(reading.failures) if reading.failures and gap > RECENT_FAILURE_SECONDS else 0
-        for later, failure in zip(range(len(reading.failures))[::-1], reading.failures, strict=True):
+        for failure in sorted(reading.failures, key=lambda each: -each.age_seconds):
             self._unreadable_payloads += failure.job_class is None
             queue = (failure.connection, failure.queue)
             job_class = self._classes.label(failure.job_class or UNKNOWN_CLASS)
             labels = queue if self._queues.admits(queue) else (OTHER, OTHER)
-            self._counter.add((*labels, job_class, failure.reason), now - later * spacing)
+            self._counter.add((*labels, job_class, failure.reason), now - failure.age_seconds)
         # A queue that is no longer tracked has given up its label.
         self._counter.forget(lambda kind: kind[1] != OTHER and kind[:2] not in self._queues, now)
         return FailedJobsView(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from laravel_queue_exporter.collectors.base.collector import Collector, CollectorContext, Source
@@ -34,12 +35,14 @@ class FailedJobsCollector(Collector["FailedJobs"]):
         self._source = Source(application.name, "", table.address.server, "failed_jobs")
         recent = context.saved.recent_failures.get(application.name)
         self._history = FailureHistory(application.name, context.caps, recent)
+        self._key = f"{application.name} {table.address.store_identity()} {table.table}"
+        self._cursor = context.saved.failure_cursors.get(self._key)
         self._view: FailedJobsView | None = None
 
     def poll(self, run: Run["FailedJobs"]) -> float:
-        reading = self._with_queue_names(run.read(run.reader.read))
+        reading = self._with_queue_names(run.read(partial(run.reader.read, self._cursor)))
         # Each row is read only once, so it is counted before another read can fail.
-        view = self._history.observe(reading, run.answered_at)
+        view, self._cursor = self._history.observe(reading, run.answered_at), reading.cursor
         if reading.queues:
             run.send(self._application, QueuesWithFailures(self._application, reading.queues))
         self._view = replace(view, table=run.read(run.reader.read_stats))
@@ -54,7 +57,10 @@ class FailedJobsCollector(Collector["FailedJobs"]):
         return Report(failed_jobs=(self._view,) if self._view else ())
 
     def save(self, _health: Health) -> SavedState:
-        return SavedState(recent_failures={self._application: self._history.save()})
+        return SavedState(
+            recent_failures={self._application: self._history.save()},
+            failure_cursors={self._key: self._cursor} if self._cursor else {},
+        )
 
     def _with_queue_names(self, reading: FailedJobsReading) -> FailedJobsReading:
         failures = (

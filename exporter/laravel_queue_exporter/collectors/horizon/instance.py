@@ -35,6 +35,7 @@ class HorizonInstance:
         self.supervisors = self._tracker.supervisors
         self._job_meters_due = True
         self._knows_earlier_failures = False
+        self._cursor = saved.failures
         self._failures: FailureHistory | None = None
         self._failures_view: FailedJobsView | None = None
         names = {self.application, saved.configured_as}
@@ -81,7 +82,7 @@ class HorizonInstance:
 
     def save(self, key: str) -> SavedState:
         return SavedState(
-            horizon={f"{key} {self.prefix}": self._tracker.save()},
+            horizon={f"{key} {self.prefix}": replace(self._tracker.save(), failures=self._cursor)},
             recent_failures={self.application: self._failures.save()} if self._failures else {},
         )
 
@@ -99,16 +100,15 @@ class HorizonInstance:
 
     def _read_failures(self, run: Run[HorizonDatabase], store_time: float) -> None:
         jobs, now = self._keys.jobs, self._tracker.timeline.at(store_time)
-        if not self._knows_earlier_failures:
-            earlier = run.read(partial(jobs.earlier_failures, store_time, MAX_FOLLOWED_JOBS))
+        if self._cursor is None or not self._knows_earlier_failures:
+            earlier, cursor = run.read(partial(jobs.earlier_failures, store_time, MAX_FOLLOWED_JOBS))
             self._tracker.proofs.follow_failures(earlier, now)
-            self._knows_earlier_failures = True
-        stored, uuids, failures = run.read(
-            partial(jobs.new_failures, store_time, described=self.counts_failures)
-        )
-        self._tracker.proofs.follow_failures(uuids, now)
+            self._cursor, self._knows_earlier_failures = self._cursor or cursor, True
+        new = run.read(partial(jobs.new_failures, self._cursor, store_time, described=self.counts_failures))
+        self._cursor = new.cursor
+        self._tracker.proofs.follow_failures(new.uuids, now)
         if self._failures:
-            reading = FailedJobsReading(stored=stored, failures=tuple(failures), queues=frozenset())
+            reading = FailedJobsReading(stored=new.stored, failures=new.failures, queues=frozenset())
             self._failures_view = self._failures.observe(reading, now)
 
     def _read_suspects(self, run: Run[HorizonDatabase], now: float) -> None:

@@ -1,8 +1,10 @@
 """What is read from Horizon's keys. None means that a field is missing or invalid."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from laravel_queue_exporter.model.horizon import Completions, MasterView, SupervisorView
+from laravel_queue_exporter.model.horizon import Completions, FailedSetCursor, MasterView, SupervisorView
+from laravel_queue_exporter.model.readings import Failure
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -46,3 +48,12 @@ class JobDetails:
     failed_for_attempts: bool
     still_reserved: bool  # This is checked just after the hash is read.
     record: JobRecord
+
+
+class NewFailures(NamedTuple):
+    """Horizon's set of failed jobs since the last reading."""
+
+    stored: int
+    cursor: FailedSetCursor
+    uuids: tuple[str, ...] = ()
+    failures: tuple[Failure, ...] = ()

@@ -1,6 +1,7 @@
 """Counters, failures and proofs, from Horizon's meters and job records."""
 
 import time
+from dataclasses import replace
 
 import pytest
 
@@ -92,6 +93,25 @@ def test_new_failures_are_counted_once_whatever_the_workers_clocks(horizon, moni
     assert counts == {"max_attempts": 1, "exception": 2}
     assert metrics.value("source_up", source="failed_jobs") == 1
     assert not any(secret in repr(monitor.snapshot) for secret in ("ann@", "declined", JOB_SECRET))
+
+
+def test_failures_during_a_stop_are_counted_and_dated(horizon, redis_server, monitor, start_monitor):
+    monitor.poll()
+    horizon.fail(horizon.push())
+    monitor.poll()
+    saved = monitor.save()
+    for _ in range(3):
+        horizon.fail(horizon.push())
+
+    metrics = start_monitor(application(redis_server), saved=saved).poll()
+    assert (metrics.total("failures_total"), metrics.total("recent_failures")) == (3, 4)
+
+    [(key, ours)] = saved.horizon.items()
+    long_ago = replace(ours.failures, since=time.time() - 7200, read_at=time.time() - 7200)
+    horizon.fail(horizon.push(), skew=-3600)
+    saved = replace(saved, recent_failures={}, horizon={key: replace(ours, failures=long_ago)})
+    metrics = start_monitor(application(redis_server), saved=saved).poll()
+    assert (metrics.total("failures_total"), metrics.total("recent_failures")) == (4, 3)
 
 
 def test_a_storm_of_failures_is_read_in_parts_and_none_is_lost(horizon, monitor):

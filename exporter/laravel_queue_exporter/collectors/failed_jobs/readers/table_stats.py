@@ -3,13 +3,13 @@
 import re
 import time
 from collections import Counter
-from datetime import UTC, datetime
 
 from sqlalchemy import String, cast, func, select, text
 
 from laravel_queue_exporter.clients.sql.client import Reads, SqlClient
 from laravel_queue_exporter.clients.sql.load_budget import LoadBudget
 from laravel_queue_exporter.clients.sql.statements import named_table, shared
+from laravel_queue_exporter.collectors.failed_jobs.readers.dating import as_utc
 from laravel_queue_exporter.model.errors import SourceError
 from laravel_queue_exporter.model.failed_table import ExceptionCount, FailedTableView
 from laravel_queue_exporter.model.names import OTHER, UNKNOWN_CLASS
@@ -99,8 +99,6 @@ def _exception_class(exception: str) -> str:
 
 
 def _days_old(failed_at: str, now: float) -> int | None:
-    try:
-        written = datetime.fromisoformat(failed_at).replace(tzinfo=UTC).timestamp()
-    except ValueError:
+    if (written := as_utc(failed_at)) is None:
         return None
     return max(int((now - written - _MAX_ZONE_OFFSET_SECONDS) // _DAY_SECONDS), 0)

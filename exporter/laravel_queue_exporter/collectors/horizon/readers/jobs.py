@@ -1,10 +1,12 @@
 """Reads the hashes of chosen jobs and what is new in Horizon's failed set, but never the whole history."""
 
-from collections.abc import Collection, Sequence
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
 from laravel_queue_exporter.clients.failure_reasons import failure_reason
 from laravel_queue_exporter.clients.payloads import read_job
-from laravel_queue_exporter.clients.redis.client import UNKNOWN_PAYLOAD_BYTES, RedisClient
+from laravel_queue_exporter.clients.redis.client import UNKNOWN_PAYLOAD_BYTES, Command, RedisClient
 from laravel_queue_exporter.collectors.horizon.readers.fields import (
     class_named,
     items,
@@ -12,7 +14,8 @@ from laravel_queue_exporter.collectors.horizon.readers.fields import (
     scores_by_member,
     text,
 )
-from laravel_queue_exporter.collectors.horizon.readings import JobDetails, JobRecord
+from laravel_queue_exporter.collectors.horizon.readings import JobDetails, JobRecord, NewFailures
+from laravel_queue_exporter.model.horizon import FailedSetCursor
 from laravel_queue_exporter.model.names import UNKNOWN_CLASS
 from laravel_queue_exporter.model.readings import Failure
 from laravel_queue_exporter.model.snapshot import FailureReason
@@ -33,8 +36,6 @@ class HorizonJobs:
         self._client = client
         self._prefix = prefix
         self._failed_set = f"{prefix}failed_jobs"
-        self._since: float | None = None
-        self._seen: dict[bytes, float] = {}  # The failures from `_since` on, with their times.
 
     def records(self, uuids: Collection[str]) -> dict[str, JobRecord]:
         replies = self._client.run([("HMGET", self._prefix + uuid, *_RECORD_FIELDS) for uuid in uuids])
@@ -63,51 +64,45 @@ class HorizonJobs:
             record=_record(record),
         )
 
-    def earlier_failures(self, now: float, limit: int) -> list[str]:
-        """Returns the latest failures, oldest first. `new_failures` continues from them."""
-        reply = self._client.run([("ZRANGE", self._failed_set, 0, _MAX_OVERLAP, "WITHSCORES")])[0]
-        self._seen = {uuid: -score for uuid, score in reversed(scores_by_member(self._client, reply).items())}
-        uuids = [uuid.decode(errors="replace") for uuid in self._seen][-limit:]
-        self._since = 0
-        self._forget_old_failures(now)
-        return uuids
+    def earlier_failures(self, now: float, limit: int) -> tuple[list[str], FailedSetCursor]:
+        """Returns the latest failures, oldest first, and a cursor that continues from them."""
+        listed = self._failure_times(("ZRANGE", self._failed_set, 0, _MAX_OVERLAP, "WITHSCORES"))
+        return list(reversed(listed))[-limit:], _after(FailedSetCursor(read_at=now), listed, now)
 
-    def new_failures(self, now: float, *, described: bool) -> tuple[int, list[str], list[Failure]]:
-        """Returns the number stored, the uuids of the new failures and, if `described`, their details."""
-        top = -(self._since or 0)  # Scores are negative times.
+    def new_failures(self, cursor: FailedSetCursor, now: float, *, described: bool) -> NewFailures:
+        """Returns the failures after `cursor`, with their details if `described`."""
+        top, seen = -cursor.since, cursor.seen  # Scores are negative times.
         stored, recent = self._client.run(
             [("ZCARD", self._failed_set), ("ZCOUNT", self._failed_set, "-inf", top)]
         )
         if not isinstance(stored, int):
-            return len(items(self._client, stored)), [], []
-        newest = self._client.run([("ZRANGE", self._failed_set, 0, 0, "WITHSCORES")])[0] if recent else []
-        if recent == len(self._seen) and all(
-            self._seen.get(uuid) == -score for uuid, score in scores_by_member(self._client, newest).items()
-        ):
-            return stored, [], []
-        limit = len(self._seen) + _FAILURES_PER_POLL
-        listing = ("ZREVRANGEBYSCORE", self._failed_set, top, "-inf", "WITHSCORES", "LIMIT", 0, limit)
-        listed = {
-            uuid: -score
-            for uuid, score in scores_by_member(self._client, self._client.run([listing])[0]).items()
+            return NewFailures(len(items(self._client, stored)), cursor)
+        newest = self._failure_times(("ZRANGE", self._failed_set, 0, 0, "WITHSCORES")) if recent else {}
+        if recent == len(seen) and newest.items() <= seen.items():
+            return NewFailures(stored, replace(cursor, read_at=now))
+        limit = len(seen) + _FAILURES_PER_POLL
+        listed = self._failure_times(
+            ("ZREVRANGEBYSCORE", self._failed_set, top, "-inf", "WITHSCORES", "LIMIT", 0, limit)
+        )
+        # A worker's clock may be wrong, but the failure was stored since the last read.
+        ages = {
+            uuid: max(now - max(at, cursor.read_at), 0) for uuid, at in listed.items() if seen.get(uuid) != at
         }
-        new = [uuid.decode(errors="replace") for uuid, at in listed.items() if self._seen.get(uuid) != at]
-        failures = self._describe(new) if described else []
-        self._seen = listed
-        self._forget_old_failures(now)
-        return stored, new, failures
+        cursor = replace(cursor, read_at=now) if len(listed) < limit else cursor
+        failures = self._describe(ages) if described else ()
+        return NewFailures(stored, _after(cursor, listed, now), tuple(ages), failures)
 
-    def _forget_old_failures(self, now: float) -> None:
-        if times := sorted(self._seen.values())[-_MAX_OVERLAP:]:
-            oldest_kept = times[0] if len(self._seen) > _MAX_OVERLAP else 0
-            self._since = since = max(self._since or 0, min(times[-1], now) - _OVERLAP_SECONDS, oldest_kept)
-            self._seen = {uuid: at for uuid, at in self._seen.items() if at >= since}
+    def _failure_times(self, command: Command) -> dict[str, float]:
+        scores = scores_by_member(self._client, self._client.run([command])[0])
+        return {
+            uuid.decode(errors="replace"): -score for uuid, score in scores.items() if math.isfinite(score)
+        }
 
-    def _describe(self, uuids: Sequence[str]) -> list[Failure]:
+    def _describe(self, ages: Mapping[str, float]) -> tuple[Failure, ...]:
         fields = ("connection", "queue", "name", "exception")
-        commands = [(("HMGET", self._prefix + uuid, *fields), _TRACE_BYTES) for uuid in uuids]
+        commands = [(("HMGET", self._prefix + uuid, *fields), _TRACE_BYTES) for uuid in ages]
         rows = {}
-        for uuid, reply in zip(uuids, self._client.fetch(commands), strict=True):
+        for uuid, reply in zip(ages, self._client.fetch(commands), strict=True):
             connection, queue, name, exception = items(self._client, reply, len(fields))
             rows[uuid] = (text(connection), text(queue), class_named(text(name) or ""), _reason(exception))
         # Only the payload has the class of a job with a custom display name.
@@ -117,15 +112,24 @@ class HorizonJobs:
         )
         jobs = (read_job(items(self._client, reply, 1)[0] or b"") for reply in payloads)
         classes = {uuid: job.job_class for uuid, job in zip(custom_named, jobs, strict=True) if job}
-        return [
+        return tuple(
             Failure(
                 connection=connection or _UNKNOWN,
                 queue=queue or _UNKNOWN,
                 job_class=job_class or classes.get(uuid),
                 reason=reason,
+                age_seconds=ages[uuid],
             )
             for uuid, (connection, queue, job_class, reason) in rows.items()
-        ]
+        )
+
+
+def _after(cursor: FailedSetCursor, listed: Mapping[str, float], now: float) -> FailedSetCursor:
+    times, since = sorted(listed.values())[-_MAX_OVERLAP:], cursor.since
+    if times:
+        oldest_kept = times[0] if len(listed) > _MAX_OVERLAP else 0
+        since = max(since, min(times[-1], now) - _OVERLAP_SECONDS, oldest_kept)
+    return replace(cursor, since=since, seen={uuid: at for uuid, at in listed.items() if at >= since})
 
 
 def _record(values: Sequence[object]) -> JobRecord:
