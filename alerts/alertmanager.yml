@@ -15,6 +15,12 @@ route:
       group_wait: 0s
       group_interval: 1m
       repeat_interval: 4h
+      routes:
+        # It ends an hour after its last job, so a repeat after that is for a new job.
+        - matchers: [alertname="LaravelQueueLeaseBreached"]
+          repeat_interval: 65m
+          # Every label but the daemon's `new_job`. Add any other target label that tells your deployments apart.
+          group_by: [alertname, job, cluster, namespace, env, host, application, connection, queue, job_class]
     - matchers: [alertname=~"LaravelQueue.+", severity="warning"]
       receiver: chat
       group_by: [alertname, job, application]
@@ -24,6 +30,8 @@ route:
         # A lasting risk needs no reminder twice a day. Alertmanager forgets a notification after 120 hours.
         - matchers: [alertname=~"LaravelQueueUnsafeTimeout|LaravelQueueRedisEvictionUnsafe"]
           repeat_interval: 120h
+        - matchers: [alertname=~"LaravelQueueJobAbandoned|LaravelQueueJobRanTwice|LaravelQueueFailedJobFinished"]
+          repeat_interval: 65m
 
 # The rules do their own inhibition. These only keep chat quiet about what has already paged.
 # Add to `equal` any other target label that tells your deployments apart.

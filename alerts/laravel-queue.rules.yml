@@ -19,9 +19,30 @@ groups:
       or ignoring (team)
       (sum without (timeout) (max without (instance, pod) (laravel_queue_recent_lease_breaches{timeout=~"unsafe|unknown"})) > 0)
       or ignoring (team)
-      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueLeaseBreached", severity="critical", alertstate="firing"}) * NaN
-      unless ignoring (queue, job_class, team)
-      max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueLeaseBreached", severity="critical", alertstate="firing"})
+        unless on (job) (
+          count by (job) (max without (instance, pod, version) (laravel_queue_build_info))
+          == count by (job) (
+            max without (instance, pod, version) (last_over_time(laravel_queue_build_info[15m]))
+            or max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueExporterDown", severity="critical", alertstate="firing", exporter=""})
+          )
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueLeaseBreached", severity="critical", alertstate="firing"})
+        and on (job, application, connection, queue) (
+          max without (instance, pod) (last_over_time(laravel_queue_backlog_jobs[10m]))
+          unless max without (instance, pod) (laravel_queue_backlog_jobs)
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueLeaseBreached", severity="critical", alertstate="firing"})
+        and on (job, application, connection) (
+          max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 0
+          or min_over_time(max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"})[10m:1m]) == 0
+        )
+      ) * NaN
+      unless ignoring (team) max without (instance, pod, timeout) (laravel_queue_recent_lease_breaches{timeout=~"unsafe|unknown"})
+      unless ignoring (job_class, team) max without (instance, pod) (laravel_queue_backlog_jobs)
     labels:
       severity: critical
     annotations:
@@ -45,9 +66,30 @@ groups:
       or ignoring (team)
       (sum without (timeout) (max without (instance, pod) (laravel_queue_recent_lease_breaches{timeout="safe"})) > 0)
       or ignoring (team)
-      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueJobAbandoned", severity="warning", alertstate="firing"}) * NaN
-      unless ignoring (queue, job_class, team)
-      max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueJobAbandoned", severity="warning", alertstate="firing"})
+        unless on (job) (
+          count by (job) (max without (instance, pod, version) (laravel_queue_build_info))
+          == count by (job) (
+            max without (instance, pod, version) (last_over_time(laravel_queue_build_info[15m]))
+            or max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueExporterDown", severity="critical", alertstate="firing", exporter=""})
+          )
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueJobAbandoned", severity="warning", alertstate="firing"})
+        and on (job, application, connection, queue) (
+          max without (instance, pod) (last_over_time(laravel_queue_backlog_jobs[10m]))
+          unless max without (instance, pod) (laravel_queue_backlog_jobs)
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueJobAbandoned", severity="warning", alertstate="firing"})
+        and on (job, application, connection) (
+          max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 0
+          or min_over_time(max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"})[10m:1m]) == 0
+        )
+      ) * NaN
+      unless ignoring (team) max without (instance, pod, timeout) (laravel_queue_recent_lease_breaches{timeout="safe"})
+      unless ignoring (job_class, team) max without (instance, pod) (laravel_queue_backlog_jobs)
     labels:
       severity: warning
     annotations:
@@ -57,28 +99,70 @@ groups:
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueJobAbandoned.md
   - alert: LaravelQueueLeaseNearExpiry
     expr: |
-      (max without (instance, pod, reason) (laravel_queue_duplicate_risk_jobs{reason="near_expiry"}) > 0)
+      (
+        max without (instance, pod, reason) (laravel_queue_duplicate_risk_jobs{reason="near_expiry"}) > 0
+        unless ignoring (job_class) (sum without (timeout) (max without (instance, pod) (laravel_queue_recent_lease_breaches{timeout=~"unsafe|unknown"})) > 0)
+        or
+        max without (instance, pod, reason) (laravel_queue_duplicate_risk_jobs{reason="near_expiry"}) > 0
+        and ignoring (team) max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueLeaseNearExpiry", severity="warning", alertstate="firing"})
+      )
       * ignoring (connection, queue, team) group_left (team) topk without (team) (1, (
         max without (instance, pod) (laravel_queue_application_info)
         unless ignoring (application) max without (instance, pod, version) (laravel_queue_build_info)
       ))
       or ignoring (team)
-      (max without (instance, pod, reason) (laravel_queue_duplicate_risk_jobs{reason="near_expiry"}) > 0)
+      (
+        max without (instance, pod, reason) (laravel_queue_duplicate_risk_jobs{reason="near_expiry"}) > 0
+        unless ignoring (job_class) (sum without (timeout) (max without (instance, pod) (laravel_queue_recent_lease_breaches{timeout=~"unsafe|unknown"})) > 0)
+        or
+        max without (instance, pod, reason) (laravel_queue_duplicate_risk_jobs{reason="near_expiry"}) > 0
+        and ignoring (team) max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueLeaseNearExpiry", severity="warning", alertstate="firing"})
+      )
       * on (job, application) group_left (team) (
         max by (job, application, team) (laravel_queue_application_info)
         and on (job, application) count by (job, application) (max by (job, application, team) (laravel_queue_application_info)) == 1
       )
       or ignoring (team)
-      (max without (instance, pod, reason) (laravel_queue_duplicate_risk_jobs{reason="near_expiry"}) > 0)
+      (
+        max without (instance, pod, reason) (laravel_queue_duplicate_risk_jobs{reason="near_expiry"}) > 0
+        unless ignoring (job_class) (sum without (timeout) (max without (instance, pod) (laravel_queue_recent_lease_breaches{timeout=~"unsafe|unknown"})) > 0)
+        or
+        max without (instance, pod, reason) (laravel_queue_duplicate_risk_jobs{reason="near_expiry"}) > 0
+        and ignoring (team) max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueLeaseNearExpiry", severity="warning", alertstate="firing"})
+      )
       or ignoring (team)
       max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueLeaseNearExpiry", severity="warning", alertstate="firing"}) * NaN
-      unless ignoring (queue, team)
-      max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
+      and ignoring (job_class, team) (sum without (timeout) (max without (instance, pod) (laravel_queue_recent_lease_breaches{timeout=~"unsafe|unknown"})) > 0)
+      or ignoring (team)
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueLeaseNearExpiry", severity="warning", alertstate="firing"})
+        unless on (job) (
+          count by (job) (max without (instance, pod, version) (laravel_queue_build_info))
+          == count by (job) (
+            max without (instance, pod, version) (last_over_time(laravel_queue_build_info[15m]))
+            or max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueExporterDown", severity="critical", alertstate="firing", exporter=""})
+          )
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueLeaseNearExpiry", severity="warning", alertstate="firing"})
+        and on (job, application, connection, queue) (
+          max without (instance, pod) (last_over_time(laravel_queue_backlog_jobs[10m]))
+          unless max without (instance, pod) (laravel_queue_backlog_jobs)
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueLeaseNearExpiry", severity="warning", alertstate="firing"})
+        and on (job, application, connection) (
+          max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 0
+          or min_over_time(max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"})[10m:1m]) == 0
+        )
+      ) * NaN
+      unless ignoring (team) max without (instance, pod, reason) (laravel_queue_duplicate_risk_jobs{reason="near_expiry"})
+      unless ignoring (team) max without (instance, pod) (laravel_queue_backlog_jobs)
     labels:
       severity: warning
     annotations:
       summary: 'Lease near expiry: {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}'
-      description: '{{ if eq $value $value }}Jobs on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} have used over 80% of their lease ({{ printf "%.0f" $value }} now). No known timeout will stop them in time.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
+      description: '{{ if eq $value $value }}Jobs on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} have used over 80% of their lease ({{ printf "%.0f" $value }} now). No known timeout will stop them in time.{{ else }}This has become a more severe alert, or its values cannot be read. It has not resolved.{{ end }}'
       fix: Raise retry_after above the longest run, or give the job a timeout below retry_after.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueLeaseNearExpiry.md
   - alert: LaravelQueueUnsafeTimeout
@@ -97,9 +181,30 @@ groups:
       or ignoring (team)
       (min without (job_class) (max without (instance, pod) (laravel_queue_timeout_margin_seconds)) <= 0)
       or ignoring (team)
-      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueUnsafeTimeout", severity="warning", alertstate="firing"}) * NaN
-      unless ignoring (queue, team)
-      max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueUnsafeTimeout", severity="warning", alertstate="firing"})
+        unless on (job) (
+          count by (job) (max without (instance, pod, version) (laravel_queue_build_info))
+          == count by (job) (
+            max without (instance, pod, version) (last_over_time(laravel_queue_build_info[15m]))
+            or max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueExporterDown", severity="critical", alertstate="firing", exporter=""})
+          )
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueUnsafeTimeout", severity="warning", alertstate="firing"})
+        and on (job, application, connection, queue) (
+          max without (instance, pod) (last_over_time(laravel_queue_backlog_jobs[10m]))
+          unless max without (instance, pod) (laravel_queue_backlog_jobs)
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueUnsafeTimeout", severity="warning", alertstate="firing"})
+        and on (job, application, connection) (
+          max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 0
+          or min_over_time(max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"})[10m:1m]) == 0
+        )
+      ) * NaN
+      unless ignoring (team) max without (instance, pod, job_class) (laravel_queue_timeout_margin_seconds)
+      unless ignoring (team) max without (instance, pod) (laravel_queue_backlog_jobs)
     labels:
       severity: warning
     annotations:
@@ -112,6 +217,9 @@ groups:
       (
         max without (instance, pod) (laravel_queue_stalled_seconds) > 300
         unless (max without (instance, pod) (laravel_queue_horizon_stranded_seconds) > 300)
+        or
+        max without (instance, pod) (laravel_queue_stalled_seconds) > 300
+        and ignoring (team) max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueStalled", severity="critical", alertstate="firing"})
       )
       * ignoring (connection, queue, team) group_left (team) topk without (team) (1, (
         max without (instance, pod) (laravel_queue_application_info)
@@ -121,6 +229,9 @@ groups:
       (
         max without (instance, pod) (laravel_queue_stalled_seconds) > 300
         unless (max without (instance, pod) (laravel_queue_horizon_stranded_seconds) > 300)
+        or
+        max without (instance, pod) (laravel_queue_stalled_seconds) > 300
+        and ignoring (team) max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueStalled", severity="critical", alertstate="firing"})
       )
       * on (job, application) group_left (team) (
         max by (job, application, team) (laravel_queue_application_info)
@@ -130,11 +241,35 @@ groups:
       (
         max without (instance, pod) (laravel_queue_stalled_seconds) > 300
         unless (max without (instance, pod) (laravel_queue_horizon_stranded_seconds) > 300)
+        or
+        max without (instance, pod) (laravel_queue_stalled_seconds) > 300
+        and ignoring (team) max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueStalled", severity="critical", alertstate="firing"})
       )
       or ignoring (team)
-      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueStalled", severity="critical", alertstate="firing"}) * NaN
-      unless ignoring (queue, team)
-      max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueStalled", severity="critical", alertstate="firing"})
+        unless on (job) (
+          count by (job) (max without (instance, pod, version) (laravel_queue_build_info))
+          == count by (job) (
+            max without (instance, pod, version) (last_over_time(laravel_queue_build_info[15m]))
+            or max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueExporterDown", severity="critical", alertstate="firing", exporter=""})
+          )
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueStalled", severity="critical", alertstate="firing"})
+        and on (job, application, connection, queue) (
+          max without (instance, pod) (last_over_time(laravel_queue_backlog_jobs[10m]))
+          unless max without (instance, pod) (laravel_queue_backlog_jobs)
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueStalled", severity="critical", alertstate="firing"})
+        and on (job, application, connection) (
+          max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 0
+          or min_over_time(max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"})[10m:1m]) == 0
+        )
+      ) * NaN
+      unless ignoring (team) max without (instance, pod) (laravel_queue_stalled_seconds)
+      unless ignoring (team) max without (instance, pod) (laravel_queue_backlog_jobs)
     labels:
       severity: critical
     annotations:
@@ -146,12 +281,12 @@ groups:
     expr: |
       (
         max without (instance, pod) (laravel_queue_wait_seconds) > 900
-        unless (
-          max without (instance, pod) (laravel_queue_stalled_seconds) > 300
-          unless (max without (instance, pod) (laravel_queue_horizon_stranded_seconds) > 300)
-        )
+        unless (max without (instance, pod) (laravel_queue_stalled_seconds) > 300)
         unless (max without (instance, pod) (laravel_queue_paused) > 0)
         unless (max without (instance, pod) (laravel_queue_horizon_stranded_seconds) > 300)
+        or
+        max without (instance, pod) (laravel_queue_wait_seconds) > 900
+        and ignoring (team) max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueWaitHigh", severity="warning", alertstate="firing"})
       )
       * ignoring (connection, queue, team) group_left (team) topk without (team) (1, (
         max without (instance, pod) (laravel_queue_application_info)
@@ -160,12 +295,12 @@ groups:
       or ignoring (team)
       (
         max without (instance, pod) (laravel_queue_wait_seconds) > 900
-        unless (
-          max without (instance, pod) (laravel_queue_stalled_seconds) > 300
-          unless (max without (instance, pod) (laravel_queue_horizon_stranded_seconds) > 300)
-        )
+        unless (max without (instance, pod) (laravel_queue_stalled_seconds) > 300)
         unless (max without (instance, pod) (laravel_queue_paused) > 0)
         unless (max without (instance, pod) (laravel_queue_horizon_stranded_seconds) > 300)
+        or
+        max without (instance, pod) (laravel_queue_wait_seconds) > 900
+        and ignoring (team) max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueWaitHigh", severity="warning", alertstate="firing"})
       )
       * on (job, application) group_left (team) (
         max by (job, application, team) (laravel_queue_application_info)
@@ -174,35 +309,62 @@ groups:
       or ignoring (team)
       (
         max without (instance, pod) (laravel_queue_wait_seconds) > 900
-        unless (
-          max without (instance, pod) (laravel_queue_stalled_seconds) > 300
-          unless (max without (instance, pod) (laravel_queue_horizon_stranded_seconds) > 300)
-        )
+        unless (max without (instance, pod) (laravel_queue_stalled_seconds) > 300)
         unless (max without (instance, pod) (laravel_queue_paused) > 0)
         unless (max without (instance, pod) (laravel_queue_horizon_stranded_seconds) > 300)
+        or
+        max without (instance, pod) (laravel_queue_wait_seconds) > 900
+        and ignoring (team) max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueWaitHigh", severity="warning", alertstate="firing"})
       )
       or ignoring (team)
       max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueWaitHigh", severity="warning", alertstate="firing"}) * NaN
-      unless ignoring (queue, team)
-      max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
+      and ignoring (team) (max without (instance, pod) (laravel_queue_stalled_seconds) > 300)
+      or ignoring (team)
+      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueWaitHigh", severity="warning", alertstate="firing"}) * NaN
+      and ignoring (team) (max without (instance, pod) (laravel_queue_horizon_stranded_seconds) > 300)
+      or ignoring (team)
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueWaitHigh", severity="warning", alertstate="firing"})
+        unless on (job) (
+          count by (job) (max without (instance, pod, version) (laravel_queue_build_info))
+          == count by (job) (
+            max without (instance, pod, version) (last_over_time(laravel_queue_build_info[15m]))
+            or max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueExporterDown", severity="critical", alertstate="firing", exporter=""})
+          )
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueWaitHigh", severity="warning", alertstate="firing"})
+        and on (job, application, connection, queue) (
+          max without (instance, pod) (last_over_time(laravel_queue_backlog_jobs[10m]))
+          unless max without (instance, pod) (laravel_queue_backlog_jobs)
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueWaitHigh", severity="warning", alertstate="firing"})
+        and on (job, application, connection) (
+          max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 0
+          or min_over_time(max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"})[10m:1m]) == 0
+        )
+      ) * NaN
+      unless ignoring (team) max without (instance, pod) (laravel_queue_wait_seconds)
+      unless ignoring (team) max without (instance, pod) (laravel_queue_backlog_jobs)
     for: "5m"
     labels:
       severity: warning
     annotations:
       summary: 'Wait high: {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}'
-      description: '{{ if eq $value $value }}The next job on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} has waited {{ printf "%.15f" $value | reReplaceAll `[.].*` `` | humanizeDuration | reReplaceAll `^(\S+ \S+) .*` `$1` | reReplaceAll ` (\d\D)$` ` 0$1` }}.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
+      description: '{{ if eq $value $value }}The next job on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} has waited {{ printf "%.15f" $value | reReplaceAll `[.].*` `` | humanizeDuration | reReplaceAll `^(\S+ \S+) .*` `$1` | reReplaceAll ` (\d\D)$` ` 0$1` }}.{{ else }}This has become a more severe alert, or its values cannot be read. It has not resolved.{{ end }}'
       fix: The workers are not keeping up. Add workers, or move slow jobs to their own queue.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueWaitHigh.md
   - alert: LaravelQueueBacklogGrowing
     expr: |
       (
         max without (instance, pod) (laravel_queue_backlog_growing_seconds) > 900
-        unless (
-          max without (instance, pod) (laravel_queue_stalled_seconds) > 300
-          unless (max without (instance, pod) (laravel_queue_horizon_stranded_seconds) > 300)
-        )
+        unless (max without (instance, pod) (laravel_queue_stalled_seconds) > 300)
         unless (max without (instance, pod) (laravel_queue_paused) > 0)
         unless (max without (instance, pod) (laravel_queue_horizon_stranded_seconds) > 300)
+        or
+        max without (instance, pod) (laravel_queue_backlog_growing_seconds) > 900
+        and ignoring (team) max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueBacklogGrowing", severity="warning", alertstate="firing"})
       )
       * ignoring (connection, queue, team) group_left (team) topk without (team) (1, (
         max without (instance, pod) (laravel_queue_application_info)
@@ -211,12 +373,12 @@ groups:
       or ignoring (team)
       (
         max without (instance, pod) (laravel_queue_backlog_growing_seconds) > 900
-        unless (
-          max without (instance, pod) (laravel_queue_stalled_seconds) > 300
-          unless (max without (instance, pod) (laravel_queue_horizon_stranded_seconds) > 300)
-        )
+        unless (max without (instance, pod) (laravel_queue_stalled_seconds) > 300)
         unless (max without (instance, pod) (laravel_queue_paused) > 0)
         unless (max without (instance, pod) (laravel_queue_horizon_stranded_seconds) > 300)
+        or
+        max without (instance, pod) (laravel_queue_backlog_growing_seconds) > 900
+        and ignoring (team) max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueBacklogGrowing", severity="warning", alertstate="firing"})
       )
       * on (job, application) group_left (team) (
         max by (job, application, team) (laravel_queue_application_info)
@@ -225,22 +387,49 @@ groups:
       or ignoring (team)
       (
         max without (instance, pod) (laravel_queue_backlog_growing_seconds) > 900
-        unless (
-          max without (instance, pod) (laravel_queue_stalled_seconds) > 300
-          unless (max without (instance, pod) (laravel_queue_horizon_stranded_seconds) > 300)
-        )
+        unless (max without (instance, pod) (laravel_queue_stalled_seconds) > 300)
         unless (max without (instance, pod) (laravel_queue_paused) > 0)
         unless (max without (instance, pod) (laravel_queue_horizon_stranded_seconds) > 300)
+        or
+        max without (instance, pod) (laravel_queue_backlog_growing_seconds) > 900
+        and ignoring (team) max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueBacklogGrowing", severity="warning", alertstate="firing"})
       )
       or ignoring (team)
       max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueBacklogGrowing", severity="warning", alertstate="firing"}) * NaN
-      unless ignoring (queue, team)
-      max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
+      and ignoring (team) (max without (instance, pod) (laravel_queue_stalled_seconds) > 300)
+      or ignoring (team)
+      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueBacklogGrowing", severity="warning", alertstate="firing"}) * NaN
+      and ignoring (team) (max without (instance, pod) (laravel_queue_horizon_stranded_seconds) > 300)
+      or ignoring (team)
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueBacklogGrowing", severity="warning", alertstate="firing"})
+        unless on (job) (
+          count by (job) (max without (instance, pod, version) (laravel_queue_build_info))
+          == count by (job) (
+            max without (instance, pod, version) (last_over_time(laravel_queue_build_info[15m]))
+            or max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueExporterDown", severity="critical", alertstate="firing", exporter=""})
+          )
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueBacklogGrowing", severity="warning", alertstate="firing"})
+        and on (job, application, connection, queue) (
+          max without (instance, pod) (last_over_time(laravel_queue_backlog_jobs[10m]))
+          unless max without (instance, pod) (laravel_queue_backlog_jobs)
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueBacklogGrowing", severity="warning", alertstate="firing"})
+        and on (job, application, connection) (
+          max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 0
+          or min_over_time(max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"})[10m:1m]) == 0
+        )
+      ) * NaN
+      unless ignoring (team) max without (instance, pod) (laravel_queue_backlog_growing_seconds)
+      unless ignoring (team) max without (instance, pod) (laravel_queue_backlog_jobs)
     labels:
       severity: warning
     annotations:
       summary: 'Backlog growing: {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}'
-      description: '{{ if eq $value $value }}The backlog on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} has kept growing for {{ printf "%.15f" $value | reReplaceAll `[.].*` `` | humanizeDuration | reReplaceAll `^(\S+ \S+) .*` `$1` | reReplaceAll ` (\d\D)$` ` 0$1` }}.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
+      description: '{{ if eq $value $value }}The backlog on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} has kept growing for {{ printf "%.15f" $value | reReplaceAll `[.].*` `` | humanizeDuration | reReplaceAll `^(\S+ \S+) .*` `$1` | reReplaceAll ` (\d\D)$` ` 0$1` }}.{{ else }}This has become a more severe alert, or its values cannot be read. It has not resolved.{{ end }}'
       fix: The workers are not keeping up. Add workers, or move slow jobs to their own queue.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueBacklogGrowing.md
   - alert: LaravelQueuePausedTooLong
@@ -268,9 +457,30 @@ groups:
         and (max without (instance, pod) (laravel_queue_paused) > 0)
       )
       or ignoring (team)
-      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueuePausedTooLong", severity="warning", alertstate="firing"}) * NaN
-      unless ignoring (queue, team)
-      max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueuePausedTooLong", severity="warning", alertstate="firing"})
+        unless on (job) (
+          count by (job) (max without (instance, pod, version) (laravel_queue_build_info))
+          == count by (job) (
+            max without (instance, pod, version) (last_over_time(laravel_queue_build_info[15m]))
+            or max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueExporterDown", severity="critical", alertstate="firing", exporter=""})
+          )
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueuePausedTooLong", severity="warning", alertstate="firing"})
+        and on (job, application, connection, queue) (
+          max without (instance, pod) (last_over_time(laravel_queue_backlog_jobs[10m]))
+          unless max without (instance, pod) (laravel_queue_backlog_jobs)
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueuePausedTooLong", severity="warning", alertstate="firing"})
+        and on (job, application, connection) (
+          max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 0
+          or min_over_time(max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"})[10m:1m]) == 0
+        )
+      ) * NaN
+      unless ignoring (team) max without (instance, pod) (laravel_queue_backlog_jobs)
+      unless ignoring (team) max without (instance, pod) (laravel_queue_backlog_jobs)
     for: "30m"
     labels:
       severity: warning
@@ -295,9 +505,30 @@ groups:
       or ignoring (team)
       (max without (instance, pod) (laravel_queue_crash_loop_jobs) > 0)
       or ignoring (team)
-      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueCrashLoop", severity="warning", alertstate="firing"}) * NaN
-      unless ignoring (queue, team)
-      max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueCrashLoop", severity="warning", alertstate="firing"})
+        unless on (job) (
+          count by (job) (max without (instance, pod, version) (laravel_queue_build_info))
+          == count by (job) (
+            max without (instance, pod, version) (last_over_time(laravel_queue_build_info[15m]))
+            or max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueExporterDown", severity="critical", alertstate="firing", exporter=""})
+          )
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueCrashLoop", severity="warning", alertstate="firing"})
+        and on (job, application, connection, queue) (
+          max without (instance, pod) (last_over_time(laravel_queue_backlog_jobs[10m]))
+          unless max without (instance, pod) (laravel_queue_backlog_jobs)
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueCrashLoop", severity="warning", alertstate="firing"})
+        and on (job, application, connection) (
+          max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 0
+          or min_over_time(max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"})[10m:1m]) == 0
+        )
+      ) * NaN
+      unless ignoring (team) max without (instance, pod) (laravel_queue_crash_loop_jobs)
+      unless ignoring (team) max without (instance, pod) (laravel_queue_backlog_jobs)
     labels:
       severity: warning
     annotations:
@@ -321,9 +552,30 @@ groups:
       or ignoring (team)
       (max without (instance, pod) (laravel_queue_attempts_used_ratio) > 0.8)
       or ignoring (team)
-      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueAttemptsNearLimit", severity="warning", alertstate="firing"}) * NaN
-      unless ignoring (queue, team)
-      max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueAttemptsNearLimit", severity="warning", alertstate="firing"})
+        unless on (job) (
+          count by (job) (max without (instance, pod, version) (laravel_queue_build_info))
+          == count by (job) (
+            max without (instance, pod, version) (last_over_time(laravel_queue_build_info[15m]))
+            or max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueExporterDown", severity="critical", alertstate="firing", exporter=""})
+          )
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueAttemptsNearLimit", severity="warning", alertstate="firing"})
+        and on (job, application, connection, queue) (
+          max without (instance, pod) (last_over_time(laravel_queue_backlog_jobs[10m]))
+          unless max without (instance, pod) (laravel_queue_backlog_jobs)
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueAttemptsNearLimit", severity="warning", alertstate="firing"})
+        and on (job, application, connection) (
+          max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 0
+          or min_over_time(max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"})[10m:1m]) == 0
+        )
+      ) * NaN
+      unless ignoring (team) max without (instance, pod) (laravel_queue_attempts_used_ratio)
+      unless ignoring (team) max without (instance, pod) (laravel_queue_backlog_jobs)
     labels:
       severity: warning
     annotations:
@@ -347,9 +599,30 @@ groups:
       or ignoring (team)
       (max without (instance, pod) (laravel_queue_run_past_timeout_seconds) > 0)
       or ignoring (team)
-      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueTimeoutNotEnforced", severity="warning", alertstate="firing"}) * NaN
-      unless ignoring (queue, job_class, team)
-      max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueTimeoutNotEnforced", severity="warning", alertstate="firing"})
+        unless on (job) (
+          count by (job) (max without (instance, pod, version) (laravel_queue_build_info))
+          == count by (job) (
+            max without (instance, pod, version) (last_over_time(laravel_queue_build_info[15m]))
+            or max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueExporterDown", severity="critical", alertstate="firing", exporter=""})
+          )
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueTimeoutNotEnforced", severity="warning", alertstate="firing"})
+        and on (job, application, connection, queue) (
+          max without (instance, pod) (last_over_time(laravel_queue_backlog_jobs[10m]))
+          unless max without (instance, pod) (laravel_queue_backlog_jobs)
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueTimeoutNotEnforced", severity="warning", alertstate="firing"})
+        and on (job, application, connection) (
+          max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 0
+          or min_over_time(max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"})[10m:1m]) == 0
+        )
+      ) * NaN
+      unless ignoring (team) max without (instance, pod) (laravel_queue_run_past_timeout_seconds)
+      unless ignoring (job_class, team) max without (instance, pod) (laravel_queue_backlog_jobs)
     labels:
       severity: warning
     annotations:
@@ -373,9 +646,30 @@ groups:
       or ignoring (team)
       (max without (instance, pod) (laravel_queue_largest_payload_bytes) > 2000000)
       or ignoring (team)
-      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueuePayloadLarge", severity="warning", alertstate="firing"}) * NaN
-      unless ignoring (queue, team)
-      max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueuePayloadLarge", severity="warning", alertstate="firing"})
+        unless on (job) (
+          count by (job) (max without (instance, pod, version) (laravel_queue_build_info))
+          == count by (job) (
+            max without (instance, pod, version) (last_over_time(laravel_queue_build_info[15m]))
+            or max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueExporterDown", severity="critical", alertstate="firing", exporter=""})
+          )
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueuePayloadLarge", severity="warning", alertstate="firing"})
+        and on (job, application, connection, queue) (
+          max without (instance, pod) (last_over_time(laravel_queue_backlog_jobs[10m]))
+          unless max without (instance, pod) (laravel_queue_backlog_jobs)
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueuePayloadLarge", severity="warning", alertstate="firing"})
+        and on (job, application, connection) (
+          max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 0
+          or min_over_time(max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"})[10m:1m]) == 0
+        )
+      ) * NaN
+      unless ignoring (team) max without (instance, pod) (laravel_queue_largest_payload_bytes)
+      unless ignoring (team) max without (instance, pod) (laravel_queue_backlog_jobs)
     labels:
       severity: warning
     annotations:
@@ -399,9 +693,30 @@ groups:
       or ignoring (team)
       (max without (instance, pod) (laravel_queue_delayed_burst_jobs) > 50000)
       or ignoring (team)
-      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueDelayedBurst", severity="warning", alertstate="firing"}) * NaN
-      unless ignoring (queue, team)
-      max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueDelayedBurst", severity="warning", alertstate="firing"})
+        unless on (job) (
+          count by (job) (max without (instance, pod, version) (laravel_queue_build_info))
+          == count by (job) (
+            max without (instance, pod, version) (last_over_time(laravel_queue_build_info[15m]))
+            or max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueExporterDown", severity="critical", alertstate="firing", exporter=""})
+          )
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueDelayedBurst", severity="warning", alertstate="firing"})
+        and on (job, application, connection, queue) (
+          max without (instance, pod) (last_over_time(laravel_queue_backlog_jobs[10m]))
+          unless max without (instance, pod) (laravel_queue_backlog_jobs)
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueDelayedBurst", severity="warning", alertstate="firing"})
+        and on (job, application, connection) (
+          max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 0
+          or min_over_time(max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"})[10m:1m]) == 0
+        )
+      ) * NaN
+      unless ignoring (team) max without (instance, pod) (laravel_queue_delayed_burst_jobs)
+      unless ignoring (team) max without (instance, pod) (laravel_queue_backlog_jobs)
     labels:
       severity: warning
     annotations:
@@ -425,9 +740,30 @@ groups:
       or ignoring (team)
       (max without (instance, pod) (laravel_queue_buried_jobs) > 0)
       or ignoring (team)
-      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueJobsBuried", severity="warning", alertstate="firing"}) * NaN
-      unless ignoring (queue, team)
-      max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueJobsBuried", severity="warning", alertstate="firing"})
+        unless on (job) (
+          count by (job) (max without (instance, pod, version) (laravel_queue_build_info))
+          == count by (job) (
+            max without (instance, pod, version) (last_over_time(laravel_queue_build_info[15m]))
+            or max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueExporterDown", severity="critical", alertstate="firing", exporter=""})
+          )
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueJobsBuried", severity="warning", alertstate="firing"})
+        and on (job, application, connection, queue) (
+          max without (instance, pod) (last_over_time(laravel_queue_backlog_jobs[10m]))
+          unless max without (instance, pod) (laravel_queue_backlog_jobs)
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueJobsBuried", severity="warning", alertstate="firing"})
+        and on (job, application, connection) (
+          max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 0
+          or min_over_time(max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"})[10m:1m]) == 0
+        )
+      ) * NaN
+      unless ignoring (team) max without (instance, pod) (laravel_queue_buried_jobs)
+      unless ignoring (team) max without (instance, pod) (laravel_queue_backlog_jobs)
     for: "5m"
     labels:
       severity: warning
@@ -452,9 +788,21 @@ groups:
       or ignoring (team)
       (sum without (job_class, reason) (max without (instance, pod) (laravel_queue_recent_failures)) > 10)
       or ignoring (team)
-      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueFailuresHigh", severity="warning", alertstate="firing"}) * NaN
-      unless ignoring (connection, queue, team)
-      max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="failed_jobs"}) == 1
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueFailuresHigh", severity="warning", alertstate="firing"})
+        unless on (job) (
+          count by (job) (max without (instance, pod, version) (laravel_queue_build_info))
+          == count by (job) (
+            max without (instance, pod, version) (last_over_time(laravel_queue_build_info[15m]))
+            or max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueExporterDown", severity="critical", alertstate="firing", exporter=""})
+          )
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueFailuresHigh", severity="warning", alertstate="firing"})
+        and on (job, application) (max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="failed_jobs"}) == 0)
+      ) * NaN
+      unless ignoring (team) max without (instance, pod, job_class, reason) (laravel_queue_recent_failures)
+      unless ignoring (connection, queue, team) max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="failed_jobs"}) == 1
     labels:
       severity: warning
     annotations:
@@ -478,9 +826,30 @@ groups:
       or ignoring (team)
       (max without (instance, pod, at_risk) (laravel_queue_redis_eviction_unsafe{at_risk="jobs"}) > 0)
       or ignoring (team)
-      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisEvictionUnsafe", severity="warning", alertstate="firing"}) * NaN
-      unless ignoring (team)
-      (max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) or max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="horizon"})) == 1
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisEvictionUnsafe", severity="warning", alertstate="firing"})
+        unless on (job) (
+          count by (job) (max without (instance, pod, version) (laravel_queue_build_info))
+          == count by (job) (
+            max without (instance, pod, version) (last_over_time(laravel_queue_build_info[15m]))
+            or max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueExporterDown", severity="critical", alertstate="firing", exporter=""})
+          )
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisEvictionUnsafe", severity="warning", alertstate="firing"})
+        and on (job, server) (
+          max without (instance, pod, maxmemory_policy, appendonly, appendfsync) (last_over_time(laravel_queue_redis_info[10m]))
+          unless max without (instance, pod, maxmemory_policy, appendonly, appendfsync) (laravel_queue_redis_info)
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisEvictionUnsafe", severity="warning", alertstate="firing"})
+        and on (job, server) (
+          (max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) or max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="horizon"})) == 0
+          or min_over_time((max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) or max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="horizon"}))[10m:1m]) == 0
+        )
+      ) * NaN
+      unless ignoring (team) max without (instance, pod, at_risk) (laravel_queue_redis_eviction_unsafe{at_risk="jobs"})
+      unless ignoring (team) max without (instance, pod, maxmemory_policy, appendonly, appendfsync) (laravel_queue_redis_info)
     labels:
       severity: warning
     annotations:
@@ -493,6 +862,9 @@ groups:
       (
         max without (instance, pod, at_risk) (laravel_queue_redis_eviction_unsafe{at_risk=~"locks|latent"}) > 0
         unless (max without (instance, pod, at_risk) (laravel_queue_redis_eviction_unsafe{at_risk="jobs"}) > 0)
+        or
+        max without (instance, pod, at_risk) (laravel_queue_redis_eviction_unsafe{at_risk=~"locks|latent"}) > 0
+        and ignoring (team) max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisEvictionUnsafe", severity="info", alertstate="firing"})
       )
       * ignoring (team) group_left (team) topk without (team) (1, (
         max without (instance, pod) (laravel_queue_server_info)
@@ -502,6 +874,9 @@ groups:
       (
         max without (instance, pod, at_risk) (laravel_queue_redis_eviction_unsafe{at_risk=~"locks|latent"}) > 0
         unless (max without (instance, pod, at_risk) (laravel_queue_redis_eviction_unsafe{at_risk="jobs"}) > 0)
+        or
+        max without (instance, pod, at_risk) (laravel_queue_redis_eviction_unsafe{at_risk=~"locks|latent"}) > 0
+        and ignoring (team) max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisEvictionUnsafe", severity="info", alertstate="firing"})
       )
       * on (job, server) group_left (team) (
         max by (job, server, team) (laravel_queue_server_info)
@@ -511,16 +886,43 @@ groups:
       (
         max without (instance, pod, at_risk) (laravel_queue_redis_eviction_unsafe{at_risk=~"locks|latent"}) > 0
         unless (max without (instance, pod, at_risk) (laravel_queue_redis_eviction_unsafe{at_risk="jobs"}) > 0)
+        or
+        max without (instance, pod, at_risk) (laravel_queue_redis_eviction_unsafe{at_risk=~"locks|latent"}) > 0
+        and ignoring (team) max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisEvictionUnsafe", severity="info", alertstate="firing"})
       )
       or ignoring (team)
       max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisEvictionUnsafe", severity="info", alertstate="firing"}) * NaN
-      unless ignoring (team)
-      (max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) or max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="horizon"})) == 1
+      and ignoring (team) (max without (instance, pod, at_risk) (laravel_queue_redis_eviction_unsafe{at_risk="jobs"}) > 0)
+      or ignoring (team)
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisEvictionUnsafe", severity="info", alertstate="firing"})
+        unless on (job) (
+          count by (job) (max without (instance, pod, version) (laravel_queue_build_info))
+          == count by (job) (
+            max without (instance, pod, version) (last_over_time(laravel_queue_build_info[15m]))
+            or max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueExporterDown", severity="critical", alertstate="firing", exporter=""})
+          )
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisEvictionUnsafe", severity="info", alertstate="firing"})
+        and on (job, server) (
+          max without (instance, pod, maxmemory_policy, appendonly, appendfsync) (last_over_time(laravel_queue_redis_info[10m]))
+          unless max without (instance, pod, maxmemory_policy, appendonly, appendfsync) (laravel_queue_redis_info)
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisEvictionUnsafe", severity="info", alertstate="firing"})
+        and on (job, server) (
+          (max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) or max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="horizon"})) == 0
+          or min_over_time((max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) or max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="horizon"}))[10m:1m]) == 0
+        )
+      ) * NaN
+      unless ignoring (team) max without (instance, pod, at_risk) (laravel_queue_redis_eviction_unsafe{at_risk=~"locks|latent"})
+      unless ignoring (team) max without (instance, pod, maxmemory_policy, appendonly, appendfsync) (laravel_queue_redis_info)
     labels:
       severity: info
     annotations:
       summary: 'Redis eviction unsafe: {{ $labels.server }}'
-      description: '{{ if eq $value $value }}Redis at {{ $labels.server }} has a policy that evicts keys. Under a memory limit it can delete job locks. With allkeys-* it can delete jobs too.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
+      description: '{{ if eq $value $value }}Redis at {{ $labels.server }} has a policy that evicts keys. Under a memory limit it can delete job locks. With allkeys-* it can delete jobs too.{{ else }}This has become a more severe alert, or its values cannot be read. It has not resolved.{{ end }}'
       fix: Set maxmemory-policy to noeviction, and keep the cache on another Redis server.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueRedisEvictionUnsafe.md
   - alert: LaravelQueueRedisPersistenceUnsafe
@@ -539,9 +941,30 @@ groups:
       or ignoring (team)
       (max without (instance, pod) (laravel_queue_redis_persistence_unsafe) > 0)
       or ignoring (team)
-      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisPersistenceUnsafe", severity="info", alertstate="firing"}) * NaN
-      unless ignoring (team)
-      (max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) or max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="horizon"})) == 1
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisPersistenceUnsafe", severity="info", alertstate="firing"})
+        unless on (job) (
+          count by (job) (max without (instance, pod, version) (laravel_queue_build_info))
+          == count by (job) (
+            max without (instance, pod, version) (last_over_time(laravel_queue_build_info[15m]))
+            or max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueExporterDown", severity="critical", alertstate="firing", exporter=""})
+          )
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisPersistenceUnsafe", severity="info", alertstate="firing"})
+        and on (job, server) (
+          max without (instance, pod, maxmemory_policy, appendonly, appendfsync) (last_over_time(laravel_queue_redis_info[10m]))
+          unless max without (instance, pod, maxmemory_policy, appendonly, appendfsync) (laravel_queue_redis_info)
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisPersistenceUnsafe", severity="info", alertstate="firing"})
+        and on (job, server) (
+          (max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) or max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="horizon"})) == 0
+          or min_over_time((max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) or max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="horizon"}))[10m:1m]) == 0
+        )
+      ) * NaN
+      unless ignoring (team) max without (instance, pod) (laravel_queue_redis_persistence_unsafe)
+      unless ignoring (team) max without (instance, pod, maxmemory_policy, appendonly, appendfsync) (laravel_queue_redis_info)
     labels:
       severity: info
     annotations:
@@ -565,9 +988,30 @@ groups:
       or ignoring (team)
       (max without (instance, pod) (laravel_queue_redis_memory_used_ratio) > 0.9)
       or ignoring (team)
-      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisMemoryHigh", severity="warning", alertstate="firing"}) * NaN
-      unless ignoring (team)
-      (max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) or max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="horizon"})) == 1
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisMemoryHigh", severity="warning", alertstate="firing"})
+        unless on (job) (
+          count by (job) (max without (instance, pod, version) (laravel_queue_build_info))
+          == count by (job) (
+            max without (instance, pod, version) (last_over_time(laravel_queue_build_info[15m]))
+            or max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueExporterDown", severity="critical", alertstate="firing", exporter=""})
+          )
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisMemoryHigh", severity="warning", alertstate="firing"})
+        and on (job, server) (
+          max without (instance, pod, maxmemory_policy, appendonly, appendfsync) (last_over_time(laravel_queue_redis_info[10m]))
+          unless max without (instance, pod, maxmemory_policy, appendonly, appendfsync) (laravel_queue_redis_info)
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisMemoryHigh", severity="warning", alertstate="firing"})
+        and on (job, server) (
+          (max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) or max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="horizon"})) == 0
+          or min_over_time((max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) or max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="horizon"}))[10m:1m]) == 0
+        )
+      ) * NaN
+      unless ignoring (team) max without (instance, pod) (laravel_queue_redis_memory_used_ratio)
+      unless ignoring (team) max without (instance, pod, maxmemory_policy, appendonly, appendfsync) (laravel_queue_redis_info)
     for: "10m"
     labels:
       severity: warning
@@ -601,9 +1045,30 @@ groups:
         and (max without (instance, pod, at_risk) (laravel_queue_redis_eviction_unsafe{at_risk="jobs"}) > 0)
       )
       or ignoring (team)
-      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisEvicting", severity="warning", alertstate="firing"}) * NaN
-      unless ignoring (team)
-      (max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) or max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="horizon"})) == 1
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisEvicting", severity="warning", alertstate="firing"})
+        unless on (job) (
+          count by (job) (max without (instance, pod, version) (laravel_queue_build_info))
+          == count by (job) (
+            max without (instance, pod, version) (last_over_time(laravel_queue_build_info[15m]))
+            or max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueExporterDown", severity="critical", alertstate="firing", exporter=""})
+          )
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisEvicting", severity="warning", alertstate="firing"})
+        and on (job, server) (
+          max without (instance, pod, maxmemory_policy, appendonly, appendfsync) (last_over_time(laravel_queue_redis_info[10m]))
+          unless max without (instance, pod, maxmemory_policy, appendonly, appendfsync) (laravel_queue_redis_info)
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisEvicting", severity="warning", alertstate="firing"})
+        and on (job, server) (
+          (max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) or max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="horizon"})) == 0
+          or min_over_time((max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) or max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="horizon"}))[10m:1m]) == 0
+        )
+      ) * NaN
+      unless ignoring (team) max without (instance, pod) (laravel_queue_redis_recent_evictions)
+      unless ignoring (team) max without (instance, pod, maxmemory_policy, appendonly, appendfsync) (laravel_queue_redis_info)
     labels:
       severity: warning
     annotations:
@@ -627,9 +1092,30 @@ groups:
       or ignoring (team)
       (max without (instance, pod) (laravel_queue_redis_refusing_writes) > 0)
       or ignoring (team)
-      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisRefusingWrites", severity="critical", alertstate="firing"}) * NaN
-      unless ignoring (team)
-      (max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) or max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="horizon"})) == 1
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisRefusingWrites", severity="critical", alertstate="firing"})
+        unless on (job) (
+          count by (job) (max without (instance, pod, version) (laravel_queue_build_info))
+          == count by (job) (
+            max without (instance, pod, version) (last_over_time(laravel_queue_build_info[15m]))
+            or max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueExporterDown", severity="critical", alertstate="firing", exporter=""})
+          )
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisRefusingWrites", severity="critical", alertstate="firing"})
+        and on (job, server) (
+          max without (instance, pod, maxmemory_policy, appendonly, appendfsync) (last_over_time(laravel_queue_redis_info[10m]))
+          unless max without (instance, pod, maxmemory_policy, appendonly, appendfsync) (laravel_queue_redis_info)
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisRefusingWrites", severity="critical", alertstate="firing"})
+        and on (job, server) (
+          (max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) or max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="horizon"})) == 0
+          or min_over_time((max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) or max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="horizon"}))[10m:1m]) == 0
+        )
+      ) * NaN
+      unless ignoring (team) max without (instance, pod) (laravel_queue_redis_refusing_writes)
+      unless ignoring (team) max without (instance, pod, maxmemory_policy, appendonly, appendfsync) (laravel_queue_redis_info)
     labels:
       severity: critical
     annotations:
@@ -653,9 +1139,30 @@ groups:
       or ignoring (team)
       (max without (instance, pod) (laravel_queue_redis_recent_data_loss) > 0)
       or ignoring (team)
-      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisDataLost", severity="critical", alertstate="firing"}) * NaN
-      unless ignoring (team)
-      (max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) or max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="horizon"})) == 1
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisDataLost", severity="critical", alertstate="firing"})
+        unless on (job) (
+          count by (job) (max without (instance, pod, version) (laravel_queue_build_info))
+          == count by (job) (
+            max without (instance, pod, version) (last_over_time(laravel_queue_build_info[15m]))
+            or max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueExporterDown", severity="critical", alertstate="firing", exporter=""})
+          )
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisDataLost", severity="critical", alertstate="firing"})
+        and on (job, server) (
+          max without (instance, pod, maxmemory_policy, appendonly, appendfsync) (last_over_time(laravel_queue_redis_info[10m]))
+          unless max without (instance, pod, maxmemory_policy, appendonly, appendfsync) (laravel_queue_redis_info)
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueRedisDataLost", severity="critical", alertstate="firing"})
+        and on (job, server) (
+          (max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) or max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="horizon"})) == 0
+          or min_over_time((max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"}) or max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="horizon"}))[10m:1m]) == 0
+        )
+      ) * NaN
+      unless ignoring (team) max without (instance, pod) (laravel_queue_redis_recent_data_loss)
+      unless ignoring (team) max without (instance, pod, maxmemory_policy, appendonly, appendfsync) (laravel_queue_redis_info)
     labels:
       severity: critical
     annotations:
@@ -679,9 +1186,18 @@ groups:
       or ignoring (team)
       (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"}))) <= 0)
       or ignoring (team)
-      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueSourceDown", severity="critical", application="", alertstate="firing"}) * NaN
-      unless ignoring (server, team)
-      max without (instance, pod, version) (laravel_queue_build_info)
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueSourceDown", severity="critical", application="", alertstate="firing"})
+        unless on (job) (
+          count by (job) (max without (instance, pod, version) (laravel_queue_build_info))
+          == count by (job) (
+            max without (instance, pod, version) (last_over_time(laravel_queue_build_info[15m]))
+            or max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueExporterDown", severity="critical", alertstate="firing", exporter=""})
+          )
+        )
+      ) * NaN
+      unless ignoring (team) max without (instance, pod, application, connection, source) (laravel_queue_source_up{source="queues"})
+      unless ignoring (server, team) max without (instance, pod, version) (laravel_queue_build_info)
     for: "2m"
     labels:
       severity: critical
@@ -696,6 +1212,10 @@ groups:
         max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches|tenants"}))) <= 0
         and (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up))) <= 0)
         unless (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"}))) <= 0)
+        or
+        max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches|tenants"}))) <= 0
+        and (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up))) <= 0)
+        and ignoring (team) max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueSourceDown", severity="warning", application="", alertstate="firing"})
       )
       * ignoring (team) group_left (team) topk without (team) (1, (
         max without (instance, pod) (laravel_queue_server_info)
@@ -706,6 +1226,10 @@ groups:
         max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches|tenants"}))) <= 0
         and (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up))) <= 0)
         unless (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"}))) <= 0)
+        or
+        max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches|tenants"}))) <= 0
+        and (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up))) <= 0)
+        and ignoring (team) max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueSourceDown", severity="warning", application="", alertstate="firing"})
       )
       * on (job, server) group_left (team) (
         max by (job, server, team) (laravel_queue_server_info)
@@ -716,23 +1240,33 @@ groups:
         max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches|tenants"}))) <= 0
         and (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up))) <= 0)
         unless (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"}))) <= 0)
-      )
-      or ignoring (team)
-      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueSourceDown", severity="warning", application="", alertstate="firing"})
-      and ignoring (team) (
+        or
         max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches|tenants"}))) <= 0
         and (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up))) <= 0)
+        and ignoring (team) max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueSourceDown", severity="warning", application="", alertstate="firing"})
       )
       or ignoring (team)
       max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueSourceDown", severity="warning", application="", alertstate="firing"}) * NaN
-      unless ignoring (server, team)
-      max without (instance, pod, version) (laravel_queue_build_info)
+      and ignoring (team) (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"}))) <= 0)
+      or ignoring (team)
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueSourceDown", severity="warning", application="", alertstate="firing"})
+        unless on (job) (
+          count by (job) (max without (instance, pod, version) (laravel_queue_build_info))
+          == count by (job) (
+            max without (instance, pod, version) (last_over_time(laravel_queue_build_info[15m]))
+            or max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueExporterDown", severity="critical", alertstate="firing", exporter=""})
+          )
+        )
+      ) * NaN
+      unless ignoring (team) max without (instance, pod, application, connection, source) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches|tenants"})
+      unless ignoring (server, team) max without (instance, pod, version) (laravel_queue_build_info)
     for: "2m"
     labels:
       severity: warning
     annotations:
       summary: 'Source down: {{ $labels.server }}'
-      description: '{{ if eq $value $value }}A source on {{ $labels.server }} cannot be read. Its other sources are still watched.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
+      description: '{{ if eq $value $value }}A source on {{ $labels.server }} cannot be read. Its other sources are still watched.{{ else }}This has become a more severe alert, or its values cannot be read. It has not resolved.{{ end }}'
       fix: Check the server. If the app can reach it, check the exporter's URL, password and grants.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueSourceDown.md
   - alert: LaravelQueueSourceDown
@@ -740,6 +1274,9 @@ groups:
       (
         min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"})) <= 0
         unless ignoring (application) (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"}))) <= 0)
+        or
+        min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"})) <= 0
+        and ignoring (team) max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueSourceDown", severity="critical", application!="", alertstate="firing"})
       )
       * ignoring (server, team) group_left (team) topk without (team) (1, (
         max without (instance, pod) (laravel_queue_application_info)
@@ -749,6 +1286,9 @@ groups:
       (
         min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"})) <= 0
         unless ignoring (application) (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"}))) <= 0)
+        or
+        min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"})) <= 0
+        and ignoring (team) max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueSourceDown", severity="critical", application!="", alertstate="firing"})
       )
       * on (job, application) group_left (team) (
         max by (job, application, team) (laravel_queue_application_info)
@@ -758,14 +1298,23 @@ groups:
       (
         min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"})) <= 0
         unless ignoring (application) (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"}))) <= 0)
+        or
+        min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"})) <= 0
+        and ignoring (team) max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueSourceDown", severity="critical", application!="", alertstate="firing"})
       )
       or ignoring (team)
-      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueSourceDown", severity="critical", application!="", alertstate="firing"})
-      and ignoring (team) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"})) <= 0)
-      or ignoring (team)
-      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueSourceDown", severity="critical", application!="", alertstate="firing"}) * NaN
-      unless ignoring (application, server, team)
-      max without (instance, pod, version) (laravel_queue_build_info)
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueSourceDown", severity="critical", application!="", alertstate="firing"})
+        unless on (job) (
+          count by (job) (max without (instance, pod, version) (laravel_queue_build_info))
+          == count by (job) (
+            max without (instance, pod, version) (last_over_time(laravel_queue_build_info[15m]))
+            or max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueExporterDown", severity="critical", alertstate="firing", exporter=""})
+          )
+        )
+      ) * NaN
+      unless ignoring (team) max without (instance, pod, connection, source) (laravel_queue_source_up{source="queues"})
+      unless ignoring (application, server, team) max without (instance, pod, version) (laravel_queue_build_info)
     for: "2m"
     labels:
       severity: critical
@@ -785,6 +1334,9 @@ groups:
           and (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up))) <= 0)
         )
         unless (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"})) <= 0)
+        or
+        min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches|tenants"})) <= 0
+        and ignoring (team) max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueSourceDown", severity="warning", application!="", alertstate="firing"})
       )
       * ignoring (server, team) group_left (team) topk without (team) (1, (
         max without (instance, pod) (laravel_queue_application_info)
@@ -799,6 +1351,9 @@ groups:
           and (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up))) <= 0)
         )
         unless (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"})) <= 0)
+        or
+        min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches|tenants"})) <= 0
+        and ignoring (team) max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueSourceDown", severity="warning", application!="", alertstate="firing"})
       )
       * on (job, application) group_left (team) (
         max by (job, application, team) (laravel_queue_application_info)
@@ -813,21 +1368,36 @@ groups:
           and (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up))) <= 0)
         )
         unless (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"})) <= 0)
+        or
+        min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches|tenants"})) <= 0
+        and ignoring (team) max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueSourceDown", severity="warning", application!="", alertstate="firing"})
       )
       or ignoring (team)
-      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueSourceDown", severity="warning", application!="", alertstate="firing"})
-      and ignoring (team) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches|tenants"})) <= 0)
+      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueSourceDown", severity="warning", application!="", alertstate="firing"}) * NaN
+      and ignoring (application, team) (max without (application) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"}))) <= 0)
       or ignoring (team)
       max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueSourceDown", severity="warning", application!="", alertstate="firing"}) * NaN
-      unless ignoring (application, server, team)
-      max without (instance, pod, version) (laravel_queue_build_info)
+      and ignoring (team) (min without (connection, source) (max without (instance, pod) (laravel_queue_source_up{source="queues"})) <= 0)
+      or ignoring (team)
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueSourceDown", severity="warning", application!="", alertstate="firing"})
+        unless on (job) (
+          count by (job) (max without (instance, pod, version) (laravel_queue_build_info))
+          == count by (job) (
+            max without (instance, pod, version) (last_over_time(laravel_queue_build_info[15m]))
+            or max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueExporterDown", severity="critical", alertstate="firing", exporter=""})
+          )
+        )
+      ) * NaN
+      unless ignoring (team) max without (instance, pod, connection, source) (laravel_queue_source_up{source=~"failed_jobs|horizon|locks|batches|tenants"})
+      unless ignoring (application, server, team) max without (instance, pod, version) (laravel_queue_build_info)
     for: "2m"
     labels:
       severity: warning
       application: '{{ $labels.application }}'
     annotations:
       summary: 'Source down: {{ $labels.application }}/{{ $labels.server }}'
-      description: '{{ if eq $value $value }}A source of {{ $labels.application }} on {{ $labels.server }} cannot be read.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
+      description: '{{ if eq $value $value }}A source of {{ $labels.application }} on {{ $labels.server }} cannot be read.{{ else }}This has become a more severe alert, or its values cannot be read. It has not resolved.{{ end }}'
       fix: Check this application's database, tables, login and grants. Others on the server could be read.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueSourceDown.md
   - alert: LaravelQueueTimersDisagree
@@ -846,9 +1416,21 @@ groups:
       or ignoring (team)
       (max without (instance, pod) (laravel_queue_timers_disagree) > 0)
       or ignoring (team)
-      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueTimersDisagree", severity="warning", alertstate="firing"}) * NaN
-      unless ignoring (team)
-      max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueTimersDisagree", severity="warning", alertstate="firing"})
+        unless on (job) (
+          count by (job) (max without (instance, pod, version) (laravel_queue_build_info))
+          == count by (job) (
+            max without (instance, pod, version) (last_over_time(laravel_queue_build_info[15m]))
+            or max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueExporterDown", severity="critical", alertstate="firing", exporter=""})
+          )
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueTimersDisagree", severity="warning", alertstate="firing"})
+        and on (job, application, connection) (max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 0)
+      ) * NaN
+      unless ignoring (team) max without (instance, pod) (laravel_queue_timers_disagree)
+      unless ignoring (team) max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
     for: "5m"
     labels:
       severity: warning
@@ -873,9 +1455,21 @@ groups:
       or ignoring (team)
       (max without (instance, pod) (laravel_queue_prefix_mismatch) > 0)
       or ignoring (team)
-      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueuePrefixMismatch", severity="warning", alertstate="firing"}) * NaN
-      unless ignoring (team)
-      max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueuePrefixMismatch", severity="warning", alertstate="firing"})
+        unless on (job) (
+          count by (job) (max without (instance, pod, version) (laravel_queue_build_info))
+          == count by (job) (
+            max without (instance, pod, version) (last_over_time(laravel_queue_build_info[15m]))
+            or max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueExporterDown", severity="critical", alertstate="firing", exporter=""})
+          )
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueuePrefixMismatch", severity="warning", alertstate="firing"})
+        and on (job, application, connection) (max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 0)
+      ) * NaN
+      unless ignoring (team) max without (instance, pod) (laravel_queue_prefix_mismatch)
+      unless ignoring (team) max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 1
     for: "15m"
     labels:
       severity: warning
@@ -900,9 +1494,21 @@ groups:
       or ignoring (team)
       (max without (instance, pod, connection, queue) (laravel_queue_horizon_stranded_seconds) > 300)
       or ignoring (team)
-      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueHorizonDown", severity="critical", alertstate="firing"}) * NaN
-      unless ignoring (team)
-      max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="horizon"}) == 1
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueHorizonDown", severity="critical", alertstate="firing"})
+        unless on (job) (
+          count by (job) (max without (instance, pod, version) (laravel_queue_build_info))
+          == count by (job) (
+            max without (instance, pod, version) (last_over_time(laravel_queue_build_info[15m]))
+            or max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueExporterDown", severity="critical", alertstate="firing", exporter=""})
+          )
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueHorizonDown", severity="critical", alertstate="firing"})
+        and on (job, application) (max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="horizon"}) == 0)
+      ) * NaN
+      unless ignoring (team) max without (instance, pod, connection, queue) (laravel_queue_horizon_stranded_seconds)
+      unless ignoring (team) max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="horizon"}) == 1
     labels:
       severity: critical
     annotations:
@@ -915,6 +1521,9 @@ groups:
       (
         max without (instance, pod) (laravel_queue_horizon_down_seconds) > 0
         unless (max without (instance, pod, connection, queue) (laravel_queue_horizon_stranded_seconds) > 300)
+        or
+        max without (instance, pod) (laravel_queue_horizon_down_seconds) > 0
+        and ignoring (team) max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueHorizonDown", severity="warning", alertstate="firing"})
       )
       * ignoring (team) group_left (team) topk without (team) (1, (
         max without (instance, pod) (laravel_queue_application_info)
@@ -924,6 +1533,9 @@ groups:
       (
         max without (instance, pod) (laravel_queue_horizon_down_seconds) > 0
         unless (max without (instance, pod, connection, queue) (laravel_queue_horizon_stranded_seconds) > 300)
+        or
+        max without (instance, pod) (laravel_queue_horizon_down_seconds) > 0
+        and ignoring (team) max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueHorizonDown", severity="warning", alertstate="firing"})
       )
       * on (job, application) group_left (team) (
         max by (job, application, team) (laravel_queue_application_info)
@@ -933,17 +1545,35 @@ groups:
       (
         max without (instance, pod) (laravel_queue_horizon_down_seconds) > 0
         unless (max without (instance, pod, connection, queue) (laravel_queue_horizon_stranded_seconds) > 300)
+        or
+        max without (instance, pod) (laravel_queue_horizon_down_seconds) > 0
+        and ignoring (team) max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueHorizonDown", severity="warning", alertstate="firing"})
       )
       or ignoring (team)
       max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueHorizonDown", severity="warning", alertstate="firing"}) * NaN
-      unless ignoring (team)
-      max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="horizon"}) == 1
+      and ignoring (team) (max without (instance, pod, connection, queue) (laravel_queue_horizon_stranded_seconds) > 300)
+      or ignoring (team)
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueHorizonDown", severity="warning", alertstate="firing"})
+        unless on (job) (
+          count by (job) (max without (instance, pod, version) (laravel_queue_build_info))
+          == count by (job) (
+            max without (instance, pod, version) (last_over_time(laravel_queue_build_info[15m]))
+            or max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueExporterDown", severity="critical", alertstate="firing", exporter=""})
+          )
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueHorizonDown", severity="warning", alertstate="firing"})
+        and on (job, application) (max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="horizon"}) == 0)
+      ) * NaN
+      unless ignoring (team) max without (instance, pod) (laravel_queue_horizon_down_seconds)
+      unless ignoring (team) max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="horizon"}) == 1
     for: "10m"
     labels:
       severity: warning
     annotations:
       summary: 'Horizon down: {{ $labels.application }}'
-      description: '{{ if eq $value $value }}Horizon of {{ $labels.application }} has had no workers for {{ printf "%.15f" $value | reReplaceAll `[.].*` `` | humanizeDuration | reReplaceAll `^(\S+ \S+) .*` `$1` | reReplaceAll ` (\d\D)$` ` 0$1` }}.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
+      description: '{{ if eq $value $value }}Horizon of {{ $labels.application }} has had no workers for {{ printf "%.15f" $value | reReplaceAll `[.].*` `` | humanizeDuration | reReplaceAll `^(\S+ \S+) .*` `$1` | reReplaceAll ` (\d\D)$` ` 0$1` }}.{{ else }}This has become a more severe alert, or its values cannot be read. It has not resolved.{{ end }}'
       fix: Start php artisan horizon. Read its process manager's log to find out why it stopped.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueHorizonDown.md
   - alert: LaravelQueueHorizonQueueUnserved
@@ -962,9 +1592,21 @@ groups:
       or ignoring (team)
       (max without (instance, pod) (laravel_queue_horizon_unserved_jobs) > 0)
       or ignoring (team)
-      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueHorizonQueueUnserved", severity="warning", alertstate="firing"}) * NaN
-      unless ignoring (connection, queue, team)
-      max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="horizon"}) == 1
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueHorizonQueueUnserved", severity="warning", alertstate="firing"})
+        unless on (job) (
+          count by (job) (max without (instance, pod, version) (laravel_queue_build_info))
+          == count by (job) (
+            max without (instance, pod, version) (last_over_time(laravel_queue_build_info[15m]))
+            or max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueExporterDown", severity="critical", alertstate="firing", exporter=""})
+          )
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueHorizonQueueUnserved", severity="warning", alertstate="firing"})
+        and on (job, application) (max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="horizon"}) == 0)
+      ) * NaN
+      unless ignoring (team) max without (instance, pod) (laravel_queue_horizon_unserved_jobs)
+      unless ignoring (connection, queue, team) max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="horizon"}) == 1
     for: "3m"
     labels:
       severity: warning
@@ -989,9 +1631,21 @@ groups:
       or ignoring (team)
       (max without (instance, pod) (laravel_queue_recent_double_runs) > 0)
       or ignoring (team)
-      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueJobRanTwice", severity="warning", alertstate="firing"}) * NaN
-      unless ignoring (connection, queue, job_class, team)
-      max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="horizon"}) == 1
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueJobRanTwice", severity="warning", alertstate="firing"})
+        unless on (job) (
+          count by (job) (max without (instance, pod, version) (laravel_queue_build_info))
+          == count by (job) (
+            max without (instance, pod, version) (last_over_time(laravel_queue_build_info[15m]))
+            or max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueExporterDown", severity="critical", alertstate="firing", exporter=""})
+          )
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueJobRanTwice", severity="warning", alertstate="firing"})
+        and on (job, application) (max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="horizon"}) == 0)
+      ) * NaN
+      unless ignoring (team) max without (instance, pod) (laravel_queue_recent_double_runs)
+      unless ignoring (connection, job_class, queue, team) max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="horizon"}) == 1
     labels:
       severity: warning
     annotations:
@@ -1015,9 +1669,21 @@ groups:
       or ignoring (team)
       (max without (instance, pod) (laravel_queue_recent_failed_but_finished) > 0)
       or ignoring (team)
-      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueFailedJobFinished", severity="warning", alertstate="firing"}) * NaN
-      unless ignoring (connection, queue, job_class, team)
-      max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="horizon"}) == 1
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueFailedJobFinished", severity="warning", alertstate="firing"})
+        unless on (job) (
+          count by (job) (max without (instance, pod, version) (laravel_queue_build_info))
+          == count by (job) (
+            max without (instance, pod, version) (last_over_time(laravel_queue_build_info[15m]))
+            or max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueExporterDown", severity="critical", alertstate="firing", exporter=""})
+          )
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueFailedJobFinished", severity="warning", alertstate="firing"})
+        and on (job, application) (max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="horizon"}) == 0)
+      ) * NaN
+      unless ignoring (team) max without (instance, pod) (laravel_queue_recent_failed_but_finished)
+      unless ignoring (connection, job_class, queue, team) max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="horizon"}) == 1
     labels:
       severity: warning
     annotations:
@@ -1041,9 +1707,21 @@ groups:
       or ignoring (team)
       (max without (instance, pod, state) (laravel_queue_locks{state="orphaned"}) > 0)
       or ignoring (team)
-      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueLockOrphaned", severity="warning", alertstate="firing"}) * NaN
-      unless ignoring (job_class, kind, team)
-      max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="locks"}) == 1
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueLockOrphaned", severity="warning", alertstate="firing"})
+        unless on (job) (
+          count by (job) (max without (instance, pod, version) (laravel_queue_build_info))
+          == count by (job) (
+            max without (instance, pod, version) (last_over_time(laravel_queue_build_info[15m]))
+            or max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueExporterDown", severity="critical", alertstate="firing", exporter=""})
+          )
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueLockOrphaned", severity="warning", alertstate="firing"})
+        and on (job, application) (max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="locks"}) == 0)
+      ) * NaN
+      unless ignoring (team) max without (instance, pod, state) (laravel_queue_locks{state="orphaned"})
+      unless ignoring (job_class, kind, team) max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="locks"}) == 1
     for: "15m"
     labels:
       severity: warning
@@ -1068,9 +1746,21 @@ groups:
       or ignoring (team)
       (max without (instance, pod) (laravel_queue_recent_stuck_batches) > 0)
       or ignoring (team)
-      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueBatchStuck", severity="warning", alertstate="firing"}) * NaN
-      unless ignoring (team)
-      max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="batches"}) == 1
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueBatchStuck", severity="warning", alertstate="firing"})
+        unless on (job) (
+          count by (job) (max without (instance, pod, version) (laravel_queue_build_info))
+          == count by (job) (
+            max without (instance, pod, version) (last_over_time(laravel_queue_build_info[15m]))
+            or max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueExporterDown", severity="critical", alertstate="firing", exporter=""})
+          )
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueBatchStuck", severity="warning", alertstate="firing"})
+        and on (job, application) (max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="batches"}) == 0)
+      ) * NaN
+      unless ignoring (team) max without (instance, pod) (laravel_queue_recent_stuck_batches)
+      unless ignoring (team) max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="batches"}) == 1
     for: "15m"
     labels:
       severity: warning
@@ -1095,9 +1785,21 @@ groups:
       or ignoring (team)
       (max without (instance, pod) (laravel_queue_failed_jobs) > 100000)
       or ignoring (team)
-      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueFailedTableLarge", severity="info", alertstate="firing"}) * NaN
-      unless ignoring (team)
-      max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="failed_jobs"}) == 1
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueFailedTableLarge", severity="info", alertstate="firing"})
+        unless on (job) (
+          count by (job) (max without (instance, pod, version) (laravel_queue_build_info))
+          == count by (job) (
+            max without (instance, pod, version) (last_over_time(laravel_queue_build_info[15m]))
+            or max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueExporterDown", severity="critical", alertstate="firing", exporter=""})
+          )
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueFailedTableLarge", severity="info", alertstate="firing"})
+        and on (job, application) (max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="failed_jobs"}) == 0)
+      ) * NaN
+      unless ignoring (team) max without (instance, pod) (laravel_queue_failed_jobs)
+      unless ignoring (team) max without (instance, pod, connection, server, source) (laravel_queue_source_up{source="failed_jobs"}) == 1
     for: "60m"
     labels:
       severity: info

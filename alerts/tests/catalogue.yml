@@ -105,6 +105,19 @@ tests:
   - eval_time: 0s
     alertname: LaravelQueueLeaseNearExpiry
     exp_alerts: []
+- name: LaravelQueueLeaseNearExpiry (warning) gives way to LaravelQueueLeaseBreached (critical)
+  interval: 1m
+  input_series:
+  - series: laravel_queue_duplicate_risk_jobs{application="shop", connection="redis", queue="default", reason="near_expiry",
+      job="queues", instance="a"}
+    values: 1+0x1
+  - series: laravel_queue_recent_lease_breaches{application="shop", connection="redis", queue="default", job_class="App\\Jobs\\TranscodeVideo",
+      timeout="unsafe", job="queues", instance="a"}
+    values: 1+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueLeaseNearExpiry
+    exp_alerts: []
 - name: LaravelQueueUnsafeTimeout (warning) fires
   interval: 1m
   input_series:

@@ -5,7 +5,7 @@ import operator
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from laravel_queue_exporter.alerting.evidence import Evidence, Labels
 from laravel_queue_exporter.metrics.applications import APPLICATION_INFO, SERVER_INFO
@@ -17,6 +17,7 @@ Unit = Literal["count", "seconds", "ratio"]
 
 MINUTE = 60
 
+_WORST_FIRST = get_args(Severity)
 _COMBINE: dict[str, Callable[[float, float], float]] = {"sum": operator.add, "max": max, "min": min}
 _COMPARE = {">": operator.gt, "<=": operator.le}
 
@@ -26,6 +27,8 @@ class Detail(NamedTuple):
 
     evidence: str = ""
     fix: str | None = None
+    # The uuids that the alert stands for, newest first. One that joins an open alert is sent on.
+    jobs: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
@@ -44,13 +47,12 @@ class Alert:
     threshold: float = 0
     hold: float = 0
     min_hold: float = 0  # An override cannot go below this.
-    # It stays quiet while the condition of one of these holds for the labels that they share.
+    # It does not start while the condition of one of these holds for the labels that they share.
+    # That never ends it: once fired, it lasts while its own condition, or that of a more severe one, holds.
     inhibited_by: tuple["Alert", ...] = ()
     # It fires only while the condition of each of these holds for the labels that they share.
     requires: tuple["Alert", ...] = ()
-    # It does not start while the condition of one of these holds. If it has fired, it goes on.
-    gives_way_to: tuple["Alert", ...] = ()
-    # However short its hold time, it fires no sooner than this after a wider one of those has ended.
+    # However short its hold time, it fires no sooner than this after a wider inhibitor has ended.
     recovery: float = 0
     # A firing alert stays firing while no source of this kind, with the same `source_labels`, can be read.
     source: SourceKind | None = "queues"
@@ -83,8 +85,14 @@ class Alert:
 
     @property
     def wider(self) -> tuple["Alert", ...]:
-        """Those of `gives_way_to` that stand for many of this alert."""
-        return tuple(other for other in self.gives_way_to if set(other.identity) < set(self.identity))
+        """Those of `inhibited_by` that stand for many of this alert."""
+        return tuple(other for other in self.inhibited_by if set(other.identity) < set(self.identity))
+
+    @property
+    def escalations(self) -> tuple["Alert", ...]:
+        """Those of `inhibited_by` that are more severe. They are the same cause, grown worse."""
+        worse = _WORST_FIRST[: _WORST_FIRST.index(self.severity)]
+        return tuple(other for other in self.inhibited_by if other.severity in worse)
 
     def values(self, samples: Samples) -> Series:
         """The gauge's value for each identity."""

@@ -1,6 +1,7 @@
-"""Finds the alert conditions that hold in one set of samples. It applies overrides, but no hold times."""
+"""Finds the alert conditions that hold in one set of samples, under the user's overrides."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from typing import NamedTuple
 
 from laravel_queue_exporter.alerting.alert import Alert
@@ -55,6 +56,8 @@ class Conditions:
 
     def holding(self, alert: Alert, index: SampleIndex) -> Series:
         """The identities for which the alert's condition holds, with their values."""
+        if not index.samples[alert.metric.name]:
+            return {}
         overrides = self._overrides.get(alert.name, ())
         # Most values cross no threshold at all, and need no search for their override.
         thresholds = [alert.threshold, *(each.threshold for each in overrides if each.threshold is not None)]
@@ -64,14 +67,16 @@ class Conditions:
             crossed = {
                 key: value for key, value in crossed.items() if self._crosses(alert, key, value, index)
             }
-        for other in (*alert.inhibited_by, *alert.requires):
-            covered, wanted = self.covered(alert, crossed, other, index), other in alert.requires
-            crossed = {key: value for key, value in crossed.items() if (key in covered) == wanted}
+        for other in alert.requires:
+            covered = self.covered(alert, crossed, other, index)
+            crossed = {key: value for key, value in crossed.items() if key in covered}
         return crossed
 
-    def covered(self, alert: Alert, series: Series, other: Alert, index: SampleIndex) -> set[tuple[str, ...]]:
-        """The identities in `series` for which the condition of another alert holds."""
-        return alert.sharing(series, other, self.holding(other, index)) if series else set()
+    def covered(
+        self, alert: Alert, identities: Collection[tuple[str, ...]], other: Alert, index: SampleIndex
+    ) -> set[tuple[str, ...]]:
+        """Those `identities` for which the condition of another alert holds."""
+        return alert.sharing(identities, other, self.holding(other, index)) if identities else set()
 
     def _crosses(self, alert: Alert, identity: tuple[str, ...], value: float, index: SampleIndex) -> bool:
         tuning = self.tuning(alert, index.labels(alert, identity))

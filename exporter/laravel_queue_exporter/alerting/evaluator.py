@@ -1,7 +1,7 @@
 """Evaluates samples over time, as Prometheus does with the generated rule file. It has no I/O or clock."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 from laravel_queue_exporter.alerting.alert import Alert, Key
@@ -24,7 +24,8 @@ class ActiveAlert:
     alert: Alert
     labels: dict[str, str]  # The identity labels, then the user's.
     state: AlertState
-    since: float
+    since: float  # On the wall clock. It is only shown.
+    held_seconds: float = 0  # For how long its condition has been seen to hold while it was pending.
     value: float | None = None  # None while it is kept without its condition holding.
     fired: bool = False  # It has fired, even if it was silenced afterwards.
     silence: Silence | None = None
@@ -42,12 +43,8 @@ class ActiveAlert:
 Keep = Callable[[ActiveAlert, SourceState], bool]
 
 
-def firing_while_unreadable(active: ActiveAlert, source: SourceState) -> bool:
-    return active.state == "firing" and source != "up"
-
-
 class Evaluator:
-    """Prometheus leaves a silenced alert out of its rule, so its hold starts when the silence ends."""
+    """A silence or an inhibition keeps an alert from starting. Neither ends one that has fired."""
 
     def __init__(self, rules: AlertRules, restored: Iterable[ActiveAlert] = ()) -> None:
         self._conditions = Conditions(rules)
@@ -57,51 +54,60 @@ class Evaluator:
             for active in restored
             if self._conditions.tuning(active.alert, active.labels).enabled
         }
+        self._observed = 0.0
 
     def evaluate(
-        self, samples: Samples, now: float, keep: Keep = firing_while_unreadable
+        self, samples: Samples, now: float, observed: float = 0, keep: Keep = lambda _active, _source: False
     ) -> list[ActiveAlert]:
-        """Every alert that is pending, firing or silenced at `now`."""
+        """Every alert that is pending, firing or silenced.
+
+        `now` is on the wall clock, as silences are. Durations go by `observed`, a time that never steps.
+        """
         index = SampleIndex(samples)
+        elapsed, self._observed = observed - self._observed, observed
         current: dict[Key, ActiveAlert] = {}
         for alert in ALERTS:
             holding = self._conditions.holding(alert, index)
-            unsilenced = (key for key, active in current.items() if not active.silence)
-            held_back = self._precedence.held_back(alert, holding, index, unsilenced, now)
+            if not holding and not alert.recovery:
+                continue
+            started = (key for key, active in current.items() if active.fired or not active.silence)
+            held_back = self._precedence.held_back(alert, holding, index, started, observed)
             for identity, value in holding.items():
                 before = self._active.get((alert, identity))
                 if identity not in held_back or (before and before.fired):
                     labels = index.labels(alert, identity, before.labels if before else None)
-                    current[alert, identity] = self._advance(alert, labels, before, value, now)
-        for key, active in self._active.items():
-            if key not in current and keep(active, _source_state(active, index)):
-                current[key] = self._kept(active, index.labels(*key, active.labels), now)
+                    before = before or ActiveAlert(alert=alert, labels=labels, state="pending", since=now)
+                    current[alert, identity] = self._advance(before, labels, value, now, elapsed)
+        if ended := {key: active for key, active in self._active.items() if key not in current}:
+            escalated = self._precedence.escalated((key for key in ended if ended[key].fired), index)
+            for key, active in ended.items():
+                if keep(active, _source_state(active, index)) or key in escalated:
+                    current[key] = self._advance(active, index.labels(*key, active.labels), None, now, 0)
         self._active = current
         return list(current.values())
 
     def _advance(
-        self, alert: Alert, labels: dict[str, str], before: ActiveAlert | None, value: float, now: float
+        self, before: ActiveAlert, labels: dict[str, str], value: float | None, now: float, elapsed: float
     ) -> ActiveAlert:
-        state, since = (before.state, before.since) if before else ("pending", now)
-        if silence := self._conditions.silence(alert, labels, now):
-            state = "silenced"
-        elif state != "firing":
-            since = now if state == "silenced" else since
-            state = "firing" if now - since >= self._conditions.tuning(alert, labels).hold else "pending"
-        fired = state == "firing" or (before is not None and before.fired)
+        alert, fired = before.alert, before.fired
+        since, held = min(before.since, now), 0.0  # The clock may have been set back.
+        silence = self._conditions.silence(alert, labels, now)
+        if not (fired or silence):
+            if before.state == "silenced":
+                # Prometheus leaves a silenced alert out of its rule, so its hold starts afterwards.
+                since = now
+            else:
+                held = before.held_seconds + (0 if before.value is None else elapsed)
+            fired = value is not None and held >= self._conditions.tuning(alert, labels).hold
+        state: AlertState = "firing" if fired else "pending"
         return ActiveAlert(
-            alert=alert, labels=labels, state=state, since=since, value=value, fired=fired, silence=silence
-        )
-
-    def _kept(self, active: ActiveAlert, labels: dict[str, str], now: float) -> ActiveAlert:
-        silence = self._conditions.silence(active.alert, labels, now)
-        resumed: AlertState = "pending" if active.state == "silenced" else active.state
-        return replace(
-            active,
+            alert=alert,
             labels=labels,
-            value=None,
-            state="silenced" if silence else resumed,
-            since=now if active.state == "silenced" and not silence else active.since,
+            state="silenced" if silence else state,
+            since=since,
+            held_seconds=held,
+            value=value,
+            fired=fired,
             silence=silence,
         )
 

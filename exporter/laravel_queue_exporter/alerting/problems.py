@@ -15,6 +15,7 @@ from laravel_queue_exporter.alerting.rules.breach_text import timeout_fix, timer
 from laravel_queue_exporter.alerting.rules.leases import JOB_ABANDONED, LEASE_BREACHED
 from laravel_queue_exporter.alerting.sample_index import SampleIndex
 from laravel_queue_exporter.metrics.metric import Samples
+from laravel_queue_exporter.model.notifications import TrackedAlert
 from laravel_queue_exporter.model.settings import Settings
 from laravel_queue_exporter.model.shipped_files import shipped
 from laravel_queue_exporter.model.snapshot import LeaseView, Problem, QueueView, Severity, Snapshot
@@ -37,22 +38,27 @@ _LEASE_EXPIRED = (
 
 
 def problem_of(
-    active: ActiveAlert, evidence: Evidence, base_url: str | None, last: Problem | None, fault_log: FaultLog
-) -> tuple[Problem, str | None]:
-    """The alert in words, and an error text if writing them raised an exception.
+    active: ActiveAlert,
+    evidence: Evidence,
+    base_url: str | None,
+    last: TrackedAlert | None,
+    fault_log: FaultLog,
+) -> tuple[Problem, tuple[str, ...], str | None]:
+    """The alert in words, the uuids of its jobs, and an error text if writing them raised an exception.
 
     After an exception the alert has the texts that were ready by then, because it must still page.
-    An alert that is kept without its condition holding keeps the texts of `last`.
+    An alert that is kept without its condition holding keeps the texts and jobs of `last`.
     """
     alert, identity, silence, fault = active.alert, active.identity, active.silence, None
     summary, fix = f"{alert_title(alert.name)}: {'/'.join(identity.values())}", alert.fix
+    jobs = last.jobs if last else ()
     if active.value is None and last:
-        summary, fix = last.summary, last.fix
+        summary, fix = last.problem.summary, last.problem.fix
     else:
         try:
             summary = alert.summary.format(value=alert.format_value(active.value or 0), **identity)
             detail = alert.describe(evidence, identity)
-            summary, fix = f"{summary} {detail.evidence}".rstrip(), detail.fix or fix
+            summary, fix, jobs = f"{summary} {detail.evidence}".rstrip(), detail.fix or fix, detail.jobs
         except Exception as error:  # noqa: BLE001 - a bug in one alert's texts must not stop any alert
             fault = fault_log.record(alert.name, error)
     problem = Problem(
@@ -67,7 +73,7 @@ def problem_of(
         silenced_until=silence.until if silence else None,
         silence_reason=silence.reason if silence else None,
     )
-    return problem, fault
+    return problem, jobs, fault
 
 
 def worst_first(problems: Iterable[Problem]) -> tuple[Problem, ...]:
@@ -81,7 +87,7 @@ def problems_of_single_run(snapshot: Snapshot, samples: Samples, settings: Setti
     base_url, fault_log, index = settings.external_url, FaultLog(), SampleIndex(samples)
 
     def write(active: ActiveAlert, rule: Alert) -> Problem:
-        problem, _ = problem_of(active, evidence, base_url, None, fault_log)
+        problem, _, _ = problem_of(active, evidence, base_url, None, fault_log)
         return replace(problem, since=None, runbook_url=_runbook_url(rule, base_url))
 
     problems = [write(each, each.alert) for each in Evaluator(settings.alert_rules).evaluate(samples, now)]

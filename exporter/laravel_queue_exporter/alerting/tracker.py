@@ -1,7 +1,4 @@
-"""Tracks the daemon's alerts over time and across restarts. It reads no backend and no clock.
-
-Prometheus resolves an alert as soon as its series is gone. The daemon knows why a series is gone, and waits.
-"""
+"""Tracks the daemon's alerts over time and across restarts. It reads no backend and no clock."""
 
 from collections.abc import Iterator
 from dataclasses import fields
@@ -12,23 +9,22 @@ from laravel_queue_exporter.alerting.catalogue import ALERTS
 from laravel_queue_exporter.alerting.evaluator import ActiveAlert, Evaluator, SourceState
 from laravel_queue_exporter.alerting.evidence import Evidence
 from laravel_queue_exporter.alerting.faults import FaultLog, Faults
+from laravel_queue_exporter.alerting.observed_time import ObservedTime
 from laravel_queue_exporter.alerting.problem_labels import own_labels
 from laravel_queue_exporter.alerting.problems import problem_of
 from laravel_queue_exporter.alerting.sample_index import SampleIndex
+from laravel_queue_exporter.alerting.subjects import MAX_MISSING_SECONDS, QUEUE, SERVER, subject_of
 from laravel_queue_exporter.metrics.metric import Samples
 from laravel_queue_exporter.metrics.monitor import SOURCE_UP
-from laravel_queue_exporter.metrics.queues import BACKLOG, QUEUE_LABELS
-from laravel_queue_exporter.metrics.redis import REDIS_INFO
 from laravel_queue_exporter.model.notifications import SavedAlerts, TrackedAlert
 from laravel_queue_exporter.model.settings import Settings
 from laravel_queue_exporter.model.snapshot import Snapshot
 
-# A queue or a server can be missing while its source is up: a scan is running, or INFO fails.
-_MAX_MISSING_SECONDS = 600
 # After a start, some gauges need two polls. The gauge of an alert with a hold time can need a whole scan.
 _SETTLE_POLLS, _SETTLE_SECONDS, _MAX_SCAN_SECONDS = 2, 3, 120
 # After a longer stop, a pending alert starts its hold time again. Prometheus has the same default.
 _OUTAGE_TOLERANCE_SECONDS = 3600
+_MAX_JOBS = 100
 
 
 class AlertTracker:
@@ -39,6 +35,7 @@ class AlertTracker:
         self._evaluator = Evaluator(settings.alert_rules, (active for active, _ in restored))
         self._tracked = {active.key: tracked for active, tracked in restored}
         self._unconfirmed = set(self._tracked)
+        self._observed = ObservedTime(settings.interval)
         self._kept_since: dict[Key, float] = {}
         self._settle_seconds = _SETTLE_POLLS * settings.interval + _SETTLE_SECONDS
         self._fault_log = FaultLog()
@@ -57,7 +54,8 @@ class AlertTracker:
 
     def observe(self, snapshot: Snapshot, samples: Samples, base_url: str | None) -> None:
         now, evidence, index = snapshot.generated_at, Evidence(snapshot), SampleIndex(samples)
-        alerts = self._evaluator.evaluate(samples, now, partial(self._keep, samples, now))
+        self._observed.advance(snapshot)
+        alerts = self._evaluator.evaluate(samples, now, self._observed.seconds, partial(self._keep, samples))
         kept = {active.key for active in alerts if active.value is None}
         self._unconfirmed &= kept
         self._kept_since = {key: at for key, at in self._kept_since.items() if key in kept}
@@ -65,8 +63,7 @@ class AlertTracker:
         faults: dict[tuple[str, ...], str] = {}
         for active in alerts:
             last = self._tracked.get(active.key)
-            previous = last.problem if last else None
-            problem, fault = problem_of(active, evidence, base_url, previous, self._fault_log)
+            problem, jobs, fault = problem_of(active, evidence, base_url, last, self._fault_log)
             if fault:
                 faults |= dict.fromkeys(index.sources(active.alert, active.labels), fault)
             tracked[active.key] = TrackedAlert(
@@ -74,22 +71,26 @@ class AlertTracker:
                 # A container has a new name at each start, which must not make a new incident.
                 host=last.host if last else self._host_of(active, index),
                 fired=active.fired,
+                held_seconds=None if active.fired else active.held_seconds,
+                jobs=jobs[:_MAX_JOBS],
             )
         self._tracked, self._faults = tracked, faults
 
-    def _keep(self, samples: Samples, now: float, active: ActiveAlert, source: SourceState) -> bool:
+    def _keep(self, samples: Samples, active: ActiveAlert, source: SourceState) -> bool:
+        """`prometheus.held` has the same policy, except for the wait after a start."""
         unconfirmed = active.key in self._unconfirmed
         if active.fired and source == "down":
             self._kept_since.pop(active.key, None)
             return True
-        if (active.fired or unconfirmed) and source == "up" and _is_missing(active, samples):
-            timeout = float(_MAX_MISSING_SECONDS)
+        if (active.fired or unconfirmed) and _is_missing(active, source, samples):
+            timeout = float(MAX_MISSING_SECONDS)
         elif unconfirmed:
             slow = source == "up" and active.alert.source is not None
             timeout = self._settle_seconds + (min(active.alert.hold, _MAX_SCAN_SECONDS) if slow else 0)
         else:
             return False
-        return abs(now - self._kept_since.setdefault(active.key, now)) < timeout
+        now = self._observed.seconds
+        return now - self._kept_since.setdefault(active.key, now) < timeout
 
     def _host_of(self, active: ActiveAlert, index: SampleIndex) -> str | None:
         sources = map(SOURCE_UP.labels_of, index.sources(active.alert, active.labels))
@@ -104,21 +105,29 @@ def _restore(saved: SavedAlerts, now: float) -> Iterator[tuple[ActiveAlert, Trac
         problem = tracked.problem
         alert = rules.get((problem.name, problem.severity, frozenset(own_labels(problem))))
         if alert and (tracked.fired or now - saved.evaluated_at < _OUTAGE_TOLERANCE_SECONDS):
-            since = min(problem.since or now, now)
+            since = now if problem.since is None else problem.since
+            # The first release saved only when the condition began.
+            held = saved.evaluated_at - since if tracked.held_seconds is None else tracked.held_seconds
             active = ActiveAlert(
-                alert=alert, labels=problem.labels, state=problem.state, since=since, fired=tracked.fired
+                alert=alert,
+                labels=problem.labels,
+                state=problem.state,
+                since=since,
+                held_seconds=held,
+                fired=tracked.fired,
             )
             yield active, tracked
 
 
-def _is_missing(active: ActiveAlert, samples: Samples) -> bool:
+def _is_missing(active: ActiveAlert, source: SourceState, samples: Samples) -> bool:
     """Whether the samples have no series at all for the alert's queue or Redis server."""
-    if active.alert.source != "queues":
-        return False
-    if "queue" in active.labels:
-        return tuple(active.labels[name] for name in QUEUE_LABELS) not in samples[BACKLOG.name]
-    server = active.labels.get("server")
-    return server is not None and all(series[0] != server for series in samples[REDIS_INFO.name])
+    subject = subject_of(active.alert)
+    if subject is SERVER:
+        # It need not have a source, because none names the other primaries of a cluster.
+        return all(series[0] != active.labels["server"] for series in samples[SERVER.metric.name])
+    if subject is QUEUE and source == "up":
+        return tuple(active.labels[name] for name in QUEUE.labels) not in samples[QUEUE.metric.name]
+    return False
 
 
 def _local_servers(settings: Settings) -> set[str]:

@@ -30,6 +30,10 @@ class TrackedAlert:
     host: str | None = None
     fired: bool = False
     ended_at: float | None = None
+    held_seconds: float | None = None  # How much of its hold time has passed, until it fires.
+    jobs: tuple[str, ...] = ()  # The uuids that it stands for. In an open group, those that have been sent.
+    jobs_sent_at: float = 0  # Only in an open group.
+    new_jobs: tuple[str, ...] = ()  # Those that a notification is sent for.
 
     @property
     def labels(self) -> dict[str, str]:
@@ -50,7 +54,7 @@ class TrackedAlert:
 class Notification:
     """One message about one group: all of its open alerts, and those that have just ended."""
 
-    at: float
+    at: float  # Like `jobs_sent_at`, without the steps of the wall clock.
     labels: dict[str, str]
     alerts: tuple[TrackedAlert, ...]
 
@@ -81,6 +85,7 @@ class SavedAlerts:
     """The state file of alerts. Receivers are keyed by a digest, because their URLs and keys are secret."""
 
     version: int = FORMAT_VERSION
+    clock_offset: float = 0  # The steps of the wall clock. Add it to a notification's time.
     evaluated_at: float = 0
     alerts: list[TrackedAlert] = field(default_factory=list)
     receivers: dict[str, SavedReceiver] = field(default_factory=dict)

@@ -25,6 +25,11 @@ class Receiver:
     )
     send_resolved: bool = True
 
+    @property
+    def mirrors_alerts(self) -> bool:
+        """Whether it holds the open alerts, drops one that is not sent again, and decides when to notify."""
+        return self.type == "alertmanager"
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Heartbeat:

@@ -133,7 +133,8 @@ def test_fifty_breaches_are_one_incident_which_resolves_after_an_hour(
     sqlite_database.execute("DELETE FROM jobs")
     serve(file, clock_offset=3700)
     pagerduty.wait_for(lambda: not pagerduty.open)
-    assert pagerduty.actions == ["trigger", "resolve"]
+    assert (pagerduty.actions, names(pagerduty)) == (["trigger", "trigger", "resolve"], [BREACHED])
+    assert len(pagerduty.bodies[1]["payload"]["custom_details"]["new_jobs"].split()) == 49
 
 
 def test_a_receiver_that_hangs_or_fails_holds_up_nothing_and_loses_nothing(

@@ -17,10 +17,11 @@ def firing_at(seconds, alerts):
     return {"expr": expr, "eval_time": f"{seconds}s", "exp_samples": samples}
 
 
-def run_cases(folder, rules_text, cases, interval="1m"):
+def run_cases(folder, rules_text, cases, interval="1m", *, lint=True):
     """Fails with promtool's report unless the rules are valid and every case passes."""
     (folder / "rules.yml").write_text(rules_text)
     document = {"rule_files": ["rules.yml"], "evaluation_interval": interval, "tests": cases}
     (folder / "cases.yml").write_text(yaml.safe_dump(document))
-    run_program("promtool", "check", "rules", "--lint-fatal", folder / "rules.yml")
+    if lint:
+        run_program("promtool", "check", "rules", "--lint-fatal", folder / "rules.yml")
     run_program("promtool", "test", "rules", folder / "cases.yml")

@@ -49,7 +49,7 @@ def _cases_of(alert):
     yield _case(alert, f"is quiet at {quiet}", [_gauge(alert, quiet, alert.hold), *required], [nothing])
     if required:
         yield _case(alert, "is quiet without what it requires", [gauge], [_check(alert, alert.hold)])
-    for other in (*alert.inhibited_by, *alert.gives_way_to):
+    for other in alert.inhibited_by:
         value = either_side(other)[0]
         instead = [(other, value)] if other.name == alert.name else []
         inputs = [_gauge(alert, crossing, alert.hold), _gauge(other, value, alert.hold)]

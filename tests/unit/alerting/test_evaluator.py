@@ -12,7 +12,9 @@ def new_evaluator(*overrides, silences=()):
 
 
 def states(evaluator, now, **gauges):
-    active = evaluator.evaluate(samples(**gauges), now)
+    active = evaluator.evaluate(
+        samples(**gauges), now, now, lambda each, source: each.fired and source != "up"
+    )
     return {each.alert.name: each.state for each in active if each.alert.name != "LaravelQueueSourceDown"}
 
 

@@ -11,7 +11,7 @@ from laravel_queue_exporter.model.settings import Application, Connection, Setti
 from laravel_queue_exporter.model.snapshot import Snapshot
 from tests.support.alerts.samples import SERVER, samples
 
-STALLED = "LaravelQueueStalled"
+STALLED, WAIT_HIGH = "LaravelQueueStalled", "LaravelQueueWaitHigh"
 HEALTHY = {"backlog_jobs": 0, "stalled_seconds": 0}
 
 
@@ -24,14 +24,26 @@ class Run:
         settings = Settings(applications=(application,), alert_rules=AlertRules(**rules))
         saved = SavedAlerts(evaluated_at=after.now, alerts=after.tracker.alerts) if after else SavedAlerts()
         stored = msgspec.json.decode(msgspec.json.encode(saved), type=SavedAlerts)
+        self.started, self.clock_step = now, 0
         self.tracker, self.server = AlertTracker(settings, stored, host, now), address.server
 
     def at(self, now, **gauges):
-        self.now = now
-        snapshot = Snapshot(version="0", generated_at=now, watched_seconds=1)
+        self.now = now + self.clock_step
+        snapshot = Snapshot(version="0", generated_at=self.now, watched_seconds=now - self.started)
         self.tracker.observe(snapshot, samples(server=self.server, **gauges), "http://monitor")
         problems = [alert.problem for alert in self.tracker.alerts]
         return {each.name: each for each in problems if each.name != "LaravelQueueSourceDown"}
+
+    def first(self, start, condition, **gauges):
+        """The time of the first poll whose problems meet the condition."""
+        return next(now for now in range(start, start + 9000, 5) if condition(self.at(now, **gauges)))
+
+    def wait_fires_at(self, start):
+        return self.first(start, lambda found: found[WAIT_HIGH].state == "firing", wait_seconds=901)
+
+    def wait_is_high(self, start, end):
+        for now in range(start, end + 1, 5):
+            self.at(now, wait_seconds=901)
 
 
 @pytest.fixture
@@ -63,7 +75,7 @@ def test_once_it_was_seen_again_it_resolves_at_once(stalled):
 
 def test_a_queue_that_a_scan_has_not_found_yet_keeps_its_alert_for_ten_minutes(stalled):
     run = Run(stalled, now=10)
-    assert [STALLED in run.at(now) for now in (10, 609, 610)] == [True, True, False]
+    assert run.first(10, lambda found: STALLED not in found) == 610
 
 
 def test_a_failing_info_resolves_nothing():
@@ -90,13 +102,33 @@ def test_an_incident_that_was_silenced_outlasts_the_silence_in_an_outage(stalled
     assert run.at(205, stalled_seconds=600)[STALLED].state == "firing"
 
 
-@pytest.mark.parametrize(("restart", "state"), [(301, "firing"), (4000, "pending")])
-def test_a_hold_clock_outlasts_a_short_stop(restart, state):
+@pytest.mark.parametrize(("stop", "hold_left"), [(0, 200), (1000, 200), (4000, 300)])
+def test_a_hold_goes_on_after_a_short_stop_which_does_not_count(stop, hold_left):
     first = Run()
-    first.at(1, wait_seconds=901)
-    run = Run(first, now=restart)
-    run.at(restart, up=0)
-    assert run.at(restart + 1, wait_seconds=1200)["LaravelQueueWaitHigh"].state == state
+    first.wait_is_high(0, 100)
+    run = Run(first, now=100 + stop)
+    run.at(100 + stop, up=0)
+    assert run.wait_fires_at(110 + stop) == 110 + stop + hold_left
+
+
+def test_a_pause_of_the_daemon_counts_as_one_poll():
+    run = Run()
+    run.wait_is_high(0, 100)
+    assert run.wait_fires_at(1100) == 1295
+
+
+def test_a_pause_does_not_use_up_the_wait_for_a_missing_queue(stalled):
+    stalled.at(5)
+    assert stalled.first(2000, lambda found: STALLED not in found) == 2595
+
+
+@pytest.mark.parametrize("step", [3600, -3600])
+def test_a_step_of_the_clock_changes_no_hold_and_no_alert_starts_in_the_future(step):
+    run = Run(now=9000)
+    run.wait_is_high(9000, 9100)
+    run.clock_step = step
+    assert run.wait_fires_at(9105) == 9300
+    assert run.tracker.alerts[0].problem.since == min(9000, 9105 + step)
 
 
 @pytest.mark.parametrize(

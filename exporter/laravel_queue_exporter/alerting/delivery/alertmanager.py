@@ -1,5 +1,6 @@
 """Sends in Alertmanager's two formats: its API v2, and the body of its webhook."""
 
+import math
 import time
 from collections.abc import Sequence
 
@@ -15,11 +16,9 @@ _NOT_ENDED = "0001-01-01T00:00:00Z"
 
 def send_to_api(receiver: Receiver, notification: Notification, page_url: str) -> None:
     expires = wording.iso_time(time.time() + _VALID_SECONDS)
-    # A silenced alert is left to expire, as one from Prometheus would be.
-    alerts = [alert for alert in notification.alerts if alert.ended_at or alert.problem.state != "silenced"]
     base, _, query = receiver.url.partition("?")
     url = base.rstrip("/").removesuffix(_API_PATH) + _API_PATH + (query and f"?{query}")
-    http.request(url, [_alert(alert, page_url, expires) for alert in alerts], receiver.token)
+    http.request(url, [_alert(alert, page_url, expires) for alert in notification.alerts], receiver.token)
 
 
 def send_to_webhook(receiver: Receiver, notification: Notification, page_url: str) -> None:
@@ -43,13 +42,13 @@ def send_to_webhook(receiver: Receiver, notification: Notification, page_url: st
 
 
 def _alert(alert: TrackedAlert, page_url: str, ends_while_firing: str) -> dict[str, object]:
-    since = alert.problem.since or time.time()
+    # Alertmanager refuses an end before the start, which can happen if the clock was set back.
+    since = min(alert.problem.since or math.inf, alert.ended_at or math.inf, time.time())
     return {
         "labels": alert.labels,
         "annotations": _annotations(alert),
         "startsAt": wording.iso_time(since),
-        # Alertmanager refuses an end before the start, which can happen if the clock was set back.
-        "endsAt": wording.iso_time(max(alert.ended_at, since)) if alert.ended_at else ends_while_firing,
+        "endsAt": wording.iso_time(alert.ended_at) if alert.ended_at else ends_while_firing,
         "generatorURL": page_url,
     }
 
@@ -59,9 +58,10 @@ def _annotations(alert: TrackedAlert) -> dict[str, str]:
     runbook = {"runbook_url": problem.runbook_url} if problem.runbook_url else {}
     return {
         "summary": wording.subject(alert),
-        "description": wording.one_line(problem.summary),
+        "description": wording.one_line(wording.description(alert)),
         "fix": problem.fix,
         **runbook,
+        **({"new_jobs": wording.one_line(" ".join(alert.new_jobs), 4000)} if alert.new_jobs else {}),
     }
 
 

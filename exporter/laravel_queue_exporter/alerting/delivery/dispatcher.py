@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from laravel_queue_exporter.alerting.conditions import matches
+from laravel_queue_exporter.alerting.delivery.new_jobs import with_markers, with_new_jobs
 from laravel_queue_exporter.alerting.delivery.outbox import Outbox
 from laravel_queue_exporter.model.notifications import Notification, SavedReceiver, TrackedAlert, fingerprint
 from laravel_queue_exporter.model.receivers import Receiver
@@ -25,6 +26,7 @@ class Dispatcher:
         self.outbox = Outbox(saved.outbox)
         self._receiver = receiver
         self._told = {group.key: group for group in saved.open_groups}
+        self._clock_offset = 0.0
 
     def saved_state(self) -> SavedReceiver:
         return SavedReceiver(
@@ -33,8 +35,12 @@ class Dispatcher:
             outbox=list(self.outbox.notifications),
         )
 
-    def dispatch(self, alerts: Alerts, now: float) -> bool:
-        """Returns whether it added a notification to the outbox."""
+    def dispatch(self, alerts: Alerts, now: float, clock_offset: float = 0) -> bool:
+        """Returns whether it added a notification to the outbox.
+
+        `now` never steps. With `clock_offset` added, it is the time on the wall clock.
+        """
+        self._clock_offset = clock_offset
         if self.outbox.full:
             self.outbox.coalesce()
         members: dict[str, dict[str, TrackedAlert]] = defaultdict(dict)
@@ -57,16 +63,23 @@ class Dispatcher:
         known = {alert.fingerprint: alert for alert in told.alerts}
         # A silenced alert opens no incident. If one is already open, it stays open until the alert ends.
         still_open = {
-            identity: alert
+            identity: with_new_jobs(alert, known.get(identity), now)
             for identity, alert in members.items()
             if identity in known or alert.problem.state == "firing"
         }
-        new = still_open.keys() - known.keys()
-        ended = [replace(alert, ended_at=now) for identity, alert in known.items() if identity not in members]
-        quiet_for = abs(now - told.at)
+        new = any(identity not in known or alert.new_jobs for identity, alert in still_open.items())
+        mirrors = self._receiver.mirrors_alerts
+        if mirrors:
+            still_open = {alert.fingerprint: alert for alert in with_markers(still_open, known)}
+        ended = [
+            replace(alert, ended_at=now + self._clock_offset)
+            for identity, alert in known.items()
+            if identity not in still_open
+        ]
+        quiet_for = now - told.at
         may_send = not known or _is_critical(told) or quiet_for >= self._receiver.group_interval
-        firing = any(alert.problem.state == "firing" for alert in still_open.values())
-        repeats = may_repeat and firing and 0 < self._repeat_seconds(told) <= quiet_for
+        repeatable = any(mirrors or alert.problem.state == "firing" for alert in still_open.values())
+        repeats = may_repeat and repeatable and 0 < self._repeat_seconds(told) <= quiet_for
         if not (repeats or (may_send and (new or ended))):
             return False
         if not self._receiver.send_resolved:

@@ -1,5 +1,7 @@
 """PagerDuty's Events API v2."""
 
+import time
+
 from laravel_queue_exporter.alerting.delivery import http, wording
 from laravel_queue_exporter.model.notifications import Notification
 from laravel_queue_exporter.model.receivers import Receiver
@@ -17,7 +19,7 @@ def send(receiver: Receiver, notification: Notification, page_url: str) -> None:
 
 
 def _incident(notification: Notification, page_url: str) -> dict[str, object]:
-    first, *others = notification.firing
+    first, *others = sorted(notification.firing, key=lambda alert: not alert.new_jobs)
     problem, labels = first.problem, first.labels
     source = labels.get("host") or labels.get("server") or labels.get("application")
     fields = {
@@ -28,14 +30,16 @@ def _incident(notification: Notification, page_url: str) -> dict[str, object]:
     }
     # An SMS or a call includes only the summary.
     more = f" (and {len(others)} more)" if others else ""
-    summary = f"{problem.name}{more}: {problem.summary} Fix: {problem.fix}"
+    summary = f"{problem.name}{more}: {wording.description(first)} Fix: {problem.fix}"
     details = {**labels, "summary": problem.summary, "fix": problem.fix}
+    if first.new_jobs:
+        details["new_jobs"] = " ".join(first.new_jobs)
     links = {"Runbook": problem.runbook_url, "Status": page_url}
     return {
         "payload": {
             "summary": wording.one_line(summary, _MAX_SUMMARY_CHARS),
             "severity": problem.severity,
-            "timestamp": wording.iso_time(problem.since or notification.at),
+            "timestamp": wording.iso_time(problem.since or time.time()),
             **{key: wording.one_line(text, _MAX_FIELD_CHARS) for key, text in fields.items() if text},
             "custom_details": details | ({"alerts": wording.body(notification, page_url)} if others else {}),
         },

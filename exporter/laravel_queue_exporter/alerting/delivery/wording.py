@@ -7,6 +7,7 @@ from laravel_queue_exporter.model.text import printable
 
 # Chat services refuse long messages.
 _MAX_LISTED = 5
+_MAX_JOBS_NAMED = 10
 
 
 def one_line(text: str, max_chars: int = 2000) -> str:
@@ -23,6 +24,19 @@ def subject(alert: TrackedAlert) -> str:
     return one_line(f"{alert.problem.name} {place}{f' on {alert.host}' if alert.host else ''}", 200)
 
 
+def description(alert: TrackedAlert) -> str:
+    if not alert.new_jobs:
+        return alert.problem.summary
+    unnamed = len(alert.new_jobs) - _MAX_JOBS_NAMED
+    more = f" and {unnamed} more" if unnamed > 0 else ""
+    return f"{alert.problem.summary} New jobs: {', '.join(alert.new_jobs[:_MAX_JOBS_NAMED])}{more}."
+
+
+def news_first(notification: Notification) -> list[TrackedAlert]:
+    """The firing alerts. Those with new jobs and the newest come first, because they caused it."""
+    return sorted(notification.firing, key=lambda alert: (not alert.new_jobs, -(alert.problem.since or 0)))
+
+
 def title(notification: Notification) -> str:
     first, *others = notification.firing or notification.resolved
     state = first.problem.severity.upper() if notification.firing else "RESOLVED"
@@ -30,8 +44,7 @@ def title(notification: Notification) -> str:
 
 
 def body(notification: Notification, page_url: str) -> str:
-    # The newest come first, because they caused this notification.
-    firing = sorted(notification.firing, key=lambda alert: -(alert.problem.since or 0))
+    firing = news_first(notification)
     paragraphs = [_paragraph(alert) for alert in firing[:_MAX_LISTED]]
     resolved = [f"Resolved: {subject(alert)}" for alert in notification.resolved[:_MAX_LISTED]]
     paragraphs += ["\n".join(resolved)] if resolved else []
@@ -42,7 +55,7 @@ def body(notification: Notification, page_url: str) -> str:
 
 def _paragraph(alert: TrackedAlert) -> str:
     problem = alert.problem
-    lines = [one_line(problem.summary), f"Fix: {one_line(problem.fix)}"]
+    lines = [one_line(description(alert)), f"Fix: {one_line(problem.fix)}"]
     if labels := user_labels_text(problem):
         lines.append(f"Labels: {one_line(labels)}")
     if problem.since:

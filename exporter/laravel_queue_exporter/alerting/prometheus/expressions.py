@@ -8,7 +8,7 @@ from laravel_queue_exporter.alerting.catalogue import namesakes_of
 from laravel_queue_exporter.alerting.prometheus import promql
 from laravel_queue_exporter.alerting.prometheus.scopes import Scope, scopes_of, silences_of
 from laravel_queue_exporter.alerting.prometheus.user_labels import UserLabels
-from laravel_queue_exporter.metrics.monitor import BUILD_INFO, SOURCE_UP
+from laravel_queue_exporter.metrics.monitor import BUILD_INFO
 from laravel_queue_exporter.model.alert_rules import AlertRules, Silence
 
 
@@ -20,14 +20,17 @@ class Expressions:
     job: str | None
     label_names: tuple[str, ...]  # The user's labels that alerts carry.
 
-    def of(self, alert: Alert, scope: Scope) -> str:
-        condition, firing = self._condition(alert, scope, self.silences(alert)), self.firing(alert, scope)
-        parts = self._user_labels.joined(alert, "\n".join((condition, *self._giving_way(alert, scope))))
-        if alert.gives_way_to:
-            parts.append(f"{firing}\n{self._between('and', (), ())} {promql.grouped(condition)}")
-        # NaN tells the texts that the value is unknown.
-        parts.append(f"{firing} * NaN\n{self._unless_readable(alert)}")
-        return f"\n{promql.ignoring('or', self.label_names)}\n".join(parts)
+    def holding(self, alert: Alert, scope: Scope) -> list[str]:
+        """Alternatives for the identities whose condition holds, and that may start or have fired."""
+        silences = self.silences(alert)
+        lines = [self._condition(alert, scope, silences), *self._unless_inhibited(alert, scope)]
+        if silences or alert.inhibited_by:
+            fired = f"{self.between('and', (), ())} {self.firing(alert, scope)}"
+            lines += ("or", self._condition(alert, scope), fired)
+        return self._user_labels.joined(alert, "\n".join(lines))
+
+    def first_of(self, alternatives: Iterable[str]) -> str:
+        return f"\n{self.between('or', (), ())}\n".join(alternatives)
 
     def scopes(self, alert: Alert) -> Iterator[Scope]:
         return scopes_of(alert, self.rules.overrides, self.label_names)
@@ -47,10 +50,23 @@ class Expressions:
         series = scope.select(
             lambda labels: self._alerts(
                 alert, 'alertstate="firing"', *more_matchers, *promql.matching(labels)
-            ),
-            self.silences(alert),
+            )
         )
         return _without_alert_labels(series)
+
+    def figures(self, alert: Alert) -> str:
+        """A series for each identity whose gauge has a value."""
+        others = (label for label in alert.metric.labels if label not in alert.identity)
+        return promql.over_replicas(promql.counted_series(alert, self._in_job(())), *others)
+
+    def condition_of(self, other: Alert) -> str:
+        """Another alert's condition. Its overrides count, and its silences do not."""
+        holds = "\nor\n".join(self._condition(other, scope) for scope in self.scopes(other))
+        return promql.grouped(holds or "vector(0) > 0")
+
+    def between(self, operator: str, labels: Sequence[str], others: Sequence[str]) -> str:
+        """Compares with ALERTS. Its user labels may be old ones, which must not keep an alert open."""
+        return promql.ignoring(operator, (*_unshared(labels, others), *self.label_names))
 
     @property
     def _user_labels(self) -> UserLabels:
@@ -69,41 +85,26 @@ class Expressions:
         series = scope.select(lambda labels: self._user_labels.matching(alert, labels, gauge), silences)
         lines = [f"{promql.combined(alert, series)} {alert.comparison} {promql.number(scope.threshold)}"]
         lines += (self._where_holds("and", alert, other) for other in alert.requires)
-        lines += (self._where_holds("unless", alert, other) for other in alert.inhibited_by)
         return "\n".join(lines)
 
-    def _giving_way(self, alert: Alert, scope: Scope) -> Iterator[str]:
-        yield from (self._where_holds("unless", alert, other) for other in alert.gives_way_to)
+    def _unless_inhibited(self, alert: Alert, scope: Scope) -> Iterator[str]:
+        yield from (self._where_holds("unless", alert, other) for other in alert.inhibited_by)
         if (seconds := alert.recovery - scope.hold) > 0:
             for other in alert.wider:
                 lately = f"max_over_time({self._alerts(other)}[{promql.duration(seconds)}])"
-                operator = self._between("unless", alert.identity, other.identity)
+                operator = self.between("unless", alert.identity, other.identity)
                 yield f"{operator} {_without_alert_labels(lately)}"
 
     def _where_holds(self, operator: str, alert: Alert, other: Alert) -> str:
-        """Compares with another alert's condition. Its overrides count, and its silences do not."""
-        holds = "\nor\n".join(self._condition(other, scope) for scope in self.scopes(other))
-        unshared = sorted(set(alert.identity) ^ set(other.identity))
-        return f"{promql.ignoring(operator, unshared)} {promql.grouped(holds or 'vector(0) > 0')}"
-
-    def _unless_readable(self, alert: Alert) -> str:
-        if alert.source is None:
-            return f"{self._between('unless', alert.identity, ())}\n{self.exporters()}"
-        others = [label for label in SOURCE_UP.labels if label not in alert.source_labels]
-        operator = self._between("unless", alert.identity, alert.source_labels)
-        kinds = [
-            promql.over_replicas(self.select(SOURCE_UP.name, promql.equal_to({"source": kind})), *others)
-            for kind in alert.source_kinds
-        ]
-        return f"{operator}\n{promql.grouped(' or '.join(kinds)) if kinds[1:] else kinds[0]} == 1"
-
-    def _between(self, operator: str, labels: Sequence[str], shared: Sequence[str]) -> str:
-        """Compares with ALERTS. Its user labels may be old ones, which must not keep an alert open."""
-        unshared = [label for label in labels if label not in shared]
-        return promql.ignoring(operator, (*unshared, *self.label_names))
+        unshared = _unshared(alert.identity, other.identity)
+        return f"{promql.ignoring(operator, unshared)} {self.condition_of(other)}"
 
     def _in_job(self, matchers: Iterable[str]) -> list[str]:
         return [*promql.equal_to({} if self.job is None else {"job": self.job}), *matchers]
+
+
+def _unshared(labels: Sequence[str], others: Sequence[str]) -> list[str]:
+    return sorted(set(labels) ^ set(others))
 
 
 def _without_alert_labels(series: str) -> str:

@@ -10,6 +10,7 @@ from laravel_queue_exporter.alerting.alert import Alert
 from laravel_queue_exporter.alerting.catalogue import ALERTS, namesakes_of
 from laravel_queue_exporter.alerting.prometheus import exporter_down, promql, texts
 from laravel_queue_exporter.alerting.prometheus.expressions import Expressions
+from laravel_queue_exporter.alerting.prometheus.held import held
 from laravel_queue_exporter.alerting.prometheus.scopes import Scope
 from laravel_queue_exporter.alerting.prometheus.user_labels import DEFAULT_NAMES
 from laravel_queue_exporter.model.alert_rules import AlertRules
@@ -50,11 +51,12 @@ class RuleFile:
         expressions = Expressions(self.rules, self.job, self.label_names or DEFAULT_NAMES)
         for alert in ALERTS:
             for scope in expressions.scopes(alert):
+                parts = (*expressions.holding(alert, scope), *held(expressions, alert, scope))
                 # The matched labels change no alert. Without them promtool calls the rules duplicates.
-                yield self._rule(alert, scope, expressions.of(alert, scope), scope.match)
+                yield self._rule(alert, scope, expressions.first_of(parts), scope.match)
         for scope in expressions.scopes(exporter_down.EXPORTER_DOWN):
-            yield self._rule(exporter_down.EXPORTER_DOWN, scope, exporter_down.gone(expressions, scope), {})
-            never_scraped = exporter_down.never_scraped(expressions, scope)
+            yield self._rule(exporter_down.EXPORTER_DOWN, scope, exporter_down.gone(expressions), {})
+            never_scraped = exporter_down.never_scraped(expressions)
             yield self._rule(exporter_down.NEVER_SCRAPED, scope, never_scraped, exporter_down.NO_TARGET)
         if self.heartbeat:
             yield {

@@ -17,6 +17,7 @@ _VALUES: dict[Unit, str] = {
     "ratio": "{{ humanizePercentage $value }}",
 }
 _HELD = "The values behind this alert cannot be read now. It stays firing until they can be read again."
+_HELD_OR_WORSE = "This has become a more severe alert, or its values cannot be read. It has not resolved."
 
 
 def matched(label: str, value: str) -> str:
@@ -38,8 +39,9 @@ def summary(alert: Alert) -> str:
 
 
 def description(alert: Alert) -> str:
+    held = _HELD_OR_WORSE if alert.escalations else _HELD
     # Only NaN differs from itself, and it marks an alert that is held without a value.
-    return f"{{{{ if eq $value $value }}}}{_filled(alert, alert.summary)}{{{{ else }}}}{_HELD}{{{{ end }}}}"
+    return f"{{{{ if eq $value $value }}}}{_filled(alert, alert.summary)}{{{{ else }}}}{held}{{{{ end }}}}"
 
 
 def fix(alert: Alert) -> str:

@@ -23,10 +23,15 @@ def _worst(
     return describe
 
 
-@_worst
-def _looping_job(queue: QueueView, _: Labels) -> Iterable[tuple[float, str]]:
-    for loop in queue.crash_loops:
-        yield loop.breaches, f"{loop.job_class}, job {loop.uuid}: {loop.breaches} leases ran out."
+def _looping_jobs(evidence: Evidence, labels: Labels) -> Detail:
+    loops = [loop for queue in evidence.queues(labels) for loop in queue.crash_loops]
+    if not loops:
+        return Detail()
+    worst = max(loops, key=lambda loop: (loop.breaches, loop.uuid))
+    return Detail(
+        f"{worst.job_class}, job {worst.uuid}: {worst.breaches} leases ran out.",
+        jobs=tuple(loop.uuid for loop in loops),
+    )
 
 
 @_worst
@@ -65,7 +70,7 @@ CRASH_LOOP = Alert(
     "It is probably killing its worker.",
     fix="Look in the worker's log for a fatal error or an out-of-memory kill. Give the job a limit on tries, "
     "so that it fails.",
-    describe=_looping_job,
+    describe=_looping_jobs,
 )
 ATTEMPTS_NEAR_LIMIT = Alert(
     name="LaravelQueueAttemptsNearLimit",

@@ -57,7 +57,7 @@ def _proven(kind: ProofKind, evidence: Evidence, labels: Labels) -> Detail:
         for proof in view.proofs
         if (proof.kind, proof.queue, proof.job_class) == (kind, labels["queue"], labels["job_class"])
     ]
-    return Detail(f"Jobs: {_first_names(uuids)}." if uuids else "")
+    return Detail(f"Jobs: {_first_names(uuids)}." if uuids else "", jobs=tuple(uuids))
 
 
 # It has the same threshold as a stall, because it pages in place of the stalls on Horizon's queues.

@@ -26,7 +26,8 @@ def _latest_breach(evidence: Evidence, labels: Labels, *, safe_timeout: bool) ->
     ]
     if not breaches:
         return Detail()
-    breach, queue = max(breaches, key=lambda pair: pair[0].at)
+    breaches.sort(key=lambda pair: -pair[0].at)
+    breach, queue = breaches[0]
     where = f", {breach.job_class} on {queue.queue}" if OTHER in labels.values() else ""
     failed_falsely = breach.next_step == "fail" and not safe_timeout
     return Detail(
@@ -34,6 +35,7 @@ def _latest_breach(evidence: Evidence, labels: Labels, *, safe_timeout: bool) ->
         f"{timers_text(breach.retry_after_seconds, breach.timeout_seconds)}. {next_step_text(breach)}"
         + (_CHECK_BEFORE_RETRY if failed_falsely else ""),
         timeout_fix(breach, breach.retry_after_seconds),
+        tuple(dict.fromkeys(each.uuid for each, _ in breaches if each.uuid)),
     )
 
 
@@ -98,6 +100,7 @@ LEASE_NEAR_EXPIRY = Alert(
     metric=queue_metrics.DUPLICATE_RISK,
     where={"reason": ("near_expiry",)},
     identity=QUEUE_LABELS,
+    inhibited_by=(LEASE_BREACHED,),
     summary="Jobs on {application}/{connection}/{queue} have used over 80% of their lease ({value} now). "
     "No known timeout will stop them in time.",
     fix="Raise retry_after above the longest run, or give the job a timeout below retry_after.",

@@ -52,7 +52,7 @@ OTHER_SOURCE_DOWN = replace(
     severity="warning",
     where={"source": _OTHER_SOURCES},
     requires=(_ALL_AFFECTED,),
-    gives_way_to=(QUEUES_DOWN,),
+    inhibited_by=(QUEUES_DOWN,),
     summary="A source on {server} cannot be read. Its other sources are still watched.",
     describe=partial(_error, _OTHER_SOURCES),
 )
@@ -60,7 +60,7 @@ APPLICATION_QUEUES_DOWN = replace(
     QUEUES_DOWN,
     identity=("application", "server"),
     highest_of=None,
-    gives_way_to=(QUEUES_DOWN,),
+    inhibited_by=(QUEUES_DOWN,),
     # The sources on a server go down within seconds of each other, and come back up to a minute apart.
     min_hold=10,
     recovery=75,
@@ -71,7 +71,7 @@ APPLICATION_SOURCE_DOWN = replace(
     APPLICATION_QUEUES_DOWN,
     severity="warning",
     where=OTHER_SOURCE_DOWN.where,
-    gives_way_to=(QUEUES_DOWN, OTHER_SOURCE_DOWN, APPLICATION_QUEUES_DOWN),
+    inhibited_by=(QUEUES_DOWN, OTHER_SOURCE_DOWN, APPLICATION_QUEUES_DOWN),
     summary="A source of {application} on {server} cannot be read.",
     describe=OTHER_SOURCE_DOWN.describe,
 )
@@ -98,7 +98,7 @@ PREFIX_MISMATCH = Alert(
     describe=_prefixes,
 )
 
-# An alert comes after those that it gives way to.
+# An alert comes after those that inhibit it.
 MONITOR_ALERTS = (
     QUEUES_DOWN,
     OTHER_SOURCE_DOWN,

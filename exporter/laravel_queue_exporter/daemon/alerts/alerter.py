@@ -12,6 +12,7 @@ from laravel_queue_exporter.alerting.delivery.wording import one_line, subject
 from laravel_queue_exporter.alerting.faults import Faults
 from laravel_queue_exporter.alerting.problems import worst_first
 from laravel_queue_exporter.alerting.tracker import AlertTracker
+from laravel_queue_exporter.collectors.base.clock import Clock
 from laravel_queue_exporter.collectors.base.task import Task
 from laravel_queue_exporter.metrics.metric import Samples
 from laravel_queue_exporter.model.notifications import SavedAlerts, SavedReceiver, TrackedAlert, fingerprint
@@ -34,6 +35,7 @@ class Alerts:
         self, settings: Settings, saved: SavedAlerts, base_url: str | None, request_save: "RequestSave"
     ) -> None:
         self._tracker = AlertTracker(settings, saved, socket.gethostname(), time.time())
+        self._clock = Clock(time, saved.clock_offset, not_before=_last_time(saved))
         self._base_url = base_url or settings.external_url
         self._request_save = request_save
         self._evaluated = replace(saved, alerts=self._tracker.alerts, receivers={})
@@ -67,14 +69,16 @@ class Alerts:
         return tuple(worker.view() for worker in self._workers.values())
 
     def evaluate(self, snapshot: Snapshot, samples: Samples) -> tuple[Problem, ...]:
-        before, now = self._evaluated.alerts, snapshot.generated_at
+        before, now, offset = self._evaluated.alerts, self._clock.now(), self._clock.offset
         self._tracker.observe(snapshot, samples, self._base_url)
         alerts = self._tracker.alerts
         # Before any notification is written, so that a saved notification never lacks its alert.
-        self._evaluated = SavedAlerts(evaluated_at=now if alerts else 0, alerts=alerts)
+        self._evaluated = SavedAlerts(
+            clock_offset=offset, evaluated_at=snapshot.generated_at if alerts else 0, alerts=alerts
+        )
         fired = {alert.fingerprint: alert for alert in alerts if alert.fired}
         for worker in self._workers.values():
-            worker.dispatch(fired, now)
+            worker.dispatch(fired, now, snapshot.generated_at - now)
         if _states(before) != _states(alerts):
             _log_changes({alert.fingerprint: alert for alert in before if alert.fired}, fired)
             self._request_save(0)
@@ -89,6 +93,12 @@ class Alerts:
         give_up_at = time.monotonic() + _STOP_SECONDS
         for worker in self._workers.values():
             worker.wait_until_idle(give_up_at - time.monotonic())
+
+
+def _last_time(saved: SavedAlerts) -> float:
+    """No interval may start in the future, if the clock was set back during a stop."""
+    groups = (group for receiver in saved.receivers.values() for group in receiver.open_groups)
+    return max([saved.evaluated_at - saved.clock_offset, *(group.at for group in groups)])
 
 
 def _by_destination(receivers: Sequence[Receiver]) -> Iterator[tuple[str, Receiver]]:

@@ -44,9 +44,9 @@ class ReceiverWorker:
         self._sent = self._failed = self._refused = 0
         self._error: str | None = None
 
-    def dispatch(self, alerts: Alerts, now: float) -> None:
+    def dispatch(self, alerts: Alerts, now: float, clock_offset: float) -> None:
         with self._lock:
-            wrote = self._dispatcher.dispatch(alerts, now)
+            wrote = self._dispatcher.dispatch(alerts, now, clock_offset)
             self._unsaved |= wrote
         if wrote:
             self._request_save(0)

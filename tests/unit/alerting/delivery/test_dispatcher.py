@@ -13,13 +13,13 @@ from laravel_queue_exporter.model.snapshot import Problem
 HOUR = 3600
 
 
-def alert(queue, severity="critical", state="firing"):
+def alert(queue, severity="critical", state="firing", **more):
     problem = Problem(name="A", severity=severity, labels={"queue": queue}, summary="", fix="", state=state)
-    return TrackedAlert(problem=problem, fired=True)
+    return TrackedAlert(problem=problem, fired=True, **more)
 
 
-def dispatcher(saved=None, **options):
-    return Dispatcher(Receiver(name="r", type="webhook", url="", **options), saved or SavedReceiver())
+def dispatcher(saved=None, kind="webhook", **options):
+    return Dispatcher(Receiver(name="r", type=kind, url="", **options), saved or SavedReceiver())
 
 
 def offer(target, now, *alerts):
@@ -84,6 +84,12 @@ def test_a_silence_neither_resolves_nor_repeats_an_open_incident():
     told(target, 1, alert("a"))
     assert told(target, 9 * HOUR, alert("a", state="silenced"), alert("b", state="silenced")) == []
     assert told(target, 10 * HOUR) == ["-a"]
+
+
+def test_alertmanager_is_still_told_of_a_silenced_incident_which_it_would_otherwise_resolve():
+    target = dispatcher(kind="alertmanager", repeat_interval=60)
+    told(target, 1, alert("a"))
+    assert told(target, 61, alert("a", state="silenced"), alert("b", state="silenced")) == ["+a"]
 
 
 def test_a_restart_repeats_nothing_and_resolves_what_is_no_longer_routed():

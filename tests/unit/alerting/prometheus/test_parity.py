@@ -1,4 +1,4 @@
-"""The daemon's evaluator and promtool, given the same samples, fire the same alerts at every step."""
+"""The daemon's tracker and promtool, given the same samples, fire the same alerts at every step."""
 
 import itertools
 import random
@@ -6,13 +6,14 @@ import random
 import pytest
 
 from laravel_queue_exporter.alerting.catalogue import ALERTS
-from laravel_queue_exporter.alerting.evaluator import Evaluator
 from laravel_queue_exporter.alerting.prometheus.rule_file import RuleFile
+from laravel_queue_exporter.alerting.subjects import subject_of
 from laravel_queue_exporter.metrics.applications import APPLICATION_INFO, SERVER_INFO
 from laravel_queue_exporter.metrics.catalogue import METRICS
+from laravel_queue_exporter.metrics.horizon import STRANDED
 from laravel_queue_exporter.metrics.monitor import BUILD_INFO, SOURCE_UP
 from laravel_queue_exporter.model.alert_rules import AlertRules, Override, Silence
-from tests.support.alerts.both_paths import as_series
+from tests.support.alerts.both_paths import as_series, open_in_the_daemon
 from tests.support.alerts.promtool import firing_at, run_cases
 from tests.support.alerts.rule_cases import either_side
 
@@ -25,6 +26,8 @@ PLACES = [
     {"application": "blog", "connection": "redis", "server": "r:6379", "queue": "default"},
     {"application": "shop/a.b", "connection": "database", "server": "db:3306", "queue": "default"},
 ]
+# No source names the other primaries of a cluster.
+PRIMARY = PLACES[0] | {"server": "r:6380"}
 # In staging `shop` has another team. `blog` has no labels, so neither has the server that it shares.
 LABELS = {"prod": ("team", ODD, "tier", "1"), "staging": ("team", "test")}
 
@@ -84,40 +87,68 @@ def keys_of(metric):
     ]
     return {
         tuple((place | dict(zip(own, values, strict=True)))[name] for name in metric.labels): place
-        for place in reversed(PLACES)
+        for place in (PRIMARY, *reversed(PLACES))
         for values in itertools.product(*choices)
     }
 
 
-def true_samples(rng, labels):
-    """For each minute, what a daemon sees. A source that is down has no values."""
-    minutes = [{metric.name: {} for metric in METRICS} for _ in range(MINUTES)]
-    up = {}
+class Outages:
+    """When each source can be read, and when each queue and server can be seen."""
 
-    def source(place, kind):
-        if kind is None:
+    def __init__(self, rng, missing_minutes):
+        self.rng, self.missing_minutes = rng, missing_minutes
+        self.up, self.found = {}, {}
+
+    def source(self, place, kind):
+        if kind is None or (place is PRIMARY and kind == "queues"):
             return [1] * MINUTES
         key = (place["application"], place["connection"] if kind == "queues" else "", place["server"], kind)
-        if key not in up:
-            up[key] = random_timeline(rng, (1, 1, 0), (1, 4, 40))
-        return up[key]
+        if key not in self.up:
+            self.up[key] = random_timeline(self.rng, (1, 1, 0), (1, 4, 40))
+        return self.up[key]
 
+    def in_sight(self, place, alert):
+        readable = self.source(place, alert.source)
+        if (subject := subject_of(alert)) is None:
+            return readable
+        key = subject.metric.name, tuple(place.get(name, "") for name in subject.metric.labels)
+        if key not in self.found:
+            start = self.rng.randrange(MINUTES)
+            missing = range(start, start + self.missing_minutes)
+            self.found[key] = [each and minute not in missing for minute, each in enumerate(readable)]
+        return self.found[key]
+
+
+def true_samples(rng, labels, *, alone):
+    """For each minute, what a daemon sees. A source that is down has no values, nor has what is missing.
+
+    Deployments of one job can prolong each other's wait for what is missing. Only one that is `alone`
+    misses a queue or a server for longer than that wait.
+    """
+    minutes = [{metric.name: {} for metric in METRICS} for _ in range(MINUTES)]
+    outages = Outages(rng, 14 if alone else 3)
     for metric in dict.fromkeys(alert.metric for alert in CONDITIONS if alert.metric is not SOURCE_UP):
         alert = next(alert for alert in CONDITIONS if alert.metric is metric)
         crossing, quiet = either_side(alert)
         values = (quiet, quiet, quiet // 2, crossing, crossing, 2 * crossing - quiet, None)
         for key, place in keys_of(metric).items():
             timeline = zip(
-                minutes, random_timeline(rng, values, (1, 2, 7, 35)), source(place, alert.source), strict=True
+                minutes,
+                random_timeline(rng, values, (1, 2, 7, 35)),
+                outages.in_sight(place, alert),
+                strict=True,
             )
             for samples, value, readable in timeline:
                 if readable and value is not None:
                     samples[metric.name][key] = value
+    for (name, key), timeline in outages.found.items():
+        for samples in itertools.compress(minutes, timeline):
+            samples[name].setdefault(key, 0)
     for minute, samples in enumerate(minutes):
-        samples[SOURCE_UP.name] = {key: timeline[minute] for key, timeline in up.items()}
+        samples[SOURCE_UP.name] = {key: timeline[minute] for key, timeline in outages.up.items()}
         samples[BUILD_INFO.name] = {("1.0",): 1}
         samples[APPLICATION_INFO.name] = {("shop", *labels): 1, ("shop/a.b", *labels): 1, ("blog",): 1}
-        samples[SERVER_INFO.name] = {("db:3306", *labels): 1, ("r:6379",): 1}
+        samples[SERVER_INFO.name] = {("db:3306", *labels): 1, ("r:6379",): 1, ("r:6380",): 1}
     return minutes
 
 
@@ -146,23 +177,33 @@ def replicas_of(minutes, rng):
     }
 
 
-@pytest.mark.parametrize("rules", [AlertRules(), changed_rules()], ids=["defaults", "overrides and silences"])
-def test_two_deployments_of_two_replicas_through_outages(rules, tmp_path):
-    inputs, expected, fired = [], [[] for _ in range(MINUTES)], []
-    for env in ("prod", "staging"):
+def relabelled(labels):
+    """As `metric_relabel_configs` does: the series of one queue get a label that their source's have not."""
+    return {"lane": "slow"} if labels.get("queue") == ODD else {}
+
+
+@pytest.mark.parametrize(
+    ("rules", "jobs", "steps"),
+    [(AlertRules(), ("prod", "staging"), MINUTES), (changed_rules(), ("queues", "queues"), 36)],
+    ids=["defaults, relabelled", "overrides and silences, in one job"],
+)
+def test_two_deployments_of_two_replicas_through_outages(rules, jobs, steps, tmp_path):
+    inputs, expected, fired, held = [], [[] for _ in range(MINUTES)], [], []
+    alone = len(set(jobs)) > 1
+    relabel = relabelled if alone else lambda _: {}
+    for env, job in zip(("prod", "staging"), jobs, strict=True):
         rng = random.Random(f"{env} 4")
-        minutes, target = true_samples(rng, LABELS[env]), {"job": "queues", "env": env}
+        minutes, target = true_samples(rng, LABELS[env], alone=alone), {"job": job, "env": env}
+        for samples in minutes if alone else ():
+            # An application's alert would have one series with the label, and one without.
+            samples[STRANDED.name] = {key: at for key, at in samples[STRANDED.name].items() if ODD not in key}
         for name, seen in replicas_of(minutes, rng).items():
-            inputs += as_series(seen, target | {"instance": name, "pod": f"pod-{name}"})
-        evaluator = Evaluator(rules)
-        for minute, samples in enumerate(minutes):
-            firing = [each for each in evaluator.evaluate(samples, minute * 60) if each.state == "firing"]
-            fired += firing
-            expected[minute] += (
-                each.labels | target | {"alertname": each.alert.name, "severity": each.alert.severity}
-                for each in firing
-            )
-    checks = [firing_at(minute * 60, alerts) for minute, alerts in enumerate(expected)]
+            inputs += as_series(seen[:steps], target | {"instance": name, "pod": f"pod-{name}"}, relabel)
+        for minute, alerts in enumerate(open_in_the_daemon(rules, minutes[:steps], 60)):
+            expected[minute] += (each | target | relabel(each) for each in alerts)
+            fired += alerts
+            held += (each for each in alerts if is_out_of_sight(each, minutes[minute]))
+    checks = [firing_at(minute * 60, alerts) for minute, alerts in enumerate(expected[:steps])]
 
     run_cases(
         tmp_path,
@@ -170,7 +211,17 @@ def test_two_deployments_of_two_replicas_through_outages(rules, tmp_path):
         [{"interval": "1m", "input_series": inputs, "promql_expr_test": checks}],
     )
 
-    assert len({each.alert for each in fired}) > 0.8 * len(ALERTS), "too few fired to prove much"
-    assert any(each.value is None for each in fired), "no alert was held through an outage"
-    assert any(each.labels.get("queue") == ODD for each in fired)
-    assert {each.labels.get("team") for each in fired if each.value is None} == {ODD, "test", None}
+    names = {alert.name for alert in ALERTS}
+    assert len({each["alertname"] for each in fired}) > 0.8 * len(names), "too few fired to prove much"
+    assert {each.get("team") for each in held} == {ODD, "test", None}
+    assert any(each.get("queue") == ODD for each in fired)
+    if alone:
+        assert any(map(relabel, held))
+        assert any(each.get("server") == PRIMARY["server"] for each in held)
+
+
+def is_out_of_sight(labels, samples):
+    alert = next(alert for alert in ALERTS if alert.name == labels["alertname"])
+    if (subject := subject_of(alert)) is None:
+        return False
+    return tuple(labels.get(name, "") for name in subject.metric.labels) not in samples[subject.metric.name]

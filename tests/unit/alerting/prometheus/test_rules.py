@@ -1,8 +1,11 @@
 """The shipped rule file and Alertmanager example, and the `rules` command."""
 
+from collections import defaultdict
+
 import pytest
 import yaml
 
+from laravel_queue_exporter.alerting.catalogue import ALERTS
 from tests.support.alerts.both_paths import only
 from tests.support.alerts.promtool import firing_at, run_cases, series
 from tests.support.generated_files import RULE_FILE, RULE_TESTS
@@ -38,8 +41,18 @@ def alive(job, values="1x60"):
 
 
 @pytest.mark.parametrize("path", sorted(RULE_TESTS.glob("*.yml")), ids=lambda path: path.name)
-def test_the_shipped_cases_pass(path):
-    assert "SUCCESS" in run_program("promtool", "test", "rules", path)
+def test_the_shipped_cases_pass(path, tmp_path):
+    """Each is run with the rules whose gauges it has, as no other can fire and promtool is slow."""
+    document, by_rules = yaml.safe_load(path.read_text()), defaultdict(list)
+    for each in document["tests"]:
+        metrics = {given["series"].partition("{")[0] for given in each["input_series"]}
+        names = {alert.name.removeprefix("LaravelQueue") for alert in ALERTS if alert.metric.name in metrics}
+        by_rules[frozenset(names)].append(each)
+
+    assert [(path.parent / name).resolve() for name in document["rule_files"]] == [RULE_FILE]
+    for names, cases in by_rules.items():
+        rules = only(RULE_FILE.read_text(), "ExporterDown", *names)
+        run_cases(tmp_path, rules, cases, document["evaluation_interval"], lint=False)
 
 
 def test_the_command_prints_the_committed_file():
@@ -77,28 +90,63 @@ def test_a_name_in_an_override_stays_text(queue, tmp_path):
     run_cases(tmp_path, rules, case([alive("a"), *inputs], firing_at(0, []), firing_at(60, [stalled])))
 
 
-def test_a_silence_clears_the_alert_of_a_removed_connection_for_good(tmp_path):
-    silence = {"match": QUEUE, "until": "1970-01-01T00:05:00Z", "reason": "removed"}
-    stalled = QUEUE | {"alertname": "LaravelQueueStalled", "severity": "critical", "queue": "q"}
-    inputs = [alive("a"), series("ALERTS", stalled | {"alertstate": "firing"}, "1 stale")]
-    rules = printed("--config", config_file(tmp_path, alerts={"silences": [silence]}))
-
-    run_cases(tmp_path, RULE_FILE.read_text(), case(inputs, firing_at(0, [stalled])))
-    run_cases(tmp_path, only(rules, "Stalled"), case(inputs, firing_at(60, []), firing_at(1200, [])))
+def firing_before(alert):
+    return series("ALERTS", alert | {"alertstate": "firing"}, "1")
 
 
-def test_a_retired_exporter_stays_quiet_after_a_silence_of_twenty_minutes(tmp_path):
-    silence = {
-        "match": {"alertname": DOWN["alertname"]},
-        "until": "1970-01-01T00:20:00Z",
-        "reason": "retired",
-    }
-    inputs = [alive("a"), alive("old", "1 stale")]
-    rules = printed("--config", config_file(tmp_path, alerts={"silences": [silence]}))
-    shipped = only(RULE_FILE.read_text(), "ExporterDown")
+def silenced(folder, match, *names):
+    """These rules, with a silence for the first twenty minutes."""
+    silence = {"match": match, "until": "1970-01-01T00:20:00Z", "reason": "known"}
+    return only(printed("--config", config_file(folder, alerts={"silences": [silence]})), *names)
 
-    run_cases(tmp_path, shipped, case(inputs, firing_at(1800, [DOWN | {"job": "old"}])))
-    run_cases(tmp_path, only(rules, "ExporterDown"), case(inputs, firing_at(600, []), firing_at(1800, [])))
+
+def test_a_silence_keeps_a_firing_alert_open_with_its_value_and_starts_no_other(tmp_path):
+    def stall(queue):
+        return QUEUE | {"alertname": "LaravelQueueStalled", "severity": "critical", "queue": queue}
+
+    inputs = [
+        alive("a"),
+        firing_before(stall("open") | {"job": "a"}),
+        *(
+            series("laravel_queue_stalled_seconds", QUEUE | {"job": "a", "queue": name}, values)
+            for name, values in (("open", "400x9 0"), ("new", "400x9 0"))
+        ),
+    ]
+    rules = silenced(tmp_path, QUEUE, "Stalled")
+    value = {"expr": f"sum({listed(rules)[0]['expr']})", "eval_time": "5m"}
+    value["exp_samples"] = [{"labels": "{}", "value": 400}]
+
+    checks = firing_at(540, [stall("open") | {"job": "a"}]), value, firing_at(600, [])
+    run_cases(tmp_path, rules, case(inputs, *checks))
+
+
+def test_the_alert_of_a_removed_connection_ends_by_itself(tmp_path):
+    stalled = QUEUE | {"alertname": "LaravelQueueStalled", "severity": "critical", "queue": "q", "job": "a"}
+
+    run_cases(
+        tmp_path,
+        only(RULE_FILE.read_text(), "Stalled"),
+        case([alive("a"), firing_before(stalled)], firing_at(360, [])),
+    )
+
+
+def test_silencing_the_exporters_alert_ends_a_removed_targets_alerts_for_good_and_no_others(tmp_path):
+    def alerts(job):
+        stalled = QUEUE | {"alertname": "LaravelQueueStalled", "severity": "critical", "queue": "q"}
+        return [stalled | {"job": job}, DOWN | {"job": job}]
+
+    inputs = [
+        alive("a"),
+        alive("removed", "1 stale"),
+        series("up", {"job": "down"}, "0x60"),
+        *map(firing_before, alerts("removed") + alerts("down")),
+    ]
+    names = ("Stalled", "ExporterDown")
+
+    rules = silenced(tmp_path, {"severity": "critical"}, *names)
+    run_cases(tmp_path, rules, case(inputs, firing_at(1800, alerts("down") + alerts("removed"))))
+    rules = silenced(tmp_path, {"alertname": DOWN["alertname"]}, *names)
+    run_cases(tmp_path, rules, case(inputs, firing_at(600, alerts("down")), firing_at(1800, alerts("down"))))
 
 
 def test_with_a_job_other_jobs_are_ignored_and_a_target_that_never_answered_is_down(tmp_path):
