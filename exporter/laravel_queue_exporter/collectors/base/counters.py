@@ -19,6 +19,10 @@ class WindowCounter:
         self._totals: Counter[tuple[str, ...]] = Counter()
         self._recent = {kind: deque(buckets) for kind, buckets in recent or ()}
 
+    def __bool__(self) -> bool:
+        """Whether there is any kind to report."""
+        return bool(self._recent)
+
     def add(self, kind: tuple[str, ...], now: float, count: int = 1) -> None:
         self._totals[kind] += count
         buckets = self._recent.setdefault(kind, deque())

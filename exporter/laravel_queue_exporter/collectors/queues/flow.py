@@ -14,9 +14,10 @@ _MIN_WINDOW_SECONDS = 10
 _MEASURED_SHARE = 0.8
 _GROWTH_SECONDS = 300
 _GROWTH_JOBS, _GROWTH_SHARE = 10, 0.02
+_UNKNOWN = FlowView()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _Interval:
     """The time between two counts."""
 
@@ -62,11 +63,14 @@ class Flow:
         self._follow_backlog(count.ready, now)
 
     def view(self, horizon: Throughput | None) -> FlowView:
-        seconds = sum(each.seconds for each in self._intervals)
+        seconds = worker_seconds = 0.0
+        for each in self._intervals:
+            seconds += each.seconds
+            worker_seconds += each.reserved * each.seconds
         if self._last is None or seconds < _MIN_WINDOW_SECONDS:
-            return FlowView()
+            return _UNKNOWN
         now, count = self._last
-        busy = sum(each.reserved * each.seconds for each in self._intervals) / seconds
+        busy = worker_seconds / seconds
         completions, arrivals = self._rates(seconds, horizon)
         job_seconds = busy / completions if completions and busy else None
         if horizon and horizon.job_seconds:
@@ -90,11 +94,15 @@ class Flow:
 
     def _rates(self, seconds: float, horizon: Throughput | None) -> tuple[float | None, float | None]:
         """Completions and arrivals a second."""
-        measured = [each for each in self._intervals if each.completed is not None]
-        measured_seconds = sum(each.seconds for each in measured)
+        measured_seconds, completed, grown = 0.0, 0, 0
+        for each in self._intervals:
+            if each.completed is not None:
+                measured_seconds += each.seconds
+                completed += each.completed
+                grown += each.growth
         if measured_seconds >= _MEASURED_SHARE * seconds and self._intervals[-1].completed is not None:
-            completions = max(sum(each.completed or 0 for each in measured), 0) / measured_seconds
-            return completions, max(completions + sum(each.growth for each in measured) / measured_seconds, 0)
+            completions = max(completed, 0) / measured_seconds
+            return completions, max(completions + grown / measured_seconds, 0)
         if horizon is None:
             return None, None
         growth = sum(each.growth for each in self._intervals) / seconds

@@ -31,12 +31,12 @@ class JobClasses:
     def note_payload(self, job: Job, timers: Timers, now: float) -> None:
         label = self._cap.label(job.job_class)
         known = self.records.get(label)
-        record = replace(known or SavedJobClass(), seen_at=now, timeout=job.timeout)
+        record, seen_at, timeout = known or SavedJobClass(), now, job.timeout
         # Many classes share this label, and the worst of them must stay in view.
         if label == OTHER and known and _danger(known.timeout, timers) > _danger(job.timeout, timers):
-            record = known
+            seen_at, timeout = known.seen_at, known.timeout
         size = _larger(record.largest_payload, job.payload_bytes, now)
-        self._store(label, replace(record, largest_payload=size))
+        self._store(label, replace(record, seen_at=seen_at, timeout=timeout, largest_payload=size))
 
     def note_run(self, job: Job, seconds: float, now: float, *, outlived_timeout: bool) -> None:
         """A worker ended a lease in time, after at least `seconds`."""
@@ -84,7 +84,7 @@ class JobClasses:
 
 
 def _figures(record: SavedJobClass) -> tuple[float | None, ...]:
-    return record.timeout, *map(_value, (record.longest_run, record.largest_payload, record.overrun))
+    return record.timeout, _value(record.longest_run), _value(record.largest_payload), _value(record.overrun)
 
 
 def _view(name: str, record: SavedJobClass, timers: Timers) -> JobClassView:

@@ -20,6 +20,8 @@ class Outages:
         self._spans.append((began, ended))
 
     def seconds_down(self, start: float, end: float) -> float:
+        if not self._spans or self._spans[-1][1] <= start:
+            return 0
         return sum(_overlap(began, ended, start, end) for began, ended in self._spans)
 
     def seconds_recovering(self, start: float, end: float) -> float:

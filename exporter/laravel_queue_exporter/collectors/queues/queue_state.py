@@ -13,7 +13,7 @@ from laravel_queue_exporter.collectors.queues.flow import Flow
 from laravel_queue_exporter.collectors.queues.job_classes import JobClasses
 from laravel_queue_exporter.collectors.queues.leases.risk import finished_runs, lease_views
 from laravel_queue_exporter.collectors.queues.leases.states import Trust
-from laravel_queue_exporter.collectors.queues.leases.tracker import LeaseTracker
+from laravel_queue_exporter.collectors.queues.leases.tracker import NO_CHANGES, LeaseTracker
 from laravel_queue_exporter.collectors.queues.outages import Outages
 from laravel_queue_exporter.collectors.queues.skew import Skew
 from laravel_queue_exporter.collectors.queues.trend import Trend
@@ -98,9 +98,11 @@ class QueueState:
     def observe_leases(self, listing: Listing, reading: LeaseReading) -> list[Recorded]:
         tracked = len(self.tracker.tracked)
         changes = self.tracker.observe(listing, reading)
-        self._leases_changed |= bool(listing.leases) or len(self.tracker.tracked) != tracked
         if listing.after == -math.inf:
             self.leases_unread = listing.through < math.inf
+        if changes is NO_CHANGES:
+            return []
+        self._leases_changed |= bool(listing.leases) or len(self.tracker.tracked) != tracked
         for lease in changes.new:
             self.active_at = reading.ended
             self._note_payload(lease.job, reading.ended)
@@ -145,11 +147,11 @@ class QueueState:
             return
         self._leases_changed = False
         views = lease_views(self.tracker, since) if self.tracker.tracked else []
-        self._leases = tuple(view for view, _ in views)
+        self._leases, live = zip(*views, strict=True) if views else ((), ())
         count = self.count or QueueCount()
         unlisted = count.reserved - max(count.expired or 0, len(views))
         # A reservation that could not be read may be a worker at its job.
-        self._busy = unlisted > 0 or any(live for _, live in views)
+        self._busy = unlisted > 0 or any(live)
 
     def view(self, now: float, *, watched: bool) -> QueueView | None:
         """None until the queue has been counted. Without `watched`, what needs history is unknown."""
@@ -164,6 +166,7 @@ class QueueState:
         # Where leases are listed, one that was counted and is not there has ended since.
         listed = self.tracker.stamp is not None or not count.reserved
         idle = 0.0 if listed else None
+        risks = [lease.risk for lease in self._leases]
         pauses = [each for each in (count.paused, self.workers.paused) if each is not None]
         class_views, margins = self._job_classes.views(self.tracker.check.lease_length.exact, timers)
         created_at = self._next_job and self._next_job.created_at
@@ -191,28 +194,21 @@ class QueueState:
             retry_after_learned=retry_after is not None and timers.retry_after is None,
             lease_age_seconds=oldest.age_seconds if oldest else idle,
             lease_used_ratio=oldest.used_ratio if oldest else idle,
-            near_expiry=sum(lease.risk == "near_expiry" for lease in self._leases) if listed else None,
-            unsafe_timeout=sum(lease.risk == "unsafe_timeout" for lease in self._leases) if listed else None,
+            near_expiry=risks.count("near_expiry") if listed else None,
+            unsafe_timeout=risks.count("unsafe_timeout") if listed else None,
             leases=self._leases,
             timeout_margins=margins,
             job_classes=class_views,
             flow=self._flow.view(self.workers.throughput),
             workers=self.workers.processes if count.watchers is None else count.watchers,
-            crash_loops=self._crash_loops(now, retry_after),
+            crash_loops=self._crash_loops(now, retry_after) if self._breaches else (),
             most_attempts=count.most_attempts,
             delayed_burst=count.delayed_burst,
             buried=count.buried,
             worker_timeout_seconds=timers.worker_timeout,
             backlog_by_minute=self._trend.peaks,
-            breach_counts=tuple(
-                BreachCount(job_class=job_class, timeout=cast("Safety", safety), total=total, recent=recent)
-                for (job_class, safety), total, recent in self._breach_counts.counts(now)
-            ),
-            breaches=tuple(
-                replace(breach, at=timeline.store_time(breach.at))
-                for breach in self._breaches
-                if breach.at > now - RECENT_BREACH_SECONDS
-            ),
+            breach_counts=self._breach_count_views(now) if self._breach_counts else (),
+            breaches=self._recent_breaches(now) if self._breaches else (),
         )
 
     def uneventful(self, now: float) -> bool:
@@ -259,7 +255,7 @@ class QueueState:
         )
 
     def _expired(self, count: QueueCount) -> int | None:
-        suspect = any(tracked.trust is Trust.SUSPECT for tracked in self.tracker.tracked.values())
+        suspect = Trust.SUSPECT in [tracked.trust for tracked in self.tracker.tracked.values()]
         if count.expired is not None and not (
             suspect or self.tracker.clock_suspect or self.tracker.check.outlived
         ):
@@ -283,6 +279,19 @@ class QueueState:
             self._breach_counts.add(kind, breach.at)
             self._breaches.appendleft(breach)
         return recorded
+
+    def _breach_count_views(self, now: float) -> tuple[BreachCount, ...]:
+        return tuple(
+            BreachCount(job_class=job_class, timeout=cast("Safety", safety), total=total, recent=recent)
+            for (job_class, safety), total, recent in self._breach_counts.counts(now)
+        )
+
+    def _recent_breaches(self, now: float) -> tuple[Breach, ...]:
+        return tuple(
+            replace(breach, at=self.tracker.timeline.store_time(breach.at))
+            for breach in self._breaches
+            if breach.at > now - RECENT_BREACH_SECONDS
+        )
 
     def _crash_loops(self, now: float, retry_after: int | None) -> tuple[CrashLoop, ...]:
         suspects = [breach for breach in self._breaches if breach.timeout != "unsafe"]

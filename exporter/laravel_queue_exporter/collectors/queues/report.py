@@ -12,19 +12,21 @@ from laravel_queue_exporter.model.snapshot import ConnectionView, QueueView, Rep
 
 def report_store(store: StoreState, *, watched: bool) -> Report:
     store.refresh_leases()
-    owned: dict[Owner, list[QueueState]] = defaultdict(list)
+    # By identity, since the hash of an owner is that of all its settings.
+    owned: dict[int, list[QueueState]] = defaultdict(list)
     for _, state in sorted(store.queues.items()):
-        owned[state.owner].append(state)
+        owned[id(state.owner)].append(state)
     connections: list[ConnectionView] = []
     queues: list[QueueView] = []
     unseen = list(_store_blind_spots(store))
     for owner in store.ownership.owners:
-        connection = _connection_view(store, owner, owned[owner])
+        states = owned[id(owner)]
+        connection = _connection_view(store, owner, states)
         connections.append(connection)
         # Zeros under a prefix that looks wrong would pass for healthy queues.
         if not connection.prefix_mismatch:
-            queues += filter(None, (state.view(store.now, watched=watched) for state in owned[owner]))
-            unseen += _blind_spots(store, owner, owned[owner])
+            queues += filter(None, (state.view(store.now, watched=watched) for state in states))
+            unseen += _blind_spots(store, owner, states)
     return Report(connections=tuple(connections), queues=tuple(queues), unseen=tuple(unseen))
 
 

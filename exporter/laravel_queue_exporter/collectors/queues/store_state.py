@@ -41,7 +41,7 @@ from laravel_queue_exporter.model.workers import WorkerFacts
 _MAX_UNOWNED = 100
 # A queue that is idle for longer is left to the counts, which still see a lease long before its deadline.
 _ACTIVE_QUEUE_SECONDS = 3600
-_NO_LEASES = Listing()
+_NO_LEASES, _NO_JOBS = Listing(), QueueCount()
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +90,7 @@ class StoreState:
         self._all_listed_at: float | None = None
         self._leases_since = self._unsettled_until = -math.inf
         self._hints: set[tuple[str, str, str]] = set()
+        self._had_suspect_prefixes = False
         self._outages = Outages()
         self._counted_at = saved.down_since or saved.seen_at
         self._down_before_start = saved.down_since is not None
@@ -155,17 +156,18 @@ class StoreState:
             breaches, self._leases_since = self._observe_leases(leases), leases.started
 
         served = {queue for queue, state in self.queues.items() if state.served}
-        for queue, state in list(self.queues.items()):
-            count = counts.queues.get(queue, QueueCount() if counts.whole_store else None)
+        for queue, state in self.queues.items():
+            count = counts.queues.get(queue, _NO_JOBS if counts.whole_store else None)
             if count is None:
                 state.note_unreadable()
                 continue
             state.tracker.forget_old(self.now)
-            elsewhere = any((queue.prefix, name) in served for name in state.workers.other_queues)
-            expiries = state.observe_count(
+            others = state.workers.other_queues
+            elsewhere = bool(others) and any((queue.prefix, name) in served for name in others)
+            if expiries := state.observe_count(
                 count, self.now, self._leases_since, self._outages, served_elsewhere=elsewhere
-            )
-            breaches += [QueueBreach(state.owner, queue.name, *each) for each in expiries]
+            ):
+                breaches += [QueueBreach(state.owner, queue.name, *each) for each in expiries]
             if count.size:
                 self.used_prefixes.add(queue.prefix)
         self.tracked.tidy(self.now)
@@ -312,8 +314,10 @@ class StoreState:
         suspect_prefixes = {
             state.owner.prefix for state in self.queues.values() if state.tracker.check.stamps_misfit
         }
-        for state in self.queues.values():
-            state.tracker.note_connection(clock_suspect=state.owner.prefix in suspect_prefixes)
+        if suspect_prefixes or self._had_suspect_prefixes:
+            for state in self.queues.values():
+                state.tracker.note_connection(clock_suspect=state.owner.prefix in suspect_prefixes)
+        self._had_suspect_prefixes = bool(suspect_prefixes)
         breaches = [
             QueueBreach(known.owner, queue.name, *each)
             for queue, listing in listings

@@ -60,9 +60,11 @@ class EverySecond:
         store_time, checked = self._timeline.store_time(now), self._checked_through(now)
         if trackers and checked is not None and checked < math.floor(store_time + LEAD):
             return now
-        sampling_at = _next_sampling_at(now, slowdown)
-        times = (self._needed_at(tracker, now, sampling_at) for tracker in trackers.values())
-        if (needed_at := min(times, default=math.inf)) > now + 1:
+        sampling_at, needed_at = _next_sampling_at(now, slowdown), math.inf
+        for tracker in trackers.values():
+            if (needed_at := min(needed_at, self._needed_at(tracker, now, sampling_at))) <= now + 1:
+                break
+        else:
             self._rests_until = needed_at
             return needed_at
         # On a slow network, an extra check would still be under way when the next deadline comes.

@@ -59,6 +59,8 @@ class CountedBreaches:
         self.unread_deadlines[deadline] = now
 
     def forget_old(self, now: float, still_held: Container[str]) -> None:
+        if not (self.leases or self.jobs or self.unread_deadlines):
+            return
         oldest = now - _KEPT_SECONDS
         for times in (self.leases, self.jobs):
             for key in [key for key, at in times.items() if at < oldest and key not in still_held]:

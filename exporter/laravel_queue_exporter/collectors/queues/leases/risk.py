@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from operator import attrgetter
 from typing import NamedTuple
 
 from laravel_queue_exporter.collectors.queues.leases.records import TrackedLease
@@ -16,6 +17,7 @@ NEAR_EXPIRY_RATIO = 0.8
 # Stamps are cut to whole seconds, and a worker's alarm takes a moment.
 _TIMEOUT_GRACE_SECONDS = 3
 _STAMP_ROUNDING_SECONDS = 1
+_STAMP = attrgetter("lease.stamp")
 
 
 class FinishedRun(NamedTuple):
@@ -29,9 +31,12 @@ class FinishedRun(NamedTuple):
 def lease_views(tracker: LeaseTracker, since: float) -> list[tuple[LeaseView, bool]]:
     """The leases seen from `since` on, oldest first, each with whether a worker may be busy with it."""
     length, clock_suspect = tracker.check.lease_length, tracker.clock_suspect
-    held = sorted((t for t in tracker.tracked.values() if t.last_seen >= since), key=lambda t: t.lease.stamp)
-    views = [(_view(tracker, tracked, length, clock_suspect=clock_suspect), tracked) for tracked in held]
-    return [(view, not tracked.follows_a_breach and _within_timers(view)) for view, tracked in views]
+    views = []
+    for tracked in sorted(tracker.tracked.values(), key=_STAMP):
+        if tracked.last_seen >= since:
+            view = _view(tracker, tracked, length, clock_suspect=clock_suspect)
+            views.append((view, not tracked.follows_a_breach and _within_timers(view)))
+    return views
 
 
 def finished_runs(tracker: LeaseTracker, finished: Iterable[TrackedLease]) -> Iterator[FinishedRun]:
@@ -51,13 +56,13 @@ def finished_runs(tracker: LeaseTracker, finished: Iterable[TrackedLease]) -> It
 def _view(
     tracker: LeaseTracker, tracked: TrackedLease, length: LeaseLength, *, clock_suspect: bool
 ) -> LeaseView:
-    lease, now = tracked.lease, tracked.last_seen
+    lease, now, exact = tracked.lease, tracked.last_seen, length.exact
     as_stored = not clock_suspect and tracked.trust is not Trust.SUSPECT
     if as_stored and not tracker.check.outlived:
         deadline = tracker.deadline(tracked)
     else:
         deadline = tracker.runs_out_by(tracked, clock_suspect=clock_suspect)
-    age = _stored_age(tracker, tracked, length) if as_stored else max(now - tracked.first_seen, 0)
+    age = _stored_age(tracker, tracked, exact) if as_stored else max(now - tracked.first_seen, 0)
     safety = tracker.safety_of(lease.job, length)
 
     risk: Risk | None = "unsafe_timeout" if safety == "unsafe" else None
@@ -70,18 +75,18 @@ def _view(
         attempt=lease.attempt,
         age_seconds=age,
         remaining_seconds=None if deadline is None else deadline - now,
-        used_ratio=age / length.exact if age is not None and length.exact else None,
+        used_ratio=age / exact if age is not None and exact else None,
         timeout_seconds=timeout_of(lease.job, tracker.timers),
         timeout=safety,
         risk=risk,
     )
 
 
-def _stored_age(tracker: LeaseTracker, tracked: TrackedLease, length: LeaseLength) -> float | None:
+def _stored_age(tracker: LeaseTracker, tracked: TrackedLease, lease_seconds: int | None) -> float | None:
     since_stamp = tracked.last_seen - tracker.timeline.at(tracked.lease.stamp)
     if tracker.stamp == "start":
         return max(since_stamp, 0)
-    return None if length.exact is None else max(since_stamp + length.exact, 0)
+    return None if lease_seconds is None else max(since_stamp + lease_seconds, 0)
 
 
 def _within_timers(lease: LeaseView) -> bool:

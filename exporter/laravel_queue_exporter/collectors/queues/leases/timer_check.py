@@ -28,7 +28,7 @@ _Range = tuple[float, float]
 
 
 class TimerCheck:
-    """The evidence on one queue's timers."""
+    """The evidence on one queue's timers. Whatever changes it must end with `_conclude`."""
 
     def __init__(self, retry_after: int | None, stamp: LeaseStamp | None, saved: SavedTimers) -> None:
         self._configured = retry_after
@@ -43,6 +43,7 @@ class TimerCheck:
         # Each is (when seen, seconds).
         self._retaken_after = saved.retaken_after
         self._outlived_by = saved.outlived_by
+        self._conclude()
 
     def check_stamps(self, starts: list[tuple[float, float | None]], seen_at: float) -> list[bool]:
         """Whether each new lease, given as its stamp and when it was last absent, fits."""
@@ -59,11 +60,13 @@ class TimerCheck:
             self._votes.append((seen_at, True))
         if self._learns and all(fits):
             self._learn(max(ranges))
+        self._conclude()
         return fits
 
     def impose(self, retry_after: int) -> None:
         """The store itself says how long its leases are."""
         self._configured = retry_after
+        self._conclude()
 
     def note_retaken(self, seconds: float, now: float) -> None:
         """A row was reserved again after `seconds`, so some worker's `retry_after` is no longer."""
@@ -73,65 +76,30 @@ class TimerCheck:
             self._retaken_after = (now, seconds)
         if self._outlived_by and seconds <= max(self._outlived_by[1], self._configured + 1):
             self._outlived_by = None
+        self._conclude()
 
     def note_outlived(self, seconds: float, now: float) -> None:
         """Workers skipped a lease `seconds` after it began, so for them it had not run out."""
         self._outlived_by = (now, seconds)
         self._retaken_after = None
+        self._conclude()
 
     def forget_votes(self) -> None:
         self._votes.clear()
+        self._conclude()
 
     def forget_old_evidence(self, now: float) -> None:
         while self._votes and self._votes[0][0] < now - _VOTE_SECONDS:
             self._votes.popleft()
+            self._conclude()
         # On Redis it is a sign of skew, which passes. On a database it proves a wrong setting.
         oldest = now - (_VOTE_SECONDS if self._stamp == "deadline" else _PROOF_SECONDS)
         if self._retaken_after and self._retaken_after[0] < oldest:
             self._retaken_after = None
+            self._conclude()
         if self._outlived_by and self._outlived_by[0] < oldest:
             self._outlived_by = None
-
-    @property
-    def tested(self) -> bool:
-        return bool(self._votes)
-
-    @property
-    def last_fit_at(self) -> float:
-        """When the latest check was made, unless it failed."""
-        return self._votes[-1][0] if self._votes and self._votes[-1][1] else -math.inf
-
-    @property
-    def stamps_misfit(self) -> bool:
-        misfits = sum(not fits for _, fits in self._votes)
-        return misfits > 0 and misfits >= _MISFIT_SHARE * len(self._votes)
-
-    @property
-    def outlived(self) -> bool:
-        return self._outlived_by is not None
-
-    @property
-    def wants_finer_checks(self) -> bool:
-        return self._learns and (self._learned is None or _width(self._learned) > _SETTLED_RANGE)
-
-    @property
-    def lease_length(self) -> LeaseLength:
-        if self._outlived_by:
-            return LeaseLength(0 if self._stamp == "deadline" else self._outlived_by[1] + 1)
-        if self._retaken_after:
-            return LeaseLength(0, self._retaken_after[1])
-        misfit = self._misfit if self._stamp == "deadline" and self.stamps_misfit else None
-        if self._configured is not None:
-            least, most = misfit or (self._configured, self._configured)
-            return LeaseLength(min(least, self._configured), max(most, self._configured))
-        if misfit or self._learned is None:
-            return LeaseLength()
-        least, most = self._learned
-        likely = round((least + most) / 2) if most - least <= _LEARNED_RANGE else None
-        if likely is not None and most - least <= _SETTLED_RANGE:
-            return LeaseLength(likely, likely)
-        longest = likely or (most if math.isinf(most) else int(most + _TOLERANCE))
-        return LeaseLength(math.ceil(least - _TOLERANCE), longest, likely)
+            self._conclude()
 
     @property
     def disagreement(self) -> str | None:
@@ -161,6 +129,37 @@ class TimerCheck:
             retaken_after=self._retaken_after,
             outlived_by=self._outlived_by,
         )
+
+    def _conclude(self) -> None:
+        """These are read for every queue at every lease check, and the evidence seldom changes."""
+        votes, misfits = self._votes, sum(not fits for _, fits in self._votes)
+        self.tested = bool(votes)
+        # When the latest check was made, unless it failed.
+        self.last_fit_at = votes[-1][0] if votes and votes[-1][1] else -math.inf
+        self.stamps_misfit = misfits > 0 and misfits >= _MISFIT_SHARE * len(votes)
+        self.outlived = self._outlived_by is not None
+        self.wants_finer_checks = self._learns and (
+            self._learned is None or _width(self._learned) > _SETTLED_RANGE
+        )
+        self.lease_length = self._lease_length()
+
+    def _lease_length(self) -> LeaseLength:
+        if self._outlived_by:
+            return LeaseLength(0 if self._stamp == "deadline" else self._outlived_by[1] + 1)
+        if self._retaken_after:
+            return LeaseLength(0, self._retaken_after[1])
+        misfit = self._misfit if self._stamp == "deadline" and self.stamps_misfit else None
+        if self._configured is not None:
+            least, most = misfit or (self._configured, self._configured)
+            return LeaseLength(min(least, self._configured), max(most, self._configured))
+        if misfit or self._learned is None:
+            return LeaseLength()
+        least, most = self._learned
+        likely = round((least + most) / 2) if most - least <= _LEARNED_RANGE else None
+        if likely is not None and most - least <= _SETTLED_RANGE:
+            return LeaseLength(likely, likely)
+        longest = likely or (most if math.isinf(most) else int(most + _TOLERANCE))
+        return LeaseLength(math.ceil(least - _TOLERANCE), longest, likely)
 
     @property
     def _learns(self) -> bool:

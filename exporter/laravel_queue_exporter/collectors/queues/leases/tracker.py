@@ -52,6 +52,9 @@ class LeaseChanges(NamedTuple):
     breaches: Sequence[Breach] = ()
 
 
+NO_CHANGES = LeaseChanges()
+
+
 class LeaseTracker:
     """The leases of one queue."""
 
@@ -115,7 +118,7 @@ class LeaseTracker:
             self.listed_at = reading.started
         if open_ended and not listing.leases and listing.after >= self.newest_stamp:
             self.note_absence(reading.started, listing.after)  # Most checks of most queues end here.
-            return LeaseChanges()
+            return NO_CHANGES
 
         listed = {lease.key for lease in listing.leases}
         ended = [
@@ -192,7 +195,8 @@ class LeaseTracker:
 
     def forget_old(self, now: float) -> None:
         self.check.forget_old_evidence(now)
-        self._closed_at = {key: at for key, at in self._closed_at.items() if at > now - _MAX_READ_SECONDS}
+        if self._closed_at:
+            self._closed_at = {key: at for key, at in self._closed_at.items() if at > now - _MAX_READ_SECONDS}
         self.counted.forget_old(now, self.tracked)
 
     def _open(self, leases: list[Lease], reading: LeaseReading) -> list[Lease]:

@@ -11,7 +11,7 @@ from laravel_queue_exporter.clients.redis.hash_tags import HashTags
 from laravel_queue_exporter.clients.server_pool import urgently
 from laravel_queue_exporter.collectors.queues.drivers.redis.delayed import DelayedBursts, NotDue
 from laravel_queue_exporter.collectors.queues.drivers.redis.discovery import Discovery
-from laravel_queue_exporter.collectors.queues.drivers.redis.ready import ListState, ReadyLists
+from laravel_queue_exporter.collectors.queues.drivers.redis.ready import EMPTY_LIST, ListState, ReadyLists
 from laravel_queue_exporter.collectors.queues.drivers.redis.reserved import ReservedSets
 from laravel_queue_exporter.model.addresses import RedisAddress
 from laravel_queue_exporter.model.readings import (
@@ -25,6 +25,9 @@ from laravel_queue_exporter.model.readings import (
     ReadyList,
 )
 from laravel_queue_exporter.model.snapshot import Burst, Unseen
+
+# An estimate of the server's time is late by up to the round trip that read it.
+_QUICK_TRIP_SECONDS = 0.005
 
 
 class _Sizes(NamedTuple):
@@ -100,7 +103,7 @@ class RedisQueues:
     def _read_counts(self, queues: Collection[QueueKey], seconds_ahead: float) -> QueueCounts:
         client = self._count_client
         requested_at, now = time.monotonic(), client.now()
-        due_by = now - seconds_ahead
+        due_by, clock_seconds = now - seconds_ahead, time.monotonic() - requested_at
         quiet = self._read_if_quiet(queues, due_by) if self._delayed_when_quiet is not None else None
         sizes, broken = (quiet, []) if quiet is not None else self._read_sizes(queues, now, due_by)
         busy = broken or any(size.listed or size.due or size.reserved for size in sizes.values())
@@ -110,8 +113,9 @@ class RedisQueues:
             {queue: size.reserved for queue, size in sizes.items()},
             {queue: size.lease_probe for queue, size in sizes.items() if size.lease_probe is not None},
         )
-        # With no lease to date, the clock need not be read again.
-        ended = client.now() if quiet is None else now + time.monotonic() - requested_at
+        # The clock need not be read again if there is no lease to date, or if the estimate is close.
+        can_estimate = quiet is not None or clock_seconds < _QUICK_TRIP_SECONDS
+        ended = now + time.monotonic() - requested_at if can_estimate else client.now()
         leases = LeaseReading(started=now, ended=ended, listings=tuple(listings.items()))
         lists = self._lists.read(client, {queue: size.listed for queue, size in sizes.items()})
         delayed = {queue: size.delayed - size.due for queue, size in sizes.items()}
@@ -152,11 +156,12 @@ class RedisQueues:
         self, queues: Collection[QueueKey], now: float, due_by: float
     ) -> tuple[dict[QueueKey, _Sizes], list[Unseen]]:
         asked = {queue: self._size_commands(queue, now, due_by) for queue in queues}
-        replies = iter(self._count_client.run([c for commands in asked.values() for c in commands if c]))
+        answered = self._count_client.run([c for commands in asked.values() for c in commands if c])
+        replies, any_refused = iter(answered), not {int}.issuperset(map(type, answered))
         sizes, broken = {}, []
         for queue, commands in asked.items():
             answers: list[Any] = [command and next(replies) for command in commands]
-            refusal = next((answer for answer in answers if isinstance(answer, Exception)), None)
+            refusal = next((a for a in answers if isinstance(a, Exception)), None) if any_refused else None
             if refusal is None:
                 sizes[queue] = _Sizes(*answers)
             elif "WRONGTYPE" in str(refusal):
@@ -172,9 +177,10 @@ class RedisQueues:
         return sizes, broken
 
     def _size_commands(self, queue: QueueKey, now: float, due_by: float) -> tuple[Command | None, ...]:
-        delayed, reserved = queue_key(queue, ":delayed"), queue_key(queue, ":reserved")
+        ready = queue_key(queue)
+        delayed, reserved = f"{ready}:delayed", f"{ready}:reserved"
         return (
-            ("LLEN", queue_key(queue)),
+            ("LLEN", ready),
             ("ZCARD", delayed),
             ("ZCOUNT", delayed, "-inf", int(due_by)),
             ("ZCARD", reserved),
@@ -193,7 +199,7 @@ class RedisQueues:
     ) -> QueueCount:
         due = min(sizes.due, sizes.delayed)
         if not sizes.listed:
-            state = ListState(length=0)
+            state = EMPTY_LIST
         waiting = None
         if state and (sizes.listed or due):
             moved = sizes.still_due is not None and sizes.still_due < self._due[queue]

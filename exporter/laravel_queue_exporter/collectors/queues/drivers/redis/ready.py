@@ -4,7 +4,7 @@ The last entry of a list is kept as a marker. Its position at the next reading s
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from laravel_queue_exporter.clients.payloads import digest, read_job
 from laravel_queue_exporter.clients.redis.client import UNKNOWN_PAYLOAD_BYTES, Command, RedisClient, queue_key
@@ -19,8 +19,7 @@ _LARGE_TAIL_DELAY_POLLS = 60
 _MAX_ARRIVALS = 20_000
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class ListState:
+class ListState(NamedTuple):
     """A list as last read."""
 
     length: int
@@ -34,6 +33,9 @@ class ListState:
     poll: int = 0
 
 
+EMPTY_LIST = ListState(length=0)
+
+
 class ReadyLists:
     """Reads the ends of ready lists within a budget of bytes."""
 
@@ -45,7 +47,7 @@ class ReadyLists:
     def read(self, client: RedisClient, lengths: Mapping[QueueKey, int]) -> dict[QueueKey, ListState]:
         """Reads the lists that are not empty, except any whose payloads are too large for this poll."""
         self._poll += 1
-        known = {q: self._states.get(q, ListState(length=0)) for q, length in lengths.items() if length}
+        known = {q: self._states.get(q, EMPTY_LIST) for q, length in lengths.items() if length}
         # A failed reading leaves a gap in the sum of jobs taken, so it must drop the markers too.
         self._states = {}
         states = self._read_heads(client, self._within_budget(known), lengths)
@@ -80,14 +82,15 @@ class ReadyLists:
                 continue
             head = digest(payload)
             job = old.job if head == old.head else read_job(payload)
-            states[queue] = replace(
-                old,
+            states[queue] = ListState(
                 length=lengths[queue],
                 head=head,
                 job=job,
                 taken=0 if old.head else None,
                 taken_is_exact=head == old.head and old.poll == self._poll - 1,
                 payload_bytes=len(payload),
+                marker=old.marker,
+                next_tail_poll=old.next_tail_poll,
                 poll=self._poll,
             )
         return states
@@ -126,8 +129,7 @@ class ReadyLists:
             if queue in marked:
                 marker, length = client.require(next(replies)), client.require(next(replies))
             too_large = len(marker or b"") > marker_bytes
-            states[queue] = replace(
-                new,
+            states[queue] = new._replace(
                 length=length,
                 taken=taken,
                 taken_is_exact=taken_is_exact,

@@ -17,6 +17,7 @@ from laravel_queue_exporter.model.readings import Lease, LeaseCheck, LeaseReadin
 
 _MAX_BYTES_PER_POLL = 8_000_000
 _MAX_BYTES_PER_CHECK = 16_000_000
+_NO_LEASES = Listing()
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +59,7 @@ class ReservedSets:
             if read_limits[queue].members < reserved[queue]:
                 del read_limits[queue]
         self._read_oldest(client, read_limits, reserved, probes)
-        return {queue: self._last[queue].listing if queue in self._last else Listing() for queue in reserved}
+        return {queue: self._last[queue].listing if queue in self._last else _NO_LEASES for queue in reserved}
 
     def check_leases(self, client: RedisClient, check: LeaseCheck) -> LeaseReading:
         """Lists the leases that fall due, and each queue's newest lease if that has not been seen yet."""

@@ -43,6 +43,9 @@ class _PayloadSizes(NamedTuple):
     largest: int = 0
 
 
+_NONE_SEEN = _PayloadSizes()
+
+
 def reserved_key(queue: QueueKey) -> str:
     return queue_key(queue, ":reserved")
 
@@ -57,7 +60,7 @@ class SetSizes:
 
     def note_payloads(self, queue: QueueKey, sizes: Collection[int]) -> None:
         self._payload_sizes[queue] = _PayloadSizes(
-            min(sizes), max(*sizes, self._payload_sizes.get(queue, _PayloadSizes()).largest // 2, 1)
+            min(sizes), max(*sizes, self._payload_sizes.get(queue, _NONE_SEEN).largest // 2, 1)
         )
 
     def measure(
@@ -108,15 +111,15 @@ class SetSizes:
 
     def _member_bytes(self, queue: QueueKey, set_size: _SetSize) -> int:
         return max(
-            set_size.size // set_size.members, self._payload_sizes.get(queue, _PayloadSizes()).largest, 1
+            set_size.size // set_size.members, self._payload_sizes.get(queue, _NONE_SEEN).largest, 1
         )
 
     def _unexplained_bytes(self, queue: QueueKey, set_size: _SetSize) -> int:
-        usual = _ROUNDING * self._payload_sizes.get(queue, _PayloadSizes()).smallest + _INDEX_BYTES
+        usual = _ROUNDING * self._payload_sizes.get(queue, _NONE_SEEN).smallest + _INDEX_BYTES
         return 0 if set_size.guessed else max(set_size.size - int(set_size.members * usual), 0)
 
     def _guess(self, queue: QueueKey) -> int:
-        return self._payload_sizes.get(queue, _PayloadSizes()).largest or UNKNOWN_PAYLOAD_BYTES
+        return self._payload_sizes.get(queue, _NONE_SEEN).largest or UNKNOWN_PAYLOAD_BYTES
 
     def _measure(self, client: RedisClient, members: Mapping[QueueKey, int]) -> dict[QueueKey, _SetSize]:
         if not self._refusals.pending(_MEMORY_USAGE):
