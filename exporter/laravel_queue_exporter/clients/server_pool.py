@@ -64,13 +64,13 @@ class Borrower(Generic[C]):
     lifetime: float = math.inf  # A connection that it opens is closed after this long, however busy it is.
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)
 class _Claim:
     borrower: Borrower[Any]
     is_urgent: bool
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)
 class _Idle:
     connection: Pooled
     borrower: Borrower[Any]  # The last to use it.
@@ -84,7 +84,9 @@ class ServerPool:
     def __init__(self, rules: PoolRules, budget: int) -> None:
         self._rules = rules
         self._limits = PoolLimits(budget, learns=rules.learns_limits)
-        self._changed = threading.Condition()
+        # Taking the lock itself is much cheaper than taking it through its condition.
+        self._lock = threading.RLock()
+        self._changed = threading.Condition(self._lock)
         self._idle: list[_Idle] = []  # The least recently used is first.
         self._busy: list[_Claim] = []
         self._waiting: list[_Claim] = []  # In the order of their turns.
@@ -106,7 +108,7 @@ class ServerPool:
     @contextmanager
     def borrow(self, borrower: Borrower[C], outage: Outage) -> Iterator[C]:
         is_probe, claim = outage.admit(), _Claim(borrower, _IS_URGENT.get())
-        with self._changed:
+        with self._lock:
             waited = self._wait_for_turn(claim)
             reused = self._take_idle(borrower)
             replaced = [] if reused else self._take_excess(borrower.scopes, room_for=1)
@@ -124,16 +126,16 @@ class ServerPool:
             self._give_back(claim, connection, generation, expires_at)
 
     def configure(self, budget: int) -> None:
-        with self._changed:
+        with self._lock:
             self._limits.set_budget(budget)
         self._trim((SERVER,))
 
     def should_learn(self, borrower: Borrower[Any]) -> bool:
-        with self._changed:
+        with self._lock:
             return self._limits.is_due(borrower.scopes, self._held(SERVER))
 
     def learn(self, borrower: Borrower[Any], capacity: Capacity) -> None:
-        with self._changed:
+        with self._lock:
             self._limits.learn(borrower.scopes, capacity)
         if capacity.is_nearly_full:
             self.back_off(SERVER)
@@ -141,7 +143,7 @@ class ServerPool:
 
     def back_off(self, scope: Scope) -> bool:
         """Gives up idle connections and shrinks. Returns whether there were any besides the caller's."""
-        with self._changed:
+        with self._lock:
             held = self._held(scope)
             self._limits.back_off(scope, held)
         self._close(lambda: self._take(lambda idle: scope in idle.borrower.scopes))
@@ -149,7 +151,7 @@ class ServerPool:
 
     def retire_connections(self) -> None:
         """Closes the idle connections now, and the others when they are given back."""
-        with self._changed:
+        with self._lock:
             self._generation += 1
         self._close(lambda: self._take(lambda _: True))
 
@@ -185,7 +187,8 @@ class ServerPool:
 
     def _has_room(self, claim: _Claim) -> bool:
         for scope in claim.borrower.scopes:
-            limit = self._limits.of(scope)
+            if len(self._busy) < (limit := self._limits.of(scope)) - 1:
+                continue
             busy = [each.is_urgent for each in self._busy if scope in each.borrower.scopes]
             # Other reads leave one connection for lease checks, unless it is the only one.
             if len(busy) >= limit or (not claim.is_urgent and busy.count(False) >= max(limit - 1, 1)):
@@ -196,13 +199,25 @@ class ServerPool:
         holders: list[_Idle | _Claim] = [*self._idle, *self._busy]
         return sum(scope in each.borrower.scopes for each in holders)
 
+    def _within_limits(self, scopes: Sequence[Scope]) -> bool:
+        held = len(self._idle) + len(self._busy)
+        for scope in scopes:
+            if held > (limit := self._limits.of(scope)) and self._held(scope) > limit:
+                return False
+        return True
+
     def _take_idle(self, borrower: Borrower[Any]) -> _Idle | None:
-        usable = [idle for idle in reversed(self._idle) if idle.borrower.login == borrower.login]
-        found = next((idle for idle in usable if idle.connection.database == borrower.database), None)
-        if not found and usable and self._held(SERVER) >= min(self._rules.spread, self.limit):
-            found = usable[0]
-        if found:
-            self._idle.remove(found)
+        # Logins are slow to compare, and the last borrower is usually this one.
+        for idle in reversed(self._idle):
+            if idle.connection.database == borrower.database and (
+                idle.borrower is borrower or idle.borrower.login == borrower.login
+            ):
+                self._idle.remove(idle)
+                return idle
+        found = next((idle for idle in reversed(self._idle) if idle.borrower.login == borrower.login), None)
+        if not found or self._held(SERVER) < min(self._rules.spread, self.limit):
+            return None
+        self._idle.remove(found)
         return found
 
     def _take(self, wanted: Callable[[_Idle], bool]) -> list[_Idle]:
@@ -223,7 +238,7 @@ class ServerPool:
 
     def _close(self, take: Callable[[], list[_Idle]]) -> None:
         """Closing can block, so it is done outside the lock. Until then each connection counts as busy."""
-        with self._changed:
+        with self._lock:
             closing = {_Claim(idle.borrower, is_urgent=True): idle.connection for idle in take()}
             self._busy += closing
             self._changed.notify_all()
@@ -231,9 +246,8 @@ class ServerPool:
             self._discard(claim, connection)
 
     def _give_back(self, claim: _Claim, connection: Pooled, generation: int, expires_at: float) -> None:
-        with self._changed:
-            fits = all(self._held(scope) <= self._limits.of(scope) for scope in claim.borrower.scopes)
-            now = time.monotonic()
+        with self._lock:
+            now, fits = time.monotonic(), self._within_limits(claim.borrower.scopes)
             if fits and connection.is_reusable and generation == self._generation and now < expires_at:
                 self._idle.append(_Idle(connection, claim.borrower, now, expires_at))
                 self._release(claim)
@@ -244,7 +258,7 @@ class ServerPool:
         try:
             connection.close()
         finally:
-            with self._changed:
+            with self._lock:
                 self._release(claim)
 
     def _release(self, claim: _Claim) -> None:

@@ -1,9 +1,10 @@
 """One Redis process, and a list of seed nodes of which any one can answer."""
 
 import time
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Callable, Container, Iterable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 import redis
@@ -50,8 +51,11 @@ class Node:
         return self.use(lambda connection: self.ask(connection, commands))
 
     def use(self, exchange: Callable[[RedisConnection], T]) -> T:
-        with suppress(StaleConnectionError), self.borrow() as connection:
-            return exchange(connection)
+        try:
+            with self.borrow() as connection:
+                return exchange(connection)
+        except StaleConnectionError:
+            pass
         with self.borrow() as connection:
             return exchange(connection)
 
@@ -65,22 +69,16 @@ class Node:
     def send(self, connection: RedisConnection, commands: Sequence[Command]) -> Callable[[], list[Any]]:
         """Returns the function that waits for the replies."""
         database, was_open, started = self.address.database, connection.is_reusable, time.monotonic()
-        with self._noting_failure(started, was_open=was_open):
+        try:
             if not self._has_selected and database != connection.database:
                 # Until SELECT has worked once, no command goes with it, to run on another database.
                 connection.send(database, ())
                 connection.receive(self.timeout)
             connection.send(database, commands)
-
-        def receive() -> list[Any]:
-            self._has_selected = False
-            with self._noting_failure(started, was_open=was_open):
-                replies = connection.receive(self.timeout)
-            self._has_selected = True
-            pool_of(self.key).outage(self.timeout).note_answer()
-            return replies
-
-        return receive
+        except (redis.RedisError, OSError) as error:
+            self._note_failure(error, started, was_open=was_open)
+            raise
+        return partial(self._receive, connection, started, was_open=was_open)
 
     def retire_connections(self) -> None:
         pool_of(self.key).retire_connections()
@@ -88,25 +86,32 @@ class Node:
     def close(self) -> None:
         pool_of(self.key).leave(self._borrower)
 
-    @contextmanager
-    def _noting_failure(self, started: float, *, was_open: bool) -> Iterator[None]:
+    def _receive(self, connection: RedisConnection, started: float, *, was_open: bool) -> list[Any]:
+        self._has_selected = False
         try:
-            yield
+            replies = connection.receive(self.timeout)
         except (redis.RedisError, OSError) as error:
-            pool = pool_of(self.key)
-            outage = pool.outage(self.timeout)
-            if isinstance(error, redis.TimeoutError):
-                pool.retire_connections()
-                raise outage.note_silence(no_answer_text(self.timeout), since=started) from None
-            if was_open and type(error) is redis.ConnectionError:
-                pool.retire_connections()
-                raise StaleConnectionError(*error.args) from None
-            if means_no_server(error.__context__) and not unreadable_tls_file(self.address.tls):
-                raise outage.note_unreachable(explain(error, self.address)) from None
-            if "max number of clients" in str(error):
-                pool.back_off(SERVER)
-            outage.note_answer()
+            self._note_failure(error, started, was_open=was_open)
             raise
+        self._has_selected = True
+        pool_of(self.key).outage(self.timeout).note_answer()
+        return replies
+
+    def _note_failure(self, error: Exception, started: float, *, was_open: bool) -> None:
+        """Raises another error in its place if the server is out of reach, or the connection was stale."""
+        pool = pool_of(self.key)
+        outage = pool.outage(self.timeout)
+        if isinstance(error, redis.TimeoutError):
+            pool.retire_connections()
+            raise outage.note_silence(no_answer_text(self.timeout), since=started) from None
+        if was_open and type(error) is redis.ConnectionError:
+            pool.retire_connections()
+            raise StaleConnectionError(*error.args) from None
+        if means_no_server(error.__context__) and not unreadable_tls_file(self.address.tls):
+            raise outage.note_unreachable(explain(error, self.address)) from None
+        if "max number of clients" in str(error):
+            pool.back_off(SERVER)
+        outage.note_answer()
 
 
 class SeedNodes:
