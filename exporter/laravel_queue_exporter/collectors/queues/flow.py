@@ -14,6 +14,7 @@ _MIN_WINDOW_SECONDS = 10
 _MEASURED_SHARE = 0.8
 _GROWTH_SECONDS = 300
 _GROWTH_JOBS, _GROWTH_SHARE = 10, 0.02
+_TICKS_PER_SECOND = 1_000_000
 _UNKNOWN = FlowView()
 
 
@@ -22,18 +23,47 @@ class _Interval:
     """The time between two counts."""
 
     ended: float
-    seconds: float
+    ticks: int
     completed: int | None
     growth: int  # Of ready and reserved jobs together.
-    reserved: float
+    working: int  # The unexpired leases at both counts together, which is twice their mean.
     drained: bool
+
+
+class _Window:
+    """The recent intervals and their sums. Those are whole numbers, so that no error builds up in them."""
+
+    def __init__(self) -> None:
+        self.intervals: deque[_Interval] = deque()
+        self.ticks = self.working_ticks = self.growth = self.drained = 0
+        # Of the intervals whose completed jobs are known.
+        self.measured_ticks = self.completed = self.measured_growth = 0
+
+    def add(self, interval: _Interval) -> None:
+        self.intervals.append(interval)
+        self._sum(interval, 1)
+
+    def drop_through(self, time: float) -> None:
+        while self.intervals and self.intervals[0].ended <= time:
+            self._sum(self.intervals.popleft(), -1)
+
+    def _sum(self, interval: _Interval, sign: int) -> None:
+        ticks, growth = sign * interval.ticks, sign * interval.growth
+        self.ticks += ticks
+        self.working_ticks += interval.working * ticks
+        self.growth += growth
+        self.drained += sign * interval.drained
+        if interval.completed is not None:
+            self.measured_ticks += ticks
+            self.completed += sign * interval.completed
+            self.measured_growth += growth
 
 
 class Flow:
     """Rates count attempts: a release ends one and begins another."""
 
     def __init__(self) -> None:
-        self._intervals: deque[_Interval] = deque()
+        self._window = _Window()
         self._last: tuple[float, QueueCount] | None = None
         self._backlogs: deque[tuple[float, int]] = deque()
         self._growing_since: float | None = None
@@ -47,38 +77,34 @@ class Flow:
         if self._last and now > self._last[0]:
             at, before = self._last
             growth = count.ready + count.reserved - before.ready - before.reserved
-            self._intervals.append(
+            self._window.add(
                 _Interval(
                     ended=now,
-                    seconds=now - at,
+                    ticks=round((now - at) * _TICKS_PER_SECOND),
                     completed=None if seconds_down else _completed(before, count),
                     growth=0 if seconds_down else growth,
-                    reserved=(_working(before) + _working(count)) / 2,
+                    working=_working(before) + _working(count),
                     drained=not count.ready,
                 )
             )
-        while self._intervals and self._intervals[0].ended <= now - _WINDOW_SECONDS:
-            self._intervals.popleft()
+        self._window.drop_through(now - _WINDOW_SECONDS)
         self._last = (now, count)
         self._follow_backlog(count.ready, now)
 
     def view(self, horizon: Throughput | None) -> FlowView:
-        seconds = worker_seconds = 0.0
-        for each in self._intervals:
-            seconds += each.seconds
-            worker_seconds += each.reserved * each.seconds
-        if self._last is None or seconds < _MIN_WINDOW_SECONDS:
+        window = self._window
+        if self._last is None or window.ticks < _MIN_WINDOW_SECONDS * _TICKS_PER_SECOND:
             return _UNKNOWN
         now, count = self._last
-        busy = worker_seconds / seconds
-        completions, arrivals = self._rates(seconds, horizon)
+        busy = window.working_ticks / (2 * window.ticks)
+        completions, arrivals = self._rates(horizon)
         job_seconds = busy / completions if completions and busy else None
         if horizon and horizon.job_seconds:
             job_seconds = horizon.job_seconds
         needed = None
         if arrivals is not None and job_seconds:
             needed = busy_workers(arrivals, job_seconds)
-        elif any(each.drained for each in self._intervals):
+        elif window.drained:
             needed = busy
         clearing = (completions or 0) - (arrivals or 0)
         drain_seconds = count.ready / clearing if clearing > 0 else None
@@ -92,20 +118,18 @@ class Flow:
             growing_seconds=0 if self._growing_since is None else now - self._growing_since,
         )
 
-    def _rates(self, seconds: float, horizon: Throughput | None) -> tuple[float | None, float | None]:
+    def _rates(self, horizon: Throughput | None) -> tuple[float | None, float | None]:
         """Completions and arrivals a second."""
-        measured_seconds, completed, grown = 0.0, 0, 0
-        for each in self._intervals:
-            if each.completed is not None:
-                measured_seconds += each.seconds
-                completed += each.completed
-                grown += each.growth
-        if measured_seconds >= _MEASURED_SHARE * seconds and self._intervals[-1].completed is not None:
-            completions = max(completed, 0) / measured_seconds
-            return completions, max(completions + grown / measured_seconds, 0)
+        window = self._window
+        if (
+            window.measured_ticks >= _MEASURED_SHARE * window.ticks
+            and window.intervals[-1].completed is not None
+        ):
+            completed, seconds = max(window.completed, 0), window.measured_ticks / _TICKS_PER_SECOND
+            return completed / seconds, max(completed + window.measured_growth, 0) / seconds
         if horizon is None:
             return None, None
-        growth = sum(each.growth for each in self._intervals) / seconds
+        growth = window.growth * _TICKS_PER_SECOND / window.ticks
         return horizon.per_second, max(horizon.per_second + growth, 0)
 
     def _follow_backlog(self, ready: int, now: float) -> None:

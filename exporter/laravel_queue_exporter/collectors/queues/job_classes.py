@@ -15,6 +15,7 @@ _KEPT_SECONDS = 8 * 24 * 3600
 _PAYLOAD_SECONDS = 3600
 _OVERRUN_SECONDS = 3600
 _TIDY_SECONDS = 60
+_NO_CLASSES: frozenset[str] = frozenset()
 
 _Views = tuple[tuple[JobClassView, ...], tuple[TimeoutMargin, ...]]
 
@@ -27,6 +28,7 @@ class JobClasses:
         self._tidied_at = 0.0
         self._viewed: tuple[object, _Views] | None = None
         self.records = {name: record for name, record in saved.items() if name == OTHER or cap.admits(name)}
+        self.outliving_their_timeout = self._with_overruns()
 
     def note_payload(self, job: Job, timers: Timers, now: float) -> None:
         label = self._cap.label(job.job_class)
@@ -50,25 +52,21 @@ class JobClasses:
                 overrun=(now, seconds) if outlived_timeout else record.overrun,
             ),
         )
-
-    @property
-    def outliving_their_timeout(self) -> frozenset[str]:
-        return frozenset(name for name, record in self.records.items() if record.overrun)
+        if outlived_timeout:
+            self.outliving_their_timeout = self._with_overruns()
 
     def forget_old(self, now: float) -> None:
         if now - self._tidied_at < _TIDY_SECONDS:
             return
-        self._tidied_at, self._viewed = now, None
-        self.records = {
-            name: replace(
-                record,
-                longest_run=_since(record.longest_run, now - _KEPT_SECONDS),
-                largest_payload=_since(record.largest_payload, now - _PAYLOAD_SECONDS),
-                overrun=_since(record.overrun, now - _OVERRUN_SECONDS),
-            )
+        self._tidied_at = now
+        records = {
+            name: _without_old_figures(record, now)
             for name, record in self.records.items()
             if record.seen_at > now - _KEPT_SECONDS
         }
+        if records != self.records:
+            self.records, self._viewed = records, None
+            self.outliving_their_timeout = self._with_overruns()
 
     def views(self, retry_after: int | None, timers: Timers) -> _Views:
         if self._viewed is None or self._viewed[0] != (retry_after, timers):
@@ -77,10 +75,22 @@ class JobClasses:
             self._viewed = ((retry_after, timers), (views, tuple(filter(None, margins))))
         return self._viewed[1]
 
+    def _with_overruns(self) -> frozenset[str]:
+        return frozenset(name for name, record in self.records.items() if record.overrun) or _NO_CLASSES
+
     def _store(self, label: str, record: SavedJobClass) -> None:
         known, self.records[label] = self.records.get(label), record
         if known is None or _figures(known) != _figures(record):
             self._viewed = None
+
+
+def _without_old_figures(record: SavedJobClass, now: float) -> SavedJobClass:
+    run = _since(record.longest_run, now - _KEPT_SECONDS)
+    payload = _since(record.largest_payload, now - _PAYLOAD_SECONDS)
+    overrun = _since(record.overrun, now - _OVERRUN_SECONDS)
+    if (run, payload, overrun) == (record.longest_run, record.largest_payload, record.overrun):
+        return record
+    return replace(record, longest_run=run, largest_payload=payload, overrun=overrun)
 
 
 def _figures(record: SavedJobClass) -> tuple[float | None, ...]:

@@ -6,6 +6,7 @@ Its methods take and return times on the store's own clock. Everything that it k
 import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from laravel_queue_exporter.collectors.base.counters import LabelCaps
 from laravel_queue_exporter.collectors.base.ownership import ConfiguredConnection, Owner, Ownership
@@ -54,6 +55,14 @@ class QueueBreach:
     is_first: bool  # Of its class and kind on this queue, among the recent ones.
 
 
+class _Overview(NamedTuple):
+    """What each lease check and discovery needs to know of all the queues."""
+
+    to_check: Trackers
+    shortest_lease: float
+    suspect_prefixes: frozenset[str]  # Those with a queue whose stamps misfit.
+
+
 class StoreState:
     """The queues of one store, such as a Redis database or a jobs table."""
 
@@ -91,6 +100,7 @@ class StoreState:
         self._leases_since = self._unsettled_until = -math.inf
         self._hints: set[tuple[str, str, str]] = set()
         self._had_suspect_prefixes = False
+        self._cached_overview: _Overview | None = None  # None once anything in it may have changed.
         self._outages = Outages()
         self._counted_at = saved.down_since or saved.seen_at
         self._down_before_start = saved.down_since is not None
@@ -103,13 +113,12 @@ class StoreState:
     @property
     def pace(self) -> Pace:
         lengths = [owner.connection.timers.retry_after or math.inf for owner in self.ownership.owners]
-        lengths += [state.tracker.check.lease_length.most for state in self.queues.values()]
-        return Pace(interval=self._interval, shortest_lease=min(lengths, default=math.inf))
+        return Pace(interval=self._interval, shortest_lease=min([self._overview.shortest_lease, *lengths]))
 
     @property
     def seconds_ahead(self) -> float:
         """What to take off the store's time, to tell which jobs are due."""
-        confirmed = any(state.tracker.check.stamps_misfit for state in self.queues.values())
+        confirmed = bool(self._overview.suspect_prefixes)
         return self.skew.for_due_jobs(self.timeline.store_time(self.now), confirmed=confirmed)
 
     def hint(self, application: str, connection: str, name: str) -> None:
@@ -171,6 +180,7 @@ class StoreState:
             if count.size:
                 self.used_prefixes.add(queue.prefix)
         self.tracked.tidy(self.now)
+        self._cached_overview = None
         return breaches
 
     def note_workers(self, facts_of: Callable[[str], Sequence[WorkerFacts]]) -> None:
@@ -201,7 +211,7 @@ class StoreState:
         """No kept time changes. But the workers' clock may not have stepped, so their stamps are suspect."""
         self.skew.note_step(seconds, self.timeline.store_time(self.now))
         self.timeline.note_step(seconds, store_time)
-        self._all_listed_at = None
+        self._all_listed_at = self._cached_overview = None
         for state in self.queues.values():
             state.tracker.distrust_stamps()
 
@@ -214,11 +224,11 @@ class StoreState:
         )
 
     def plan_check(self, store_time: float, slowdown: int = 1) -> LeaseCheck | None:
-        return self.schedule.plan(self._trackers_to_check(), self.timeline.at(store_time), slowdown)
+        return self.schedule.plan(self._overview.to_check, self.timeline.at(store_time), slowdown)
 
     def next_check_at(self, store_time: float, slowdown: int = 1, *, idle: bool = False) -> float:
         """An idle store has no checks until a count or a discovery finds a lease."""
-        trackers = self._trackers_to_check()
+        trackers = self._overview.to_check
         if idle and not any(tracker.tracked for tracker in trackers.values()):
             trackers = {}
         at = self.schedule.next_at(trackers, self.timeline.at(store_time), slowdown)
@@ -272,7 +282,9 @@ class StoreState:
 
     def _add_configured_queues(self, absent_at: float | None) -> None:
         configured = self.ownership.configured_queues()
-        self.tracked.note_configured(configured)
+        if self.tracked.configured != set(configured):
+            self.tracked.note_configured(configured)
+            self._cached_overview = None
         for queue in configured:
             self._add(queue, absent_at)
 
@@ -282,6 +294,7 @@ class StoreState:
             return True
         if (owner := self.ownership.owner(queue)) is None:
             return False
+        self._cached_overview = None
         if not self.tracked.make_room():
             return True
         since = MonitoredSince(self._monitored_since or self.now, knew_queue=saved is not None)
@@ -311,29 +324,45 @@ class StoreState:
             if reading.started >= self._unsettled_until:
                 self._all_listed_at = reading.started
 
-        suspect_prefixes = {
-            state.owner.prefix for state in self.queues.values() if state.tracker.check.stamps_misfit
-        }
-        if suspect_prefixes or self._had_suspect_prefixes:
-            for state in self.queues.values():
-                state.tracker.note_connection(clock_suspect=state.owner.prefix in suspect_prefixes)
-        self._had_suspect_prefixes = bool(suspect_prefixes)
-        breaches = [
-            QueueBreach(known.owner, queue.name, *each)
-            for queue, listing in listings
-            if (known := self.queues.get(queue))
-            for each in known.observe_leases(listing, reading)
-        ]
+        self._spread_suspicion()
+        breaches = []
+        for queue, listing in listings:
+            if (state := self.queues.get(queue)) is None:
+                continue
+            # Only a lease can make a queue active, or change what is known of its timers.
+            before = listing.leases and self._cached_overview and self._part_in_overview(queue, state)
+            if recorded := state.observe_leases(listing, reading):
+                breaches += [QueueBreach(state.owner, queue.name, *each) for each in recorded]
+            if before and before != self._part_in_overview(queue, state):
+                self._cached_overview = None
         if self.skew.seconds_ahead and any(
             each.fits_clock_at(reading.ended) for each in self.queues.values()
         ):
             self.skew.note_agreement()
         return breaches
 
-    def _trackers_to_check(self) -> Trackers:
-        active_since = self.now - _ACTIVE_QUEUE_SECONDS
-        return {
-            queue: state.tracker
-            for queue, state in self.queues.items()
-            if state.active_at > active_since or queue in self.tracked.configured
-        }
+    def _spread_suspicion(self) -> None:
+        suspect_prefixes = self._overview.suspect_prefixes
+        if suspect_prefixes or self._had_suspect_prefixes:
+            for state in self.queues.values():
+                state.tracker.note_connection(clock_suspect=state.owner.prefix in suspect_prefixes)
+        self._had_suspect_prefixes = bool(suspect_prefixes)
+
+    @property
+    def _overview(self) -> _Overview:
+        """It is kept between counts, since thousands of queues are slow to go through each second."""
+        if self._cached_overview is None:
+            to_check, shortest_lease, suspect_prefixes = {}, math.inf, set()
+            for queue, state in self.queues.items():
+                is_checked, longest, misfit = self._part_in_overview(queue, state)
+                shortest_lease = min(shortest_lease, longest)
+                if is_checked:
+                    to_check[queue] = state.tracker
+                if misfit:
+                    suspect_prefixes.add(state.owner.prefix)
+            self._cached_overview = _Overview(to_check, shortest_lease, frozenset(suspect_prefixes))
+        return self._cached_overview
+
+    def _part_in_overview(self, queue: QueueKey, state: QueueState) -> tuple[bool, float, bool]:
+        is_checked = state.active_at > self.now - _ACTIVE_QUEUE_SECONDS or queue in self.tracked.configured
+        return is_checked, state.tracker.check.lease_length.most, state.tracker.check.stamps_misfit

@@ -76,12 +76,16 @@ class Absences:
         self._records: list[tuple[float, float]] = []
 
     def note(self, at: float, after_stamp: float) -> None:
-        if self._records and at < self._records[-1][1]:
+        records = self._records
+        if records and at < records[-1][1]:
             return
-        while self._records and self._records[-1][0] >= after_stamp:
-            self._records.pop()
-        self._records.append((after_stamp, at))
-        del self._records[1:-_MAX_ABSENCES]
+        if records and records[-1][0] == after_stamp:
+            records[-1] = (after_stamp, at)
+            return
+        while records and records[-1][0] >= after_stamp:
+            records.pop()
+        records.append((after_stamp, at))
+        del records[1:-_MAX_ABSENCES]
 
     def latest(self, lease: Lease) -> float | None:
         return next((at for after, at in reversed(self._records) if after < lease.stamp), None)

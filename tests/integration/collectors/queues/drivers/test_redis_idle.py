@@ -1,6 +1,7 @@
 """What an idle Redis store costs, and that it still shows the first sign of work."""
 
 import contextlib
+import math
 
 import pytest
 
@@ -77,3 +78,15 @@ def test_an_idle_keyspace_is_scanned_within_half_a_lease_and_no_faster(driver, r
         return commands_of(driver.discover)["scan"] * (1 if idle else 10)
 
     assert (steps_in_ten_seconds(idle=False), steps_in_ten_seconds(idle=True)) == (40, 5)
+
+
+@pytest.mark.parametrize(("quick_seconds", "clock_reads"), [(math.inf, 1), (0, 2)])
+def test_a_count_of_leases_reads_the_clock_again_only_after_a_slow_answer(
+    driver, redis_server, commands_of, monkeypatch, quick_seconds, clock_reads
+):
+    monkeypatch.setattr(f"{RedisDriver.__module__}._QUICK_TRIP_SECONDS", quick_seconds)
+    RedisQueues(redis_server.client).reserved()
+    counts = []
+
+    assert commands_of(lambda: counts.append(driver.count(QUEUES)))["time"] == clock_reads
+    assert counts[0].leases.started < counts[0].leases.ended

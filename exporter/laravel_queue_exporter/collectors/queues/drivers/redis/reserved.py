@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from laravel_queue_exporter.clients.payloads import digest, read_job
@@ -17,6 +18,7 @@ from laravel_queue_exporter.model.readings import Lease, LeaseCheck, LeaseReadin
 
 _MAX_BYTES_PER_POLL = 8_000_000
 _MAX_BYTES_PER_CHECK = 16_000_000
+_CACHED_STAMPS = 256
 _NO_LEASES = Listing()
 
 
@@ -63,21 +65,21 @@ class ReservedSets:
 
     def check_leases(self, client: RedisClient, check: LeaseCheck) -> LeaseReading:
         """Lists the leases that fall due, and each queue's newest lease if that has not been seen yet."""
-        queues, due_queues = list(check.newest), list(check.due)
+        due_queues = list(check.due)
         due_range = (f"({check.due_after}", check.due_through)
-        commands: list[Command] = [("ZCOUNT", reserved_key(q), f"({check.newest[q]}", "+inf") for q in queues]
+        commands: list[Command] = [
+            ("ZCOUNT", reserved_key(queue), _above(stamp), "+inf") for queue, stamp in check.newest.items()
+        ]
         commands += [("ZCOUNT", reserved_key(queue), *due_range) for queue in due_queues]
         started, *counts, ended = client.run([("TIME",), *commands, ("TIME",)])
         answered_at = time.monotonic()
         # A key of the wrong type is reported by the count.
-        newer = {q: n for q, n in zip(queues, counts, strict=False) if isinstance(n, int)}
+        newer = list(zip(check.newest.items(), counts, strict=False))
         due = {
-            q: n for q, n in zip(due_queues, counts[len(queues) :], strict=True) if isinstance(n, int) and n
+            q: n for q, n in zip(due_queues, counts[len(newer) :], strict=True) if isinstance(n, int) and n
         }
-        listings = [
-            (queue, Listing(after=check.newest[queue])) for queue, count in newer.items() if not count
-        ]
-        with_new_lease = [queue for queue, count in newer.items() if count]
+        listings = [(queue, _none_after(stamp)) for (queue, stamp), count in newer if count == 0]
+        with_new_lease = [queue for (queue, _), count in newer if count and isinstance(count, int)]
         if due or with_new_lease:
             fetched = [*self._read_due(client, check, due), *self._read_newest(client, with_new_lease)]
             listings += sorted(fetched, key=lambda pair: pair[1].through < math.inf)
@@ -157,6 +159,17 @@ class ReservedSets:
         last = self._last.get(queue)
         known = {lease.key: lease for lease in last.listing.leases} if last else {}
         return tuple(_lease(*member, known) for member in zip(members[::2], members[1::2], strict=True))
+
+
+# Stamps are whole seconds, so thousands of queues have only a few between them.
+@lru_cache(maxsize=_CACHED_STAMPS)
+def _above(stamp: float) -> bytes:
+    return f"({stamp}".encode()
+
+
+@lru_cache(maxsize=_CACHED_STAMPS)
+def _none_after(stamp: float) -> Listing:
+    return Listing(after=stamp)
 
 
 def _lease(payload: bytes, score: bytes, known: Mapping[str, Lease]) -> Lease:

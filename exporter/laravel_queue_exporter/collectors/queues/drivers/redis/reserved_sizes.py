@@ -110,9 +110,7 @@ class SetSizes:
         return ReadLimit(members, min(max_bytes, set_size.size))
 
     def _member_bytes(self, queue: QueueKey, set_size: _SetSize) -> int:
-        return max(
-            set_size.size // set_size.members, self._payload_sizes.get(queue, _NONE_SEEN).largest, 1
-        )
+        return max(set_size.size // set_size.members, self._payload_sizes.get(queue, _NONE_SEEN).largest, 1)
 
     def _unexplained_bytes(self, queue: QueueKey, set_size: _SetSize) -> int:
         usual = _ROUNDING * self._payload_sizes.get(queue, _NONE_SEEN).smallest + _INDEX_BYTES
