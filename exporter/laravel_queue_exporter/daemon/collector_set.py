@@ -85,17 +85,17 @@ class CollectorSet:
         handed_over = replace(context, saved=self._saved_by(ended.values()))
         self._opened = self._open_all(plans, handed_over, kept)
         self.context = context
-        for runner in ended.values():
-            runner.retire()
+        closers = [runner.retire() for runner in ended.values()]
         for name in self._opened.keys() - kept.keys():
             self._opened[name].runner.start()
-        closing = threading.Timer(_RETIRE_SECONDS, _close, [list(ended.values())])
+        closing = threading.Timer(_RETIRE_SECONDS, _call_all, [closers])
         closing.daemon = True
         closing.start()
         return [self._last_up.pop(name) for name in ended if name in self._last_up]
 
     def close(self) -> None:
-        _close(self.runners())
+        for runner in self.runners():
+            runner.close()
 
     def _open_all(
         self, plans: list[Plan[Any]], context: CollectorContext, kept: dict[str, _Opened]
@@ -122,6 +122,6 @@ class CollectorSet:
         return report
 
 
-def _close(runners: Iterable[Runner[Any]]) -> None:
-    for runner in runners:
-        runner.close()
+def _call_all(functions: Iterable[Callable[[], None]]) -> None:
+    for function in functions:
+        function()

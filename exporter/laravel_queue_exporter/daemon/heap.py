@@ -4,16 +4,18 @@ import ctypes
 import gc
 import math
 import platform
+import sys
 import time
 from collections import deque
 
 from laravel_queue_exporter.daemon.scheduler import daemon_task
 
-# A poll makes many short-lived objects and next to no cycles.
-_YOUNG_OBJECTS = 20_000
+# A poll makes many short-lived objects and next to no cycles. With many queues it makes more of them.
+_MIN_YOUNG_OBJECTS, _YOUNG_SHARE = 20_000, 0.25
+_IMPORTED_BLOCKS = sys.getallocatedblocks()
 _IS_GLIBC = platform.libc_ver()[0] == "glibc"
 _M_ARENA_MAX = -8  # From glibc's malloc.h.
-# The collectors that a reload ends are closed 10 s later. Only then are they garbage.
+# The readers that a reload ends are closed 10 s later. Only then are they garbage.
 _CLEAN_AFTER_SECONDS = 11
 _MIN_SECONDS_BETWEEN = 5
 
@@ -21,16 +23,25 @@ _MIN_SECONDS_BETWEEN = 5
 def tune_heap() -> None:
     # What was imported lives for good. Left in the garbage collector's sight, it is walked again and again.
     gc.freeze()
-    gc.set_threshold(_YOUNG_OBJECTS)
+    gc.set_threshold(_MIN_YOUNG_OBJECTS)
+    if _fit_threshold not in gc.callbacks:
+        gc.callbacks.append(_fit_threshold)
     if _IS_GLIBC:
-        # Each run has a new thread, and each of glibc's arenas would keep the most that any run freed.
+        # Threads come and go, and each of glibc's arenas would keep the most that any run freed.
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
-class HeapCleaner:
-    """Frees the collectors that were ended.
+def _fit_threshold(phase: str, _info: object) -> None:
+    """Garbage can pile up to a share of what the daemon holds, so that a poll alone starts no collection."""
+    if phase == "stop":
+        held = sys.getallocatedblocks() - _IMPORTED_BLOCKS
+        gc.set_threshold(max(int(held * _YOUNG_SHARE), _MIN_YOUNG_OBJECTS))
 
-    Each is an old cycle. Python looks for those only as the heap grows, which a level daemon's never does.
+
+class HeapCleaner:
+    """Gives back the memory of collectors that were ended, and frees any that are in a cycle.
+
+    Those cycles are old. Python looks for such only as the heap grows, which a level daemon's never does.
     """
 
     def __init__(self) -> None:

@@ -11,10 +11,10 @@ from laravel_queue_exporter.collectors.base.collector import Collector, Collecto
 from laravel_queue_exporter.collectors.base.facts import QueuesBusy, ServerUnreachable
 from laravel_queue_exporter.collectors.base.health import Health
 from laravel_queue_exporter.collectors.base.pacing import MAX_BUSY_SECONDS, MAX_IDLE_SECONDS, Pacer, Server
-from laravel_queue_exporter.collectors.base.plan import Placement, R
+from laravel_queue_exporter.collectors.base.plan import Placement, R, Reader
 from laravel_queue_exporter.collectors.base.read_log import POLL
 from laravel_queue_exporter.collectors.base.run import AT_ONCE, WHEN_WOKEN, Run
-from laravel_queue_exporter.collectors.base.shared_state import Fact
+from laravel_queue_exporter.collectors.base.shared_state import Fact, SharedState
 from laravel_queue_exporter.collectors.base.task import Priority, Task
 from laravel_queue_exporter.model.errors import UnreachableError
 from laravel_queue_exporter.model.saved_state import SavedState
@@ -29,6 +29,7 @@ _MAX_ABSENT_QUEUE_SECONDS = 30
 _MAX_OVERDUE_SECONDS = 60
 _REPORT = "report"
 _NOWHERE = Placement()
+_NOTHING = Report()
 
 
 class Signals(NamedTuple):
@@ -46,6 +47,27 @@ class Host(NamedTuple):
     context: CollectorContext
     signals: Signals = Signals()
     server: Server = Server()
+
+
+class _Holdings:
+    """What outlasts a retired collector: the facts that it posted, and its reader's connections."""
+
+    def __init__(self, shared: SharedState, reader: Reader) -> None:
+        self._shared = shared
+        self._reader = reader
+        self._posted: set[tuple[type, str]] = set()
+
+    def post(self, key: str, fact: Fact, *, replace: bool) -> None:
+        self._posted.add((type(fact), key))
+        self._shared.post(self, key, fact, replace=replace)
+
+    def withdraw_facts(self) -> None:
+        for kind, key in self._posted.copy():
+            self._shared.withdraw(self, kind, key)
+
+    def release(self) -> None:
+        self.withdraw_facts()
+        self._reader.close()
 
 
 class Runner(Generic[R]):
@@ -75,7 +97,7 @@ class Runner(Generic[R]):
             for step in self._steps
         }
         self._retired = False
-        self._posted: set[tuple[type, str]] = set()
+        self._holdings = _Holdings(self._shared, reader)
         self._subscribed: list[tuple[type, str]] = []
         self._check: Callable[[Report], object] | None = None
         # The last good answers, which stand in for those of a collector that raises.
@@ -122,7 +144,7 @@ class Runner(Generic[R]):
         Figures that make `check` raise are a bug of this collector. It is tried until they no longer do.
         """
         self.health.log_if_hanging()
-        error, report, self._check = self.health.error or self._overdue(), Report(), check or self._check
+        error, report, self._check = self.health.error or self._overdue(), _NOTHING, check or self._check
         try:
             with self._lock:
                 self._sources = tuple(self.collector.sources())
@@ -133,11 +155,10 @@ class Runner(Generic[R]):
                 self._check(report)
         except Exception as bug:  # noqa: BLE001 - Health logs it
             self.health.note_failure(_REPORT, bug)
-            return self._with_sources(Report(), self.health.error)
+            return self._with_sources(_NOTHING, self.health.error)
         self._check = None
         self.health.note_success(_REPORT)
-        report = Report() if error else report
-        return self._with_sources(replace(report, unseen=(*report.unseen, *blind_spots)), error)
+        return self._with_sources(_NOTHING if error else report, error, blind_spots)
 
     def save(self) -> SavedState:
         """A collector that cannot be saved stays up: losing its state is better than losing its figures."""
@@ -148,40 +169,40 @@ class Runner(Generic[R]):
             self.health.log_bug("saved state", bug)
         return self._saved
 
-    def retire(self) -> None:
-        """Its facts stand until `close`, so that a pause does not lapse before a successor has read it."""
-        self._retired = True
+    def retire(self) -> Callable[[], None]:
+        """Returns what closes it. Its facts stand until then, so that a pause does not lapse in a reload.
+
+        That function does not keep the collector in memory, and neither does a cycle through the tasks.
+        """
+        self._retired, self._tasks = True, {}
         for kind, key in self._subscribed:
             self._shared.unsubscribe(self, kind, key)
+        return self._holdings.release
 
     def close(self) -> None:
-        self.retire()
-        self.withdraw_facts()
-        self._reader.close()
+        self.retire()()
 
     def post(self, key: str, fact: Fact, *, replace: bool) -> None:
         if not self._retired:
-            self._posted.add((type(fact), key))
-            self._shared.post(self, key, fact, replace=replace)
+            self._holdings.post(key, fact, replace=replace)
 
     def withdraw_facts(self) -> None:
-        for kind, key in self._posted.copy():
-            self._shared.withdraw(self, kind, key)
+        self._holdings.withdraw_facts()
 
     def send(self, key: str, event: object) -> None:
         self._shared.send(key, event)
 
     def wake(self, step: str, at: float) -> None:
-        if step in self._tasks:
-            self._tasks[step].wake(max(at - self._clock.now(), 0))
+        if task := self._tasks.get(step):
+            task.wake(max(at - self._clock.now(), 0))
 
     def publish_now(self, *, pages: bool) -> None:
         (self._signals.urgent if pages else self._signals.notable)()
 
     def _overdue(self) -> str | None:
         """A poll that never gets its turn has not failed, but its figures are no longer current."""
-        poll = self._tasks[POLL]
-        is_overdue = poll.attached and self._clock.now() > poll.due_at + _MAX_OVERDUE_SECONDS
+        poll = self._tasks.get(POLL)
+        is_overdue = poll and poll.attached and self._clock.now() > poll.due_at + _MAX_OVERDUE_SECONDS
         return "the connections that the exporter allows itself there are all in use" if is_overdue else None
 
     def _new_run(self, step: str) -> Run[R]:
@@ -260,7 +281,9 @@ class Runner(Generic[R]):
             if self.health.note_fault(where, bug):
                 self._signals.changed()
 
-    def _with_sources(self, report: Report, error: str | None) -> Report:
+    def _with_sources(
+        self, report: Report, error: str | None, blind_spots: tuple[Unseen, ...] = ()
+    ) -> Report:
         views = tuple(
             SourceView(
                 application=source.application,
@@ -274,6 +297,9 @@ class Runner(Generic[R]):
             )
             for source in (() if self.health.absent else self._sources)
         )
+        unseen = report.unseen + blind_spots
         if error and not views and self.collector.unseen_when_down:
-            return replace(report, unseen=(Unseen(self.collector.unseen_when_down, error), *report.unseen))
-        return replace(report, sources=views)
+            unseen = (Unseen(self.collector.unseen_when_down, error), *unseen)
+        if views or blind_spots or error or report.sources:
+            return replace(report, sources=views, unseen=unseen)
+        return report

@@ -28,7 +28,7 @@ class _Posted(NamedTuple):
 
 
 class SharedState:
-    """Collectors read it directly, and write to it only through their runner, which is the `owner`."""
+    """Collectors read it directly, and write to it only through their runner, which gives the `owner`."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

@@ -4,6 +4,8 @@ import gc
 import weakref
 from dataclasses import replace
 
+import pytest
+
 from laravel_queue_exporter.collectors.queues.collector import QueueCollector
 from laravel_queue_exporter.daemon import collector_set, heap
 from laravel_queue_exporter.daemon.monitor import Monitor
@@ -16,14 +18,22 @@ from laravel_queue_exporter.model.snapshot import Overflow
 from tests.support.system.waiting import wait_for
 
 
-def test_ended_collectors_are_freed_without_pythons_own_collections(sqlite_database, monkeypatch, cleanup):
-    monkeypatch.setattr(collector_set, "_RETIRE_SECONDS", 0)
-    monkeypatch.setattr(heap, "_CLEAN_AFTER_SECONDS", 1)
+@pytest.mark.parametrize("in_a_cycle", [False, True])
+def test_ended_collectors_are_freed_at_once_or_else_by_the_heap_cleaner(
+    in_a_cycle, sqlite_database, monkeypatch, cleanup
+):
+    """Python keeps most of the memory that it once needed, so ended collectors must not pile up."""
+    monkeypatch.setattr(collector_set, "_RETIRE_SECONDS", 3600)
+    monkeypatch.setattr(heap, "_CLEAN_AFTER_SECONDS", 1 if in_a_cycle else 3600)
     monkeypatch.setattr(heap, "_MIN_SECONDS_BETWEEN", 0)
     alive, create = weakref.WeakSet(), QueueCollector.__init__
-    monkeypatch.setattr(
-        QueueCollector, "__init__", lambda self, *args: alive.add(self) or create(self, *args)
-    )
+
+    def create_and_watch(collector, *args):
+        create(collector, *args)
+        collector.cycle = collector if in_a_cycle else None
+        alive.add(collector)
+
+    monkeypatch.setattr(QueueCollector, "__init__", create_and_watch)
     gc.disable()
     cleanup.callback(gc.enable)
 
