@@ -4,11 +4,13 @@ import threading
 import time
 from collections.abc import Callable
 from functools import partial
+from queue import SimpleQueue
 
 from laravel_queue_exporter.collectors.base.task import Priority, Task
 
 # After this long, a task goes before the counts, which could otherwise keep a small budget to themselves.
 _MAX_WAIT_SECONDS = 10
+_MAX_IDLE_THREADS = 3
 
 
 class Lane:
@@ -28,7 +30,7 @@ class Lane:
 
     def _start_threads(self) -> None:
         while task := self._take_next():
-            start_thread(task.name, partial(self._work, task))
+            _THREADS.run(partial(self._work, task))
 
     def _work(self, task: Task | None) -> None:
         while task:
@@ -41,6 +43,8 @@ class Lane:
             self._start_threads()
 
     def _take_next(self) -> Task | None:
+        if not any(self._waiting.values()):
+            return None  # Whoever submits a task looks again.
         limit = self._limit()
         # A third of the connections is kept free, so that a lease check never waits for a slow count.
         shared = max(limit - max(limit // 3, 1), 1)
@@ -64,6 +68,34 @@ class Lane:
             return min(next(iter(self._waiting[priority].values()), recent), recent)
 
         return [Priority.LEASE_CHECK, *sorted((Priority.QUEUES, Priority.OTHER), key=waiting_since)]
+
+
+class _Threads:
+    """Keeps a few threads for the next tasks, since starting one costs as much as a lease check."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._idle: list[SimpleQueue[Callable[[], None]]] = []
+
+    def run(self, work: Callable[[], None]) -> None:
+        """Never waits for a thread to become free."""
+        with self._lock:
+            inbox = self._idle.pop() if self._idle else None
+        if inbox is None:
+            inbox = SimpleQueue()
+            start_thread("lane", partial(self._serve, inbox))
+        inbox.put(work)
+
+    def _serve(self, inbox: SimpleQueue[Callable[[], None]]) -> None:
+        while True:
+            inbox.get()()
+            with self._lock:
+                if len(self._idle) >= _MAX_IDLE_THREADS:
+                    return
+                self._idle.append(inbox)
+
+
+_THREADS = _Threads()
 
 
 def start_thread(name: str, work: Callable[[], None]) -> None:

@@ -2,11 +2,11 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 
 from laravel_queue_exporter import __version__
 from laravel_queue_exporter.collectors.base.collector import CollectorContext
-from laravel_queue_exporter.collectors.base.parts import join_reports
+from laravel_queue_exporter.collectors.base.parts import joined_parts
 from laravel_queue_exporter.daemon.collector_set import CollectorSet
 from laravel_queue_exporter.daemon.tenant_gaps import unseen_in
 from laravel_queue_exporter.metrics.applications import applications_report
@@ -16,8 +16,7 @@ from laravel_queue_exporter.model.snapshot import DeliveryView, Report, Snapshot
 
 
 def snapshot_of(reports: Sequence[Report]) -> Snapshot:
-    joined = join_reports(reports)
-    parts = {part.name: getattr(joined, part.name) for part in fields(Report)}
+    parts = joined_parts(reports)
     return Snapshot(version=__version__, generated_at=time.time(), watched_seconds=None, **parts)
 
 
@@ -30,10 +29,8 @@ def measure(
     """The snapshot and its samples. A collector whose figures cannot be made into samples is marked down."""
 
     def attempt(check: Callable[[Report], object] | None) -> tuple[Snapshot, Samples]:
-        snapshot = _complete(
-            [*other_reports, *collectors.reports(check)], collectors.context, watched_seconds
-        )
-        snapshot = replace(snapshot, deliveries=deliveries)
+        reports = [*other_reports, *collectors.reports(check)]
+        snapshot = _complete(reports, collectors.context, watched_seconds, deliveries)
         return snapshot, samples_of(snapshot)
 
     try:
@@ -43,12 +40,16 @@ def measure(
 
 
 def _complete(
-    reports: Sequence[Report], context: CollectorContext, watched_seconds: float | None
+    reports: Sequence[Report],
+    context: CollectorContext,
+    watched_seconds: float | None,
+    deliveries: tuple[DeliveryView, ...],
 ) -> Snapshot:
     joined = snapshot_of([applications_report(context.settings), *reports])
     return replace(
         joined,
         watched_seconds=watched_seconds,
+        deliveries=deliveries,
         # One cluster can be reached through several seeds.
         redis_servers=tuple({view.server: view for view in joined.redis_servers}.values()),
         overflows=context.caps.overflows(),

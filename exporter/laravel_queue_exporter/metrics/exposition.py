@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import count
 from typing import NamedTuple
 
 from prometheus_client import core, generate_latest
@@ -25,9 +26,16 @@ class _Collector:
 
 
 class _Family(NamedTuple):
-    series: Series
-    lines: dict[tuple[str, ...], bytes]
+    """A metric as it was last rendered. The three lists have an entry for each series."""
+
+    labels: list[tuple[str, ...]]
+    values: list[float]
+    lines: list[bytes]
+    header: bytes
     text: bytes
+
+
+_NOT_RENDERED = _Family([], [], [], b"", b"")
 
 
 class Renderer:
@@ -40,20 +48,35 @@ class Renderer:
         return b"".join(self._text(metric, series) for metric in METRICS if (series := samples[metric.name]))
 
     def _text(self, metric: Metric, series: Series) -> bytes:
-        known = self._families.get(metric.name, _Family({}, {}, b""))
-        if series == known.series:
+        known, values = self._families.get(metric.name, _NOT_RENDERED), list(series.values())
+        if list(series) != known.labels:
+            known = _with_labels_of(metric, series, known)
+        elif values == known.values:
             return known.text
-        changed = {labels: value for labels, value in series.items() if known.series.get(labels) != value}
-        new = {labels: value for labels, value in changed.items() if labels not in known.lines}
-        help_line, type_line, *new_lines, _ = generate_latest(_Collector(metric, new)).split(b"\n")
-        fresh = dict(zip(new, new_lines, strict=True))
         # Writing the labels is most of the cost, so a known series gets only a new value.
-        fresh |= {
-            labels: b"%s %s" % (known.lines[labels].rpartition(b" ")[0], floatToGoString(value).encode())  # type: ignore[no-untyped-call]
-            for labels, value in changed.items()
-            if labels not in new
-        }
-        lines = {labels: fresh.get(labels) or known.lines[labels] for labels in series}
-        text = b"\n".join((help_line, type_line, *lines.values(), b""))
-        self._families[metric.name] = _Family(series, lines, text)
+        lines = [
+            line if value == old else line[: line.rindex(b" ") + 1] + floatToGoString(value).encode()  # type: ignore[no-untyped-call]
+            for line, old, value in zip(known.lines, known.values, values, strict=True)
+        ]
+        text = b"\n".join((known.header, *lines, b""))
+        self._families[metric.name] = _Family(known.labels, values, lines, known.header, text)
         return text
+
+
+def _with_labels_of(metric: Metric, series: Series, known: _Family) -> _Family:
+    """Renders the series that are new, and drops those that are gone. The others keep their old values."""
+    places = dict(zip(known.labels, count()))
+    found = list(map(places.get, series))
+    new = {
+        labels: value for (labels, value), place in zip(series.items(), found, strict=True) if place is None
+    }
+    help_line, type_line, *new_lines, _ = generate_latest(_Collector(metric, new)).split(b"\n")
+    values, lines, new_places = [*known.values, *new.values()], known.lines + new_lines, count(len(places))
+    order = [next(new_places) if place is None else place for place in found]
+    return _Family(
+        labels=list(series),
+        values=[values[place] for place in order],
+        lines=[lines[place] for place in order],
+        header=help_line + b"\n" + type_line,
+        text=b"",
+    )

@@ -3,18 +3,28 @@
 from collections.abc import Sequence
 from dataclasses import fields
 from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 from laravel_queue_exporter.model.saved_state import SavedState
 from laravel_queue_exporter.model.snapshot import Report
 
+_REPORT_PARTS = tuple(part.name for part in fields(Report))
+_parts_of = attrgetter(*_REPORT_PARTS)
+
 
 def join_reports(reports: Sequence[Report]) -> Report:
-    parts: dict[str, Any] = {
-        part.name: tuple(chain.from_iterable(getattr(report, part.name) for report in reports))
-        for part in fields(Report)
+    return Report(**joined_parts(reports))
+
+
+def joined_parts(reports: Sequence[Report]) -> dict[str, Any]:
+    """Each field of a report that any of these has something in."""
+    columns = zip(*map(_parts_of, reports), strict=True)
+    return {
+        name: tuple(chain.from_iterable(column))
+        for name, column in zip(_REPORT_PARTS, columns, strict=False)
+        if any(column)
     }
-    return Report(**parts)
 
 
 def join_saved(states: Sequence[SavedState]) -> SavedState:
