@@ -87,3 +87,11 @@ def test_the_trend_keeps_each_minutes_peak_for_an_hour_and_leaves_an_outage_blan
 
     trend.observe(7, 3700)
     assert trend.peaks == (None, 0, *[None] * 57, 7)
+
+
+def test_steady_workers_give_exactly_the_same_figure_however_the_counts_are_spaced():
+    flow = Flow()
+    for number in range(500):
+        flow.observe(QueueCount(reserved=3), 1e9 + number * 5.01 + number % 7 / 13)
+
+        assert flow.view(None).busy_workers in {None, 3}
