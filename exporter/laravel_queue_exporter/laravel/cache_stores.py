@@ -9,6 +9,11 @@ _DEFAULT_CACHE_DATABASE = 1
 
 
 def cache_stores_of(application: Application) -> list[CacheStore]:
+    """Every store that may hold a pause or maintenance mode."""
+    return [*_default_stores_of(application), *application.other_caches]
+
+
+def _default_stores_of(application: Application) -> list[CacheStore]:
     """The configured cache store, or else Laravel's default locations on the configured servers."""
     if "cache" in application.lacks:
         return []

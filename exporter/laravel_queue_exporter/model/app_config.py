@@ -146,6 +146,7 @@ class CacheStore:
     # The whole prefix of a key, including the Redis client's prefix.
     key_prefix: Fact[str] = _NO_PREFIX
     lock_key_prefix: Fact[str] = _NO_PREFIX
+    failover: Fact[tuple[str, ...]] = _NO_NAMES  # The stores that a `failover` store tries, in order.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -234,6 +235,7 @@ class AppConfig:
     default_cache_store: Fact[str]
     cache_stores: Fact[Mapping[str, CacheStore]]
     maintenance_driver: Fact[str]  # file or cache
+    maintenance_store: Fact[str]  # that the cache driver uses
     horizon: Horizon | None  # None: not installed
     env_file: str | None  # None: there is none, so the real values may be in the process's environment
     config_cache: ConfigCache | None

@@ -59,5 +59,13 @@ def plan_budgets(settings: Settings) -> dict[str, ServerBudget]:
 
 def _addresses_of(app: Application) -> Iterator[QueueAddress]:
     """The default places of pauses and locks are on these servers too."""
-    parts = (*app.connections, app.failed_jobs, app.batches, app.cache, app.locks, app.horizon)
+    parts = (
+        *app.connections,
+        app.failed_jobs,
+        app.batches,
+        app.cache,
+        *app.other_caches,
+        app.locks,
+        app.horizon,
+    )
     return (part.address for part in parts if part)

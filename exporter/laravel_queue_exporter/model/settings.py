@@ -19,6 +19,9 @@ if TYPE_CHECKING:  # A run with no app folder need not load the facts.
     from laravel_queue_exporter.model.app_facts import AppFacts
 
 StoreKind = Literal["failed_jobs", "batches", "cache", "locks", "horizon"]
+# What workers look for in a cache store.
+Signal = Literal["queue:pause", "maintenance"]
+ALL_SIGNALS: frozenset[Signal] = frozenset({"queue:pause", "maintenance"})
 TenantKind = Literal["databases", "schemas"]
 # The parts of a config file that hold secrets. A command needs only the variables of the parts that it reads.
 Part = Literal["applications", "receivers", "web"]
@@ -87,12 +90,19 @@ class HorizonStore:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CacheStore:
-    """Where an application's default cache store keeps its locks, or its entries, which include pauses."""
+    """Where one of an application's cache stores keeps its locks, or its entries, which include pauses."""
 
     address: RedisAddress | SqlAddress
     prefix: str | None = None  # Everything before a key's own name. None means discover it.
     table: str = "cache"
     guessed: bool = False  # True for a default place, which the app may not use.
+    signals: frozenset[Signal] = ALL_SIGNALS
+    # In a `failover` store, those that Laravel tries first, by `identity`.
+    behind: tuple[str, ...] = ()
+
+    @property
+    def identity(self) -> str:
+        return self.address.store_identity(self.table)
 
 
 class Unread(NamedTuple):
@@ -126,6 +136,8 @@ class Application:
     cache: CacheStore | None = None
     locks: CacheStore | None = None
     horizon: HorizonStore | None = None
+    # The store for maintenance mode, if that is not `cache`, and the later stores of a `failover` store.
+    other_caches: tuple[CacheStore, ...] = ()
     # False when `name` is only a placeholder. A discovered prefix then gets its own name.
     named: bool = True
     # The stores that the app does not have, or that cannot be read, according to its folder.

@@ -1,12 +1,14 @@
 """Builds an Application from its draft. Whatever depends on an unknown value is left out, and reported."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import TypeVar, get_args
 
 from laravel_queue_exporter.laravel.queue_owners import QueueLists, owners_in_settings
 from laravel_queue_exporter.model.addresses import QueueAddress, RedisAddress, SqlAddress
 from laravel_queue_exporter.model.facts import Unknown
 from laravel_queue_exporter.model.settings import (
+    ALL_SIGNALS,
     Application,
     BatchesTable,
     CacheStore,
@@ -14,6 +16,7 @@ from laravel_queue_exporter.model.settings import (
     FailedJobsTable,
     HorizonStore,
     Origin,
+    Signal,
     StoreKind,
     Unread,
 )
@@ -57,6 +60,11 @@ def assemble(name: str, draft: ApplicationDraft, *, named: bool = True) -> tuple
     origins += [row for each in connections for row in draft.connections[each.name].origins(name, each)]
     for kind, address in addresses.items():
         origins += draft.stores[kind].origins(f"{name}.{kind}", address, _DEFAULT_TABLES.get(kind, ""))
+    signals = ALL_SIGNALS if draft.caches.maintenance is None else ALL_SIGNALS - {"maintenance"}
+    default = _in_order((draft.store("cache"), *draft.caches.fallbacks), signals)
+    maintenance = _in_order(draft.caches.maintenance or (), frozenset({"maintenance"}))
+    if maintenance and draft.caches.maintenance:
+        origins += draft.caches.maintenance[0].origins(f"{name}.maintenance", maintenance[0].address, "cache")
     # If the app's files do not even show a store's driver, its default places are still worth trying.
     discoverable = [kind for kind, store in draft.stores.items() if store.driver is None]
     foreign = frozenset(key for key, each in draft.connections.items() if each.foreign)
@@ -71,8 +79,9 @@ def assemble(name: str, draft: ApplicationDraft, *, named: bool = True) -> tuple
         connections=connections,
         failed_jobs=_table(FailedJobsTable, "failed_jobs", draft),
         batches=_table(BatchesTable, "batches", draft),
-        cache=_cache("cache", draft),
-        locks=_cache("locks", draft),
+        cache=default[0] if default else None,
+        other_caches=(*default[1:], *maintenance),
+        locks=_cache("locks", draft.store("locks")),
         horizon=_horizon(draft.store("horizon")),
         named=named,
         lacks=frozenset(get_args(StoreKind) if draft.folder else ()).difference(addresses, discoverable),
@@ -125,8 +134,18 @@ def _table(table_type: type[Table], kind: StoreKind, draft: ApplicationDraft) ->
     )
 
 
-def _cache(kind: StoreKind, draft: ApplicationDraft) -> CacheStore | None:
-    store = draft.store(kind)
+def _in_order(drafts: Iterable[StoreDraft], signals: frozenset[Signal]) -> list[CacheStore]:
+    """The stores that Laravel tries in turn, up to one that cannot be read, which may be the one in use."""
+    stores: list[CacheStore] = []
+    for draft in drafts:
+        if (store := _cache("cache", draft)) is None:
+            break
+        behind = tuple(each.identity for each in stores)
+        stores.append(replace(store, signals=signals, behind=behind, guessed=bool(behind)))
+    return stores
+
+
+def _cache(kind: StoreKind, store: StoreDraft) -> CacheStore | None:
     if not isinstance(address := _address(store), RedisAddress | SqlAddress):
         return None
     return CacheStore(
@@ -158,6 +177,11 @@ def _unread_connections(application: str, draft: ApplicationDraft) -> Iterator[U
 
 
 def _unread_stores(application: str, draft: ApplicationDraft) -> Iterator[Unread]:
+    for store in (draft.caches.maintenance or ())[:1]:
+        if blocking := store.blocking_unknown():
+            yield Unread(
+                f"Maintenance mode is not monitored for {application}", describe_unknown(blocking[1])
+            )
     for kind, store in draft.stores.items():
         if blocking := store.blocking_unknown():
             yield Unread(

@@ -49,6 +49,7 @@ def assemble_with_tenants(
         has_unseen_jobs=bool(entry.connections) or entry.has_unseen_jobs,
         # What pauses the app's workers pauses them for every tenant.
         cache=template.cache or entry.cache,
+        other_caches=entry.other_caches,
         maintenance_file=entry.maintenance_file,
         lacks=frozenset(lacks | ({"cache"} if "cache" in entry.lacks and not template.cache else set())),
     )

@@ -39,6 +39,7 @@ def cache_store(
         locks=sql.table(lock_connection, config["lock_table"].text("cache_locks")) if in_tables else None,
         key_prefix=prefix,
         lock_key_prefix=prefix,
+        failover=config["stores"].texts() if kind == "failover" else Known(()),
     )
 
 

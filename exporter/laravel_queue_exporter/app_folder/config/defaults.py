@@ -106,6 +106,7 @@ _CACHE = """[
         ],
         'dynamodb' => ['driver' => 'dynamodb'],
         'octane' => ['driver' => 'octane'],
+        ...($hasFailover ? ['failover' => ['driver' => 'failover', 'stores' => ['database', 'array']]] : []),
     ],
     'prefix' => env('CACHE_PREFIX', $prefix('cache', $version >= 13)),
 ]"""

@@ -127,6 +127,7 @@ def _assemble(
             cache["stores"], lambda name, _: cache_store(name, cache, redis, sql, before_laravel_11=before_11)
         ),
         maintenance_driver=app["maintenance"]["driver"].text("file"),
+        maintenance_store=as_name(app["maintenance"]["store"].non_empty_text(default_store)),
         horizon=read_horizon(horizon_config, environment, queue, redis) if horizon_config else None,
         env_file=env_file,
         config_cache=None,

@@ -1,7 +1,8 @@
 """Collects the pauses that one cache store holds."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 from laravel_queue_exporter.collectors.base.collector import Collector, CollectorContext, Subscription
@@ -39,21 +40,33 @@ class CacheKeys(Protocol):
     def close(self) -> None: ...
 
 
+@dataclass(frozen=True, slots=True)
+class _StoreDown:
+    """A fact: the configured applications for which a store does not answer. There are none while it does."""
+
+    identity: str
+    applications: frozenset[str]
+
+
 class PauseCollector(Collector[CacheKeys]):
     """One cache store, with each application that may use it. The queues report its pauses."""
 
     quiet = True
 
-    def __init__(self, key: str, stores: Mapping[str, CacheStore], context: CollectorContext) -> None:
+    def __init__(
+        self, key: str, stores: Mapping[str, Sequence[CacheStore]], context: CollectorContext
+    ) -> None:
         self._key = key
         self._stores = stores
         self._context = context
-        self._address = next(iter(stores.values())).address
-        self._prefixes = {store.prefix for store in stores.values() if store.prefix is not None}
+        self._address = next(iter(stores.values()))[0].address
+        self._prefixes = {
+            store.prefix for own in stores.values() for store in own if store.prefix is not None
+        }
         self._scanned_keys: set[str] = set()
         self._polled_at = -math.inf
         self.name = f"The cache on {self._address.server}"
-        if given := [name for name, store in stores.items() if not store.guessed]:
+        if given := [name for name, own in stores.items() if not all(store.guessed for store in own)]:
             self.unseen_when_down = (
                 f"Pauses are not monitored for {', '.join(given)} on {self._address.server}"
             )
@@ -72,16 +85,14 @@ class PauseCollector(Collector[CacheKeys]):
         keys = run.read(lambda: run.reader.read(probes, fast=fast))
         self._scanned_keys -= scanned_keys
         self._prefixes |= set(map(cache_prefix_of, keys))
-        facts = {}
-        for owner in owners:
-            if prefixes := {prefix for prefix in self._prefixes if self._belongs(prefix, owner, owners)}:
-                pauses = pauses_in(key for key in keys if cache_prefix_of(key) in prefixes)
-                facts[owner.application] = WorkerFacts(pauses=tuple(pauses))
+        facts = {owner.application: known for owner in owners if (known := self._facts(keys, owner, owners))}
         run.post(f"pauses {self._key}", WorkersByApplication(facts))
+        run.post(self._key, _StoreDown(self._key, frozenset()))
         pending = any(store.pending for store in stores)
         return run.started + min(self._context.settings.interval, 1) if pending else None
 
     def note_failure(self, run: Run[CacheKeys]) -> float:
+        run.post(self._key, _StoreDown(self._key, frozenset(self._stores)))
         unlikely = self.unseen_when_down is None and run.health.last_success_at is None
         _, queues = self._owners_and_queues(self._context.shared.facts(StoreFacts, [*self._stores, ANYONE]))
         return _GUESS_RETRY_SECONDS if unlikely and queues else 0
@@ -102,9 +113,21 @@ class PauseCollector(Collector[CacheKeys]):
         queues = (queue for store in stores for queue in store.queues or ())
         return owners, [queue for queue in queues if queue.application in applications]
 
-    def _belongs(self, cache_prefix: str, owner: Owner, owners: list[Owner]) -> bool:
-        if (given := self._stores[owner.configured_as].prefix) is not None:
-            return cache_prefix == given
+    def _facts(self, keys: Collection[str], owner: Owner, owners: list[Owner]) -> WorkerFacts | None:
+        """None unless it holds a pause, or would show one of a queue."""
+        down = {each.identity for each in self._context.shared.facts(_StoreDown, [owner.configured_as])}
+        pauses, sees_pauses = [], False
+        for store in self._stores[owner.configured_as]:
+            prefixes = {prefix for prefix in self._prefixes if self._belongs(prefix, store, owner, owners)}
+            if prefixes and down.issuperset(store.behind):
+                found = pauses_in(key for key in keys if cache_prefix_of(key) in prefixes)
+                pauses += [pause for pause in found if pause.cause in store.signals]
+                sees_pauses |= "queue:pause" in store.signals
+        return WorkerFacts(pauses=tuple(pauses)) if pauses or sees_pauses else None
+
+    def _belongs(self, cache_prefix: str, store: CacheStore, owner: Owner, owners: list[Owner]) -> bool:
+        if store.prefix is not None:
+            return cache_prefix == store.prefix
         if not isinstance(self._address, RedisAddress):
             return True
         # A cache key starts with its app's Redis prefix, and apps may share a server.

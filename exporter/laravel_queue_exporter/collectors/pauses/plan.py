@@ -15,13 +15,12 @@ from laravel_queue_exporter.model.settings import CacheStore, Settings
 
 
 def plan_pauses(settings: Settings) -> Iterator[Plan[CacheKeys] | Plan[MaintenanceFile]]:
-    caches: dict[str, dict[str, CacheStore]] = defaultdict(dict)
+    caches: dict[str, dict[str, list[CacheStore]]] = defaultdict(dict)
     intervals: dict[str, list[float]] = defaultdict(list)
     for app in settings.applications:
         for cache in cache_stores_of(app):
-            key = cache.address.store_identity(cache.table)
-            caches[key][app.name] = cache
-            intervals[key].append(interval_of_guess(cache, app) or 0)
+            caches[cache.identity].setdefault(app.name, []).append(cache)
+            intervals[cache.identity].append(interval_of_guess(cache, app) or 0)
         if file := app.maintenance_file:
             yield Plan[MaintenanceFile](
                 name=f"maintenance {app.name}",
@@ -33,7 +32,7 @@ def plan_pauses(settings: Settings) -> Iterator[Plan[CacheKeys] | Plan[Maintenan
             )
     scanned_stores = scanned_for_queues(settings)
     for key, stores in caches.items():
-        first = next(iter(stores.values()))
+        first = next(iter(stores.values()))[0]
         scanned = first.address.store_identity() in scanned_stores
         interval = min(intervals[key]) or None
         yield Plan[CacheKeys](

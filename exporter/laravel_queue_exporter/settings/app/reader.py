@@ -12,7 +12,12 @@ from laravel_queue_exporter.model.app_facts import AppFacts
 from laravel_queue_exporter.model.facts import Known, Unknown, value_of
 from laravel_queue_exporter.model.settings import AppFolder, StoreKind, Unread
 from laravel_queue_exporter.settings.app.guesses import GuessFilter
-from laravel_queue_exporter.settings.app.stores import connection_draft, store_drafts, unreadable_connection
+from laravel_queue_exporter.settings.app.stores import (
+    caches_draft,
+    connection_draft,
+    store_drafts,
+    unreadable_connection,
+)
 from laravel_queue_exporter.settings.app.worker_groups import WorkerGroups, live_workers
 from laravel_queue_exporter.settings.drafts.application import ApplicationDraft
 from laravel_queue_exporter.settings.drafts.connection import ConnectionDraft
@@ -43,6 +48,7 @@ def draft_of_folder(path: Path, env_file: Path | None, worker_paths: Sequence[Pa
             if key not in connections
         },
         stores=_stores(facts, guesses, connections.values()),
+        caches=caches_draft(config, guesses),
         knows_default_connection=isinstance(config.default_connection, Known),
         name=Setting(app_name, describe_places(name.places)) if app_name else None,
         unread=tuple(Unread(f"{what} in {path}", why) for what, why in _unknowns(facts, usage)),

@@ -21,6 +21,7 @@ from laravel_queue_exporter.model.errors import SettingsError
 from laravel_queue_exporter.model.facts import Fact, Known, Unknown, value_of
 from laravel_queue_exporter.model.settings import StoreKind
 from laravel_queue_exporter.settings.app.guesses import GuessFilter
+from laravel_queue_exporter.settings.drafts.application import CachesDraft
 from laravel_queue_exporter.settings.drafts.connection import ConnectionDraft, SqsDraft
 from laravel_queue_exporter.settings.drafts.setting import setting_of
 from laravel_queue_exporter.settings.drafts.store import StoreDraft
@@ -57,7 +58,7 @@ def store_drafts(config: AppConfig, guesses: GuessFilter) -> dict[StoreKind, Sto
         "failed_jobs": _records(config.failed_jobs, guesses),
         "batches": _records(config.batches, guesses),
     }
-    stores["cache"], stores["locks"] = _cache_and_locks(config, guesses)
+    stores["cache"], stores["locks"] = _cache_stores(config, config.default_cache_store, guesses)[0]
     if config.horizon:
         stores["horizon"] = _redis(config.horizon.redis, guesses)
     return stores
@@ -72,20 +73,41 @@ def _retry_after(connection: QueueConnection, guesses: GuessFilter) -> Fact[int]
     return Known(seconds.value, seconds.places)
 
 
-def _cache_and_locks(config: AppConfig, guesses: GuessFilter) -> tuple[StoreDraft, StoreDraft]:
-    name = guesses.configured(config.default_cache_store)
+def caches_draft(config: AppConfig, guesses: GuessFilter) -> CachesDraft:
+    def entries(name: Fact[str]) -> tuple[StoreDraft, ...]:
+        return tuple(entries for entries, _ in _cache_stores(config, name, guesses))
+
+    fallbacks, driver = entries(config.default_cache_store)[1:], guesses.configured(config.maintenance_driver)
+    if isinstance(driver, Unknown):
+        return CachesDraft(fallbacks)
+    if driver.value != "cache":
+        return CachesDraft(fallbacks, maintenance=())
+    in_default = value_of(config.maintenance_store) == value_of(config.default_cache_store)
+    return CachesDraft(fallbacks, None if in_default else entries(config.maintenance_store))
+
+
+def _cache_stores(
+    config: AppConfig, name: Fact[str], guesses: GuessFilter, within: tuple[str, ...] = ()
+) -> list[tuple[StoreDraft, StoreDraft]]:
+    """The entries and the locks of a store. A `failover` store has those of each store that it tries."""
+    name = guesses.configured(name)
     store = (value_of(config.cache_stores) or {}).get(value_of(name) or "")
-    if store is None:
-        unknowns = (fact for fact in (name, config.cache_stores) if isinstance(fact, Unknown))
-        unknown = next(unknowns, Unknown("the default cache store is not defined", name.places))
-        return StoreDraft(url=unknown), StoreDraft(url=unknown)
+    if store is None or store.name in within or isinstance(store.failover, Unknown):
+        facts = (name, config.cache_stores, store and store.failover)
+        unknowns = (fact for fact in facts if isinstance(fact, Unknown))
+        unknown = next(unknowns, Unknown("its cache store is not defined", name.places))
+        return [(StoreDraft(url=unknown), StoreDraft(url=unknown))]
+    if members := [Known(each, store.failover.places or name.places) for each in store.failover.value]:
+        return [
+            each for one in members for each in _cache_stores(config, one, guesses, (*within, store.name))
+        ]
 
     def draft(place: RedisStore | SqlTable | None, prefix: Fact[str]) -> StoreDraft:
         if place is None:
             return _unreadable(replace(store.driver, places=name.places), "the cache driver")
         return replace(_redis_or_sql(place, guesses), prefix=setting_of(guesses.configured(prefix)))
 
-    return draft(store.entries, store.key_prefix), draft(store.locks, store.lock_key_prefix)
+    return [(draft(store.entries, store.key_prefix), draft(store.locks, store.lock_key_prefix))]
 
 
 def _records(store: RecordStore, guesses: GuessFilter) -> StoreDraft:

@@ -3,11 +3,20 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from laravel_queue_exporter.model.settings import AppFolder, StoreKind, Unread
 from laravel_queue_exporter.settings.drafts.connection import ConnectionDraft
 from laravel_queue_exporter.settings.drafts.setting import Setting
 from laravel_queue_exporter.settings.drafts.store import StoreDraft
+
+
+class CachesDraft(NamedTuple):
+    """Where workers look besides `stores["cache"]`."""
+
+    fallbacks: tuple[StoreDraft, ...] = ()  # The later stores, if the default is a `failover` store.
+    # The stores for maintenance mode, in order. None means the default store; none at all, the file.
+    maintenance: tuple[StoreDraft, ...] | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -18,6 +27,7 @@ class ApplicationDraft:
     # Connections that the app defines but is not known to use. Overriding one puts it in use.
     unused: Mapping[str, ConnectionDraft] = field(default_factory=dict)
     stores: Mapping[StoreKind, StoreDraft] = field(default_factory=dict)
+    caches: CachesDraft = field(default_factory=CachesDraft)
     knows_default_connection: bool = False
     name: Setting[str] | None = None
     labels: Mapping[str, Setting[str]] = field(default_factory=dict)
@@ -67,4 +77,8 @@ class ApplicationDraft:
             connections={name: replace(c, store=moved(c.store)) for name, c in self.connections.items()},
             unused={name: replace(c, store=moved(c.store)) for name, c in self.unused.items()},
             stores={kind: moved(store, kind) for kind, store in self.stores.items()},
+            caches=CachesDraft(
+                tuple(map(moved, self.caches.fallbacks)),
+                self.caches.maintenance and tuple(map(moved, self.caches.maintenance)),
+            ),
         )
