@@ -56,4 +56,7 @@ class SavedBatches:
     """The state that is saved across restarts. This is a stored format: add fields with defaults."""
 
     sightings: dict[str, FirstSeen] = field(default_factory=dict)  # By a batch's id and its job counts.
+    observed: dict[str, float] = field(
+        default_factory=dict
+    )  # For how many seconds each sighting was watched.
     moved_at: dict[str, float] = field(default_factory=dict)  # By id: when it was last seen to progress.

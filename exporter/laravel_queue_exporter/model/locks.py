@@ -105,4 +105,7 @@ class SavedLocks:
     applications: list[str] = field(default_factory=list)  # The apps that have had a lock in this store.
     # By a digest of the key and its random owner, so that the key itself is never saved.
     sightings: dict[str, FirstSeen] = field(default_factory=dict)
+    observed: dict[str, float] = field(
+        default_factory=dict
+    )  # For how many seconds each sighting was watched.
     job_classes: dict[str, str] = field(default_factory=dict)

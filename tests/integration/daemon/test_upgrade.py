@@ -30,7 +30,7 @@ def stored(name):
 def without_new_fields(document):
     """Leaves out the fields that have been added to format 1. No clock has stepped, so each offset is 0."""
     added = rb'"clock_offset":0(\.0)?,|"saved_at":\d+,|,"tenants":\{\}'
-    added += rb'|"failure_cursors":\{\},|,"failures":null'
+    added += rb'|"failure_cursors":\{\},|,"failures":null|"observed":\{\},'
     return json.loads(re.sub(added, b"", msgspec.json.encode(document)))
 
 

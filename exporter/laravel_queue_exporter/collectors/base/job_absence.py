@@ -61,9 +61,12 @@ class QueueEvidence:
         self._readable = False
         self._observed_at = self._observed_before = NEVER
         self.job_classes: frozenset[str] = frozenset()
+        self._observed_seconds = 0.0
 
-    def observe(self, views: Sequence[QueueView] | None, now: float) -> None:
-        """`views` is None unless every queue can be read."""
+    def observe(self, views: Sequence[QueueView] | None, now: float, observed: float = math.inf) -> None:
+        """`views` is None unless every queue can be read. `observed` comes from `ObservedTime`."""
+        if self._readable and views is not None:
+            self._observed_seconds += min(now - self._observed_at, observed)
         # A single run has no earlier count to go by, and takes its only one as current.
         after = self._observed_at if self._watched else now
         self._readable, self._observed_before, self._observed_at = views is not None, after, now
@@ -80,6 +83,11 @@ class QueueEvidence:
         names = {each.job_class for view in views for each in view.job_classes}
         names |= {lease.job_class for view in views for lease in view.leases}
         self.job_classes = frozenset(names - {OTHER, UNKNOWN_CLASS})
+
+    def take_observed_seconds(self) -> float:
+        """For how long the queues have been observed since this was last called."""
+        seconds, self._observed_seconds = self._observed_seconds, 0
+        return seconds
 
     def none_queued_since(self, job_class: str | None = None) -> float:
         """No job of this class, or of any, is ready, delayed or reserved."""
@@ -112,14 +120,18 @@ class QueueEvidence:
         return min(times, default=self._observed_before) - max(runs, default=0)
 
 
-def judge(first_seen: FirstSeen, no_job_since: float, now: float) -> tuple[FirstSeen, bool]:
-    """Whether it has no job. Once that is proven it stays true, however busy the queues become."""
-    if first_seen.settled:
+def judge(first_seen: FirstSeen, observed: float, no_job_since: float, now: float) -> tuple[FirstSeen, bool]:
+    """Whether it has no job. Once that is proven it stays true, however busy the queues become.
+
+    It has stayed unchanged for `observed` seconds in which it and the queues could be read.
+    """
+    long_enough = observed >= SETTLING_SECONDS
+    if first_seen.settled and long_enough:
         return first_seen, True
-    if first_seen.since > no_job_since:
+    if max(first_seen.since, now - observed) > no_job_since:
         return FirstSeen(first_seen.since), False
     jobless_since = now if first_seen.jobless_since is None else first_seen.jobless_since
-    settled = now - first_seen.since >= SETTLING_SECONDS and now - jobless_since >= _SEVERAL_COUNTS_SECONDS
+    settled = long_enough and now - jobless_since >= _SEVERAL_COUNTS_SECONDS
     return FirstSeen(first_seen.since, jobless_since, settled), True
 
 

@@ -7,6 +7,7 @@ from laravel_queue_exporter.collectors.base.application_queues import queues_of
 from laravel_queue_exporter.collectors.base.collector import Collector, CollectorContext, Source
 from laravel_queue_exporter.collectors.base.health import Health
 from laravel_queue_exporter.collectors.base.job_absence import QueueEvidence
+from laravel_queue_exporter.collectors.base.observed_time import ObservedTime
 from laravel_queue_exporter.collectors.base.run import Run
 from laravel_queue_exporter.collectors.batches.state import BatchTracker
 from laravel_queue_exporter.model.batches import MAX_OPEN_BATCHES, BatchesView, SavedBatches
@@ -34,10 +35,11 @@ class BatchesCollector(Collector["Batches"]):
         saved = context.saved.batches.get(application, SavedBatches())
         self._tracker = BatchTracker(application, saved, watched=context.watched)
         self._evidence = QueueEvidence(watched=context.watched)
+        self._observed = ObservedTime()
         self._view: BatchesView | None = None
 
     def poll(self, run: Run["Batches"]) -> float:
-        self._evidence.observe(self._queues(), run.started)
+        self._evidence.observe(self._queues(), run.started, self._observed.take())
         reading = run.read(run.reader.read)
         # A single run has only one count of the queues, so it takes both readings to be of the same moment.
         now = run.answered_at if self._context.watched else run.started
@@ -45,7 +47,8 @@ class BatchesCollector(Collector["Batches"]):
         if self._view.counts["running"]:
             run.note_activity()
         due_at = run.pacer.next_poll(run.started, self.idle_intervals)
-        return max(due_at, run.started + min(run.reader.spacing, _MAX_PERIOD_SECONDS))
+        due_at = max(due_at, run.started + min(run.reader.spacing, _MAX_PERIOD_SECONDS))
+        return self._observed.note_polled(run.started, due_at)
 
     def note_failure(self, run: Run["Batches"]) -> float:
         return _ABSENT_RETRY_SECONDS if run.health.absent else 0

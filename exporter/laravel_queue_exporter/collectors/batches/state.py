@@ -33,7 +33,7 @@ class BatchTracker:
         """`queues` must be from before the reading."""
         before, saved = self.saved, SavedBatches()
         known_ids = {progress.partition(" ")[0] for progress in before.sightings}
-        no_job_since = queues.none_queued_since()
+        no_job_since, seconds = queues.none_queued_since(), queues.take_observed_seconds()
         views, recently_stuck = [], 0
         for batch in reading.running:
             progress, age = _progress(batch), batch.age_seconds
@@ -43,7 +43,12 @@ class BatchTracker:
                 saved.moved_at[batch.id] = before.moved_at[batch.id]
             too_new = not self._watched and age is not None and age < _NEW_SECONDS
             first_seen = before.sightings.get(progress, FirstSeen(now))
-            saved.sightings[progress], stuck = judge(first_seen, NEVER if too_new else no_job_since, now)
+            observed = saved.observed[progress] = (
+                before.observed[progress] + seconds if progress in before.observed else 0
+            )
+            saved.sightings[progress], stuck = judge(
+                first_seen, observed, NEVER if too_new else no_job_since, now
+            )
             active_at = max(saved.moved_at.get(batch.id, NEVER), NEVER if age is None else now - age)
             recently_stuck += stuck and now - active_at < RECENT_SECONDS
             unchanged = now - first_seen.since if self._watched else None

@@ -10,6 +10,7 @@ from laravel_queue_exporter.collectors.base.collector import Collector, Collecto
 from laravel_queue_exporter.collectors.base.facts import ANYONE, ScannedKeys, StoreFacts, all_answered
 from laravel_queue_exporter.collectors.base.health import Health, NotReadyError
 from laravel_queue_exporter.collectors.base.job_absence import QueueEvidence
+from laravel_queue_exporter.collectors.base.observed_time import ObservedTime
 from laravel_queue_exporter.collectors.base.run import Run
 from laravel_queue_exporter.collectors.locks.names import LockUser, holders_of
 from laravel_queue_exporter.collectors.locks.state import LockTracker
@@ -73,6 +74,7 @@ class LocksCollector(Collector[LocksReader]):
         saved = replace(saved, applications=list(dict.fromkeys([*given, *saved.applications])))
         self._tracker = LockTracker(self._store, context.caps, saved, watched=context.watched)
         self._evidence: dict[str, QueueEvidence] = {}
+        self._observed = ObservedTime()
         self._views: tuple[LocksView, ...] = ()
         self._scanned = False
         self._started_at = self._judged_at = -math.inf
@@ -86,12 +88,20 @@ class LocksCollector(Collector[LocksReader]):
         self._started_at = run.started
         self._post_use(run)
 
-    def poll(self, run: Run[LocksReader]) -> float | None:
+    def poll(self, run: Run[LocksReader]) -> float:
+        due_at = self._poll(run, self._observed.take()) or run.pacer.next_poll(
+            run.started, self.idle_intervals
+        )
+        return self._observed.note_polled(run.started, due_at)
+
+    def _poll(self, run: Run[LocksReader], observed: float) -> float | None:
         # On Redis, the prefix of a lock can be that of any application's queues.
         names = None if isinstance(self._store.address, RedisAddress) else [*self._names, ANYONE]
         stores = self._context.shared.facts(StoreFacts, names)
         for name, evidence in self._evidence.items():
-            evidence.observe(queues_of(name, self._context.shared, self._context.settings), run.started)
+            evidence.observe(
+                queues_of(name, self._context.shared, self._context.settings), run.started, observed
+            )
         if run.started < self._judged_at + run.reader.spacing:
             return None
         scanned_before = run.reader.scanned_once

@@ -63,6 +63,7 @@ class LockTracker:
             return (queues.none_running_since if kind == "overlap" else queues.none_queued_since)(seen_as)
 
         before, saved = self.saved, SavedLocks()
+        seconds = {application: queues.take_observed_seconds() for application, queues in evidence.items()}
         judged: dict[str, list[_Judged]] = {application: [] for application in evidence}
         for lock in reading.locks:
             if (name := lock_name(lock.key)) is None or (holder := holders.get(name.prefix)) is None:
@@ -77,7 +78,15 @@ class LockTracker:
             if lock.endless or identity in before.sightings:
                 limit = no_job_since(holder.application, name.kind, job_class)
                 too_new = lock.just_taken and not self._watched
-                saved.sightings[identity], jobless = judge(first_seen, NEVER if too_new else limit, now)
+                observed = (
+                    before.observed[identity] + seconds[holder.application]
+                    if identity in before.observed
+                    else 0
+                )
+                saved.observed[identity] = observed
+                saved.sightings[identity], jobless = judge(
+                    first_seen, observed, NEVER if too_new else limit, now
+                )
                 state = "orphaned" if jobless else "unconfirmed"
                 if job_class:
                     saved.job_classes[identity] = job_class

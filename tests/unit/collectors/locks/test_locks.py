@@ -81,6 +81,32 @@ def test_a_settled_orphan_outlasts_a_backlog_an_outage_and_a_restart():
     assert "Sync:42" not in f"{stored} {lock.view!r} {msgspec.json.encode(lock.view)}"
 
 
+def test_a_verdict_of_the_first_release_is_judged_again():
+    lock = Watched(UNIQUE_KEY)
+    lock.run(700, lambda _: [{}])
+    saved = SavedLocks(sightings=lock.tracker.saved.sightings)
+
+    upgraded = Watched(UNIQUE_KEY, saved, lock.now)
+
+    assert set(upgraded.run(60, lambda _: [{"ready": 9}])) == {"unconfirmed"}
+    assert upgraded.run(30, lambda _: [{}])[-1] == "orphaned"
+
+
+@pytest.mark.parametrize("gap", ["stop", "outage"])
+def test_time_that_was_not_observed_settles_nothing(gap):
+    lock = Watched(UNIQUE_KEY)
+    lock.run(30, lambda _: [{"ready": 1}])
+    if gap == "stop":
+        lock = Watched(UNIQUE_KEY, lock.tracker.saved, lock.now + 3600)
+    else:
+        lock.run(3600, lambda _: None)
+
+    lock.run(40, lambda _: [{}])
+
+    assert lock.run(30, lambda _: [{"ready": 1}])[-1] == "unconfirmed"
+    assert lock.view.counts[0].held_seconds > 3600
+
+
 def test_an_overlap_lock_is_an_orphan_while_later_jobs_keep_being_turned_away():
     states = Watched(OVERLAP_KEY).run(120, lambda now: [{"ready": 5, **running(SYNC, uuid=str(now))}])
 
