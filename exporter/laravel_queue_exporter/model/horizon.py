@@ -127,7 +127,7 @@ class SavedHorizon:
     alive_at: float | None = None  # When it last had a master.
     working_at: float | None = None  # When it last had a master and a supervisor.
     seen_at: float | None = None
-    unreadable: bool = False  # Its Redis could not be read after `seen_at`.
+    unreadable: bool = False  # Only the first release reads it.
     pools: tuple[WorkerGroup, ...] = ()
     proofs: tuple[Proof, ...] = ()
     failures: FailedSetCursor | None = None

@@ -1,6 +1,7 @@
 """What is known of the workers, which queue storage does not record."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
 PauseCause = Literal["queue:pause", "horizon", "maintenance", "pause-tube"]
@@ -44,3 +45,6 @@ class WorkerFacts:
     groups: tuple[WorkerGroup, ...] = ()
     throughput: tuple[Throughput, ...] = ()
     pauses: tuple[Pause, ...] | None = None  # None means that this collector cannot see pauses.
+    # `groups` go by the connection that a queue is reported under. For that and the queue, this has
+    # the connections that its workers really use, which pauses go by.
+    worker_connections: Mapping[tuple[str, str], frozenset[str]] = field(default_factory=dict)

@@ -67,9 +67,10 @@ def _environment(name: str, plan: Section, defaults: Section, queue: Section) ->
 def _supervisor(name: str, written: Section, queue: Section) -> HorizonSupervisor:
     options = _in_camel_case(written)
     connection = as_name(options["connection"].non_empty_text(queue["default"].text()))
-    queues = options["queue"].texts()
+    # Horizon and its workers split the names at commas, and keep any spaces.
+    queues = options["queue"].texts(trim=False)
     if isinstance(queues, Known) and not queues.value:
-        queues = Section(queue["connections"][connection]["queue"].text("default")).texts()
+        queues = Section(queue["connections"][connection]["queue"].text("default")).texts(trim=False)
     balance = options["balance"].text("off")
     if isinstance(balance, Known) and balance.value not in {"simple", "auto"}:
         balance = Known("off", balance.places)

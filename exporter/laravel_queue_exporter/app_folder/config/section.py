@@ -74,13 +74,13 @@ class Section:
             return array.uncertainty
         return Known({str(key): Section(entry) for key, entry in array.entries.items()}, self.places)
 
-    def texts(self) -> Fact[tuple[str, ...]]:
+    def texts(self, *, trim: bool = True) -> Fact[tuple[str, ...]]:
         """Reads a list of strings, or one comma-separated string."""
 
         def read() -> tuple[str, ...]:
             items = [Section(entry) for entry in self.array.exact().values()] if self.array else [self]
-            pieces = (piece.strip() for item in items for piece in require(item.text()).split(","))
-            return tuple(filter(None, pieces))
+            pieces = (piece for item in items for piece in require(item.text()).split(","))
+            return tuple(filter(None, map(str.strip, pieces) if trim else pieces))
 
         return try_read(read, self.value)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from laravel_queue_exporter.collectors.base.ownership import Owner
 from laravel_queue_exporter.model.settings import Timers
-from laravel_queue_exporter.model.workers import PauseCause, Throughput, WorkerFacts, WorkerGroup
+from laravel_queue_exporter.model.workers import Pause, PauseCause, Throughput, WorkerFacts, WorkerGroup
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -33,13 +33,10 @@ def workers_of(owner: Owner, queue: str, facts: Sequence[WorkerFacts]) -> QueueW
     # What is running outranks what the app's files say should run.
     groups = live or [group for group in owner.connection.workers if queue in group.queues]
     visible = [each.pauses for each in facts if each.pauses is not None]
-    causes = (
-        p.cause
-        for pauses in visible
-        for p in pauses
-        if p.queue in {None, queue} and refers_to(p.connection, name)
-    )
-    cause = next(causes, None)
+    # A worker asks whether its own connection is paused.
+    through = {real for each in facts for real in each.worker_connections.get((name, queue), ())} or {name}
+    causes = [_pause_cause(visible, real, queue) for real in sorted(through)]
+    cause = causes[0] if all(causes) else None
     return QueueWorkers(
         timers=_timers(owner.connection.timers, groups),
         paused=cause is not None if visible else None,
@@ -54,8 +51,15 @@ def workers_of(owner: Owner, queue: str, facts: Sequence[WorkerFacts]) -> QueueW
 
 
 def refers_to(theirs: str | None, ours: str) -> bool:
-    """Whether a worker's connection is ours. Flags call it `redis`, even if it is `redis-long`."""
-    return theirs is None or theirs.startswith(ours)
+    """Laravel compares connections exactly. None stands for every connection."""
+    return theirs in {None, ours}
+
+
+def _pause_cause(visible: Iterable[Iterable[Pause]], connection: str, queue: str) -> PauseCause | None:
+    pauses = (pause for each in visible for pause in each)
+    return next(
+        (p.cause for p in pauses if p.queue in {None, queue} and refers_to(p.connection, connection)), None
+    )
 
 
 def _timers(given: Timers, groups: Sequence[WorkerGroup]) -> Timers:

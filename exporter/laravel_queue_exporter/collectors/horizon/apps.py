@@ -41,7 +41,7 @@ class HorizonApp:
     owners: tuple[Owner, ...] = ()
     queues: tuple[QueueView, ...] = ()
     readable: bool = True
-    foreign_connections: frozenset[str] = frozenset()  # Horizon may serve these too, as it can RabbitMQ.
+    foreign_connections: frozenset[str] = frozenset()  # Not on Redis, though Horizon may serve them too.
 
     def with_connection(self, owner: Owner, store: StoreFacts) -> "HorizonApp":
         labels = (owner.application, owner.connection.name)

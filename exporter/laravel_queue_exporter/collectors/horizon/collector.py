@@ -7,6 +7,7 @@ from functools import partial
 from laravel_queue_exporter.collectors.base.collector import Collector, CollectorContext, Source, Subscription
 from laravel_queue_exporter.collectors.base.facts import ANYONE, ScannedKeys, StoreFacts, WorkersByApplication
 from laravel_queue_exporter.collectors.base.health import Health
+from laravel_queue_exporter.collectors.base.observed_time import ObservedTime
 from laravel_queue_exporter.collectors.base.parts import join_reports, join_saved
 from laravel_queue_exporter.collectors.base.run import Run
 from laravel_queue_exporter.collectors.base.store_keys import key_for_user
@@ -58,6 +59,7 @@ class HorizonCollector(Collector[HorizonDatabase]):
         self._shown: set[tuple[str, SourceKind]] = {(name, "horizon") for name in self._configured}
         self._refused_a_prefix = False
         self._polls = 0
+        self._observed = ObservedTime()
         self.name = f"Horizon on {address.server}"
         self.quiet = not self._configured
 
@@ -77,10 +79,10 @@ class HorizonCollector(Collector[HorizonDatabase]):
         for name in given.keys() & self._applications.keys() - self._instances.keys():
             self._add(run, SavedHorizon(application=name, configured_as=name, prefix=given[name]))
 
-    def poll(self, run: Run[HorizonDatabase]) -> float | None:
-        apps, polled = self._apps(), self._instances
+    def poll(self, run: Run[HorizonDatabase]) -> float:
+        apps, polled, observed = self._apps(), self._instances, self._observed.take()
         for name, instance in polled.items():
-            instance.poll(run, apps.get(name))
+            instance.poll(run, apps.get(name), observed)
         self._instances = {
             name: each
             for name, each in polled.items()
@@ -90,23 +92,24 @@ class HorizonCollector(Collector[HorizonDatabase]):
         self._discover(run, apps)
         for name, instance in self._instances.items():
             if instance is not polled.get(name):
-                instance.poll(run, apps.get(name))
+                instance.poll(run, apps.get(name), observed)
         if run.read_seconds is None:
             run.read(run.reader.ping)  # With no Horizon to read or search for, nothing else shows an outage.
         self._post_workers(run, fresh=True)
         self._polls += 1
+        return self._observed.note_polled(run.started, self._next_poll(run))
+
+    def _next_poll(self, run: Run[HorizonDatabase]) -> float:
         if run.idle:
             intervals = _IDLE_INTERVALS if self._instances else self.idle_intervals
             return run.pacer.next_poll(run.started, intervals, _MAX_IDLE_SECONDS)
         if self._polls <= _QUICK_POLLS:
             return run.started + min(run.pacer.interval, 1)
         # On a crowded server only the search slows down, since a second run must be caught while it lasts.
-        return run.started + run.pacer.interval if self._instances else None
+        return run.started + (run.pacer.interval if self._instances else run.pacer.period())
 
     def note_failure(self, run: Run[HorizonDatabase]) -> float:
         self._post_workers(run, fresh=False)
-        for instance in self._instances.values():
-            instance.supervisors.note_outage()
         return 0
 
     def sources(self) -> Iterable[Source]:
@@ -178,11 +181,13 @@ class HorizonCollector(Collector[HorizonDatabase]):
         self._refused_a_prefix = run.reader.prefixes.found_forbidden
 
     def _apps(self) -> dict[str, HorizonApp]:
-        apps = {
-            name: HorizonApp(name, name, foreign_connections=app.foreign_connections)
-            for name, app in self._applications.items()
-            if app.named
-        }
+        def new_app(name: str, configured_as: str) -> HorizonApp:
+            given = self._applications.get(configured_as)
+            return HorizonApp(
+                name, configured_as, foreign_connections=_off_redis(given) if given else frozenset()
+            )
+
+        apps = {name: new_app(name, name) for name, app in self._applications.items() if app.named}
         for store in self._context.shared.facts(StoreFacts, [*self._applications, ANYONE]):
             for owner in store.owners:
                 address = owner.connection.address
@@ -190,6 +195,11 @@ class HorizonCollector(Collector[HorizonDatabase]):
                     owner.configured_as in self._applications
                     or (not owner.configured_as and key_of(address) == self._key)
                 ):
-                    app = apps.get(owner.application, HorizonApp(owner.application, owner.configured_as))
+                    app = apps.get(owner.application) or new_app(owner.application, owner.configured_as)
                     apps[app.name] = app.with_connection(owner, store)
         return apps
+
+
+def _off_redis(application: Application) -> frozenset[str]:
+    names = {each.name for each in application.connections if not isinstance(each.address, RedisAddress)}
+    return application.foreign_connections | names

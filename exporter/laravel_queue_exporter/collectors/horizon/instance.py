@@ -33,6 +33,7 @@ class HorizonInstance:
         self._clock = StoreClock()
         self._tracker = HorizonTracker(saved, context.caps, watched=context.watched)
         self.supervisors = self._tracker.supervisors
+        self._compressed = False
         self._job_meters_due = True
         self._knows_earlier_failures = False
         self._cursor = saved.failures
@@ -47,14 +48,20 @@ class HorizonInstance:
     def counts_failures(self) -> bool:
         return self._failures is not None
 
-    def poll(self, run: Run[HorizonDatabase], app: HorizonApp | None) -> None:
+    def poll(self, run: Run[HorizonDatabase], app: HorizonApp | None, observed: float) -> None:
+        """`observed` is how many of the seconds since the last poll may count towards its clocks."""
         processes = run.read(self._keys.processes.read)
+        was_compressed, self._compressed = self._compressed, processes is None
+        if processes is None:
+            return
         store_time, timeline = processes.at, self._tracker.timeline
         if step := self._clock.observe(store_time, run.requested_at, run.answered_at):
             timeline.note_step(step, store_time)
         self._tracker.note_app(app)
         self.supervisors.observe(
-            replace(processes, at=timeline.at(store_time)), work_stranded=self._tracker.work_stranded
+            replace(processes, at=timeline.at(store_time)),
+            work_stranded=self._tracker.work_stranded,
+            observed=0 if was_compressed else observed,
         )
         if not self.supervisors.forgotten:
             self._read_meters(run, store_time)
@@ -62,9 +69,16 @@ class HorizonInstance:
             self._read_suspects(run, timeline.at(store_time))
 
     def worker_facts(self, *, fresh: bool) -> WorkerFacts:
-        return WorkerFacts() if self.supervisors.forgotten else self._tracker.worker_facts(fresh=fresh)
+        unknown = self.supervisors.forgotten or self._compressed
+        return WorkerFacts() if unknown else self._tracker.worker_facts(fresh=fresh)
 
     def report(self, app: HorizonApp | None) -> Report:
+        if self._compressed:
+            why = (
+                "Its records cannot be decoded, as when phpredis compresses them. "
+                "Turn off `compression` for the Redis connection in `horizon.use`."
+            )
+            return Report(unseen=(Unseen(f"Horizon is not monitored for {self.application}", why),))
         self._tracker.note_app(app)
         if (view := self._tracker.view()) is None:
             what = f"Horizon is no longer monitored for {self.application}"

@@ -1,15 +1,17 @@
 """All that is known of one application's Horizon, and its part of the snapshot."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
 from laravel_queue_exporter.collectors.base.counters import LabelCaps
+from laravel_queue_exporter.collectors.base.ownership import Owner
 from laravel_queue_exporter.collectors.base.store_clock import Timeline
-from laravel_queue_exporter.collectors.base.worker_facts import refers_to
 from laravel_queue_exporter.collectors.horizon.apps import HorizonApp
 from laravel_queue_exporter.collectors.horizon.counters import Counters, Rates
 from laravel_queue_exporter.collectors.horizon.double_runs import Proofs
 from laravel_queue_exporter.collectors.horizon.supervisors import DEPLOY_SECONDS, Supervisors
+from laravel_queue_exporter.laravel.queue_owners import owner_of
 from laravel_queue_exporter.model.horizon import (
     Completions,
     HorizonQueueView,
@@ -55,11 +57,22 @@ class HorizonTracker:
     def worker_facts(self, *, fresh: bool) -> WorkerFacts:
         groups = self.supervisors.groups
         queues = dict.fromkeys(queue for group in groups for queue in group.queues if fresh)
-        pauses = self.supervisors.pauses
-        if name := self._assumed_connection:
-            groups = tuple(replace(group, connection=name) for group in groups)
-            pauses = tuple(replace(pause, connection=name) for pause in pauses)
-        return WorkerFacts(groups=groups, throughput=self.rates.of(queues), pauses=pauses)
+        watched = {owner.connection.name for owner in self.app.owners}
+        reported_groups = []
+        connections: dict[tuple[str, str], frozenset[str]] = defaultdict(frozenset)
+        for group in groups:
+            names = {queue: self._as_reported(group.connection, queue) for queue in group.queues}
+            for queue, name in names.items():
+                connections[name, queue] |= {group.connection}
+            for name in dict.fromkeys(names.values()):
+                on_store = tuple(queue for queue in names if (names[queue] in watched) == (name in watched))
+                reported_groups.append(replace(group, connection=name, queues=on_store))
+        return WorkerFacts(
+            groups=tuple(reported_groups),
+            throughput=self.rates.of(queues),
+            pauses=self.supervisors.pauses,
+            worker_connections=dict(connections),
+        )
 
     def view(self) -> HorizonView | None:
         if (processes := self.supervisors.processes) is None or self.supervisors.forgotten:
@@ -89,28 +102,18 @@ class HorizonTracker:
             alive_at=self.supervisors.alive_at,
             working_at=self.supervisors.working_at,
             seen_at=self.supervisors.read_at,
-            unreadable=self.supervisors.unreadable,
             pools=self.supervisors.known_pools,
             proofs=self.proofs.latest(self.supervisors.processes.at if self.supervisors.processes else 0),
         )
-
-    @property
-    def _assumed_connection(self) -> str | None:
-        """The one connection that is watched, if Horizon knows it by another name: flags say `redis`."""
-        names = [owner.connection.name for owner in self.app.owners]
-        if names != [_DEFAULT_CONNECTION] or any(
-            refers_to(p.connection, names[0]) or p.connection in self.app.foreign_connections
-            for p in self.supervisors.known_pools
-        ):
-            return None
-        return _DEFAULT_CONNECTION
 
     def _queues(self) -> Iterator[HorizonQueueView]:
         reported = {(queue.connection, queue.queue): queue for queue in self.app.queues}
         served: dict[tuple[str, str], list[tuple[int | None, int | None]]] = {}
         for (connection, name), workers in self.supervisors.workers().items():
             served.setdefault((self._as_reported(connection, name), name), []).append(workers)
-        listed = {name for connection, name in served if connection not in self.app.foreign_connections}
+        # A pool on a connection that the settings do not name may be on any store.
+        named = {owner.connection.name for owner in self.app.owners} | self.app.foreign_connections
+        unplaced = {name for connection, name in served if connection not in named}
         keys = dict.fromkeys([*served, *reported])
         # Horizon counts by queue name alone, so each count goes to one connection.
         connections = {name: connection for connection, name in reversed(keys)}
@@ -121,6 +124,7 @@ class HorizonTracker:
         for key in sorted(keys):
             connection, name = key
             queue, shares = reported.get(key), served.get(key, [])
+            may_be_served = key in served or name in unplaced
             metered = self._metered_on.get(name) == connection
             workers_known = shares or self.supervisors.lists_all_queues or not self.supervisors.working
             yield HorizonQueueView(
@@ -130,8 +134,8 @@ class HorizonTracker:
                 workers=total([now for now, _ in shares]) if workers_known else None,
                 max_workers=total([most for _, most in shares]) if shares else None,
                 completed=self.by_queue.totals[name] if metered else Completions(),
-                unserved_jobs=self._unserved(queue, served=name in listed) if queue else None,
-                stranded_seconds=self._stranded(queue, ours=name in listed or not served) if queue else None,
+                unserved_jobs=self._unserved(queue, served=may_be_served) if queue else None,
+                stranded_seconds=self._stranded(queue, ours=may_be_served or not served) if queue else None,
             )
 
     def _unserved(self, queue: QueueView, *, served: bool) -> int:
@@ -151,16 +155,20 @@ class HorizonTracker:
         return queue.stalled_seconds
 
     def _as_reported(self, connection: str, queue: str) -> str:
-        if connection in self.app.foreign_connections:
+        """A queue's keys hold no connection, so a pool serves the queue of that name on its own store."""
+        owners = self.app.owners
+        if own := next((each for each in owners if each.connection.name == connection), None):
+            return owner_of(
+                queue, [each for each in owners if _store_of(each) == _store_of(own)]
+            ).connection.name
+        # Flags call their one connection `redis`, whatever the app calls it.
+        if [each.connection.name for each in owners] != [
+            _DEFAULT_CONNECTION
+        ] or connection in self.app.foreign_connections:
             return connection
-        names = [owner.connection.name for owner in self.app.owners]
-        if len(names) > 1:
-            names = [each.connection for each in self.app.queues if each.queue == queue]
-        return max(
-            (name for name in names if refers_to(connection, name)),
-            key=len,
-            default=self._assumed_connection or connection,
-        )
+        pools = self.supervisors.known_pools
+        taken = any(pool.connection == _DEFAULT_CONNECTION and queue in pool.queues for pool in pools)
+        return connection if taken else _DEFAULT_CONNECTION
 
     def _is_folded(self, key: tuple[str, str]) -> bool:
         if key not in self._folded:
@@ -171,3 +179,7 @@ class HorizonTracker:
         connection = self._as_reported(proof.connection, proof.queue)
         queue = OTHER if self._is_folded((connection, proof.queue)) else proof.queue
         return connection, queue, self._class_cap.label(proof.job_class)
+
+
+def _store_of(owner: Owner) -> tuple[str, str]:
+    return owner.connection.address.store_identity(), owner.prefix

@@ -29,14 +29,14 @@ class Supervisors:
         self.working_at = saved.working_at
         self.forgotten = False
         self.read_at = saved.seen_at
-        self.unreadable = saved.unreadable
         self._seen_at = dict.fromkeys(saved.pools, saved.working_at or 0)
 
-    def observe(self, processes: Processes, *, work_stranded: bool) -> None:
+    def observe(self, processes: Processes, *, work_stranded: bool, observed: float = math.inf) -> None:
+        """Of the time since the last reading, only `observed` seconds count."""
         self.processes, self.state, now = processes, _state(processes), processes.at
-        if self.unreadable and self.read_at is not None:
-            self._leave_out(max(now - self.read_at, 0))
-        self.read_at, self.unreadable = now, False
+        if self.read_at is not None and now - self.read_at > observed:
+            self._leave_out(now - self.read_at - observed)
+        self.read_at = now
         ages = (m.heartbeat_age_seconds for m in processes.masters if m.heartbeat_age_seconds is not None)
         if self.has_master:
             self.alive_at = now
@@ -53,9 +53,6 @@ class Supervisors:
                 for pool, at in self._seen_at.items()
                 if now - at < DEPLOY_SECONDS and not served >= {(pool.connection, q) for q in pool.queues}
             } | dict.fromkeys(live, now)
-
-    def note_outage(self) -> None:
-        self.unreadable = True
 
     @property
     def has_master(self) -> bool:
@@ -109,7 +106,6 @@ class Supervisors:
         }
 
     def _leave_out(self, seconds: float) -> None:
-        """Horizon cannot write its heartbeat while its Redis is down, so that time is not counted."""
         self.alive_at = self.alive_at and self.alive_at + seconds
         self.working_at = self.working_at and self.working_at + seconds
         self._seen_at = {pool: at + seconds for pool, at in self._seen_at.items()}

@@ -1,11 +1,14 @@
 """Masters and supervisors, and what the queues learn from them."""
 
+import json
 from dataclasses import replace
 
 import pytest
 
 from laravel_queue_exporter.model.settings import HorizonStore
 from tests.support.laravel.horizon import address_of, application
+from tests.support.laravel.payloads import JOB_CLASS
+from tests.support.system.programs import run_program
 
 
 def aged(saved, seconds):
@@ -58,6 +61,104 @@ def test_a_queue_is_paused_only_when_all_its_supervisors_are(horizon, monitor):
     metrics = monitor.poll()
 
     assert (metrics.value("paused", queue="default"), metrics.value("paused", queue="mail")) == (0, 1)
+
+
+def with_connection(app, name, **fields):
+    return replace(app, connections=(*app.connections, replace(app.connections[0], name=name, **fields)))
+
+
+def test_a_pool_on_another_store_is_not_this_queues_whatever_its_name(horizon, redis_server, start_monitor):
+    horizon.beat("web-1-aaaa", pools={"redis-long:default": 5}, status="paused")
+    horizon.beat("web-2-bbbb", pools={"redis:mail": 1})
+    monitor = start_monitor(with_connection(application(redis_server), "redis-long", prefix="long_"))
+    monitor.poll()
+
+    metrics = monitor.poll()
+
+    for connection, paused, workers in (("redis", 0, 0), ("redis-long", 1, 5)):
+        assert metrics.value("paused", connection=connection, queue="default") == paused
+        assert metrics.value("horizon_workers", connection=connection, queue="default") == workers
+
+
+@pytest.mark.parametrize("configured", [False, True])
+def test_a_pool_on_this_store_serves_the_queue_and_obeys_its_own_connections_pause(
+    configured, horizon, redis_server, start_monitor
+):
+    horizon.beat(pools={"redis:default": 1, "slow:video": 2})
+    app = application(redis_server)
+    monitor = start_monitor(with_connection(app, "slow") if configured else app)
+
+    def video_when_paused_on(connection):
+        horizon.client.set(f"shop_database_illuminate:queue:paused:{connection}:video", "b:1;")
+        metrics = [monitor.poll() for _ in range(3)][-1]
+        return [
+            metrics.value(name, connection="redis", queue="video") for name in ("horizon_workers", "paused")
+        ]
+
+    assert video_when_paused_on("redis") == [2, 0]
+    assert video_when_paused_on("slow") == [2, 1]
+
+
+# Writes each member and hash value again through phpredis, as a Horizon with these options would have.
+REPACK = """
+[$socket, $password, $serializer, $compression] = json_decode(stream_get_contents(STDIN));
+[$plain, $packed] = [new Redis, new Redis];
+foreach ([$plain, $packed] as $client) { $client->connect($socket); $client->auth($password); }
+$packed->setOption(Redis::OPT_SERIALIZER, constant("Redis::SERIALIZER_$serializer"));
+$packed->setOption(Redis::OPT_COMPRESSION, constant("Redis::COMPRESSION_$compression"));
+foreach ($plain->keys('shop_horizon:*') as $key) {
+    if ($plain->type($key) == Redis::REDIS_HASH) { $packed->hMSet($key, $plain->hGetAll($key)); continue; }
+    foreach ($plain->zRange($key, 0, -1, true) as $member => $score) {
+        $plain->zRem($key, $member);
+        $packed->zAdd($key, $score, $member);
+    }
+}
+"""
+
+
+def repack(server, serializer, compression="NONE"):
+    options = [str(server.socket_path), server.password, serializer, compression]
+    run_program("php", "-r", REPACK, input=json.dumps(options))
+
+
+@pytest.mark.parametrize("serializer", ["PHP", "JSON", "IGBINARY"])
+def test_serialized_records_are_read(serializer, horizon, redis_server, monitor):
+    monitor.poll()
+    horizon.beat(status="paused")
+    monitor.poll()
+    horizon.terminate()
+    horizon.beat("web-1-next", status="paused")
+    horizon.fail(horizon.push())
+    repack(redis_server, serializer)
+
+    metrics = monitor.poll()
+
+    assert (monitor.snapshot.horizon[0].state, metrics.value("horizon_workers")) == ("paused", 2)
+    assert metrics.value("failures_total", queue="default", job_class=JOB_CLASS) == 1
+
+
+@pytest.mark.parametrize("options", [("NONE", "LZF"), ("PHP", "LZ4"), ("IGBINARY", "ZSTD")])
+def test_compressed_records_are_unknown_and_not_dead(options, horizon, redis_server, monitor):
+    horizon.beat()
+    repack(redis_server, *options)
+
+    assert (monitor.poll().value("horizon_up"), monitor.problems("HorizonDown")) == (None, [])
+    assert [each for each in monitor.snapshot.unseen if "compress" in each.why]
+
+    horizon.beat("web-1-next")
+    assert monitor.poll().value("horizon_up") == 1
+
+
+def test_time_while_the_exporter_is_stopped_is_no_outage(horizon, redis_server, monitor, start_monitor):
+    horizon.beat()
+    monitor.poll()
+    saved = aged(monitor.save(), 3600)
+    saved.horizon.update(
+        {key: replace(each, seen_at=each.seen_at - 3600) for key, each in saved.horizon.items()}
+    )
+    horizon.terminate()
+
+    assert start_monitor(application(redis_server), saved=saved).poll().value("horizon_down_seconds") == 1
 
 
 @pytest.mark.parametrize("skew", [-600, 600])

@@ -42,7 +42,7 @@ def test_older_option_names_and_a_supervisor_that_is_switched_off(horizon_of):
             'max_time' => 9, 'backoff' => [1, 5]],
         'off' => ['maxProcesses' => 0]]]]""")
     [one] = horizon.supervisors.value
-    assert (one.queues.value, one.max_processes.value, one.balance.value) == (("x", "y"), 4, "off")
+    assert (one.queues.value, one.max_processes.value, one.balance.value) == (("x", " y"), 4, "off")
     assert (one.max_time.value, one.backoff.value) == (9, "1,5")
 
 

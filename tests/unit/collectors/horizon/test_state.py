@@ -14,13 +14,13 @@ MASTER = MasterView(
 )
 
 
-def observe(horizon, second, *queues, work_stranded=False):
+def observe(horizon, second, *queues, work_stranded=False, **options):
     pools = [WorkerGroup(connection="redis", queues=(queue,), processes=1) for queue in queues]
     supervisors = tuple(
         SupervisorView(name="s", master="m", state="running", pools=(pool,)) for pool in pools
     )
     processes = Processes(at=START + second, masters=(MASTER,) if queues else (), supervisors=supervisors)
-    horizon.observe(processes, work_stranded=work_stranded)
+    horizon.observe(processes, work_stranded=work_stranded, **options)
     return {group.queues[0]: group.processes for group in horizon.groups}
 
 
@@ -65,8 +65,7 @@ def test_an_outage_of_redis_neither_lengthens_nor_ends_one_of_horizon(down_befor
     if down_before:
         observe(horizon, down_before)
 
-    horizon.note_outage()
-    observe(horizon, 2 * FORGET_SECONDS)
+    observe(horizon, 2 * FORGET_SECONDS, observed=0)
     observe(horizon, 2 * FORGET_SECONDS + 5)
 
     assert (horizon.down_seconds, horizon.forgotten) == (down_before + 5, False)

@@ -6,6 +6,7 @@ import msgspec
 
 from laravel_queue_exporter.clients.payloads import job_class
 from laravel_queue_exporter.clients.redis.client import RedisClient
+from laravel_queue_exporter.collectors.horizon.readers.serializers import unwrapped
 
 _MAX_TEXT_CHARACTERS = 255
 _MAX_NUMBER = 1e15
@@ -15,7 +16,7 @@ def items(client: RedisClient, reply: object, fields: int = 0) -> list[Any]:
     """A key of another type counts as missing. A refusal is an error."""
     if isinstance(reply, Exception) and str(reply).startswith("WRONGTYPE"):
         return [None] * fields
-    return list(client.require(reply))
+    return [unwrapped(item) if isinstance(item, bytes) else item for item in client.require(reply)]
 
 
 def scores_by_member(client: RedisClient, reply: object) -> dict[bytes, float]:

@@ -9,6 +9,7 @@ from laravel_queue_exporter.clients.redis.client import UNKNOWN_PAYLOAD_BYTES, R
 from laravel_queue_exporter.clients.redis.refusals import Refusals
 from laravel_queue_exporter.clients.redis.scan import Scan, ScanRefusedError
 from laravel_queue_exporter.collectors.horizon.readers.fields import number
+from laravel_queue_exporter.collectors.horizon.readers.serializers import unwrapped
 
 _MASTERS = "masters"
 _MAX_CANDIDATES = 500
@@ -71,7 +72,10 @@ class HorizonSearch:
                 self._forbidden.add(prefix)
         alive = self._refusals.run(
             self._client.run,
-            [("EXISTS", f"{prefix}master:".encode() + name) for prefix, (name, _) in newest.items()],
+            [
+                ("EXISTS", f"{prefix}master:".encode() + unwrapped(name))
+                for prefix, (name, _) in newest.items()
+            ],
         )
         return {
             prefix: 0 if exists == 1 else abs(now - (number(score) or 0))

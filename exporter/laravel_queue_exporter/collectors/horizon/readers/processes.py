@@ -14,6 +14,7 @@ from laravel_queue_exporter.collectors.horizon.readers.fields import (
     scores_by_member,
     text,
 )
+from laravel_queue_exporter.collectors.horizon.readers.serializers import is_compressed
 from laravel_queue_exporter.collectors.horizon.readings import Processes
 from laravel_queue_exporter.model.horizon import Balance, MasterState, MasterView, SupervisorView
 from laravel_queue_exporter.model.workers import WorkerGroup
@@ -55,7 +56,8 @@ class HorizonProcesses:
         self._prefix = prefix
         self._alive: set[tuple[_Kind, bytes]] = set()
 
-    def read(self) -> Processes:
+    def read(self) -> Processes | None:
+        """None if its records are compressed, so that a live master cannot be told from a dead one."""
         kinds = (_MASTER, _SUPERVISOR)
         clock, *members = self._client.run(
             [
@@ -74,6 +76,8 @@ class HorizonProcesses:
             sorted((r for (k, _), r in records.items() if k is kind), key=lambda r: r.name) for kind in kinds
         )
         live_masters = {master.name for master in masters if master.alive}
+        if not live_masters and any(is_compressed(name) for _, name in scores):
+            return None
         views = tuple(_supervisor(record, live_masters) for record in supervisors)
         return Processes(at=now, masters=tuple(_master(each, views) for each in masters), supervisors=views)
 
