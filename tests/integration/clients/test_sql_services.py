@@ -24,7 +24,7 @@ def test_postgresql_in_sql_ascii_with_text_that_is_not_utf8(shared_sql_server, c
     queues = DatabaseQueues(database)
     store = closing(DatabaseDriver(address, "jobs"))
     failed_jobs = closing(FailedJobs(FailedJobsTable(address=address, table="failed_jobs")))
-    failed_jobs.read()
+    cursor = failed_jobs.read().cursor
     # One of the two is cut in the middle of a character.
     for padding in ("", "x"):
         job = payload(data={"commandName": JOB_CLASS, "command": padding + "é" * 5000})
@@ -40,7 +40,7 @@ def test_postgresql_in_sql_ascii_with_text_that_is_not_utf8(shared_sql_server, c
     assert {queue.name: count.next_job.job_class for queue, count in counts.items()} == dict.fromkeys(
         ("café", "caféx", "caf\ufffd"), JOB_CLASS
     )
-    assert [failure.job_class for failure in failed_jobs.read().failures] == [JOB_CLASS]
+    assert [failure.job_class for failure in failed_jobs.read(cursor).failures] == [JOB_CLASS]
     assert failed_jobs.read_stats().exceptions[0].exception_class == "RuntimeException"
 
 

@@ -76,7 +76,7 @@ class FailedJobs:
         self._counted_at = float("-inf")
         self._sql = _Statements(settings.table, self._client.dialect)
 
-    def read(self, cursor: FailedRowsCursor | None) -> FailedJobsReading:
+    def read(self, cursor: FailedRowsCursor | None = None) -> FailedJobsReading:
         """Returns the rows after `cursor`, and the next cursor. With none, it starts at the newest row."""
         return self._client.read(lambda reads: self._read(reads, cursor))
 
