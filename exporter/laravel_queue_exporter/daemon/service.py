@@ -9,6 +9,7 @@ from laravel_queue_exporter.alerting.links import base_url_of
 from laravel_queue_exporter.daemon.monitor import Monitor
 from laravel_queue_exporter.daemon.reload.reloader import Reloader
 from laravel_queue_exporter.daemon.scheduler import Scheduler
+from laravel_queue_exporter.daemon.state.lock import locked
 from laravel_queue_exporter.model.settings import Settings
 from laravel_queue_exporter.web.client_log import client_log
 from laravel_queue_exporter.web.server import serving
@@ -18,7 +19,8 @@ log = logging.getLogger(__name__)
 
 def serve(settings: Settings, reload: Callable[[], Settings] | None = None) -> None:
     """Returns after SIGTERM or SIGINT. `reload` reads the settings again."""
-    asyncio.run(_serve(settings, reload))
+    with locked(settings.state_dir):
+        asyncio.run(_serve(settings, reload))
 
 
 async def _serve(settings: Settings, reload: Callable[[], Settings] | None) -> None:

@@ -236,6 +236,25 @@ def test_two_replicas_give_one_incident(stall_config, start_daemon, jobs, pagerd
     assert len(behind.incidents) == 1
 
 
+def test_a_second_daemon_on_a_state_folder_is_refused_until_the_first_is_killed(
+    stall_config, serve, jobs, pagerduty, tmp_path
+):
+    jobs.ready()
+    first = serve(stall_config(pagerduty))
+    first.wait_for_value("notices_sent_total", 1)
+    other = stall_config(pagerduty, overrides=[{"alert": STALLED, "enabled": False}])
+
+    second = run_cli("serve", "--config", other, "--state-dir", first.state_dir, "--listen", "127.0.0.1:0")
+
+    assert second.returncode == 2
+    assert f"Another daemon is using the state folder {tmp_path / 'state'}" in second.stderr
+    assert run_cli("status", "--config", other, env={"LQE_STATE_DIR": first.state_dir}).returncode == 0
+    assert pagerduty.actions == ["trigger"]
+    first.kill()
+    serve(other)
+    pagerduty.wait_for(lambda: pagerduty.actions == ["trigger", "resolve"])
+
+
 def test_a_damaged_state_file_is_moved_and_with_no_receiver_alerts_go_to_the_log(
     stall_config, serve, jobs, tmp_path, cleanup
 ):
