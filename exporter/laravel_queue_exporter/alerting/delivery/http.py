@@ -28,6 +28,13 @@ class DeliveryError(Exception):
         self.retry_after = retry_after
 
 
+def as_failure(error: Exception) -> DeliveryError:
+    """Any error is a failed attempt. The message of an unexpected one could hold a URL, so it is left out."""
+    if isinstance(error, DeliveryError):
+        return error
+    return DeliveryError(f"the exporter failed to send it ({type(error).__name__})")
+
+
 def request(url: str, body: object = None, bearer_token: str | None = None) -> None:
     """POSTs `body` as JSON, or GETs if there is none. Redirects are not followed: they lose the body."""
     logging.getLogger("urllib3").setLevel(logging.ERROR)  # Its warnings quote the URL.

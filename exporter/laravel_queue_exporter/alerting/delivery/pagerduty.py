@@ -7,6 +7,8 @@ from laravel_queue_exporter.model.notifications import Notification
 from laravel_queue_exporter.model.receivers import Receiver
 
 _MAX_SUMMARY_CHARS, _MAX_FIELD_CHARS = 1024, 255
+# This keeps an event far below the 512 kB that PagerDuty takes.
+_MAX_DETAIL_CHARS = 4000
 
 
 def send(receiver: Receiver, notification: Notification, page_url: str) -> None:
@@ -34,6 +36,7 @@ def _incident(notification: Notification, page_url: str) -> dict[str, object]:
     details = {**labels, "summary": problem.summary, "fix": problem.fix}
     if first.new_jobs:
         details["new_jobs"] = " ".join(first.new_jobs)
+    details = {key: text[:_MAX_DETAIL_CHARS] for key, text in details.items()}
     links = {"Runbook": problem.runbook_url, "Status": page_url}
     return {
         "payload": {

@@ -5,7 +5,7 @@ import time
 from dataclasses import replace
 from typing import get_args
 
-from laravel_queue_exporter.alerting.delivery.http import DeliveryError
+from laravel_queue_exporter.alerting.delivery.http import as_failure
 from laravel_queue_exporter.alerting.delivery.senders import send
 from laravel_queue_exporter.model.notifications import Notification, TrackedAlert
 from laravel_queue_exporter.model.receivers import Receiver
@@ -41,6 +41,6 @@ class TestAlertSender:
                 Notification(at=time.time(), labels=alert.labels, alerts=(alert,)),
                 self._base_url,
             )
-        except DeliveryError as error:
-            return str(error)
+        except Exception as error:  # noqa: BLE001 - the other receivers' alerts must still be resolved
+            return str(as_failure(error))
         return None

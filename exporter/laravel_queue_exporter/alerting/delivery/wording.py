@@ -1,11 +1,14 @@
 """The text of a notification. Names come from storage, so line breaks in them are escaped."""
 
+from bisect import bisect_left
+from collections.abc import Callable
+
 from laravel_queue_exporter.alerting.problem_labels import own_labels, user_labels_text
 from laravel_queue_exporter.model.notifications import Notification, TrackedAlert
 from laravel_queue_exporter.model.quantities import utc
 from laravel_queue_exporter.model.text import printable
 
-# Chat services refuse long messages.
+# Nobody reads more, even where a service would take it.
 _MAX_LISTED = 5
 _MAX_JOBS_NAMED = 10
 
@@ -43,14 +46,30 @@ def title(notification: Notification) -> str:
     return f"[{state}] {subject(first)}{f' and {len(others)} more' if others else ''}"
 
 
-def body(notification: Notification, page_url: str) -> str:
+def body(notification: Notification, page_url: str, fits: Callable[[str], bool] = lambda _text: True) -> str:
+    """The fullest text that `fits`. Alerts lose their details before they lose their mention."""
+    for in_full, named in (*((count, _MAX_LISTED) for count in range(_MAX_LISTED, 0, -1)), (1, 0)):
+        if fits(text := _body(notification, page_url, in_full, named)):
+            return text
+    return cut(text, fits)
+
+
+def cut(text: str, fits: Callable[[str], bool]) -> str:
+    """As much of the text's start as `fits`, and at least an ellipsis."""
+    if fits(text):
+        return text
+    too_long = bisect_left(range(len(text)), x=True, key=lambda length: not fits(f"{text[:length]}..."))
+    return f"{text[: max(too_long - 1, 0)]}..."
+
+
+def _body(notification: Notification, page_url: str, in_full: int, named: int) -> str:
     firing = news_first(notification)
-    paragraphs = [_paragraph(alert) for alert in firing[:_MAX_LISTED]]
-    resolved = [f"Resolved: {subject(alert)}" for alert in notification.resolved[:_MAX_LISTED]]
-    paragraphs += ["\n".join(resolved)] if resolved else []
-    if unlisted := len(notification.alerts) - len(firing[:_MAX_LISTED]) - len(resolved):
-        paragraphs.append(f"And {unlisted} more.")
-    return "\n\n".join([*paragraphs, f"Status: {page_url}"])
+    paragraphs = [_paragraph(alert) for alert in firing[:in_full]]
+    lines = [f"Firing: {subject(alert)}" for alert in firing[in_full:named]]
+    lines += [f"Resolved: {subject(alert)}" for alert in notification.resolved[: named or 1]]
+    if unlisted := len(notification.alerts) - len(paragraphs) - len(lines):
+        lines.append(f"And {unlisted} more.")
+    return "\n\n".join(filter(None, [*paragraphs, "\n".join(lines), f"Status: {page_url}"]))
 
 
 def _paragraph(alert: TrackedAlert) -> str:

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable
 
-from laravel_queue_exporter.alerting.delivery.http import DeliveryError, request
+from laravel_queue_exporter.alerting.delivery.http import as_failure, request
 from laravel_queue_exporter.collectors.base.task import Task
 from laravel_queue_exporter.daemon.scheduler import daemon_task
 from laravel_queue_exporter.model.receivers import Heartbeat
@@ -22,10 +22,10 @@ def heartbeat_task(heartbeat: Heartbeat, healthy: Callable[[], bool]) -> Task:
             return _UNHEALTHY_SECONDS
         try:
             request(heartbeat.url)
-        except DeliveryError as error:
-            if str(error) != failure:
-                log.warning("The heartbeat is failing: %s", error)
-            failure = str(error)
+        except Exception as error:  # noqa: BLE001 - it is reported like any other failure
+            if (cause := str(as_failure(error))) != failure:
+                log.warning("The heartbeat is failing: %s", cause)
+            failure = cause
             return min(heartbeat.interval, _RETRY_SECONDS)
         if failure:
             log.info("The heartbeat works again")

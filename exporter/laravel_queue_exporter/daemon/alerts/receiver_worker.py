@@ -7,11 +7,12 @@ import time
 from collections.abc import Callable
 
 from laravel_queue_exporter.alerting.delivery.dispatcher import Alerts, Dispatcher
-from laravel_queue_exporter.alerting.delivery.http import DeliveryError
+from laravel_queue_exporter.alerting.delivery.http import as_failure
+from laravel_queue_exporter.alerting.delivery.outbox import Entry
 from laravel_queue_exporter.alerting.delivery.senders import send
 from laravel_queue_exporter.alerting.delivery.wording import title
 from laravel_queue_exporter.daemon.scheduler import daemon_task
-from laravel_queue_exporter.model.notifications import Notification, SavedReceiver
+from laravel_queue_exporter.model.notifications import SavedReceiver
 from laravel_queue_exporter.model.receivers import Receiver
 from laravel_queue_exporter.model.snapshot import DeliveryView
 
@@ -40,7 +41,8 @@ class ReceiverWorker:
         self._idle = threading.Event()
         self._idle.set()
         self._unsaved = False
-        self._backoff = self._not_before = 0.0
+        self._backoff = self._retry_after = self._failed_at = 0.0
+        self._probe: Entry | None = None
         self._sent = self._failed = self._refused = 0
         self._error: str | None = None
 
@@ -71,54 +73,64 @@ class ReceiverWorker:
         self._idle.wait(seconds)
 
     def _deliver(self) -> float:
-        if (delay := self._not_before - time.monotonic()) > 0:
-            return delay
+        outbox = self._dispatcher.outbox
         with self._lock:
-            if not self._dispatcher.outbox.notifications:
-                return math.inf
-            notification, unsaved, self._unsaved = (
-                self._dispatcher.outbox.notifications[0],
-                self._unsaved,
-                False,
-            )
+            entry, self._probe = self._probe, None
+            if entry is None:
+                # A new notification does not wait out the backoff, which may be due to another's fault.
+                backoff = min(self._backoff, _FIRST_BACKOFF) if outbox.has_untried else self._backoff
+                if (delay := self._failed_at + max(backoff, self._retry_after) - time.monotonic()) > 0:
+                    return delay
+                if (entry := outbox.next_in_turn()) is None:
+                    return math.inf
+            unsaved, self._unsaved = self._unsaved, False
         self._idle.clear()
         try:
             if unsaved:
                 self._request_save(_SAVE_TIMEOUT_SECONDS)
-            if self._attempt(notification):
-                with self._lock:
-                    self._dispatcher.outbox.remove_first()
-                self._request_save(0)
+            self._attempt(entry)
         finally:
             self._idle.set()
         return 0
 
-    def _attempt(self, notification: Notification) -> bool:
-        """Whether the notification is done with."""
-        name = self._receiver.name
+    def _attempt(self, entry: Entry) -> None:
         try:
-            send(self._receiver, notification, self._base_url)
-        except DeliveryError as error:
-            self._failed += 1
-            if error.final:
-                self._refused += 1
-                log.error(  # noqa: TRY400 - no bug, so no traceback
-                    "The receiver %s refused a notification (%s). It will not be sent again: %s",
-                    name,
-                    error,
-                    title(notification),
-                )
-            else:
-                if str(error) != self._error:
-                    log.warning(
-                        "The receiver %s is failing: %s. Its notifications are kept and retried.", name, error
-                    )
-                self._backoff = min(2 * self._backoff or _FIRST_BACKOFF, _MAX_BACKOFF)
-                delay = max(self._backoff, min(error.retry_after, _MAX_RETRY_AFTER))
-                self._not_before = time.monotonic() + delay
-            self._error = str(error)
-            return error.final
+            send(self._receiver, entry.notification, self._base_url)
+        except Exception as error:  # noqa: BLE001 - a bug must not repeat one notification for ever
+            self._note_failure(entry, error)
+            return
+        with self._lock:
+            self._dispatcher.outbox.note_accepted(entry)
+        self._request_save(0)
         if self._error:
-            log.info("The receiver %s accepts notifications again", name)
-        self._sent, self._backoff, self._error = self._sent + 1, 0, None
-        return True
+            log.info("The receiver %s accepts notifications again", self._receiver.name)
+        self._sent, self._error = self._sent + 1, None
+        self._backoff = self._retry_after = 0
+
+    def _note_failure(self, entry: Entry, error: Exception) -> None:
+        name, outbox, failure = self._receiver.name, self._dispatcher.outbox, as_failure(error)
+        with self._lock:
+            # A receiver that asks for a pause has found no fault with the notification.
+            dropped = (outbox.note_failed(entry) and not failure.retry_after) or failure.final
+            if dropped:
+                outbox.remove(entry)
+            elif not failure.retry_after:
+                self._probe = outbox.probe_after(entry)
+        self._failed += 1
+        if dropped:
+            self._refused += 1
+            self._request_save(0)
+            log.error(
+                "The receiver %s refused a notification (%s). It will not be sent again: %s",
+                *(name, failure, title(entry.notification)),
+            )
+        else:
+            if str(failure) != self._error:
+                log.warning(
+                    "The receiver %s is failing: %s. Its notifications are kept and retried.",
+                    *(name, failure),
+                    exc_info=None if failure is error else error,
+                )
+            self._backoff = min(2 * self._backoff or _FIRST_BACKOFF, _MAX_BACKOFF)
+            self._failed_at, self._retry_after = time.monotonic(), min(failure.retry_after, _MAX_RETRY_AFTER)
+        self._error = str(failure)

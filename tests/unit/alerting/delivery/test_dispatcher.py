@@ -13,9 +13,9 @@ from laravel_queue_exporter.model.snapshot import Problem
 HOUR = 3600
 
 
-def alert(queue, severity="critical", state="firing", **more):
+def alert(queue, severity="critical", state="firing"):
     problem = Problem(name="A", severity=severity, labels={"queue": queue}, summary="", fix="", state=state)
-    return TrackedAlert(problem=problem, fired=True, **more)
+    return TrackedAlert(problem=problem, fired=True)
 
 
 def dispatcher(saved=None, kind="webhook", **options):
@@ -30,10 +30,10 @@ def told(target, now, *alerts):
     """The notifications that this causes. `+a -b` means that a is firing and b has resolved."""
     offer(target, now, *alerts)
     notifications = []
-    while target.outbox.notifications:
-        members = target.outbox.notifications[0].alerts
+    while entry := target.outbox.next_in_turn():
+        members = entry.notification.alerts
         notifications.append(" ".join("+-"[bool(each.ended_at)] + each.labels["queue"] for each in members))
-        target.outbox.remove_first()
+        target.outbox.note_accepted(entry)
     return notifications
 
 
@@ -120,7 +120,7 @@ def test_whatever_a_full_outbox_drops_the_receiver_ends_up_with_the_truth(steps,
         for notification in target.outbox.notifications[:taken]:
             believed.update(each.labels["queue"] for each in notification.firing)
             believed.difference_update(each.labels["queue"] for each in notification.resolved)
-            target.outbox.remove_first()
+            target.outbox.note_accepted(target.outbox.next_in_turn())
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(outbox, "CAPACITY", 4)
