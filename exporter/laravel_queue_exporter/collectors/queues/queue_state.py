@@ -110,7 +110,7 @@ class QueueState:
             self._job_classes.note_run(
                 run.job, run.seconds, reading.ended, outlived_timeout=run.outlived_timeout
             )
-        return self._record(changes.breaches)
+        return self._record(changes.breaches) if changes.breaches else []
 
     def observe_count(
         self, count: QueueCount, now: float, leases_since: float, outages: Outages, *, served_elsewhere: bool

@@ -121,6 +121,11 @@ class LeaseTracker:
             return NO_CHANGES
 
         listed = {lease.key for lease in listing.leases}
+        if open_ended and listed == self.tracked.keys():  # Most counts of most queues end here.
+            breaches = list(self._judge(self.tracked.values(), reading.started))
+            self.note_absence(reading.started, listing.after)
+            return LeaseChanges((), (), breaches)
+
         ended = [
             tracked
             for key, tracked in self.tracked.items()

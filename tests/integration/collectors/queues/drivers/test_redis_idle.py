@@ -90,3 +90,31 @@ def test_a_count_of_leases_reads_the_clock_again_only_after_a_slow_answer(
 
     assert commands_of(lambda: counts.append(driver.count(QUEUES)))["time"] == clock_reads
     assert counts[0].leases.started < counts[0].leases.ended
+
+
+def test_one_command_shows_that_busy_queues_still_have_no_delayed_jobs(driver, redis_server, commands_of):
+    queues = RedisQueues(redis_server.client)
+    queues.ready()
+    driver.count(QUEUES)
+    sent = commands_of(lambda: driver.count(QUEUES))
+    assert (sent["exists"], sent["zcard"], sent["zcount"]) == (1, len(QUEUES), len(QUEUES))
+
+    queues.delayed(queue="mail")
+    queues.delayed(queue="mail", due_in=-1)
+    count = driver.count(QUEUES).queues[QueueKey(REDIS_PREFIX, "mail")]
+    assert (count.ready, count.delayed) == (1, 1)
+
+
+def test_busy_queues_are_counted_without_exists_where_it_is_refused(start_redis, cleanup):
+    server = start_redis(guarded=False)
+    url = parse_redis_url(f"redis://{server.address}")
+    driver = cleanup.enter_context(contextlib.closing(RedisDriver(url, [REDIS_PREFIX])))
+    queues = RedisQueues(server.client)
+    queues.ready()
+    server.client.execute_command("ACL", "SETUSER", "default", "-exists")
+    for _ in range(3):
+        driver.count(QUEUES)
+    queues.delayed(queue="mail")
+
+    assert driver.count(QUEUES).queues[QueueKey(REDIS_PREFIX, "mail")].delayed == 1
+    assert server.client.info("commandstats")["cmdstat_exists"]["rejected_calls"] == 1

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from laravel_queue_exporter.clients.redis.client import Command, RedisClient, queue_key
 from laravel_queue_exporter.clients.redis.cluster_state import ClusterState
 from laravel_queue_exporter.clients.redis.hash_tags import HashTags
+from laravel_queue_exporter.clients.redis.refusals import Refusals
 from laravel_queue_exporter.clients.server_pool import urgently
 from laravel_queue_exporter.collectors.queues.drivers.redis.delayed import DelayedBursts, NotDue
 from laravel_queue_exporter.collectors.queues.drivers.redis.discovery import Discovery
@@ -28,6 +29,7 @@ from laravel_queue_exporter.model.snapshot import Burst, Unseen
 
 # An estimate of the server's time is late by up to the round trip that read it.
 _QUICK_TRIP_SECONDS = 0.005
+_NO_JOBS = QueueCount(expired=0)
 
 
 class _Sizes(NamedTuple):
@@ -54,7 +56,9 @@ class RedisQueues:
         self._bursts = DelayedBursts()
         self._not_due = NotDue()
         self._hash_tags = HashTags()
+        self._refusals = Refusals(optional=True)
         self._due: dict[QueueKey, int] = {}
+        self._had_delayed: dict[QueueKey, bool] = {}  # At any count so far, for the queues of the last one.
         self._counted_at = 0.0
         self._delayed_when_quiet: set[QueueKey] | None = None  # None if the last count found work.
 
@@ -155,15 +159,27 @@ class RedisQueues:
     def _read_sizes(
         self, queues: Collection[QueueKey], now: float, due_by: float
     ) -> tuple[dict[QueueKey, _Sizes], list[Unseen]]:
-        asked = {queue: self._size_commands(queue, now, due_by) for queue in queues}
-        answered = self._count_client.run([c for commands in asked.values() for c in commands if c])
+        """Most queues never have a delayed job, and one EXISTS shows that for all of them."""
+        client, had_delayed = self._count_client, self._had_delayed
+        known = {} if client.clustered or self._refusals.pending("EXISTS") else had_delayed
+        asked = {q: self._size_commands(q, now, due_by if known.get(q, True) else None) for q in queues}
+        batch = [command for commands in asked.values() for command in commands if command]
+        if keys := [queue_key(queue, ":delayed") for queue in queues if not known.get(queue, True)]:
+            *answered, existing = client.run([*batch, ("EXISTS", *keys)])
+            self._refusals.record("EXISTS", existing)
+            if existing != 0:
+                self._had_delayed = {queue: True for queue, had in had_delayed.items() if had}
+                return self._read_sizes(queues, now, due_by)
+        else:
+            answered = client.run(batch)
         replies, any_refused = iter(answered), not {int}.issuperset(map(type, answered))
         sizes, broken = {}, []
         for queue, commands in asked.items():
             answers: list[Any] = [command and next(replies) for command in commands]
             refusal = next((a for a in answers if isinstance(a, Exception)), None) if any_refused else None
             if refusal is None:
-                sizes[queue] = _Sizes(*answers)
+                listed, delayed, due, *others = answers
+                sizes[queue] = _Sizes(listed, delayed or 0, due or 0, *others)
             elif "WRONGTYPE" in str(refusal):
                 broken.append(
                     Unseen(
@@ -173,16 +189,18 @@ class RedisQueues:
                     )
                 )
             else:
-                raise self._count_client.error(refusal)
+                raise client.error(refusal)
+        self._had_delayed = {q: size.delayed > 0 or had_delayed.get(q, False) for q, size in sizes.items()}
         return sizes, broken
 
-    def _size_commands(self, queue: QueueKey, now: float, due_by: float) -> tuple[Command | None, ...]:
+    def _size_commands(self, queue: QueueKey, now: float, due_by: float | None) -> tuple[Command | None, ...]:
+        """Without `due_by`, delayed jobs are not asked for."""
         ready = queue_key(queue)
         delayed, reserved = f"{ready}:delayed", f"{ready}:reserved"
         return (
             ("LLEN", ready),
-            ("ZCARD", delayed),
-            ("ZCOUNT", delayed, "-inf", int(due_by)),
+            None if due_by is None else ("ZCARD", delayed),
+            None if due_by is None else ("ZCOUNT", delayed, "-inf", int(due_by)),
             ("ZCARD", reserved),
             ("ZCOUNT", reserved, "-inf", int(now)),
             ("ZCOUNT", delayed, "-inf", int(self._counted_at)) if queue in self._due else None,
@@ -197,6 +215,8 @@ class RedisQueues:
         burst: Burst | None,
         not_due: Mapping[int, int],
     ) -> QueueCount:
+        if not (sizes.listed or sizes.delayed or sizes.reserved or not_due):
+            return _NO_JOBS
         due = min(sizes.due, sizes.delayed)
         if not sizes.listed:
             state = EMPTY_LIST
