@@ -196,8 +196,9 @@ def test_an_idle_poll_is_the_begin_statement_and_one_query(tenants, closing):
     DatabaseQueues(tenants.first).failed()
     failed_jobs = closing(FailedJobs(FailedJobsTable(address=address, table="failed_jobs")))
     cache = closing(DatabaseCacheKeys(address, "cache"))
+    cursor = failed_jobs.read(None).cursor
     polls = [
-        lambda: (failed_jobs.read(), failed_jobs.read_stats()),
+        lambda: (failed_jobs.read(cursor), failed_jobs.read_stats()),
         closing(Batches(BatchesTable(address=address, table="job_batches"))).read,
         closing(DatabaseLocks(address, "cache_locks")).read,
         lambda: cache.read([], fast=False),
