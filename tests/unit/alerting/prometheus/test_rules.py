@@ -160,6 +160,16 @@ def test_with_a_job_other_jobs_are_ignored_and_a_target_that_never_answered_is_d
     run_cases(tmp_path, printed("--job", job), case(inputs, firing_at(120, [DOWN | {"job": job}])))
 
 
+def test_with_a_job_an_exporter_whose_series_are_relabelled_is_not_down(tmp_path):
+    target = {"job": "a", "instance": "1"}
+    inputs = [
+        series("up", target, "1x5"),
+        series("laravel_queue_build_info", target | {"version": "1", "lane": "slow"}, "1x5"),
+    ]
+
+    run_cases(tmp_path, only(printed("--job", "a"), "ExporterDown"), case(inputs, firing_at(180, [])))
+
+
 def test_runbook_links_follow_the_flag_then_the_external_url(tmp_path):
     config = config_file(tmp_path, external_url="https://queues.example.com/")
 
