@@ -1,0 +1,1 @@
+"""The real daemon against a model of Laravel and its stores, on virtual time. See docs/simulation.md."""

@@ -1,0 +1,56 @@
+"""An app, its store and the exporter, joined on one loop, with the checks watching them."""
+
+import contextlib
+import tempfile
+from pathlib import Path
+from random import Random
+
+from tests.simulation.checks import Checks
+from tests.simulation.exporter import Exporter
+from tests.simulation.world.app import App
+from tests.simulation.world.database_queue import DatabaseQueue
+from tests.simulation.world.loop import START, Loop
+from tests.simulation.world.redis_queue import RedisQueue
+
+DRIVERS = ("redis", "database")
+
+
+class Simulation:
+    """`lease` is the workers' retry_after, and `told` are the exporter's flags for the timers."""
+
+    def __init__(self, driver, folder, *, lease=90, seed=0, persistent=True, **told):
+        self.loop = Loop()
+        self.store = (
+            RedisQueue(self.loop, persistent=persistent) if driver == "redis" else DatabaseQueue(self.loop)
+        )
+        self.server = self.store.server
+        self.supervisor = None
+        self.app = App(self.loop, self.store, lease)
+        self.exporter = Exporter(self.loop, self.store, folder, Random(seed), **told)
+        self.checks = Checks(self.loop, self.app, self.exporter)
+
+    @property
+    def elapsed(self):
+        return self.loop.now - START
+
+    def run(self, seconds):
+        self.loop.run_until(self.loop.now + seconds)
+
+    def every(self, seconds, action):
+        def repeat():
+            action()
+            self.loop.call_later(seconds, repeat)
+
+        repeat()
+
+
+@contextlib.contextmanager
+def simulation(driver, **options):
+    with tempfile.TemporaryDirectory() as folder:
+        made = Simulation(driver, Path(folder), **options)
+        with made.exporter.installed():
+            try:
+                yield made
+            finally:
+                # The exporter's waiting threads are ended here, while they still reach only the model.
+                made.loop.close()
