@@ -31,7 +31,7 @@ if [ -n "$$missing" ]; then \
 fi
 endef
 
-.PHONY: help demo test test-compatibility test-deployment lint generate lock bench python-packages test-packages
+.PHONY: help demo test test-compatibility test-deployment lint generate lock bench simulate python-packages test-packages
 # apt and pip each allow one run at a time.
 .NOTPARALLEL:
 
@@ -60,6 +60,9 @@ test-deployment: test-packages $(VENV)/dev.stamp ## Check deploy/ and build the 
 
 bench: test-packages $(VENV)/dev.stamp ## Run the benchmarks; ARGS=--help lists them
 	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+simulate: $(VENV)/dev.stamp ## Run the daemon against a model of Laravel for 1,000 simulated hours
+	$(BIN)/python -m tests.simulation $(ARGS)
 
 generate: $(VENV)/dev.stamp ## Rewrite the rule file, its test cases and the dashboards
 	$(BIN)/python -m tests.support.generated_files

@@ -152,7 +152,7 @@ class Checks:
                 return self._queues[incident.queue].relieved_at >= since
             case "HorizonDown":
                 relieved = (self._queues[name].relieved_at for name, at in self._stalled_at.items() if at >= since)
-                return max(*relieved, self._horizon_up_at, -math.inf) >= since
+                return self._app.horizon.running or max(*relieved, self._horizon_up_at, -math.inf) >= since
             case "SourceDown":
                 return self._sight.readable or self._sight.readable_at >= opened_at - TICK_SECONDS
             case "LeaseBreached":
@@ -209,7 +209,9 @@ class Checks:
         for lease in self._app.second_starts:
             first = lease.ran_out_before
             settled = lease.taken_at < self._loop.now - _MINUTE
-            if settled and first.key in self._exporter.leases_seen and first.key not in recorded:
+            # With no deadline known, only a second lease of the same row shows that the first ran out.
+            evidence = {first.key} if self._exporter.knows_deadlines else {first.key, lease.key}
+            if settled and evidence <= self._exporter.leases_seen and first.key not in recorded:
                 text = f"nothing says that attempt {first.attempt} ran out: {self._story(first.job.uuid)}"
                 self._violation("missed double run", text, lease.taken_at)
 

@@ -67,6 +67,10 @@ class Exporter:
     def running(self):
         return bool(self.process and self.process.alive and self._loop.now >= self.process.suspended_until)
 
+    @property
+    def knows_deadlines(self):
+        return self._store.name == "redis" or self.flags.get("retry_after") is not None
+
     def start(self):
         self.process = Process()
         self._monitor = monitor.Monitor(self._settings(), _BASE_URL)
@@ -117,6 +121,8 @@ class Exporter:
                 stack.enter_context(patch.object(owner, name, replacement))
             logger = logging.getLogger("laravel_queue_exporter")
             stack.enter_context(patch.multiple(logger, handlers=[_Log(self._note_line)], propagate=False))
+            stack.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.INFO)
             yield
 
     def note_task_ran(self):
@@ -128,7 +134,7 @@ class Exporter:
         flags = {"state_dir": self._folder, **self.flags}
         given = {name: Given(str(value), f"--{name}") for name, value in flags.items() if value is not None}
         settings = resolve(given, {}, VOCABULARY)
-        rules = replace(settings.alert_rules, overrides=self.overrides)
+        rules = replace(settings.alert_rules, overrides=(*settings.alert_rules.overrides, *self.overrides))
         return replace(settings, receivers=(_PAGER,), alert_rules=rules)
 
     def _timer(self, seconds, action, arguments=()):

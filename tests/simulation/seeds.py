@@ -32,6 +32,7 @@ def run_seed(seed, *, whole_timeline=False):
         sleep=random.choice((1, 3, 3)),
         timeout=random.choice((retry_after * 2 // 3, retry_after * 2 // 3, retry_after * 3, 0)),
         tries=random.choice((1, 3, 3)),
+        boot_seconds=random.choice((0.2, 3)),
         block_for=random.choice((None, None, 2, 30)) if driver == "redis" else None,
     )
     timers = {"retry_after": retry_after, "worker_timeout": options.timeout, "worker_tries": options.tries}

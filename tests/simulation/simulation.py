@@ -11,6 +11,8 @@ from tests.simulation.world.app import App
 from tests.simulation.world.database_queue import DatabaseQueue
 from tests.simulation.world.loop import START, Loop
 from tests.simulation.world.redis_queue import RedisQueue
+from tests.simulation.world.supervisors import Supervisor
+from tests.simulation.world.worker import Options
 
 DRIVERS = ("redis", "database")
 
@@ -32,6 +34,27 @@ class Simulation:
     @property
     def elapsed(self):
         return self.loop.now - START
+
+    @property
+    def queue(self):
+        """The view of the default queue, as last published."""
+        return next(each for each in self.exporter.snapshot.queues if each.queue == "default")
+
+    def problem(self, name):
+        return next(each for each in self.exporter.snapshot.problems if each.name == f"LaravelQueue{name}")
+
+    def opened(self, severities=("critical", "warning")):
+        """The incidents so far, such as `Stalled critical`. Warnings of a near expiry are left out."""
+        incidents = (each for each, *_ in self.checks.opened if each.name != "LeaseNearExpiry")
+        return [f"{each.name} {each.severity}" for each in incidents if each.severity in severities]
+
+    def sent(self):
+        problems = (alert.problem for _, each in self.exporter.delivered for alert in each.firing)
+        return [f"{each.name.removeprefix('LaravelQueue')} {each.severity}" for each in problems]
+
+    def supervise(self, processes=1, *, manager=Supervisor, **options):
+        self.supervisor = manager(self.app, Options(**options), processes)
+        return self.supervisor
 
     def run(self, seconds):
         self.loop.run_until(self.loop.now + seconds)

@@ -48,39 +48,41 @@ class QueueTruth:
 
     def __init__(self, name, app, exporter):
         self.name = name
-        self.relieved_at = -math.inf  # When it last had no work, a pause, or a live worker.
         self.seconds_stalled = 0  # With work, nothing taken, and no worker that could take it.
         # Observed seconds with work and no live worker, and those of them since a lease passed for live.
         self.seconds_unserved = self.seconds_unexplained = 0
         self.has_untimed_lease = False
         self._app, self._exporter = app, exporter
-        self._moved_at = self._served_at = app.loop.now
+        self._moved_at = self._served_at = self._relieved_at = app.loop.now
+
+    @property
+    def relieved_at(self):
+        """When it last had no work, a pause, or a live worker."""
+        app = self._app
+        relieved = app.workers_of(self.name) or app.store.is_paused(self.name) or not app.has_work(self.name)
+        return app.loop.now if relieved else self._relieved_at
 
     def tick(self, now, sight, *, horizon_down):
         app = self._app
         workers, paused = app.workers_of(self.name), app.store.is_paused(self.name)
         # A table does not show when a lease has run out, unless the exporter is told retry_after.
-        work = app.has_work(self.name, leases=self._knows_deadlines)
+        work = app.has_work(self.name, leases=self._exporter.knows_deadlines)
         self._moved_at = max(self._moved_at if work else now, app.last_taken_at(self.name))
         if paused or not app.store.server.available or any(map(self._serves, workers)):
             self._served_at = now
         self.seconds_stalled = now - self._moved_at if now - self._served_at >= _RESTART_SECONDS else 0
         if workers or paused or not work or now - self._moved_at <= TICK_SECONDS:
-            self.relieved_at, self.seconds_unserved, self.seconds_unexplained = now, 0, 0
+            self._relieved_at, self.seconds_unserved, self.seconds_unexplained = now, 0, 0
             return
         observed = TICK_SECONDS * sight.observing - sight.seconds_lost
         self.seconds_unserved = max(self.seconds_unserved + observed, 0)
         self.seconds_unexplained = max(self.seconds_unexplained + observed, 0)
         self._allow_for_leases(now, () if horizon_down else app.held_leases(self.name))
 
-    @property
-    def _knows_deadlines(self):
-        return self._app.store.name == "redis" or self._exporter.flags.get("retry_after") is not None
-
     def _serves(self, worker):
         """Laravel itself gives a worker up for dead once its lease has run out, unless a timeout says more."""
-        if (lease := worker.lease) is None:
-            return True
+        if (lease := worker.lease) is None or worker.stopping:
+            return not worker.stopping
         overran = lease.deadline <= self._app.time() and not self._timeout_of(lease)
         return lease.job.queue == self.name and not overran
 
@@ -90,7 +92,7 @@ class QueueTruth:
             if timeout := self._timeout_of(lease):
                 if now < lease.taken_at + timeout:
                     self.seconds_unexplained = 0
-            elif not self._knows_deadlines:
+            elif not self._exporter.knows_deadlines:
                 self.has_untimed_lease = True
             elif self._app.time() < lease.deadline:
                 self.seconds_unserved = 0

@@ -20,6 +20,7 @@ class App:
         self.horizon = None
         self._held = defaultdict(list)  # By queue. Some may have ended.
         self.leases = []
+        self.starts = 0
         self.latest_lease = {}  # By queue.
         self.second_starts = []  # The leases under which a job started because the one before ran out.
         self.lost = []  # When stored jobs were destroyed, and how many.
@@ -31,9 +32,10 @@ class App:
 
     def dispatch(self, count=1, *, job_class=LAB_JOB_CLASS, commit_after=0, **job):
         """`commit_after` is the length of the transaction that it is dispatched in."""
-        jobs = [
-            Dispatched(str(uuid.UUID(int=next(self._numbers))), job_class, Job(**job)) for _ in range(count)
-        ]
+        return self.dispatch_all([Job(**job)] * count, job_class=job_class, commit_after=commit_after)
+
+    def dispatch_all(self, jobs, *, job_class=LAB_JOB_CLASS, commit_after=0):
+        jobs = [Dispatched(str(uuid.UUID(int=next(self._numbers))), job_class, job) for job in jobs]
         rows = [self.store.begin_insert() for _ in jobs]
         inserted_at = self.time()
 
@@ -47,6 +49,9 @@ class App:
 
     def start_worker(self, **options):
         return self.add_worker(Worker(self, Options(**options)))
+
+    def start_workers(self, count, **options):
+        return [self.start_worker(**options) for _ in range(count)]
 
     def add_worker(self, worker):
         self.workers = [*(each for each in self.workers if each.alive), worker]
@@ -83,6 +88,7 @@ class App:
         self.latest_lease[lease.job.queue] = lease
 
     def note_started(self, lease):
+        self.starts += 1
         if lease.ran_out_before:
             self.second_starts.append(lease)
 

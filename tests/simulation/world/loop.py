@@ -98,7 +98,7 @@ class Loop:
             at, _, process, action = heapq.heappop(events)
             self.now = max(self.now, at)
             if process.suspended_until > self.now and process.alive:
-                self.call_later(process.suspended_until - self.now, action, process)
+                self.call_later(min(process.suspended_until - self.now, 1), action, process)
             elif process.alive:
                 action()
         self.now = max(self.now, end)

@@ -4,8 +4,7 @@ from collections import defaultdict, deque
 
 from tests.simulation.world.jobs import Lease
 from tests.simulation.world.redis_server import RedisServer
-
-PREFIX = "shop_database_"
+from tests.support.laravel.stored_queues import REDIS_PREFIX as PREFIX
 
 
 class RedisQueue:

@@ -5,7 +5,7 @@ import math
 
 from tests.simulation.world.worker import Worker
 
-_HORIZON_PREFIX = "shop_horizon:"
+_HORIZON_PREFIX = "laravel_horizon:"
 _MASTER_SECONDS, _SUPERVISOR_SECONDS = 15, 30
 
 

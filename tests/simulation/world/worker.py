@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from tests.simulation.world.loop import Process
 from tests.simulation.world.server import RefusedError
 
-_BOOT_SECONDS = 0.15
 # What the framework takes for one job, beside the job's own work.
 _OVERHEAD_SECONDS = 0.004
 _TOO_MANY_ATTEMPTS = "Illuminate\\Queue\\MaxAttemptsExceededException: It has been attempted too many times."
@@ -20,6 +19,7 @@ class Options:
     timeout: int = 60
     tries: int = 1
     block_for: int | None = None
+    boot_seconds: float = 0.15
 
     @property
     def queues(self):
@@ -33,18 +33,18 @@ class Worker(Process):
         self.lease = None
         self._app, self._loop, self._store = app, app.loop, app.store
         self._retry_after = app.retry_after  # Read once, as PHP reads its config.
-        self._stopping = False
-        self._loop.spawn(self._work, self, after=_BOOT_SECONDS)
+        self.stopping = False
+        self._loop.spawn(self._work, self, after=options.boot_seconds)
 
     def stop(self):
         """SIGTERM: it finishes its job first."""
-        self._stopping = True
+        self.stopping = True
 
     def kill(self):
         self.alive = False
 
     def _work(self):
-        while not self._stopping:
+        while not self.stopping:
             try:
                 if lease := self._next_lease():
                     self._process(lease)
@@ -52,7 +52,7 @@ class Worker(Process):
                 else:
                     self._loop.sleep(self.options.sleep)
             except RefusedError:
-                self._stopping |= self._store.workers_exit_on_errors
+                self.stopping |= self._store.workers_exit_on_errors
                 self.lease = None
                 self._loop.sleep(1)
         self.kill()

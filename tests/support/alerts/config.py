@@ -11,7 +11,8 @@ def write_config(path, *, redis=None, database=None, retry_after=90, interval=0.
         connection = {"driver": "redis", "url": redis.url, "prefix": REDIS_PREFIX}
     else:
         connection = {"driver": "database", "url": database.url}
-    connections = {connection["driver"]: connection | {"retry_after": retry_after, "queues": list(queues)}}
+    connection |= {"retry_after": retry_after} if retry_after else {}
+    connections = {connection["driver"]: connection | {"queues": list(queues)}}
     applications = {"shop": {"connections": connections}}
     path.write_text(yaml.safe_dump({"interval": interval, "applications": applications, "alerts": alerts}))
     return path
