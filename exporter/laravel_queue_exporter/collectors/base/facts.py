@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from laravel_queue_exporter.collectors.base.ownership import Owner
 from laravel_queue_exporter.model.addresses import QueueAddress
@@ -12,7 +13,7 @@ from laravel_queue_exporter.model.workers import WorkerFacts
 ANYONE = ""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class StoreFacts:
     """A fact: one store's connections, and its queues as of the last count."""
 
@@ -25,6 +26,14 @@ class StoreFacts:
         """It includes `ANYONE` if the store has no owner yet, or has one that the settings do not name."""
         names = {name for owner in self.owners for name in (owner.application, owner.configured_as)}
         return names or {ANYONE}
+
+    @cached_property
+    def queues_by_connection(self) -> Mapping[tuple[str, str], Sequence[QueueView]]:
+        """By the names of the application and the connection. One store can hold hundreds of them."""
+        found: dict[tuple[str, str], list[QueueView]] = {}
+        for queue in self.queues or ():
+            found.setdefault((queue.application, queue.connection), []).append(queue)
+        return found
 
 
 @dataclass(frozen=True, slots=True)

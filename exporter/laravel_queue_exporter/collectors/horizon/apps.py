@@ -44,8 +44,7 @@ class HorizonApp:
     foreign_connections: frozenset[str] = frozenset()  # Not on Redis, though Horizon may serve them too.
 
     def with_connection(self, owner: Owner, store: StoreFacts) -> "HorizonApp":
-        labels = (owner.application, owner.connection.name)
-        queues = (queue for queue in store.queues or () if (queue.application, queue.connection) == labels)
+        queues = store.queues_by_connection.get((owner.application, owner.connection.name), ())
         return replace(
             self,
             owners=(*self.owners, owner),
