@@ -97,6 +97,53 @@ groups:
       description: '{{ if eq $value $value }}The lease of a job (class {{ $labels.job_class }}) ran out on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} ({{ printf "%.0f" $value }} in the last hour). Its timeout is shorter than the lease, so the worker timed out, died or hung. A duplicate is still possible.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
       fix: Look in the worker's log for a timeout, a fatal error or a kill. If the worker is still running, check that PHP has pcntl and that the job's network calls have timeouts.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueJobAbandoned.md
+  - alert: LaravelQueueLeaseUnverified
+    expr: |
+      (max without (instance, pod) (laravel_queue_recent_suspect_leases) > 0)
+      * ignoring (connection, queue, team) group_left (team) topk without (team) (1, (
+        max without (instance, pod) (laravel_queue_application_info)
+        unless ignoring (application) max without (instance, pod, version) (laravel_queue_build_info)
+      ))
+      or ignoring (team)
+      (max without (instance, pod) (laravel_queue_recent_suspect_leases) > 0)
+      * on (job, application) group_left (team) (
+        max by (job, application, team) (laravel_queue_application_info)
+        and on (job, application) count by (job, application) (max by (job, application, team) (laravel_queue_application_info)) == 1
+      )
+      or ignoring (team)
+      (max without (instance, pod) (laravel_queue_recent_suspect_leases) > 0)
+      or ignoring (team)
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueLeaseUnverified", severity="warning", alertstate="firing"})
+        unless on (job) (
+          count by (job) (max without (instance, pod, version) (laravel_queue_build_info))
+          == count by (job) (
+            max without (instance, pod, version) (last_over_time(laravel_queue_build_info[15m]))
+            or max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueExporterDown", severity="critical", alertstate="firing", exporter=""})
+          )
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueLeaseUnverified", severity="warning", alertstate="firing"})
+        and on (job, application, connection, queue) (
+          max without (instance, pod) (last_over_time(laravel_queue_backlog_jobs[10m]))
+          unless max without (instance, pod) (laravel_queue_backlog_jobs)
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueLeaseUnverified", severity="warning", alertstate="firing"})
+        and on (job, application, connection) (
+          max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 0
+          or min_over_time(max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"})[10m:1m]) == 0
+        )
+      ) * NaN
+      unless ignoring (team) max without (instance, pod) (laravel_queue_recent_suspect_leases)
+      unless ignoring (team) max without (instance, pod) (laravel_queue_backlog_jobs)
+    labels:
+      severity: warning
+    annotations:
+      summary: 'Lease unverified: {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}'
+      description: '{{ if eq $value $value }}Jobs on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} may have run twice ({{ printf "%.0f" $value }} in the last hour). Their deadlines passed while their leases could not be watched.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
+      fix: Check in the app whether these jobs did their work twice. Do not retry them. The exporter's log names each, after "Lease unverified".
+      runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueLeaseUnverified.md
   - alert: LaravelQueueLeaseNearExpiry
     expr: |
       (
@@ -277,11 +324,86 @@ groups:
       description: '{{ if eq $value $value }}Work is waiting on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}, and nothing has been taken for {{ printf "%.15f" $value | reReplaceAll `[.].*` `` | humanizeDuration | reReplaceAll `^(\S+ \S+) .*` `$1` | reReplaceAll ` (\d\D)$` ` 0$1` }}.{{ else }}The values behind this alert cannot be read now. It stays firing until they can be read again.{{ end }}'
       fix: 'Check that a worker is running for this queue (queue:work --queue=...). Check that the app is not in maintenance mode. If workers are running, restart them: they may be on an old release, or on the old primary after a failover.'
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueStalled.md
+  - alert: LaravelQueueStalled
+    expr: |
+      (
+        max without (instance, pod) (laravel_queue_possible_stall_seconds) > 300
+        unless (max without (instance, pod) (laravel_queue_stalled_seconds) > 300)
+        unless (max without (instance, pod) (laravel_queue_horizon_stranded_seconds) > 300)
+        or
+        max without (instance, pod) (laravel_queue_possible_stall_seconds) > 300
+        and ignoring (team) max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueStalled", severity="warning", alertstate="firing"})
+      )
+      * ignoring (connection, queue, team) group_left (team) topk without (team) (1, (
+        max without (instance, pod) (laravel_queue_application_info)
+        unless ignoring (application) max without (instance, pod, version) (laravel_queue_build_info)
+      ))
+      or ignoring (team)
+      (
+        max without (instance, pod) (laravel_queue_possible_stall_seconds) > 300
+        unless (max without (instance, pod) (laravel_queue_stalled_seconds) > 300)
+        unless (max without (instance, pod) (laravel_queue_horizon_stranded_seconds) > 300)
+        or
+        max without (instance, pod) (laravel_queue_possible_stall_seconds) > 300
+        and ignoring (team) max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueStalled", severity="warning", alertstate="firing"})
+      )
+      * on (job, application) group_left (team) (
+        max by (job, application, team) (laravel_queue_application_info)
+        and on (job, application) count by (job, application) (max by (job, application, team) (laravel_queue_application_info)) == 1
+      )
+      or ignoring (team)
+      (
+        max without (instance, pod) (laravel_queue_possible_stall_seconds) > 300
+        unless (max without (instance, pod) (laravel_queue_stalled_seconds) > 300)
+        unless (max without (instance, pod) (laravel_queue_horizon_stranded_seconds) > 300)
+        or
+        max without (instance, pod) (laravel_queue_possible_stall_seconds) > 300
+        and ignoring (team) max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueStalled", severity="warning", alertstate="firing"})
+      )
+      or ignoring (team)
+      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueStalled", severity="warning", alertstate="firing"}) * NaN
+      and ignoring (team) (max without (instance, pod) (laravel_queue_stalled_seconds) > 300)
+      or ignoring (team)
+      max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueStalled", severity="warning", alertstate="firing"}) * NaN
+      and ignoring (team) (max without (instance, pod) (laravel_queue_horizon_stranded_seconds) > 300)
+      or ignoring (team)
+      (
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueStalled", severity="warning", alertstate="firing"})
+        unless on (job) (
+          count by (job) (max without (instance, pod, version) (laravel_queue_build_info))
+          == count by (job) (
+            max without (instance, pod, version) (last_over_time(laravel_queue_build_info[15m]))
+            or max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueExporterDown", severity="critical", alertstate="firing", exporter=""})
+          )
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueStalled", severity="warning", alertstate="firing"})
+        and on (job, application, connection, queue) (
+          max without (instance, pod) (last_over_time(laravel_queue_backlog_jobs[10m]))
+          unless max without (instance, pod) (laravel_queue_backlog_jobs)
+        )
+        or
+        max without (alertname, alertstate, severity) (ALERTS{alertname="LaravelQueueStalled", severity="warning", alertstate="firing"})
+        and on (job, application, connection) (
+          max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"}) == 0
+          or min_over_time(max without (instance, pod, server, source) (laravel_queue_source_up{source="queues"})[10m:1m]) == 0
+        )
+      ) * NaN
+      unless ignoring (team) max without (instance, pod) (laravel_queue_possible_stall_seconds)
+      unless ignoring (team) max without (instance, pod) (laravel_queue_backlog_jobs)
+    labels:
+      severity: warning
+    annotations:
+      summary: 'Stalled: {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}'
+      description: '{{ if eq $value $value }}A job is reserved on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}, and nothing has been taken for {{ printf "%.15f" $value | reReplaceAll `[.].*` `` | humanizeDuration | reReplaceAll `^(\S+ \S+) .*` `$1` | reReplaceAll ` (\d\D)$` ` 0$1` }}. It is a long job or a dead worker: the two cannot be told apart without the timers.{{ else }}This has become a more severe alert, or its values cannot be read. It has not resolved.{{ end }}'
+      fix: Check that the job's worker is alive. Give the exporter --retry-after and --worker-timeout, so that it can tell. This pages once jobs have waited for an hour.
+      runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueStalled.md
   - alert: LaravelQueueWaitHigh
     expr: |
       (
         max without (instance, pod) (laravel_queue_wait_seconds) > 900
         unless (max without (instance, pod) (laravel_queue_stalled_seconds) > 300)
+        unless (max without (instance, pod) (laravel_queue_possible_stall_seconds) > 300)
         unless (max without (instance, pod) (laravel_queue_paused) > 0)
         unless (max without (instance, pod) (laravel_queue_horizon_stranded_seconds) > 300)
         or
@@ -296,6 +418,7 @@ groups:
       (
         max without (instance, pod) (laravel_queue_wait_seconds) > 900
         unless (max without (instance, pod) (laravel_queue_stalled_seconds) > 300)
+        unless (max without (instance, pod) (laravel_queue_possible_stall_seconds) > 300)
         unless (max without (instance, pod) (laravel_queue_paused) > 0)
         unless (max without (instance, pod) (laravel_queue_horizon_stranded_seconds) > 300)
         or
@@ -310,6 +433,7 @@ groups:
       (
         max without (instance, pod) (laravel_queue_wait_seconds) > 900
         unless (max without (instance, pod) (laravel_queue_stalled_seconds) > 300)
+        unless (max without (instance, pod) (laravel_queue_possible_stall_seconds) > 300)
         unless (max without (instance, pod) (laravel_queue_paused) > 0)
         unless (max without (instance, pod) (laravel_queue_horizon_stranded_seconds) > 300)
         or
@@ -360,6 +484,7 @@ groups:
       (
         max without (instance, pod) (laravel_queue_backlog_growing_seconds) > 900
         unless (max without (instance, pod) (laravel_queue_stalled_seconds) > 300)
+        unless (max without (instance, pod) (laravel_queue_possible_stall_seconds) > 300)
         unless (max without (instance, pod) (laravel_queue_paused) > 0)
         unless (max without (instance, pod) (laravel_queue_horizon_stranded_seconds) > 300)
         or
@@ -374,6 +499,7 @@ groups:
       (
         max without (instance, pod) (laravel_queue_backlog_growing_seconds) > 900
         unless (max without (instance, pod) (laravel_queue_stalled_seconds) > 300)
+        unless (max without (instance, pod) (laravel_queue_possible_stall_seconds) > 300)
         unless (max without (instance, pod) (laravel_queue_paused) > 0)
         unless (max without (instance, pod) (laravel_queue_horizon_stranded_seconds) > 300)
         or
@@ -388,6 +514,7 @@ groups:
       (
         max without (instance, pod) (laravel_queue_backlog_growing_seconds) > 900
         unless (max without (instance, pod) (laravel_queue_stalled_seconds) > 300)
+        unless (max without (instance, pod) (laravel_queue_possible_stall_seconds) > 300)
         unless (max without (instance, pod) (laravel_queue_paused) > 0)
         unless (max without (instance, pod) (laravel_queue_horizon_stranded_seconds) > 300)
         or

@@ -28,6 +28,11 @@ _NEAR_EXPIRY = of_alert(
     "Near expiry",
     "Running jobs past 80% of their lease, with no safe timeout.",
 )
+_UNVERIFIED = of_alert(
+    lease_alerts.LEASE_UNVERIFIED,
+    "May have run twice, 1 h",
+    "Leases whose deadline passed unseen while their store was down, or whose job was then taken again.",
+)
 _MARGIN = of_alert(
     lease_alerts.UNSAFE_TIMEOUT,
     "Timeout margin",
@@ -95,6 +100,7 @@ def leases() -> Dashboard:
             "History": [
                 chart(_HISTORY, CLASS_LEGEND + ", timeout {{timeout}}", when_empty="None seen"),
                 chart(_RISK, QUEUE_LEGEND + ": {{reason}}"),
+                chart(_UNVERIFIED).span(24),
             ],
             "Locks": _locks(),
             "Audit of the app's folder": _audit(),

@@ -16,8 +16,11 @@ from laravel_queue_exporter.alerting.rules import failures as failure_alerts
 from laravel_queue_exporter.metrics import failures as failure_metrics
 from laravel_queue_exporter.metrics import queues as queue_metrics
 
-_STALLED = of_alert(
-    backlog_alerts.STALLED, "Stalled", "How long ready work has waited with nothing being taken."
+_STALLED = of_alert(backlog_alerts.STALLED, "Stalled", "How long work has waited with nothing being taken.")
+_POSSIBLY_STALLED = of_alert(
+    backlog_alerts.POSSIBLY_STALLED,
+    "Long job or dead worker",
+    "How long nothing has been taken, while a job with unknown timers is reserved.",
 )
 _WAIT = of_alert(
     backlog_alerts.WAIT_HIGH, "Wait", "How long the next job has been ready. On Redis it is a lower bound."
@@ -46,7 +49,11 @@ def overview() -> Dashboard:
         "What is firing, and the state of every queue.",
         [*map(headline, headlines), alerts_table(), linking_queues(queues, uid_of("leases"), "Its leases")],
         {
-            "Waiting": [chart(BACKLOG), chart(_WAIT), chart(_STALLED), chart(_NEXT_JOB_AGE)],
+            "Waiting": [
+                chart(BACKLOG),
+                chart(_WAIT),
+                *(chart(each).span(8) for each in (_STALLED, _POSSIBLY_STALLED, _NEXT_JOB_AGE)),
+            ],
             "Working": [
                 chart(_per_queue(_RUNNING, "state")).span(8),
                 chart(LEASE_USED).span(8),

@@ -73,6 +73,39 @@ tests:
   - eval_time: 0s
     alertname: LaravelQueueJobAbandoned
     exp_alerts: []
+- name: LaravelQueueLeaseUnverified (warning) fires
+  interval: 1m
+  input_series:
+  - series: laravel_queue_recent_suspect_leases{application="shop", connection="redis", queue="default", job="queues",
+      instance="a"}
+    values: 1+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueLeaseUnverified
+    exp_alerts:
+    - exp_labels:
+        application: shop
+        connection: redis
+        queue: default
+        job: queues
+        severity: warning
+      exp_annotations:
+        summary: 'Lease unverified: shop/redis/default'
+        description: Jobs on shop/redis/default may have run twice (1 in the last hour). Their deadlines passed
+          while their leases could not be watched.
+        fix: Check in the app whether these jobs did their work twice. Do not retry them. The exporter's log names
+          each, after "Lease unverified".
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueLeaseUnverified.md
+- name: LaravelQueueLeaseUnverified (warning) is quiet at 0
+  interval: 1m
+  input_series:
+  - series: laravel_queue_recent_suspect_leases{application="shop", connection="redis", queue="default", job="queues",
+      instance="a"}
+    values: 0+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueLeaseUnverified
+    exp_alerts: []
 - name: LaravelQueueLeaseNearExpiry (warning) fires
   interval: 1m
   input_series:
@@ -196,6 +229,78 @@ tests:
   - eval_time: 0s
     alertname: LaravelQueueStalled
     exp_alerts: []
+- name: LaravelQueueStalled (warning) fires
+  interval: 1m
+  input_series:
+  - series: laravel_queue_possible_stall_seconds{application="shop", connection="redis", queue="default", job="queues",
+      instance="a"}
+    values: 301+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueStalled
+    exp_alerts:
+    - exp_labels:
+        application: shop
+        connection: redis
+        queue: default
+        job: queues
+        severity: warning
+      exp_annotations:
+        summary: 'Stalled: shop/redis/default'
+        description: 'A job is reserved on shop/redis/default, and nothing has been taken for 5m 01s. It is a long
+          job or a dead worker: the two cannot be told apart without the timers.'
+        fix: Check that the job's worker is alive. Give the exporter --retry-after and --worker-timeout, so that
+          it can tell. This pages once jobs have waited for an hour.
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueStalled.md
+- name: LaravelQueueStalled (warning) is quiet at 300
+  interval: 1m
+  input_series:
+  - series: laravel_queue_possible_stall_seconds{application="shop", connection="redis", queue="default", job="queues",
+      instance="a"}
+    values: 300+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueStalled
+    exp_alerts: []
+- name: LaravelQueueStalled (warning) gives way to LaravelQueueStalled (critical)
+  interval: 1m
+  input_series:
+  - series: laravel_queue_possible_stall_seconds{application="shop", connection="redis", queue="default", job="queues",
+      instance="a"}
+    values: 301+0x1
+  - series: laravel_queue_stalled_seconds{application="shop", connection="redis", queue="default", job="queues",
+      instance="a"}
+    values: 301+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueStalled
+    exp_alerts:
+    - exp_labels:
+        application: shop
+        connection: redis
+        queue: default
+        job: queues
+        severity: critical
+      exp_annotations:
+        summary: 'Stalled: shop/redis/default'
+        description: Work is waiting on shop/redis/default, and nothing has been taken for 5m 01s.
+        fix: 'Check that a worker is running for this queue (queue:work --queue=...). Check that the app is not
+          in maintenance mode. If workers are running, restart them: they may be on an old release, or on the old
+          primary after a failover.'
+        runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueStalled.md
+- name: LaravelQueueStalled (warning) gives way to LaravelQueueHorizonDown (critical)
+  interval: 1m
+  input_series:
+  - series: laravel_queue_possible_stall_seconds{application="shop", connection="redis", queue="default", job="queues",
+      instance="a"}
+    values: 301+0x1
+  - series: laravel_queue_horizon_stranded_seconds{application="shop", connection="redis", queue="default", job="queues",
+      instance="a"}
+    values: 301+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueStalled
+    exp_alerts: []
 - name: LaravelQueueWaitHigh (warning) fires
   interval: 1m
   input_series:
@@ -234,6 +339,18 @@ tests:
   - series: laravel_queue_wait_seconds{application="shop", connection="redis", queue="default", job="queues", instance="a"}
     values: 901+0x6
   - series: laravel_queue_stalled_seconds{application="shop", connection="redis", queue="default", job="queues",
+      instance="a"}
+    values: 301+0x6
+  alert_rule_test:
+  - eval_time: 300s
+    alertname: LaravelQueueWaitHigh
+    exp_alerts: []
+- name: LaravelQueueWaitHigh (warning) gives way to LaravelQueueStalled (warning)
+  interval: 1m
+  input_series:
+  - series: laravel_queue_wait_seconds{application="shop", connection="redis", queue="default", job="queues", instance="a"}
+    values: 901+0x6
+  - series: laravel_queue_possible_stall_seconds{application="shop", connection="redis", queue="default", job="queues",
       instance="a"}
     values: 301+0x6
   alert_rule_test:
@@ -301,6 +418,19 @@ tests:
       instance="a"}
     values: 901+0x1
   - series: laravel_queue_stalled_seconds{application="shop", connection="redis", queue="default", job="queues",
+      instance="a"}
+    values: 301+0x1
+  alert_rule_test:
+  - eval_time: 0s
+    alertname: LaravelQueueBacklogGrowing
+    exp_alerts: []
+- name: LaravelQueueBacklogGrowing (warning) gives way to LaravelQueueStalled (warning)
+  interval: 1m
+  input_series:
+  - series: laravel_queue_backlog_growing_seconds{application="shop", connection="redis", queue="default", job="queues",
+      instance="a"}
+    values: 901+0x1
+  - series: laravel_queue_possible_stall_seconds{application="shop", connection="redis", queue="default", job="queues",
       instance="a"}
     values: 301+0x1
   alert_rule_test:

@@ -96,11 +96,8 @@ class Checks:
             self._violation("missed stall", f"{queue.name} may have a dead worker, and nobody is warned")
 
     def _stall_pages(self, queue):
-        return [
-            each
-            for each in self.open
-            if each.severity == "critical" and (each.name, each.queue) in {("Stalled", queue), ("HorizonDown", None)}
-        ]  # fmt: skip
+        pages = Incident("Stalled", "critical", queue, None), Incident("HorizonDown", "critical", None, None)
+        return [each for each in pages if each in self.open]
 
     def _check_snapshot(self, snapshot):
         now = self._loop.now
@@ -151,7 +148,9 @@ class Checks:
             case "Stalled":
                 return self._queues[incident.queue].relieved_at >= since
             case "HorizonDown":
-                relieved = (self._queues[name].relieved_at for name, at in self._stalled_at.items() if at >= since)
+                relieved = (
+                    self._queues[name].relieved_at for name, at in self._stalled_at.items() if at >= since
+                )
                 return self._app.horizon.running or max(*relieved, self._horizon_up_at, -math.inf) >= since
             case "SourceDown":
                 return self._sight.readable or self._sight.readable_at >= opened_at - TICK_SECONDS

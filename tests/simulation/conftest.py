@@ -1,3 +1,5 @@
+"""The fixture for scripted scenarios."""
+
 import contextlib
 
 import pytest

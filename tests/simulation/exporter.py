@@ -108,7 +108,7 @@ class Exporter:
             (monitor, "tune_heap", lambda: None),
             (HeapCleaner, "clean_later", lambda _cleaner: None),
             (Renderer, "render", lambda _renderer, _samples: b""),
-            (StateSaver, "save", lambda saver: exporter._save(partial(save, saver))),  # noqa: SLF001
+            (StateSaver, "save", lambda saver: exporter._save(partial(save, saver))),
             (StateSaver, "save_now", lambda saver, wait: saver.save() if wait else saver.save_soon()),
             (Run, "read", lambda run, request: self._note_leases(read(run, request))),
             (receiver_worker, "send", self._send),

@@ -104,6 +104,9 @@ def step_a_clock(sim, random):
     )
     seconds = random.choice(_STEPS)
     for step in (seconds, -seconds):
+        # If every clock steps while the exporter is stopped, nothing is left that could show it.
+        while len(machines) > 1 and not sim.exporter.process.alive:
+            sim.loop.sleep(30)
         sim.loop.note(f"{name} clock steps by {step}s")
         sim.checks.timers_changed_at = sim.loop.now
         for machine in machines:

@@ -39,7 +39,9 @@ def run_seed(seed, *, whole_timeline=False):
     told = random.choice(({}, {"retry_after": retry_after}, timers))
     manager = Horizon if driver == "redis" and random.random() < 0.4 else Supervisor
     processes, persistent = random.choice((1, 2, 2, 3)), random.random() < 0.7
-    setup = f"{driver}, retry_after {retry_after}, {processes} under {manager.__name__}, {options}, told {told}"
+    setup = (
+        f"{driver}, retry_after {retry_after}, {processes} under {manager.__name__}, {options}, told {told}"
+    )
 
     with simulation(driver, lease=retry_after, seed=seed, persistent=persistent, **told) as sim:
         sim.supervisor = manager(sim.app, options, processes)

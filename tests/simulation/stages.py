@@ -23,7 +23,9 @@ class _Stage:
 
     def configure(self, *, retry_after, stall_seconds=300):
         stall = {"alert": "LaravelQueueStalled", "threshold": stall_seconds}
-        write_config(self._config, **self._store, retry_after=retry_after, overrides=[stall, _NEAR_EXPIRY_OFF])
+        write_config(
+            self._config, **self._store, retry_after=retry_after, overrides=[stall, _NEAR_EXPIRY_OFF]
+        )
 
     def wait_until_after(self, seconds):
         """For the scenarios whose subject is how long something lasts."""

@@ -175,3 +175,37 @@ def test_a_kill_right_after_the_log_line_of_a_breach_does_not_lose_the_page(simu
     sim.run(10)
 
     assert "LeaseBreached critical" in sim.sent()
+
+
+@on_both
+@pytest.mark.parametrize("clock", ["server", "exporter"])
+@pytest.mark.parametrize("step", [-3600, 3600])
+def test_a_clock_that_steps_during_a_stop_pages_nobody(simulate, driver, clock, step):
+    sim = simulate(driver, retry_after=90)
+    sim.app.start_worker(timeout=80)
+    sim.app.dispatch(sleep=70)
+    sim.app.dispatch(queue="high")
+    sim.run(20)
+
+    sim.exporter.stop()
+    getattr(sim, clock).clock_offset, sim.checks.timers_changed_at = step, sim.loop.now
+    sim.run(10)
+    sim.exporter.start()
+    sim.run(120)
+
+    assert sim.opened("critical") == []
+
+
+@pytest.mark.parametrize("silent_for", [3, 9, 14])
+def test_a_read_that_waited_for_the_link_does_not_date_its_leases_in_the_future(simulate, silent_for):
+    sim = simulate("database", lease=5)
+    sim.supervise(2, sleep=0.2, tries=3)
+    sim.server.link = "silent"
+    sim.run(silent_for - 2)
+    sim.app.dispatch(sleep=(8, 3))
+    sim.run(2)
+
+    sim.server.link = "up"
+    sim.run(20)
+
+    assert [each.evidence for each in sim.queue.breaches] == ["reserved_again"]

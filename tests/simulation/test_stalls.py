@@ -1,6 +1,7 @@
 """A queue with work and no live worker pages, and no other queue does."""
 
 import itertools
+from types import SimpleNamespace
 
 import pytest
 
@@ -129,3 +130,33 @@ def test_the_return_of_horizon_resolves_its_page_and_opens_no_other(simulate, ph
 
     assert sim.opened() == ["HorizonDown critical"]
     assert sim.checks.open == {}
+
+
+@pytest.mark.parametrize("phase", range(5))
+def test_an_outage_of_the_store_while_horizon_is_down_opens_no_stall(simulate, phase):
+    sim = simulate("redis", retry_after=90)
+    horizon = sim.supervise(manager=Horizon)
+    sim.every(10, sim.app.dispatch)
+    sim.run(30)
+    horizon.kill()
+    sim.run(400)
+
+    sim.server.link = "silent"
+    sim.run(60 + phase)
+    sim.server.link = "up"
+    sim.run(60)
+
+    assert sim.opened() == ["HorizonDown critical"]
+
+
+def test_a_restart_of_horizon_during_a_stall_of_its_workers_opens_no_second_page(simulate):
+    sim = simulate("redis", retry_after=90)
+    horizon = sim.supervise(manager=Horizon)
+    horizon.workers = [SimpleNamespace(alive=True, kill=lambda: None)]  # It hangs.
+    sim.every(10, sim.app.dispatch)
+    sim.run(400)
+
+    horizon.kill()
+    sim.run(200)
+
+    assert sim.opened() == ["Stalled critical"]

@@ -67,7 +67,8 @@ class QueueTruth:
         workers, paused = app.workers_of(self.name), app.store.is_paused(self.name)
         # A table does not show when a lease has run out, unless the exporter is told retry_after.
         work = app.has_work(self.name, leases=self._exporter.knows_deadlines)
-        self._moved_at = max(self._moved_at if work else now, app.last_taken_at(self.name))
+        emptied_at = app.lost[-1][0] if app.lost else -math.inf
+        self._moved_at = max(self._moved_at if work else now, app.last_taken_at(self.name), emptied_at)
         if paused or not app.store.server.available or any(map(self._serves, workers)):
             self._served_at = now
         self.seconds_stalled = now - self._moved_at if now - self._served_at >= _RESTART_SECONDS else 0
@@ -78,13 +79,20 @@ class QueueTruth:
         self.seconds_unserved = max(self.seconds_unserved + observed, 0)
         self.seconds_unexplained = max(self.seconds_unexplained + observed, 0)
         self._allow_for_leases(now, () if horizon_down else app.held_leases(self.name))
+        if app.clock_offset != app.store.server.clock_offset and not self._has_work_by_any_clock():
+            self.seconds_unserved = 0
+
+    def _has_work_by_any_clock(self):
+        """From outside, nothing shows whether the workers' clock has stepped with the store's."""
+        app = self._app
+        earliest = min(app.time(), app.store.server.time)
+        return not app.held_leases(self.name) and app.store.has_work(self.name, earliest, math.inf)
 
     def _serves(self, worker):
-        """Laravel itself gives a worker up for dead once its lease has run out, unless a timeout says more."""
-        if (lease := worker.lease) is None or worker.stopping:
-            return not worker.stopping
-        overran = lease.deadline <= self._app.time() and not self._timeout_of(lease)
-        return lease.job.queue == self.name and not overran
+        """With no timeout known, a worker is given up once its lease has run out, as Laravel does."""
+        lease = worker.lease
+        overran = lease and lease.deadline <= self._app.time() and not self._timeout_of(lease)
+        return worker.queue in {None, self.name} and not (worker.stopping or overran)
 
     def _allow_for_leases(self, now, leases):
         self.has_untimed_lease = False

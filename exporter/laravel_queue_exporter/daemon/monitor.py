@@ -59,6 +59,7 @@ class Monitor:
                 changed=self._publisher.soon,
                 notable=partial(self._announce, Haste.NOTABLE),
                 urgent=partial(self._announce, Haste.URGENT),
+                when_saved=self._state.when_saved,
             ),
         )
         self._alerts = Alerts(settings, self._state.alerts_file.load(), base_url, self._state.save_now)

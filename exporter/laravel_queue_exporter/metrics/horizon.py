@@ -5,7 +5,7 @@ from operator import add
 from typing import get_args
 
 from laravel_queue_exporter.metrics.metric import PREFIX, Merge, Metric, Sample
-from laravel_queue_exporter.metrics.queues import QUEUE_LABELS
+from laravel_queue_exporter.metrics.queues import QUEUE_LABELS, queue_labels
 from laravel_queue_exporter.model.horizon import (
     HorizonQueueView,
     HorizonView,
@@ -42,6 +42,17 @@ def _of_queue(
     return _of_horizon(name, text, QUEUE_LABELS[1:], parts, merge)
 
 
+def _stranded(snapshot: Snapshot) -> Iterator[Sample]:
+    """A queue and its Horizon are read apart. Either gives the series, so that no stall pages beside it."""
+    for view in snapshot.horizon:
+        for each in view.queues:
+            yield (
+                (view.application, each.connection, OTHER if each.folded else each.queue),
+                each.stranded_seconds,
+            )
+    yield from ((queue_labels(queue), queue.stalled_seconds) for queue in snapshot.queues if queue.stranded)
+
+
 def _of_proofs(name: str, text: str, kind: ProofKind, value: Callable[[ProofCount], int]) -> Metric:
     def parts(view: HorizonView) -> Iterator[Sample]:
         return (((c.connection, c.queue, c.job_class), value(c)) for c in view.proof_counts if c.kind == kind)
@@ -65,11 +76,11 @@ DOWN = _of_horizon(
     lambda view: [((), view.down_seconds)],
     min,
 )
-STRANDED = _of_queue(
-    "horizon_stranded_seconds",
-    "How long a queue that Horizon served has been stalled, in seconds. "
-    "It counts only while Horizon has been down for longer than a deploy takes.",
-    lambda queue: queue.stranded_seconds,
+STRANDED = Metric(
+    PREFIX + "horizon_stranded_seconds",
+    "How long a queue that Horizon served has been stalled, in seconds, if Horizon's absence is the cause.",
+    QUEUE_LABELS,
+    _stranded,
     max,
 )
 UNSERVED = _of_queue(

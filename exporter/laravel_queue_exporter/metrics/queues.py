@@ -25,13 +25,19 @@ def split_by(
     def samples(snapshot: Snapshot) -> Iterator[Sample]:
         for queue in snapshot.queues:
             for more, value in parts(queue):
-                yield queue_labels(queue) + more, value
+                if value is not None:
+                    yield queue_labels(queue) + more, value
 
     return Metric(PREFIX + name, text, QUEUE_LABELS + labels, samples, merge)
 
 
 def of_queue(name: str, text: str, value: Callable[[QueueView], float | None], merge: Merge = add) -> Metric:
-    return split_by(name, text, (), lambda queue: [((), value(queue))], merge)
+    def samples(snapshot: Snapshot) -> Iterator[Sample]:
+        for queue in snapshot.queues:
+            if (figure := value(queue)) is not None:
+                yield queue_labels(queue), figure
+
+    return Metric(PREFIX + name, text, QUEUE_LABELS, samples, merge)
 
 
 JOBS = split_by(
@@ -48,7 +54,7 @@ BACKLOG = of_queue(
 )
 WAIT = of_queue(
     "wait_seconds",
-    "How long the next job has been ready, in seconds. "
+    "How long the next job has been ready, or its lease has been expired, in seconds. "
     "It is exact on a database, and a lower bound on Redis.",
     lambda q: q.wait_seconds,
     max,
@@ -62,8 +68,15 @@ NEXT_JOB_AGE = of_queue(
 STALLED = of_queue(
     "stalled_seconds",
     "How long the queue has been stalled, in seconds. "
-    "A stalled queue has ready jobs, but no job is taken, no lease is live and no pause is known.",
+    "A stalled queue has a backlog, but no job is taken, no lease is live and no pause is known.",
     lambda q: q.stalled_seconds,
+    max,
+)
+POSSIBLE_STALL = of_queue(
+    "possible_stall_seconds",
+    "How long no job has been taken, in seconds, while one is reserved whose timers are unknown. "
+    "That is a long job or a dead worker.",
+    lambda q: q.possible_stall_seconds,
     max,
 )
 RETRY_AFTER = of_queue(
@@ -106,7 +119,7 @@ TIMEOUT_MARGIN = split_by(
 BREACHES = split_by(
     "lease_breaches_total",
     "Total number of lease breaches. "
-    "A breach is a lease that was still held half a second before its deadline, or was later proven to "
+    "A breach is a lease that was still held at its deadline, or was later proven to "
     "have run out.",
     ("job_class", "timeout"),
     lambda q: [((count.job_class, count.timeout), count.total) for count in q.breach_counts],
@@ -116,6 +129,16 @@ RECENT_BREACHES = split_by(
     "Number of lease breaches (jobs that outlived retry_after) in the last hour.",
     ("job_class", "timeout"),
     lambda q: [((count.job_class, count.timeout), count.recent) for count in q.breach_counts],
+)
+UNVERIFIED = of_queue(
+    "unverified_leases_total",
+    "Total number of leases whose deadline passed while they could not be watched.",
+    lambda q: q.unverified_total,
+)
+RECENT_SUSPECT_LEASES = of_queue(
+    "recent_suspect_leases",
+    "Number of unverified leases in the last hour whose store was down, or whose job was then taken again.",
+    lambda q: None if q.unverified_total is None else q.recent_suspect_leases,
 )
 PAUSED = of_queue(
     "paused",
@@ -130,6 +153,7 @@ QUEUE_METRICS = (
     WAIT,
     NEXT_JOB_AGE,
     STALLED,
+    POSSIBLE_STALL,
     RETRY_AFTER,
     LEASE_AGE,
     LEASE_USED,
@@ -138,5 +162,7 @@ QUEUE_METRICS = (
     TIMEOUT_MARGIN,
     BREACHES,
     RECENT_BREACHES,
+    UNVERIFIED,
+    RECENT_SUSPECT_LEASES,
     PAUSED,
 )

@@ -131,6 +131,7 @@ class SavedHorizon:
     pools: tuple[WorkerGroup, ...] = ()
     proofs: tuple[Proof, ...] = ()
     failures: FailedSetCursor | None = None
+    absent: bool = False  # It had no workers, or had only just started them.
 
 
 def total(numbers: list[int | None]) -> int | None:

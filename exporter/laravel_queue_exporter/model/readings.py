@@ -96,7 +96,19 @@ class ReadyList:
     head: str | None  # The digest of the first payload, or None when the list is empty.
     taken: int | None
     due: int  # Delayed jobs that are due, which the next worker to poll moves to the list.
-    due_moved: bool
+    due_moved: bool | None  # Whether one that was due at the bookmark has left. None if none was due.
+    tail: str | None = None  # The digest of the last payload.
+    due_through: int = 0  # The time by which the due jobs were told from the others.
+
+
+class Bookmark(NamedTuple):
+    """Where a Redis queue stood at its last count. The next count says how it has moved since."""
+
+    length: int
+    head: str | None
+    tail: str | None
+    due: int
+    due_through: int
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,9 @@ from laravel_queue_exporter.model.batches import SavedBatches
 from laravel_queue_exporter.model.failed_table import FailedRowsCursor
 from laravel_queue_exporter.model.horizon import SavedHorizon
 from laravel_queue_exporter.model.locks import SavedLocks
+from laravel_queue_exporter.model.readings import Bookmark, Lease
 from laravel_queue_exporter.model.snapshot import Breach
+from laravel_queue_exporter.model.unverified import UnverifiedLease
 
 FORMAT_VERSION = 1
 
@@ -34,8 +36,16 @@ class SavedWait:
     """A queue's wait and stall clocks, valid while the same job is next in the queue."""
 
     head: str | int | None = None
-    waiting_since: float | None = None
+    waiting_since: float | None = None  # Of the head of a list, where there are no `cohorts`.
     stalled_since: float | None = None
+    counted_at: float | None = None
+    unconfirmed_seconds: float = 0  # The part of the stall that is not shown yet.
+    stranded: bool = False
+    ready: int = 0
+    ready_since: float | None = None  # The stamp of the row that has been ready for longest.
+    bookmark: Bookmark | None = None
+    cohorts: tuple[tuple[int, float], ...] = ()  # So many jobs from the head were in the list by then.
+    due_since: float | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -64,6 +74,9 @@ class SavedQueue:
     breaches: list[Breach] = field(default_factory=list)
     recent_breaches: Recent = field(default_factory=list)
     job_classes: dict[str, SavedJobClass] = field(default_factory=dict)
+    leases: list[Lease] = field(default_factory=list)  # Those that were held, and had not run out.
+    unverified: list[UnverifiedLease] = field(default_factory=list)
+    recent_unverified: Recent = field(default_factory=list)
 
 
 class DormantQueue(NamedTuple):
@@ -89,6 +102,7 @@ class SavedStore:
     seen_at: float | None = None
     down_since: float | None = None  # The time of its last count, if it could not be read after that.
     clock_offset: float = 0  # The steps of the store's clock. Add it to a time here to get the store's.
+    ahead_of_monitor: float | None = None  # The store's clock minus the monitor's.
     skew: SavedSkew = field(default_factory=SavedSkew)
     queues: list[SavedQueue] = field(default_factory=list)
     set_aside: list[DormantQueue] = field(default_factory=list)  # The dormant queues.

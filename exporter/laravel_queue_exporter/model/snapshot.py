@@ -13,6 +13,7 @@ from laravel_queue_exporter.model.failed_table import FailedTableView
 from laravel_queue_exporter.model.horizon import HorizonView
 from laravel_queue_exporter.model.locks import LocksView
 from laravel_queue_exporter.model.settings import Origin
+from laravel_queue_exporter.model.unverified import UnverifiedLease
 from laravel_queue_exporter.model.workers import PauseCause
 
 Safety = Literal["unsafe", "unknown", "safe"]
@@ -144,6 +145,9 @@ class QueueView:
     wait_seconds: float | None
     next_job_age_seconds: float | None
     stalled_seconds: float | None
+    # How long nothing has been taken, while a job that no known timer limits may still be running.
+    possible_stall_seconds: float = 0
+    stranded: bool = False  # Its Horizon is away, which is the cause of any stall.
     # The last count found ready jobs and no live lease. A single run has no other sign of a stall.
     unattended: bool
     paused: bool | None = None
@@ -158,6 +162,9 @@ class QueueView:
     timeout_margins: tuple[TimeoutMargin, ...]
     breach_counts: tuple[BreachCount, ...]
     breaches: tuple[Breach, ...]  # The latest breaches in the last hour, newest first.
+    unverified_total: int | None = None  # None where leases are not listed.
+    recent_suspect_leases: int = 0  # The unverified leases of the last hour that may well have run twice.
+    unverified: tuple[UnverifiedLease, ...] = ()  # The latest in the last hour, newest first.
     job_classes: tuple[JobClassView, ...] = ()
     flow: FlowView = FlowView()
     workers: int | None = None  # Processes that serve it, if Horizon or the store reports them.
@@ -167,6 +174,12 @@ class QueueView:
     buried: int | None = None
     worker_timeout_seconds: int | None = None
     backlog_by_minute: tuple[int | None, ...] = ()  # Each minute's peak, for up to an hour, oldest first.
+
+    @property
+    def fixed_classes(self) -> set[str]:
+        """Those that breached in the last hour, and whose timers have since been made safe."""
+        still_counted = {count.job_class for count in self.breach_counts if count.recent}
+        return {breach.job_class for breach in self.breaches} - still_counted
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -3,8 +3,12 @@
 from dataclasses import dataclass
 from typing import Literal
 
-# Only the exporter was away; the store failed or hung; or the job was then seen on a later attempt.
-UnverifiedCause = Literal["not_watched", "store_down", "taken_again"]
+UnverifiedCause = Literal[
+    "not_watched",  # Only the exporter was away.
+    "timers_disagree",  # Its stored deadline could not be trusted.
+    "store_down",  # The store failed or hung, so its worker may have been unable to end it.
+    "taken_again",  # It was not watched, and the job was then seen on a later attempt.
+]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -20,4 +24,4 @@ class UnverifiedLease:
     @property
     def is_suspect(self) -> bool:
         """Most jobs end in time, so a gap of the exporter's is no reason to think that this one did not."""
-        return self.cause != "not_watched"
+        return self.cause in {"store_down", "taken_again"}

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 PauseCause = Literal["queue:pause", "horizon", "maintenance", "pause-tube"]
+# A connection and a queue. None stands for any.
+QueuePattern = tuple[str | None, str | None]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -48,3 +50,5 @@ class WorkerFacts:
     # `groups` go by the connection that a queue is reported under. For that and the queue, this has
     # the connections that its workers really use, which pauses go by.
     worker_connections: Mapping[tuple[str, str], frozenset[str]] = field(default_factory=dict)
+    # The queues of a Horizon that is down, or has only just come back. None if this is not about Horizon.
+    left_unserved: frozenset[QueuePattern] | None = None

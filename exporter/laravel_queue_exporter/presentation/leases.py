@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from laravel_queue_exporter.model.quantities import duration, timer
 from laravel_queue_exporter.model.snapshot import Breach, LeaseView, NextStep, QueueView
+from laravel_queue_exporter.model.unverified import UnverifiedCause, UnverifiedLease
 
 _WORST_FIRST = ("expired", "near expiry", "unsafe timeout", "")
 
@@ -20,6 +21,12 @@ _IF_TIMEOUT_IS_SAFE: dict[NextStep, str] = {
     "fail": "Its worker is probably dead. Laravel records it as failed.",
     "unknown": "Its worker is probably dead. Laravel runs it again or fails it. "
     "That depends on the worker's --tries, which is unknown.",
+}
+_WHY_UNVERIFIED: dict[UnverifiedCause, str] = {
+    "store_down": "Its store was down at its deadline, so it may have run twice.",
+    "taken_again": "Its deadline was not watched, and it was taken again, so it may have run twice.",
+    "not_watched": "Its deadline was not watched. Nothing suggests that it ran twice.",
+    "timers_disagree": "Its stored deadline could not be trusted. Nothing suggests that it ran twice.",
 }
 
 
@@ -53,6 +60,16 @@ def time_used(queue: QueueView, lease: LeaseView) -> str:
 def latest_breaches(queues: Sequence[QueueView]) -> list[tuple[QueueView, Breach]]:
     breaches = ((queue, breach) for queue in queues for breach in queue.breaches)
     return sorted(breaches, key=lambda pair: -pair[1].at)
+
+
+def latest_unverified(queues: Sequence[QueueView]) -> list[tuple[QueueView, UnverifiedLease]]:
+    """Those that may well have run twice come first."""
+    leases = ((queue, lease) for queue in queues for lease in queue.unverified)
+    return sorted(leases, key=lambda pair: (not pair[1].is_suspect, -pair[1].at))
+
+
+def why_unverified(lease: UnverifiedLease) -> str:
+    return _WHY_UNVERIFIED[lease.cause]
 
 
 def recent_breaches(queues: Sequence[QueueView]) -> int:

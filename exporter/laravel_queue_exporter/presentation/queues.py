@@ -12,6 +12,7 @@ _SEVERITIES = get_args(Severity)
 _STATES = ("firing", "pending", "silenced")
 # Runs are timed by polls, so the measurement of a shorter one is too rough to use.
 _MIN_USEFUL_RUN_SECONDS = 10
+_LONG_JOB_SECONDS = 60
 
 
 class RankedQueue(NamedTuple):
@@ -41,7 +42,8 @@ def ranked_queues(snapshot: Snapshot) -> list[RankedQueue]:
 
 
 def may_be_stalled(queue: QueueView) -> bool:
-    return queue.stalled_seconds is None and queue.unattended
+    unwatched = queue.stalled_seconds is None and queue.unattended
+    return unwatched or (not queue.stalled_seconds and queue.possible_stall_seconds >= _LONG_JOB_SECONDS)
 
 
 def working_queues(queues: tuple[QueueView, ...]) -> list[QueueView]:

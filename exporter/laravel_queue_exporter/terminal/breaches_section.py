@@ -1,4 +1,4 @@
-"""The latest lease breaches, and what Laravel does about each."""
+"""The latest lease breaches, with what Laravel does about each, and the leases that were not verified."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,13 @@ from rich.console import RenderableType
 
 from laravel_queue_exporter.model.quantities import timer, utc
 from laravel_queue_exporter.model.snapshot import Snapshot
-from laravel_queue_exporter.presentation.leases import latest_breaches, outcome, recent_breaches
+from laravel_queue_exporter.presentation.leases import (
+    latest_breaches,
+    latest_unverified,
+    outcome,
+    recent_breaches,
+    why_unverified,
+)
 from laravel_queue_exporter.presentation.queue_names import QueueNames
 from laravel_queue_exporter.terminal.job_details import job_title, timeout, uuid
 from laravel_queue_exporter.terminal.layout import Paragraph, heading, phrase, remark, words
@@ -29,3 +35,17 @@ def breaches_section(snapshot: Snapshot, names: QueueNames) -> Iterator[Renderab
         yield Paragraph(words(outcome(breach)), indent=4)
     if recent > len(shown):
         yield remark(f"{recent - len(shown):,} more, not shown.")
+
+
+def unverified_section(snapshot: Snapshot, names: QueueNames) -> Iterator[RenderableType]:
+    if not (leases := latest_unverified(snapshot.queues)):
+        return
+    yield heading("Unverified leases", "the latest of the last hour; times in UTC")
+    for queue, lease in leases[:_SHOWN]:
+        title = job_title(lease.job_class, names.of(queue), lease.attempt)
+        yield Paragraph(
+            [phrase(f"{utc(lease.at):%H:%M:%S}", "yellow" if lease.is_suspect else ""), *title], hang=2
+        )
+        yield Paragraph([uuid(lease.uuid), *words(why_unverified(lease))], indent=4)
+    if len(leases) > _SHOWN:
+        yield remark("The exporter's log has them all.")

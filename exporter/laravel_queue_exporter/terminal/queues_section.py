@@ -75,6 +75,8 @@ def _figures(queue: QueueView, failed: int | None) -> list[Text]:
 
 
 def _stall(queue: QueueView) -> Text:
+    if may_be_stalled(queue):
+        return phrase("maybe", "yellow")
     if queue.stalled_seconds is None:
-        return phrase("maybe", "yellow") if may_be_stalled(queue) else phrase(UNKNOWN)
+        return phrase(UNKNOWN)
     return phrase(duration(queue.stalled_seconds), "yellow") if queue.stalled_seconds >= 1 else phrase("no")

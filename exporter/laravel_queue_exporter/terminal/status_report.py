@@ -15,7 +15,7 @@ from laravel_queue_exporter.presentation.long_lists import (
 from laravel_queue_exporter.presentation.queue_names import QueueNames
 from laravel_queue_exporter.terminal.audit_section import audit_section
 from laravel_queue_exporter.terminal.batches_section import batches_section
-from laravel_queue_exporter.terminal.breaches_section import breaches_section
+from laravel_queue_exporter.terminal.breaches_section import breaches_section, unverified_section
 from laravel_queue_exporter.terminal.capacity_section import capacity_section
 from laravel_queue_exporter.terminal.failures_section import failures_section
 from laravel_queue_exporter.terminal.horizon_section import horizon_section
@@ -43,6 +43,7 @@ def status_report(snapshot: Snapshot, explained: int | None = None) -> Renderabl
         queues_section(snapshot, names),
         leases_section(snapshot, names),
         breaches_section(snapshot, names),
+        unverified_section(snapshot, names),
         capacity_section(snapshot, names),
         failures_section(snapshot, names),
         horizon_section(snapshot),

@@ -103,7 +103,7 @@ def test_lease_checks_leave_an_idle_primary_alone_and_it_is_named_if_it_stops_th
     def error():
         store.discover()
         try:
-            store.count([DEFAULT])
+            store.count({DEFAULT: None})
         except SourceError as failure:
             return str(failure)
         return ""
@@ -115,7 +115,7 @@ def test_lease_checks_leave_an_idle_primary_alone_and_it_is_named_if_it_stops_th
 
     [(_, listing)] = store.check_leases(LeaseCheck(newest={DEFAULT: -math.inf})).listings
     store.check_leases(LeaseCheck())
-    store.count([DEFAULT])
+    store.count({DEFAULT: None})
 
     assert (len(listing.leases), calls()) == (1, before)
 

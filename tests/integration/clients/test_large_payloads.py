@@ -73,11 +73,11 @@ def test_the_exporter_does_not_make_a_nearly_full_server_evict_its_jobs(redis_se
 def test_large_leases_among_small_ones_stay_within_the_budget(redis_server, open_driver, trips, large_ones):
     queues, driver = RedisQueues(redis_server.client, retry_after=600), open_driver(redis_server)
     earlier = queues.reserved()
-    driver.count([DEFAULT])
+    driver.count({DEFAULT: None})
     queues.delete(earlier)
     jobs = [queues.reserved(large() if n in large_ones else None, age=400 - 2 * n) for n in range(200)]
 
-    uuids = listed(driver.count([DEFAULT]).leases)
+    uuids = listed(driver.count({DEFAULT: None}).leases)
 
     assert uuids == [job["uuid"] for job in jobs[: len(uuids)]]
     assert len(uuids) > 1
@@ -89,9 +89,9 @@ def test_a_large_set_of_similar_payloads_is_read_up_to_the_budget(redis_server, 
     for _ in range(300):
         queues.reserved(payload(filler="x" * 100_000))
 
-    driver.count([DEFAULT])
+    driver.count({DEFAULT: None})
 
-    assert len(listed(driver.count([DEFAULT]).leases)) > 60
+    assert len(listed(driver.count({DEFAULT: None}).leases)) > 60
     assert max(trips) < 8.5 * MB
 
 
@@ -101,7 +101,7 @@ def test_large_leases_that_fall_due_together_are_counted_though_not_all_read(
     key, driver = RedisQueues(redis_server.client).key(suffix=":reserved"), open_driver(redis_server)
     for deadline, jobs in ((100, [payload() for _ in range(50)]), (101, [large() for _ in range(9)])):
         redis_server.client.zadd(key, {encode(job): deadline for job in jobs})
-    driver.count([DEFAULT])
+    driver.count({DEFAULT: None})
 
     [(_, listing)] = driver.check_leases(
         LeaseCheck(due_after=100, due_through=101, due=frozenset([DEFAULT]))
@@ -118,7 +118,7 @@ def test_a_lease_check_of_many_queues_takes_few_trips_as_it_has_half_a_second(
     keys = [QueueKey(REDIS_PREFIX, f"tenant-{number}") for number in range(64)]
     for key in keys:
         redis_server.client.zadd(queues.key(key.name, ":reserved"), {encode(payload()): 101})
-    driver.count(keys)
+    driver.count(dict.fromkeys(keys))
     for key in keys:
         queues.reserved(queue=key.name)
     trips.clear()
@@ -135,13 +135,13 @@ def test_large_tails_come_few_at_a_time_and_not_at_each_poll(redis_server, open_
         for job in (payload(), payload(), large()):
             queues.ready(job, queue=key.name)
 
-    driver.count(keys)
+    driver.count(dict.fromkeys(keys))
     assert max(trips) < 12.5 * MB
     for key in keys:
         redis_server.client.lpop(queues.key(key.name))
     trips.clear()
 
-    assert [count.ready for count in driver.count(keys).queues.values()] == [2] * 20
+    assert [count.ready for count in driver.count(dict.fromkeys(keys)).queues.values()] == [2] * 20
     assert sum(trips) < MB
 
 
@@ -151,5 +151,5 @@ def test_leases_are_still_read_where_memory_usage_is_blocked(start_redis, open_d
     driver = open_driver(server)
 
     for _ in range(2):
-        assert sorted(listed(driver.count([DEFAULT]).leases)) == sorted(job["uuid"] for job in jobs)
+        assert sorted(listed(driver.count({DEFAULT: None}).leases)) == sorted(job["uuid"] for job in jobs)
     assert server.client.info("errorstats")["errorstat_ERR"] == {"count": 1}

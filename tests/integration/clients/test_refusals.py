@@ -132,7 +132,7 @@ def test_memory_usage(server, user, closing, recovery):
 
     def measurements():
         queues.reserved()
-        count = driver.count([DEFAULT])
+        count = driver.count({DEFAULT: None})
         [(_, listing)] = count.leases.listings
         assert len(listing.leases) == count.queues[DEFAULT].reserved
         return server.client.info("commandstats").get("cmdstat_memory|usage", {"calls": 0})["calls"]
@@ -144,11 +144,11 @@ def test_lpos(server, user, closing, recovery):
     queues, driver = RedisQueues(server.client), closing(RedisDriver(user.address, [REDIS_PREFIX]))
     for _ in range(10):
         queues.ready()
-    driver.count([DEFAULT])
+    driver.count({DEFAULT: None})
 
     def jobs_taken():
         server.client.lpop(queues.key())
-        return driver.count([DEFAULT]).queues[DEFAULT].started
+        return driver.count({DEFAULT: None}).queues[DEFAULT].started
 
     assert recovery("-lpos", jobs_taken) == (None, 1)
 

@@ -92,7 +92,8 @@ def test_a_job_that_ends_while_its_store_hangs_past_its_deadline_is_no_breach(
         wait_past(daemon, lease.deadline + 1)
 
     app.wait_for_events("lease_ended")
-    assert_recovered(daemon, "critical LaravelQueueSourceDown")
+    daemon.wait_for_value("unverified_leases_total", 1)
+    assert_recovered(daemon, "critical LaravelQueueSourceDown", "warning LaravelQueueLeaseUnverified")
 
 
 def test_a_hiccup_of_the_database_is_not_taken_for_a_step_of_its_clock(create_database, serve):
@@ -271,7 +272,7 @@ def test_jobs_on_redis_fall_due_by_the_workers_clock(seconds_ahead, ready, clean
     )
     cleanup.callback(backend.close)
 
-    assert backend.count([queue], seconds_ahead).queues[queue].ready == ready
+    assert backend.count({queue: None}, seconds_ahead).queues[queue].ready == ready
 
 
 def bound_by_permissions(folder):

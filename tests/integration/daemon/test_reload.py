@@ -62,7 +62,7 @@ def test_counts_clocks_and_incidents_outlast_sighup(
                           retry_after: 2, worker_tries: {worker_tries}}}
                 failed_jobs: {{url: "{sqlite_database.url}"}}
             alerts:
-              overrides: [{{alert: LaravelQueueStalled, threshold: 0}}]
+              overrides: [{{alert: LaravelQueueStalled, match: {{queue: mail}}, threshold: 0}}]
               receivers: [{{type: pagerduty, url: "{pagerduty.url}", routing_key: {pagerduty.routing_key}}}]
         """)
 

@@ -27,11 +27,17 @@ def stored(name):
     return json.loads((FOLDER / name).read_text())
 
 
-def without_new_fields(document):
-    """Leaves out the fields that have been added to format 1. No clock has stepped, so each offset is 0."""
-    added = rb'"clock_offset":0(\.0)?,|"saved_at":\d+,|,"tenants":\{\}'
-    added += rb'|"failure_cursors":\{\},|,"failures":null|"observed":\{\},'
-    return json.loads(re.sub(added, b"", msgspec.json.encode(document)))
+def without_new_fields(document, like):
+    """Leaves out the fields that have been added to format 1, which the file `like` does not have."""
+
+    def prune(new, old):
+        if isinstance(new, dict) and isinstance(old, dict):
+            return {key: prune(value, old[key]) for key, value in new.items() if key in old}
+        if isinstance(new, list) and isinstance(old, list) and len(new) == len(old):
+            return list(map(prune, new, old))
+        return new
+
+    return prune(json.loads(msgspec.json.encode(document)), stored(like))
 
 
 def test_every_part_is_taken_up_under_the_same_settings_and_saved_again_unchanged():
@@ -42,8 +48,8 @@ def test_every_part_is_taken_up_under_the_same_settings_and_saved_again_unchange
     collectors = open_collectors(settings, files.collectors_file.load())
     alerts = Alerts(settings, files.alerts_file.load(), "http://monitor", request_save=None)
 
-    assert without_new_fields(collectors.save()) == stored("state.json")
-    assert without_new_fields(alerts.save()) == stored("alerts.json")
+    assert without_new_fields(collectors.save(), "state.json") == stored("state.json")
+    assert without_new_fields(alerts.save(), "alerts.json") == stored("alerts.json")
 
 
 def as_if_just_written(name, replacements):

@@ -18,7 +18,8 @@ def _bytes(value):
 
 def _bound(text):
     """The score, and whether it is left out of the range."""
-    return (float(text[1:]), True) if isinstance(text, str) and text[0] == "(" else (float(text), False)
+    text = _bytes(text)
+    return float(text.removeprefix(b"(")), text.startswith(b"(")
 
 
 def _between(members, least, most):

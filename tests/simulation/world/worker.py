@@ -1,4 +1,4 @@
-"""`php artisan queue:work`, as Illuminate\\Queue\\Worker does it."""
+"""`php artisan queue:work`, as Laravel's Worker class does it."""
 
 from dataclasses import dataclass
 
@@ -31,6 +31,7 @@ class Worker(Process):
         super().__init__()
         self.options = options
         self.lease = None
+        self.queue = None  # The one that it is blocked on, or has a job from.
         self._app, self._loop, self._store = app, app.loop, app.store
         self._retry_after = app.retry_after  # Read once, as PHP reads its config.
         self.stopping = False
@@ -59,10 +60,12 @@ class Worker(Process):
 
     def _next_lease(self):
         for queue in self.options.queues:
+            self.queue = queue
             if not self._store.is_paused(queue) and (
                 lease := self._store.pop(queue, self._app.time, self._retry_after, self.options.block_for)
             ):
                 return lease
+        self.queue = None
         return None
 
     def _process(self, lease):

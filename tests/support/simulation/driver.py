@@ -94,7 +94,7 @@ class SimulatedDriver:
                 Listing(held[-1:], after=held[-1].stamp) if risen else Listing(after=check.newest[QUEUE])
             )
         due = tuple(lease for lease in held if check.due_after < lease.stamp <= check.due_through)
-        if due and QUEUE in check.due:
+        if QUEUE in check.due:
             listings.append(Listing(due, after=check.due_after, through=check.due_through))
         return _reading(at, *listings)
 

@@ -1,5 +1,7 @@
 """The alerts on waiting jobs."""
 
+from dataclasses import replace
+
 from laravel_queue_exporter.alerting.alert import MINUTE, Alert, Detail
 from laravel_queue_exporter.alerting.evidence import MAX_NAMED, Evidence, Labels
 from laravel_queue_exporter.alerting.rules.hazards import ATTEMPTS_NEAR_LIMIT, CRASH_LOOP
@@ -47,6 +49,15 @@ def _load_and_blocker(evidence: Evidence, labels: Labels) -> Detail:
             continue
         blocker = cause.describe(evidence, labels).evidence
         return Detail(f"{load.evidence} One job is probably blocking it. {blocker}", cause.fix)
+    return _load_and_reserved_job(evidence, labels)
+
+
+def _load_and_reserved_job(evidence: Evidence, labels: Labels) -> Detail:
+    load = _load(evidence, labels)
+    for lease in (lease for queue in evidence.queues(labels) for lease in queue.leases):
+        left = lease.remaining_seconds
+        expired = f", whose lease ran out {duration(-left)} ago" if left is not None and left <= 0 else ""
+        return Detail(f"{load.evidence} Oldest: {lease.job_class}, job {lease.uuid or 'unknown'}{expired}.")
     return load
 
 
@@ -70,6 +81,17 @@ STALLED = Alert(
     " failover.",
     describe=_load_and_blocker,
 )
+POSSIBLY_STALLED = replace(
+    STALLED,
+    severity="warning",
+    metric=queue_metrics.POSSIBLE_STALL,
+    inhibited_by=(STALLED, *EXPLAIN_A_STALL),
+    summary="A job is reserved on {application}/{connection}/{queue}, and nothing has been taken for "
+    "{value}. It is a long job or a dead worker: the two cannot be told apart without the timers.",
+    fix="Check that the job's worker is alive. Give the exporter --retry-after and --worker-timeout, so "
+    "that it can tell. This pages once jobs have waited for an hour.",
+    describe=_load_and_reserved_job,
+)
 # A condition that other alerts depend on. It is not in the catalogue, so it never fires.
 _PAUSED = Alert(
     name="Paused", severity="info", metric=queue_metrics.PAUSED, identity=QUEUE_LABELS, summary="", fix=""
@@ -92,7 +114,7 @@ WAIT_HIGH = Alert(
     identity=QUEUE_LABELS,
     threshold=15 * MINUTE,
     hold=5 * MINUTE,
-    inhibited_by=(STALLED, _PAUSED, *EXPLAIN_A_STALL),
+    inhibited_by=(STALLED, POSSIBLY_STALLED, _PAUSED, *EXPLAIN_A_STALL),
     unit="seconds",
     summary="The next job on {application}/{connection}/{queue} has waited {value}.",
     fix="The workers are not keeping up. Add workers, or move slow jobs to their own queue.",
@@ -111,4 +133,4 @@ BACKLOG_GROWING = Alert(
     describe=_load,
 )
 
-BACKLOG_ALERTS = (STALLED, WAIT_HIGH, BACKLOG_GROWING, PAUSED_TOO_LONG)
+BACKLOG_ALERTS = (STALLED, POSSIBLY_STALLED, WAIT_HIGH, BACKLOG_GROWING, PAUSED_TOO_LONG)

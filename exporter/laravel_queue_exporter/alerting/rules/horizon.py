@@ -40,6 +40,8 @@ def _outage(evidence: Evidence, labels: Labels) -> Detail:
             )
         if view.state == "dead":
             return Detail(f"Its master died without shutting down.{waiting}")
+        if view.state in {"running", "paused"}:
+            return Detail(f"It has just come back.{waiting}")
         return Detail(f"No master is recorded under '{view.prefix}'.{waiting}")
     return Detail()
 

@@ -1,5 +1,6 @@
 """The alerts on jobs that outlive their lease, or are at risk of it."""
 
+import math
 from functools import partial
 
 from laravel_queue_exporter.alerting.alert import Alert, Detail
@@ -15,6 +16,11 @@ _RAISE_VISIBILITY = (
     "Raise the queue's visibility timeout in SQS above the job's timeout. retry_after has no effect on SQS."
 )
 _CHECK_BEFORE_RETRY = " The first run may finish: check before you retry the job."
+_MAX_JOBS_NAMED = 5
+_WHY_SUSPECT = {
+    "store_down": "The store was down or hung, and a worker cannot delete a finished job then.",
+    "taken_again": "A later attempt was seen.",
+}
 
 
 def _latest_breach(evidence: Evidence, labels: Labels, *, safe_timeout: bool) -> Detail:
@@ -29,13 +35,28 @@ def _latest_breach(evidence: Evidence, labels: Labels, *, safe_timeout: bool) ->
     breaches.sort(key=lambda pair: -pair[0].at)
     breach, queue = breaches[0]
     where = f", {breach.job_class} on {queue.queue}" if OTHER in labels.values() else ""
+    raised = (queue.retry_after_seconds or 0) > (breach.retry_after_seconds or math.inf)
     failed_falsely = breach.next_step == "fail" and not safe_timeout
     return Detail(
         f"Latest: job {breach.uuid or 'unknown'}{where}, attempt {breach.attempt or 'unknown'}, "
         f"{timers_text(breach.retry_after_seconds, breach.timeout_seconds)}. {next_step_text(breach)}"
-        + (_CHECK_BEFORE_RETRY if failed_falsely else ""),
+        + (_CHECK_BEFORE_RETRY if failed_falsely else "")
+        + (f" Since then, retry_after has been raised to {queue.retry_after_seconds}." if raised else ""),
         timeout_fix(breach, breach.retry_after_seconds),
         tuple(dict.fromkeys(each.uuid for each, _ in breaches if each.uuid)),
+    )
+
+
+def _suspect_jobs(evidence: Evidence, labels: Labels) -> Detail:
+    leases = [each for queue in evidence.queues(labels) for each in queue.unverified if each.is_suspect]
+    if not leases:
+        return Detail()
+    named = [f"{each.uuid or 'unknown'} ({each.job_class})" for each in leases[:_MAX_JOBS_NAMED]]
+    more = f" The log has {len(leases) - len(named)} more." if len(leases) > len(named) else ""
+    causes = " ".join(dict.fromkeys(_WHY_SUSPECT[each.cause] for each in leases))
+    return Detail(
+        f"Jobs: {', '.join(named)}.{more} {causes}",
+        jobs=tuple(dict.fromkeys(each.uuid for each in leases if each.uuid)),
     )
 
 
@@ -94,6 +115,17 @@ JOB_ABANDONED = Alert(
     "check that PHP has pcntl and that the job's network calls have timeouts.",
     describe=partial(_latest_breach, safe_timeout=True),
 )
+LEASE_UNVERIFIED = Alert(
+    name="LaravelQueueLeaseUnverified",
+    severity="warning",
+    metric=queue_metrics.RECENT_SUSPECT_LEASES,
+    identity=QUEUE_LABELS,
+    summary="Jobs on {application}/{connection}/{queue} may have run twice ({value} in the last hour). "
+    "Their deadlines passed while their leases could not be watched.",
+    fix="Check in the app whether these jobs did their work twice. Do not retry them. "
+    'The exporter\'s log names each, after "Lease unverified".',
+    describe=_suspect_jobs,
+)
 LEASE_NEAR_EXPIRY = Alert(
     name="LaravelQueueLeaseNearExpiry",
     severity="warning",
@@ -120,4 +152,4 @@ UNSAFE_TIMEOUT = Alert(
     describe=_worst_margin,
 )
 
-LEASE_ALERTS = (LEASE_BREACHED, JOB_ABANDONED, LEASE_NEAR_EXPIRY, UNSAFE_TIMEOUT)
+LEASE_ALERTS = (LEASE_BREACHED, JOB_ABANDONED, LEASE_UNVERIFIED, LEASE_NEAR_EXPIRY, UNSAFE_TIMEOUT)

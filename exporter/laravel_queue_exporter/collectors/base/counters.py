@@ -42,6 +42,9 @@ class WindowCounter:
         for kind in sorted(self._recent):
             yield kind, self._totals[kind], self.recent(kind, now)
 
+    def clear_recent(self, kind: tuple[str, ...]) -> None:
+        self._recent[kind].clear()
+
     def forget(self, unwanted: Callable[[tuple[str, ...]], bool], now: float) -> None:
         """A kind with recent events stays."""
         for kind in [kind for kind in self._recent if unwanted(kind) and not self.recent(kind, now)]:

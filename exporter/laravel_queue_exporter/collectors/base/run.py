@@ -30,6 +30,8 @@ class Outlet(Protocol):
 
     def publish_now(self, *, pages: bool) -> None: ...
 
+    def when_saved(self, action: Callable[[], object]) -> None: ...
+
 
 class Run(Generic[R_co]):
     """One run of one step. The step holds its collector's lock, except inside `read`.
@@ -102,6 +104,10 @@ class Run(Generic[R_co]):
     def publish_now(self, *, pages: bool = True) -> None:
         """There is news that should not wait for a poll. `pages`: it may open an incident."""
         self.later(lambda: self._outlet.publish_now(pages=pages))
+
+    def when_saved(self, action: Callable[[], object]) -> None:
+        """Calls `action` once the collector's state is on disk, so that no kill can undo what it says."""
+        self.later(lambda: self._outlet.when_saved(action))
 
     def later(self, action: Callable[[], object]) -> None:
         """Calls `action` once the lock is free. Every log line of a step goes through this."""

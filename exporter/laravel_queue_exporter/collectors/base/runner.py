@@ -33,11 +33,12 @@ _NOTHING = Report()
 
 
 class Signals(NamedTuple):
-    """How a runner tells the publisher that there is news."""
+    """How a runner tells the monitor that there is news."""
 
     changed: Callable[[], None] = lambda: None  # There are new figures.
     notable: Callable[[], None] = lambda: None  # They add to an incident that is already open.
     urgent: Callable[[], None] = lambda: None  # Someone may be paged for them.
+    when_saved: Callable[[Callable[[], object]], object] = lambda action: action()
 
 
 class Host(NamedTuple):
@@ -198,6 +199,9 @@ class Runner(Generic[R]):
 
     def publish_now(self, *, pages: bool) -> None:
         (self._signals.urgent if pages else self._signals.notable)()
+
+    def when_saved(self, action: Callable[[], object]) -> None:
+        self._signals.when_saved(action)
 
     def _overdue(self) -> str | None:
         """A poll that never gets its turn has not failed, but its figures are no longer current."""

@@ -37,6 +37,16 @@ class StoreClock:
         return step
 
 
+def step_during_stop(gained: float, stopped_for: float, error: float) -> float:
+    """The step of a store's clock that has `gained` on the monitor's, give or take `error`, in a stop.
+
+    Either clock may have stepped. The one that makes the stop shorter is believed, unless it ran backwards.
+    """
+    if abs(gained) <= 2 * _STEP_SECONDS + error:
+        return 0
+    return min(gained, stopped_for) if gained > 0 or stopped_for < 0 else 0
+
+
 class Timeline:
     """The store's time with its steps taken out, so that the difference of two times is a true duration.
 

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from laravel_queue_exporter.collectors.base.ownership import Owner
+from laravel_queue_exporter.model.addresses import RedisAddress
+from laravel_queue_exporter.model.horizon import total
 from laravel_queue_exporter.model.settings import Timers
 from laravel_queue_exporter.model.workers import Pause, PauseCause, Throughput, WorkerFacts, WorkerGroup
 
@@ -20,6 +22,7 @@ class QueueWorkers:
     other_queues: frozenset[str] = frozenset()  # That the same workers serve.
     # The longest normal gap between runs, if only a schedule starts its workers. Otherwise 0.
     schedule_gap_seconds: int = 0
+    horizon_absent: bool | None = None  # None while nothing is known of a Horizon.
 
 
 def workers_of(owner: Owner, queue: str, facts: Sequence[WorkerFacts]) -> QueueWorkers:
@@ -41,18 +44,27 @@ def workers_of(owner: Owner, queue: str, facts: Sequence[WorkerFacts]) -> QueueW
         timers=_timers(owner.connection.timers, groups),
         paused=cause is not None if visible else None,
         pause_cause=cause,
-        processes=sum(group.processes or 0 for group in live) if live else None,
+        processes=total([group.processes for group in live]) if live else None,
         throughput=next(
             (rate for each in facts for rate in each.throughput if live and rate.queue == queue), None
         ),
         other_queues=frozenset(other for group in groups for other in group.queues if other != queue),
         schedule_gap_seconds=min((group.period for group in groups), default=0),
+        horizon_absent=_is_left_unserved(owner, queue, facts),
     )
 
 
 def refers_to(theirs: str | None, ours: str) -> bool:
     """Laravel compares connections exactly. None stands for every connection."""
     return theirs in {None, ours}
+
+
+def _is_left_unserved(owner: Owner, queue: str, facts: Sequence[WorkerFacts]) -> bool | None:
+    known = [each.left_unserved for each in facts if each.left_unserved is not None]
+    if not (known and isinstance(owner.connection.address, RedisAddress)):
+        return None
+    patterns = {(owner.connection.name, queue), (None, queue), (None, None)}
+    return any(patterns & each for each in known)
 
 
 def _pause_cause(visible: Iterable[Iterable[Pause]], connection: str, queue: str) -> PauseCause | None:

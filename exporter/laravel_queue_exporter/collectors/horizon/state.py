@@ -17,12 +17,13 @@ from laravel_queue_exporter.model.horizon import (
     HorizonQueueView,
     HorizonView,
     Proof,
+    ProofCount,
     SavedHorizon,
     total,
 )
 from laravel_queue_exporter.model.names import OTHER
 from laravel_queue_exporter.model.snapshot import QueueView
-from laravel_queue_exporter.model.workers import WorkerFacts
+from laravel_queue_exporter.model.workers import QueuePattern, WorkerFacts
 
 _PROOFS_SHOWN = 100
 _DEFAULT_CONNECTION = "redis"
@@ -72,6 +73,7 @@ class HorizonTracker:
             throughput=self.rates.of(queues),
             pauses=self.supervisors.pauses,
             worker_connections=dict(connections),
+            left_unserved=self._own_queues() if self.supervisors.absent else frozenset(),
         )
 
     def view(self) -> HorizonView | None:
@@ -86,7 +88,7 @@ class HorizonTracker:
             supervisors=processes.supervisors,
             queues=tuple(self._queues()),
             job_classes=tuple(sorted(self.by_class.totals.items())),
-            proof_counts=self.proofs.counts(processes.at),
+            proof_counts=tuple(self._proof_counts(processes.at)),
             proofs=tuple(
                 replace(proof, at=self.timeline.store_time(proof.at))
                 for proof in self.proofs.latest(processes.at)[:_PROOFS_SHOWN]
@@ -102,6 +104,7 @@ class HorizonTracker:
             alive_at=self.supervisors.alive_at,
             working_at=self.supervisors.working_at,
             seen_at=self.supervisors.read_at,
+            absent=self.supervisors.absent,
             pools=self.supervisors.known_pools,
             proofs=self.proofs.latest(self.supervisors.processes.at if self.supervisors.processes else 0),
         )
@@ -111,9 +114,7 @@ class HorizonTracker:
         served: dict[tuple[str, str], list[tuple[int | None, int | None]]] = {}
         for (connection, name), workers in self.supervisors.workers().items():
             served.setdefault((self._as_reported(connection, name), name), []).append(workers)
-        # A pool on a connection that the settings do not name may be on any store.
-        named = {owner.connection.name for owner in self.app.owners} | self.app.foreign_connections
-        unplaced = {name for connection, name in served if connection not in named}
+        own = self._own_queues()
         keys = dict.fromkeys([*served, *reported])
         # Horizon counts by queue name alone, so each count goes to one connection.
         connections = {name: connection for connection, name in reversed(keys)}
@@ -124,7 +125,7 @@ class HorizonTracker:
         for key in sorted(keys):
             connection, name = key
             queue, shares = reported.get(key), served.get(key, [])
-            may_be_served = key in served or name in unplaced
+            may_be_served = key in own or (None, name) in own
             metered = self._metered_on.get(name) == connection
             workers_known = shares or self.supervisors.lists_all_queues or not self.supervisors.working
             yield HorizonQueueView(
@@ -148,11 +149,27 @@ class HorizonTracker:
         )
 
     def _stranded(self, queue: QueueView, *, ours: bool) -> float:
-        if not ours or queue.paused or self.supervisors.down_seconds < DEPLOY_SECONDS:
+        if not ours or queue.paused:
             return 0
         if queue.stalled_seconds is None:  # A single run: nothing has been taken since the last heartbeat.
-            return self.supervisors.down_seconds if queue.unattended else 0
-        return queue.stalled_seconds
+            down_seconds = self.supervisors.down_seconds
+            return down_seconds if queue.unattended and down_seconds >= DEPLOY_SECONDS else 0
+        return queue.stalled_seconds if queue.stranded else 0
+
+    def _own_queues(self) -> frozenset[QueuePattern]:
+        """A pool on a connection that the settings do not name may be on any store."""
+        named = {owner.connection.name for owner in self.app.owners} | self.app.foreign_connections
+        served = [(self._as_reported(*key), key[1]) for key in self.supervisors.workers()]
+        if not served:
+            return frozenset([(None, None)])
+        return frozenset((connection if connection in named else None, name) for connection, name in served)
+
+    def _proof_counts(self, now: float) -> Iterator[ProofCount]:
+        """A proof's alert ends with that of the breach behind it, once the timers are known to be safe."""
+        fixed = {(q.connection, q.queue, job_class) for q in self.app.queues for job_class in q.fixed_classes}
+        for count in self.proofs.counts(now):
+            is_fixed = (count.connection, count.queue, count.job_class) in fixed
+            yield replace(count, recent=0) if is_fixed else count
 
     def _as_reported(self, connection: str, queue: str) -> str:
         """A queue's keys hold no connection, so a pool serves the queue of that name on its own store."""

@@ -17,6 +17,8 @@ from laravel_queue_exporter.model.workers import Pause, WorkerGroup
 # A deploy takes Horizon away, or one supervisor of several, for less than this.
 DEPLOY_SECONDS = 120
 FORGET_SECONDS = 86400
+# Its workers have this long to boot and take a job, once it is back.
+_RETURN_SECONDS = 60
 
 
 class Supervisors:
@@ -29,6 +31,8 @@ class Supervisors:
         self.working_at = saved.working_at
         self.forgotten = False
         self.read_at = saved.seen_at
+        # When it was first seen working after an absence.
+        self.back_at = math.inf if saved.absent else -math.inf
         self._seen_at = dict.fromkeys(saved.pools, saved.working_at or 0)
 
     def observe(self, processes: Processes, *, work_stranded: bool, observed: float = math.inf) -> None:
@@ -36,6 +40,7 @@ class Supervisors:
         self.processes, self.state, now = processes, _state(processes), processes.at
         if self.read_at is not None and now - self.read_at > observed:
             self._leave_out(now - self.read_at - observed)
+        self.back_at = min(self.back_at, now) if self.working else math.inf
         self.read_at = now
         ages = (m.heartbeat_age_seconds for m in processes.masters if m.heartbeat_age_seconds is not None)
         if self.has_master:
@@ -61,6 +66,11 @@ class Supervisors:
     @property
     def working(self) -> bool:
         return self.state in {"running", "paused"}
+
+    @property
+    def absent(self) -> bool:
+        """It has no workers, or has only just started them."""
+        return (self.read_at or 0) < self.back_at + _RETURN_SECONDS
 
     @property
     def down_seconds(self) -> float:

@@ -1,8 +1,8 @@
 """Collects one store of queues, in three steps. A lease check never waits for a count."""
 
-import logging
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -27,26 +27,21 @@ from laravel_queue_exporter.collectors.base.health import Health
 from laravel_queue_exporter.collectors.base.ownership import ConfiguredConnection
 from laravel_queue_exporter.collectors.base.read_log import POLL
 from laravel_queue_exporter.collectors.base.run import AT_ONCE, WHEN_WOKEN, Run
-from laravel_queue_exporter.collectors.base.store_clock import StoreClock
 from laravel_queue_exporter.collectors.base.task import Priority
-from laravel_queue_exporter.collectors.queues.breach_log import log_breach
+from laravel_queue_exporter.collectors.queues.breach_log import log_breach, log_unverified
 from laravel_queue_exporter.collectors.queues.drivers.registry import QueueDriver
 from laravel_queue_exporter.collectors.queues.leases.check_schedule import next_half_second
 from laravel_queue_exporter.collectors.queues.pace import MAX_CROWDED_COUNT_SECONDS, pace_of
 from laravel_queue_exporter.collectors.queues.report import report_store
 from laravel_queue_exporter.collectors.queues.store_state import QueueBreach, StoreState
-from laravel_queue_exporter.model.quantities import duration
+from laravel_queue_exporter.collectors.queues.store_timing import StoreTiming
 from laravel_queue_exporter.model.readings import Pace, QueueCounts
 from laravel_queue_exporter.model.saved_state import SavedState, SavedStore
 from laravel_queue_exporter.model.snapshot import QueueView, Report
 from laravel_queue_exporter.model.workers import WorkerFacts
 
-log = logging.getLogger(__name__)
-
 DISCOVERY, LEASE_CHECK = "discovery", "lease check"
 _SINGLE_RUN_SCAN_SECONDS = 10
-# After a stall, the workers' deletes and pops need this long to land.
-_SETTLE_SECONDS = 2
 # What a count of a large table may take.
 _COUNT_SECONDS = 10
 _STALLING_SECONDS = 10
@@ -75,9 +70,9 @@ class QueueCollector(Collector[QueueDriver]):
         self._address = first.address
         self._applications = {each.application.name for each in connections}
         self._context = context
-        self._clock = StoreClock()
-        self._first_discovery_at, self._resumed_at = math.inf, -math.inf
-        self._outage: tuple[float, float] | None = None
+        self._timing = StoreTiming(first.address.server, self.state, saved.ahead_of_monitor)
+        self._clock = self._timing.clock
+        self._first_discovery_at = math.inf
         self._report: Report | None = None  # None once the state has changed.
         self._worker_facts: dict[str, list[WorkerFacts]] = {}
         self._delayed: int | None = None
@@ -143,12 +138,13 @@ class QueueCollector(Collector[QueueDriver]):
 
     def save(self, health: Health) -> SavedState:
         down = health.answered and health.error is not None
-        return SavedState(stores={self._key: self.state.save(down=down)})
+        ahead = self._timing.ahead_of_monitor and round(self._timing.ahead_of_monitor, 1)
+        return SavedState(stores={self._key: replace(self.state.save(down=down), ahead_of_monitor=ahead)})
 
     def _discover(self, run: Run[QueueDriver]) -> float:
         result = run.read(run.reader.discover)
         resumed = not self._clock.known or run.health.is_failing(DISCOVERY)
-        self._note_time(run, result.at)
+        self._timing.note_read(run, result.at)
         known_queues = len(self.state.queues)
         self._announce(run, self.state.observe_discovery(result))
         run.send(self._key, ScannedKeys(result.other_keys, result.scan_ended))
@@ -184,7 +180,7 @@ class QueueCollector(Collector[QueueDriver]):
 
     def _count(self, run: Run[QueueDriver]) -> QueueCounts:
         counts = run.read(partial(run.reader.count, self.state.queues_to_count(), self.state.seconds_ahead))
-        self._note_time(run, counts.at)
+        self._timing.note_read(run, counts.at)
         return counts
 
     def _check_leases(self, run: Run[QueueDriver]) -> float:
@@ -192,7 +188,7 @@ class QueueCollector(Collector[QueueDriver]):
             return WHEN_WOKEN
         if check := self.state.plan_check(self._clock.at(run.clock.now()), run.pacer.server.slowdown):
             reading = run.read(partial(run.reader.check_leases, check))
-            self._note_time(run, reading.started)
+            self._timing.note_read(run, reading.started)
             self._announce(run, self.state.observe_check(check, reading))
             if check.rows:
                 self._report = None
@@ -234,30 +230,6 @@ class QueueCollector(Collector[QueueDriver]):
         for application in self._applications:
             run.send(application, QueuesBusy())
 
-    def _note_time(self, run: Run[QueueDriver], store_time: float) -> None:
-        """Tells the state what happened to the store, before it is given a reading."""
-        stopped_for = store_time - (self.state.store_time or store_time)
-        if not self._clock.known and stopped_for > run.clock.seconds_since_boot():
-            # The machine has booted since the last run. A store or workers on it were down as well.
-            self.state.note_outage(-math.inf, store_time)
-        if step := self._clock.observe(store_time, run.requested_at, run.answered_at):
-            size, direction = duration(round(abs(step))), "forward" if step > 0 else "back"
-            run.later(
-                partial(
-                    log.warning, "The clock of %s stepped %s by %s", self._address.server, direction, size
-                )
-            )
-            self.state.note_clock_step(step, store_time)
-        if self.state.skew.seconds_ahead:
-            self.state.skew.note_monitors_time(self._clock.at(run.clock.now()), run.clock.wall_time())
-        reads = run.health.reads
-        if reads.resumed_at > self._resumed_at:
-            self._resumed_at = reads.resumed_at
-            self.state.note_interruption(self._clock.at(self._resumed_at) + _SETTLE_SECONDS)
-        if (outage := reads.outage) and outage != self._outage:
-            self._outage = outage
-            self.state.note_outage(*map(self._clock.at, outage))
-
     def _take_worker_facts(self) -> None:
         names = {owner.application for owner in self.state.ownership.owners}
         known: dict[str, list[WorkerFacts]] = {name: [] for name in names}
@@ -281,12 +253,17 @@ class QueueCollector(Collector[QueueDriver]):
             self.state.hint(failures.application, connection, queue)
 
     def _announce(self, run: Run[QueueDriver], breaches: list[QueueBreach]) -> None:
-        if breaches:
-            self._report = None
-            run.publish_now(pages=any(breach.is_first for breach in breaches))
+        unverified = self.state.take_unverified()
+        if not (breaches or unverified):
+            return
+        self._report = None
         for breach in breaches:
-            run.later(partial(log_breach, breach))
+            run.when_saved(partial(log_breach, breach))
+        for lease in unverified:
+            run.when_saved(partial(log_unverified, lease))
+        run.publish_now(pages=any(breach.is_first for breach in breaches))
 
 
 def _is_stalling(queue: QueueView) -> bool:
-    return (queue.stalled_seconds or 0) > _STALLING_SECONDS or bool(queue.paused and queue.ready)
+    seconds = max(queue.stalled_seconds or 0, queue.possible_stall_seconds)
+    return seconds > _STALLING_SECONDS or bool(queue.paused and queue.backlog)

@@ -40,6 +40,11 @@ class JobClasses:
         size = _larger(record.largest_payload, job.payload_bytes, now)
         self._store(label, replace(record, seen_at=seen_at, timeout=timeout, largest_payload=size))
 
+    def note_breach(self, job_class: str, lease_seconds: float, now: float) -> None:
+        """A run that reached its deadline lasted at least its lease."""
+        if record := self.records.get(label := self._cap.label(job_class)):
+            self._store(label, replace(record, longest_run=_larger(record.longest_run, lease_seconds, now)))
+
     def note_run(self, job: Job, seconds: float, now: float, *, outlived_timeout: bool) -> None:
         """A worker ended a lease in time, after at least `seconds`."""
         label = self._cap.label(job.job_class)

@@ -2,8 +2,6 @@
 
 from collections import deque
 
-# Workers exit when their store fails, and their process manager takes a while to start them again.
-RECOVERY_SECONDS = 30
 _MAX_OUTAGES = 64
 
 
@@ -22,15 +20,4 @@ class Outages:
     def seconds_down(self, start: float, end: float) -> float:
         if not self._spans or self._spans[-1][1] <= start:
             return 0
-        return sum(_overlap(began, ended, start, end) for began, ended in self._spans)
-
-    def seconds_recovering(self, start: float, end: float) -> float:
-        """The time just after the latest outage. Recovery from a short outage is short too."""
-        if not self._spans:
-            return 0
-        began, ended = self._spans[-1]
-        return _overlap(ended, ended + min(ended - began, RECOVERY_SECONDS), start, end)
-
-
-def _overlap(began: float, ended: float, start: float, end: float) -> float:
-    return max(min(ended, end) - max(began, start), 0)
+        return sum(max(min(ended, end) - max(began, start), 0) for began, ended in self._spans)

@@ -1,12 +1,10 @@
 """Everything that is known of one queue, gathered into its view."""
 
 import math
-from collections import Counter, deque
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple, cast
 
-from laravel_queue_exporter.collectors.base.counters import LabelCaps, WindowCounter
+from laravel_queue_exporter.collectors.base.counters import LabelCaps
 from laravel_queue_exporter.collectors.base.ownership import Owner
 from laravel_queue_exporter.collectors.base.worker_facts import QueueWorkers
 from laravel_queue_exporter.collectors.queues.flow import Flow
@@ -15,34 +13,24 @@ from laravel_queue_exporter.collectors.queues.leases.risk import finished_runs, 
 from laravel_queue_exporter.collectors.queues.leases.states import Trust
 from laravel_queue_exporter.collectors.queues.leases.tracker import NO_CHANGES, LeaseTracker
 from laravel_queue_exporter.collectors.queues.outages import Outages
+from laravel_queue_exporter.collectors.queues.recent_breaches import RecentBreaches, Recorded
 from laravel_queue_exporter.collectors.queues.skew import Skew
+from laravel_queue_exporter.collectors.queues.stall import Cover, Stall
 from laravel_queue_exporter.collectors.queues.trend import Trend
 from laravel_queue_exporter.collectors.queues.waiting import Waiting
-from laravel_queue_exporter.laravel.timeouts import is_unsafe_margin
-from laravel_queue_exporter.model.readings import Job, LeaseReading, Listing, QueueCount, ReadyList
+from laravel_queue_exporter.laravel.timeouts import is_unsafe_margin, timeout_under
+from laravel_queue_exporter.model.readings import Bookmark, Job, LeaseReading, Listing, QueueCount, ReadyList
 from laravel_queue_exporter.model.saved_state import SavedQueue
 from laravel_queue_exporter.model.snapshot import (
     Breach,
-    BreachCount,
-    CrashLoop,
     LeaseView,
     QueueView,
-    Safety,
 )
 
-RECENT_BREACH_SECONDS = 3600
-_CRASH_LOOP_BREACHES = 3
-_CRASH_LOOP_SECONDS = 600
-_BREACHES_KEPT = 50
+# After this long with ready jobs, a worker is taken for dead though no timer says so.
+_UNTIMED_STALL_SECONDS = 3600
 # Well below the size that raises an alert.
 _NOTABLE_PAYLOAD_BYTES = 500_000
-
-
-class Recorded(NamedTuple):
-    """A breach, and whether it is the first recent one of its class and kind."""
-
-    breach: Breach
-    is_first: bool
 
 
 class QueueState:
@@ -66,10 +54,12 @@ class QueueState:
         self._next_job: Job | None = None
         self._leases: tuple[LeaseView, ...] = ()
         self._leases_changed = False
-        self._busy = self._served_elsewhere = False
+        self._lease_cover = self._cover = Cover.NONE
+        self._moved, self._lease_moves = False, 0
         self._waiting = Waiting(saved.wait, skew)
-        self._breaches = deque(saved.breaches, maxlen=_BREACHES_KEPT)
-        self._breach_counts = WindowCounter(RECENT_BREACH_SECONDS, saved.recent_breaches)
+        self._stall = Stall(saved.wait, tracker.since.at)
+        self._breaches = RecentBreaches(saved, self._classes)
+        tracker.note_looping_jobs(self._breaches.looping_jobs())
         self._job_classes = JobClasses(self._classes, saved.job_classes)
         self._flow = Flow()
         self._trend = Trend()
@@ -77,6 +67,8 @@ class QueueState:
     def note_workers(self, workers: QueueWorkers) -> None:
         self._leases_changed |= workers != self.workers
         self.workers = workers
+        if workers.horizon_absent is not None:
+            self._stall.note_horizon(absent=workers.horizon_absent)
         lease_seconds = self.count.lease_seconds if self.count else None
         self.tracker.note_timers(
             workers.timers if lease_seconds is None else replace(workers.timers, retry_after=lease_seconds)
@@ -91,9 +83,13 @@ class QueueState:
         return testable and self.tracker.check.last_fit_at == time
 
     @property
-    def served(self) -> bool:
-        """A worker was on this queue at the last count, or took a job since the one before."""
-        return self._busy or self._waiting.moved
+    def cover_for_others(self) -> Cover:
+        """How far this queue, at its last count, explains a wait on another that has the same workers."""
+        return Cover.EXCUSED if self._moved else self._lease_cover
+
+    @property
+    def bookmark(self) -> Bookmark | None:
+        return self._waiting.bookmark
 
     def observe_leases(self, listing: Listing, reading: LeaseReading) -> list[Recorded]:
         tracked = len(self.tracker.tracked)
@@ -113,10 +109,10 @@ class QueueState:
         return self._record(changes.breaches) if changes.breaches else []
 
     def observe_count(
-        self, count: QueueCount, now: float, leases_since: float, outages: Outages, *, served_elsewhere: bool
+        self, count: QueueCount, now: float, leases_since: float, outages: Outages, *, elsewhere: Cover
     ) -> list[Recorded]:
         seconds_down = outages.seconds_down(self._counted_at, now)
-        self.count, self._counted_at, self._served_elsewhere = count, now, served_elsewhere
+        self.count, self._counted_at = count, now
         if count.size:
             self.active_at = now
         if count.lease_seconds is not None:
@@ -127,9 +123,12 @@ class QueueState:
         self._leases_changed = True
         self.refresh_leases(leases_since)
         head = self._waiting.head
-        self._waiting.observe(
-            count, now, outages, busy=self._wait_explained, last_taken_at=self.tracker.last_taken_at
-        )
+        self._waiting.observe(count, now)
+        self._follow_stall(count, now, outages, elsewhere)
+        if self._waiting.head and self._waiting.wait_seconds:
+            self.tracker.note_backlog(now)
+        if self._breaches.counts:
+            self._breaches.clear_fixed(self.tracker.check.lease_length, self._timeout_of_class, now)
         self._flow.observe(count, now, seconds_down)
         self._trend.observe(count.ready + (self._expired(count) or 0), now)
         if count.waiting or not count.ready:
@@ -147,11 +146,11 @@ class QueueState:
             return
         self._leases_changed = False
         views = lease_views(self.tracker, since) if self.tracker.tracked else []
-        self._leases, live = zip(*views, strict=True) if views else ((), ())
+        self._leases, covers = zip(*views, strict=True) if views else ((), ())
         count = self.count or QueueCount()
         unlisted = count.reserved - max(count.expired or 0, len(views))
         # A reservation that could not be read may be a worker at its job.
-        self._busy = unlisted > 0 or any(live)
+        self._lease_cover = Cover.EXCUSED if unlisted > 0 else min(covers, default=Cover.NONE)
 
     def view(self, now: float, *, watched: bool) -> QueueView | None:
         """None until the queue has been counted. Without `watched`, what needs history is unknown."""
@@ -172,7 +171,8 @@ class QueueState:
         created_at = self._next_job and self._next_job.created_at
         timeline = self.tracker.timeline
         wait_known = watched or not isinstance(count.waiting, ReadyList)
-        stalled = max(self._waiting.stalled_seconds - self.workers.schedule_gap_seconds, 0)
+        stalled, possible_stall = self._stall_seconds(count, watched=watched)
+        unverified = self.tracker.unverified
         return QueueView(
             application=self.owner.application,
             connection=self.owner.connection.name,
@@ -184,10 +184,12 @@ class QueueState:
             reserved=count.reserved,
             backlog=count.ready + (expired or 0),
             expired_leases=expired,
-            wait_seconds=self._waiting.wait_seconds if wait_known else None,
+            wait_seconds=self._wait_seconds(expired) if wait_known else None,
             next_job_age_seconds=max(self._counted_at - self._skew.at(created_at), 0) if created_at else None,
             stalled_seconds=stalled if watched or not count.ready else None,
-            unattended=bool(count.ready) and not self._wait_explained,
+            possible_stall_seconds=possible_stall,
+            stranded=self._stall.stranded,
+            unattended=bool(count.ready) and self._cover >= Cover.NO_WORKERS and not any(pauses),
             paused=any(pauses) if pauses else None,
             pause_cause="pause-tube" if count.paused else self.workers.pause_cause,
             retry_after_seconds=retry_after,
@@ -201,14 +203,17 @@ class QueueState:
             job_classes=class_views,
             flow=self._flow.view(self.workers.throughput),
             workers=self.workers.processes if count.watchers is None else count.watchers,
-            crash_loops=self._crash_loops(now, retry_after) if self._breaches else (),
+            crash_loops=self._breaches.crash_loops(now, retry_after) if self._breaches.latest else (),
             most_attempts=count.most_attempts,
             delayed_burst=count.delayed_burst,
             buried=count.buried,
             worker_timeout_seconds=timers.worker_timeout,
             backlog_by_minute=self._trend.peaks,
-            breach_counts=self._breach_count_views(now) if self._breach_counts else (),
-            breaches=self._recent_breaches(now) if self._breaches else (),
+            breach_counts=self._breaches.count_views(now) if self._breaches.counts else (),
+            breaches=self._breaches.views(now, timeline) if self._breaches.latest else (),
+            unverified_total=unverified.total if watched and self.tracker.stamp else None,
+            recent_suspect_leases=unverified.recent_suspects(now),
+            unverified=unverified.views(timeline),
         )
 
     def uneventful(self, now: float) -> bool:
@@ -223,6 +228,7 @@ class QueueState:
             or view.workers
             or self.workers.processes is not None
             or view.breaches
+            or view.unverified
             or self.tracker.tracked
             or self.tracker.check.disagreement
             or any(is_unsafe_margin(margin) for margin in view.timeout_margins)
@@ -237,22 +243,56 @@ class QueueState:
             active_at=self.active_at,
             found_at=self.found_at,
             timers=self.tracker.check.save(),
-            wait=self._waiting.save(),
+            wait=self._waiting.save(self._stall.save()),
             counted_leases=dict(self.tracker.counted.leases),
             breached_jobs=dict(self.tracker.counted.jobs),
-            breaches=list(self._breaches),
-            recent_breaches=self._breach_counts.save(),
+            breaches=list(self._breaches.latest),
+            recent_breaches=self._breaches.counts.save(),
             job_classes=dict(self._job_classes.records),
+            leases=self.tracker.leases_to_save(),
+            unverified=self.tracker.unverified.latest,
+            recent_unverified=self.tracker.unverified.suspect_counts.save(),
         )
 
-    @property
-    def _wait_explained(self) -> bool:
-        """There is a reason other than a stall why nothing is taken."""
-        return (
-            self._busy
-            or self._served_elsewhere
-            or bool(self.workers.paused or (self.count and self.count.paused))
-        )
+    def _follow_stall(self, count: QueueCount, now: float, outages: Outages, elsewhere: Cover) -> None:
+        if self.workers.paused or count.paused:
+            self._cover = Cover.EXCUSED
+        else:
+            self._cover = (
+                Cover.NO_WORKERS if self.workers.processes == 0 else min(self._lease_cover, elsewhere)
+            )
+        self._moved = self._waiting.moved or self.tracker.moves > self._lease_moves
+        self._lease_moves = self.tracker.moves
+        # A lease that has run out is work too, and so may be one whose deadline is unknown.
+        leases_wait = count.reserved and (self._expired(count) or self._lease_cover is Cover.UNTIMED)
+        stayed = True if leases_wait else self._waiting.stayed
+        if not (count.ready or leases_wait):
+            self._stall.stop(now)
+        elif self._moved or stayed is False:
+            self._stall.restart(now, self._cover)
+        else:
+            self._stall.advance(now, self._cover, outages, same_job=bool(stayed))
+        if self.workers.horizon_absent:
+            self._stall.note_horizon(absent=True)
+
+    def _stall_seconds(self, count: QueueCount, *, watched: bool) -> tuple[float, float]:
+        """How long the queue has surely stalled, and how long it possibly has."""
+        seconds = max(self._stall.seconds - self.workers.schedule_gap_seconds, 0)
+        if self._cover is not Cover.UNTIMED:
+            return seconds, 0
+        if not watched:
+            return 0, min((lease.age_seconds or 0 for lease in self._leases), default=0)
+        is_sure = count.ready and min(seconds, self._waiting.wait_seconds or 0) > _UNTIMED_STALL_SECONDS
+        return seconds if is_sure else 0, seconds
+
+    def _wait_seconds(self, expired: int | None) -> float | None:
+        if not expired or self._waiting.wait_seconds is None:
+            return self._waiting.wait_seconds
+        return max([self._waiting.wait_seconds, *(-(lease.remaining_seconds or 0) for lease in self._leases)])
+
+    def _timeout_of_class(self, label: str) -> float | None:
+        record = self._job_classes.records.get(label)
+        return timeout_under(record.timeout, self.tracker.timers) if record and not record.overrun else None
 
     def _expired(self, count: QueueCount) -> int | None:
         suspect = Trust.SUSPECT in [tracked.trust for tracked in self.tracker.tracked.values()]
@@ -272,38 +312,12 @@ class QueueState:
             self._job_classes.note_payload(job, self.tracker.timers, now)
 
     def _record(self, breaches: Sequence[Breach]) -> list[Recorded]:
-        recorded = []
+        if not breaches:
+            return []
         for breach in breaches:
-            kind = (self._classes.label(breach.job_class), breach.timeout)
-            recorded.append(Recorded(breach, is_first=not self._breach_counts.recent(kind, breach.at)))
-            self._breach_counts.add(kind, breach.at)
-            self._breaches.appendleft(breach)
+            # With a safe timeout, the run ended long before its lease did.
+            if breach.timeout != "safe" and breach.retry_after_seconds:
+                self._job_classes.note_breach(breach.job_class, breach.retry_after_seconds, breach.at)
+        recorded = [self._breaches.record(breach) for breach in breaches]
+        self.tracker.note_looping_jobs(self._breaches.looping_jobs())
         return recorded
-
-    def _breach_count_views(self, now: float) -> tuple[BreachCount, ...]:
-        return tuple(
-            BreachCount(job_class=job_class, timeout=cast("Safety", safety), total=total, recent=recent)
-            for (job_class, safety), total, recent in self._breach_counts.counts(now)
-        )
-
-    def _recent_breaches(self, now: float) -> tuple[Breach, ...]:
-        return tuple(
-            replace(breach, at=self.tracker.timeline.store_time(breach.at))
-            for breach in self._breaches
-            if breach.at > now - RECENT_BREACH_SECONDS
-        )
-
-    def _crash_loops(self, now: float, retry_after: int | None) -> tuple[CrashLoop, ...]:
-        suspects = [breach for breach in self._breaches if breach.timeout != "unsafe"]
-        counts = Counter(breach.uuid for breach in suspects)
-        latest = {breach.uuid: breach for breach in reversed(suspects)}
-        # The next lease takes this long to run out, and the job may queue before it.
-        still_looping_since = now - max(2 * (retry_after or 0), _CRASH_LOOP_SECONDS)
-        return tuple(
-            CrashLoop(uuid=uuid, job_class=breach.job_class, breaches=counts[uuid])
-            for uuid, breach in latest.items()
-            if uuid
-            and counts[uuid] >= _CRASH_LOOP_BREACHES
-            and breach.at > still_looping_since
-            and breach.next_step != "fail"
-        )

@@ -5,6 +5,8 @@ from laravel_queue_exporter.model.saved_state import SavedSkew
 
 # Clocks this close are taken to agree.
 _AGREEING_SECONDS = 2.0
+# Where nothing can show that the clocks agree again, they are taken to after this long.
+_RECENT_SECONDS = 3600
 
 
 class Skew:
@@ -15,7 +17,7 @@ class Skew:
 
     def __init__(self, timeline: Timeline, saved: SavedSkew) -> None:
         self.saved = saved
-        self._timeline = timeline
+        self.timeline = timeline
 
     @property
     def seconds_ahead(self) -> float:
@@ -24,7 +26,10 @@ class Skew:
 
     def at(self, workers_time: float) -> float:
         """A time that a worker wrote, on the store's timeline."""
-        return self._timeline.at(workers_time + self.seconds_ahead)
+        return self.timeline.at(workers_time + self.seconds_ahead)
+
+    def is_recent(self, now: float) -> bool:
+        return bool(self.seconds_ahead) and now < self.at(self.saved.reached) + _RECENT_SECONDS
 
     def note_step(self, seconds: float, store_time_before: float) -> None:
         ahead = self.seconds_ahead + seconds

@@ -2,17 +2,20 @@
 
 import math
 from collections import deque
-from enum import Enum, auto
+from enum import IntEnum, auto
 
+from laravel_queue_exporter.collectors.queues.outages import Outages
 from laravel_queue_exporter.model.saved_state import SavedWait
 
 # A worker that has timed out, or that was down while nobody watched, is back within this time.
 _RETURN_SECONDS = 15
 # Counts that are this many times further apart than usual have a gap between them.
 _GAP_FACTOR, _USUAL_SECONDS = 3, 5
+# A stall that is this old when Horizon goes away has another cause.
+_OTHER_CAUSE_SECONDS = 120
 
 
-class Cover(Enum):
+class Cover(IntEnum):
     """What may explain why nothing is taken from a queue. Of several, the first listed counts."""
 
     EXCUSED = auto()  # A pause, work on another queue, or a lease that has no timeout and has not run out.
@@ -33,6 +36,7 @@ class Stall:
         self._since = saved.stalled_since
         self._counted_at = saved.counted_at or saved_at
         self.seconds = max(self._counted_at - (self._since or math.inf) - saved.unconfirmed_seconds, 0)
+        self.stranded = saved.stranded  # Horizon's absence is its cause.
         self._watched_seconds = self.seconds
         self._confirmed_from = -math.inf
         self._cover = Cover.NONE
@@ -48,11 +52,12 @@ class Stall:
     def stop(self, now: float) -> None:
         self.restart(now, Cover.EXCUSED)
 
-    def advance(self, now: float, cover: Cover, seconds_down: float, *, same_job: bool) -> None:
+    def advance(self, now: float, cover: Cover, outages: Outages, *, same_job: bool) -> None:
         """Nothing has moved since the last count. Without `same_job`, the store does not say which wait."""
         if self._since is None or cover is Cover.EXCUSED:
             self.restart(now, cover)
             return
+        seconds_down = outages.seconds_down(self._counted_at, now)
         elapsed, after_gap = self._note_count(now)
         # Workers cannot take jobs from a store that is down.
         self._since += elapsed if after_gap and not same_job else min(seconds_down, elapsed)
@@ -72,11 +77,19 @@ class Stall:
         else:  # Gaps that follow each other closely must not hide a stall for good.
             self.seconds = max(self.seconds, self._watched_seconds - _RETURN_SECONDS)
 
+    def note_horizon(self, *, absent: bool) -> None:
+        self.stranded = absent and (self.stranded or self.seconds < _OTHER_CAUSE_SECONDS)
+
     def save(self) -> SavedWait:
         if self._since is None:
             return SavedWait(counted_at=self._counted_at)
         unconfirmed = self._counted_at - self._since - self.seconds
-        return SavedWait(stalled_since=self._since, counted_at=self._counted_at, unconfirmed_seconds=unconfirmed)
+        return SavedWait(
+            stalled_since=self._since,
+            counted_at=self._counted_at,
+            unconfirmed_seconds=unconfirmed,
+            stranded=self.stranded,
+        )
 
     def _confirm_after(self, now: float, doubtful_seconds: float) -> None:
         self._confirmed_from = max(self._confirmed_from, now + min(doubtful_seconds, _RETURN_SECONDS))
@@ -85,5 +98,6 @@ class Stall:
         """The seconds since the last count, and whether they are a gap."""
         elapsed, self._counted_at = max(now - self._counted_at, 0), now
         usual = max(min(self._spacings, default=0), _USUAL_SECONDS)
-        self._spacings.append(elapsed)
+        if elapsed:
+            self._spacings.append(elapsed)
         return elapsed, elapsed > _GAP_FACTOR * usual

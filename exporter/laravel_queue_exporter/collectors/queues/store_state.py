@@ -22,8 +22,10 @@ from laravel_queue_exporter.collectors.queues.leases.tracker import LeaseTracker
 from laravel_queue_exporter.collectors.queues.outages import Outages
 from laravel_queue_exporter.collectors.queues.queue_state import QueueState
 from laravel_queue_exporter.collectors.queues.skew import Skew
+from laravel_queue_exporter.collectors.queues.stall import Cover
 from laravel_queue_exporter.collectors.queues.tracked_queues import MAX_QUEUES, TrackedQueues
 from laravel_queue_exporter.model.readings import (
+    Bookmark,
     DiscoveryResult,
     LeaseCheck,
     LeaseReading,
@@ -36,6 +38,7 @@ from laravel_queue_exporter.model.readings import (
 from laravel_queue_exporter.model.saved_state import DormantQueue, SavedQueue, SavedStore
 from laravel_queue_exporter.model.settings import Settings
 from laravel_queue_exporter.model.snapshot import Breach, Unseen
+from laravel_queue_exporter.model.unverified import UnverifiedLease
 from laravel_queue_exporter.model.workers import WorkerFacts
 
 # Queues with no owner are kept only to name a prefix that may be the right one.
@@ -61,6 +64,15 @@ class _Overview(NamedTuple):
     to_check: Trackers
     shortest_lease: float
     suspect_prefixes: frozenset[str]  # Those with a queue whose stamps misfit.
+
+
+@dataclass(frozen=True, slots=True)
+class QueueUnverified:
+    """An unverified lease with the queue that it was on."""
+
+    owner: Owner
+    queue: str
+    lease: UnverifiedLease
 
 
 class StoreState:
@@ -102,6 +114,8 @@ class StoreState:
         self._had_suspect_prefixes = False
         self._cached_overview: _Overview | None = None  # None once anything in it may have changed.
         self._outages = Outages()
+        self._latest_time = math.inf
+        self._unverified: list[QueueUnverified] = []
         self._counted_at = saved.down_since or saved.seen_at
         self._down_before_start = saved.down_since is not None
 
@@ -147,9 +161,9 @@ class StoreState:
             self.ownership.discover(queue.prefix for queue in self.unowned)
             self.observe_discovery(self.discovery)
 
-    def queues_to_count(self) -> list[QueueKey]:
+    def queues_to_count(self) -> dict[QueueKey, Bookmark | None]:
         dormant = () if self.capabilities.counts_every_queue else self.tracked.dormant.next_to_count()
-        return [*self.queues, *dormant]
+        return {queue: state.bookmark for queue, state in self.queues.items()} | dict.fromkeys(dormant)
 
     def observe_counts(self, counts: QueueCounts) -> list[QueueBreach]:
         self._advance(counts.at)
@@ -164,17 +178,18 @@ class StoreState:
             leases = self._on_timeline(counts.leases)
             breaches, self._leases_since = self._observe_leases(leases), leases.started
 
-        served = {queue for queue, state in self.queues.items() if state.served}
+        covers = {queue: state.cover_for_others for queue, state in self.queues.items()}
         for queue, state in self.queues.items():
             count = counts.queues.get(queue, _NO_JOBS if counts.whole_store else None)
             if count is None:
                 state.note_unreadable()
                 continue
             state.tracker.forget_old(self.now)
-            others = state.workers.other_queues
-            elsewhere = bool(others) and any((queue.prefix, name) in served for name in others)
+            elsewhere = Cover.NONE
+            for name in state.workers.other_queues:
+                elsewhere = min(elsewhere, covers.get(QueueKey(queue.prefix, name), Cover.NONE))
             if expiries := state.observe_count(
-                count, self.now, self._leases_since, self._outages, served_elsewhere=elsewhere
+                count, self.now, self._leases_since, self._outages, elsewhere=elsewhere
             ):
                 breaches += [QueueBreach(state.owner, queue.name, *each) for each in expiries]
             if count.size:
@@ -195,8 +210,12 @@ class StoreState:
         for state in self.queues.values():
             self._note_workers_of(state)
 
+    def note_latest_time(self, store_time: float) -> None:
+        """A driver's estimate of when a read ended is late by as long as the store took to start on it."""
+        self._latest_time = store_time
+
     def note_interruption(self, until: float) -> None:
-        self._unsettled_until = self.timeline.at(until)
+        self._unsettled_until = max(self._unsettled_until, self.timeline.at(until))
         for state in self.queues.values():
             state.tracker.note_interruption(self._unsettled_until)
 
@@ -235,10 +254,15 @@ class StoreState:
         return self.timeline.store_time(at)
 
     def observe_check(self, check: LeaseCheck, reading: LeaseReading) -> list[QueueBreach]:
-        self._advance(reading.ended)
+        self._advance(min(reading.ended, self._latest_time))
         reading = self._on_timeline(reading)
         self.schedule.note_answer(check, reading)
         return self._observe_leases(reading)
+
+    def take_unverified(self) -> list[QueueUnverified]:
+        """Those found since the last call."""
+        found, self._unverified = self._unverified, []
+        return found
 
     def refresh_leases(self) -> None:
         for state in self.queues.values():
@@ -260,14 +284,15 @@ class StoreState:
         )
 
     def _on_timeline(self, reading: LeaseReading) -> LeaseReading:
-        return replace(
-            reading, started=self.timeline.at(reading.started), ended=self.timeline.at(reading.ended)
-        )
+        ended = max(min(reading.ended, self._latest_time), reading.started)
+        return replace(reading, started=self.timeline.at(reading.started), ended=self.timeline.at(ended))
 
     def _advance(self, store_time: float) -> None:
         self.now = self.timeline.at(store_time)
         if self._monitored_since is None:
             self._monitored_since = self._saved.seen_at or self.now
+            if self._down_before_start:
+                self._unsettled_until = max(self._unsettled_until, self.now)
             saved = {QueueKey(queue.prefix, queue.name): queue for queue in self._saved.queues}
             discovered = () if self.capabilities.configured_queues_only else saved
             for queue in (*self.ownership.configured_queues(), *discovered):
@@ -301,7 +326,7 @@ class StoreState:
         dormant = self.tracked.dormant.wake(queue) or DormantQueue(*queue, self.now, self.now)
         saved = saved or SavedQueue(**dormant._asdict())
         tracker = LeaseTracker(
-            owner.connection.timers, saved, self.capabilities.lease_stamp, self.timeline, since
+            owner.connection.timers, saved, self.capabilities.lease_stamp, self.skew, since
         )
         tracker.note_interruption(self._unsettled_until)
         if absent_at is not None and absent_at <= self.now:
@@ -333,6 +358,10 @@ class StoreState:
             before = listing.leases and self._cached_overview and self._part_in_overview(queue, state)
             if recorded := state.observe_leases(listing, reading):
                 breaches += [QueueBreach(state.owner, queue.name, *each) for each in recorded]
+            if (unverified := state.tracker.unverified).new:
+                self._unverified += [
+                    QueueUnverified(state.owner, queue.name, u) for u in unverified.take_new()
+                ]
             if before and before != self._part_in_overview(queue, state):
                 self._cached_overview = None
         if self.skew.seconds_ahead and any(

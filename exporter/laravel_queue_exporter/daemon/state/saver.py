@@ -14,6 +14,7 @@ from laravel_queue_exporter.model.saved_state import FORMAT_VERSION, SavedState
 _SAVE_SECONDS = 30
 # Saves that nothing waits for take at most this share of a core.
 _SAVE_SHARE = 0.01
+_CHEAP_SECONDS = 0.005
 
 
 class StateSaver:
@@ -28,20 +29,25 @@ class StateSaver:
         )
         self.task = daemon_task("save", self.save)
         self._current_state = current_state
-        self._awaited: SimpleQueue[threading.Event] = SimpleQueue()
+        self._awaited: SimpleQueue[Callable[[], object]] = SimpleQueue()
         self._lock = threading.Lock()
         self._saved_at = self._cost = 0.0
 
     def save_soon(self) -> None:
         """Saves at once where that is cheap. With hundreds of applications it can wait a few seconds."""
-        self.task.wake(max(self._saved_at + self._cost / _SAVE_SHARE - time.monotonic(), 0))
+        spacing = self._cost / _SAVE_SHARE if self._cost > _CHEAP_SECONDS else 0
+        self.task.wake(max(self._saved_at + spacing - time.monotonic(), 0))
+
+    def when_saved(self, action: Callable[[], object]) -> None:
+        self._awaited.put(action)
+        self.save_soon()
 
     def save_now(self, timeout: float) -> None:
         if not timeout:
             self.save_soon()
             return
         saved = threading.Event()
-        self._awaited.put(saved)
+        self._awaited.put(saved.set)
         self.task.wake()
         saved.wait(timeout)
 
@@ -54,6 +60,6 @@ class StateSaver:
             self.collectors_file.save(collectors)
             self.alerts_file.save(alerts)
             self._saved_at, self._cost = time.monotonic(), time.thread_time() - cpu_before
-        for saved in awaited:
-            saved.set()
+        for action in awaited:
+            action()
         return _SAVE_SECONDS

@@ -14,6 +14,7 @@ SHOWN = {
     "alerts": 6,
     "jobs": 4,
     "breaches": 3,
+    "unverified": 3,
     "queues": 15,
     "timers": 3,
     "workers": 6,
@@ -50,7 +51,7 @@ class Selection(NamedTuple):
             return True
         names = [f"{queue.application}/{queue.connection}/{queue.queue}"]
         names += (each.job_class for each in queue.job_classes)
-        for jobs in (queue.leases, queue.breaches):
+        for jobs in (queue.leases, queue.breaches, queue.unverified):
             names += (f"{job.job_class} {job.uuid or ''}" for job in jobs)
         return self.matches_name(" ".join(names))
 

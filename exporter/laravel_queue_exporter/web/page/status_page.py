@@ -5,6 +5,7 @@ from typing import NamedTuple
 from laravel_queue_exporter.model.snapshot import Snapshot
 from laravel_queue_exporter.presentation.leases import (
     latest_breaches,
+    latest_unverified,
     ranked_leases,
     recent_breaches,
     reserved_jobs,
@@ -71,6 +72,7 @@ def status_page(snapshot: Snapshot, selection: Selection) -> bytes:
         reserved=reserved_jobs(queues),
         breaches=selection.listing("breaches", latest_breaches(queues)),
         recent_breaches=recent_breaches(queues),
+        unverified=selection.listing("unverified", latest_unverified(queues)),
         ladders=selection.listing("timers", ladders_of(queues)),
         proposals=proposals(queues),
         workers=selection.listing("workers", workers),

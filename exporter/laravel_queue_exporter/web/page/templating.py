@@ -51,6 +51,7 @@ def _environment() -> Environment:
         leases.lease_risk,
         leases.outcome,
         leases.time_used,
+        leases.why_unverified,
         queues.drain_time,
         queues.proposal_text,
         queues.short_of_workers,

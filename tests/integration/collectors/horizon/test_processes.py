@@ -200,18 +200,16 @@ def test_only_untaken_work_on_an_unlisted_queue_is_unserved(horizon, monitor):
     assert [each.labels["queue"] for each in monitor.problems("HorizonQueueUnserved")] == ["forgotten"]
 
 
-def test_only_an_outage_past_a_deploy_strands_work(horizon, redis_server, monitor, start_monitor):
+def test_a_stall_is_stranded_work_only_once_horizon_has_gone(horizon, monitor):
     horizon.beat()
     horizon.push()
-    monitor.poll()
+    while_running = monitor.poll_until(lambda metrics: metrics.value("stalled_seconds"))
+
     horizon.terminate()
-    later = start_monitor(application(redis_server), saved=aged(monitor.save(), 600))
+    after = monitor.poll_until(lambda metrics: metrics.value("horizon_stranded_seconds"))
 
-    in_the_gap = monitor.poll_until(lambda metrics: metrics.value("stalled_seconds"))
-    long_after = later.poll_until(lambda metrics: metrics.value("stalled_seconds"))
-
-    assert in_the_gap.value("horizon_stranded_seconds") == 0
-    assert long_after.value("horizon_stranded_seconds") == long_after.value("stalled_seconds")
+    assert while_running.value("horizon_stranded_seconds") == 0
+    assert after.value("horizon_stranded_seconds") == after.value("stalled_seconds")
 
 
 @pytest.mark.parametrize("given", [False, True])

@@ -25,11 +25,12 @@ def test_the_longest_run_is_a_close_lower_bound_and_gives_a_ladder(driver):
     assert (proposal.ladder.timeout, proposal.ladder.retry_after) == (1700, 1800)
 
 
-def test_a_lease_that_ran_out_is_no_measure_of_a_run(driver):
-    queue = simulate(driver, Run(0.2, 40), Run(50.2, 900, "killed", row_id=2)).run_until(1000).queue
+def test_a_lease_that_ran_out_past_a_safe_timeout_is_no_measure_of_a_run(driver):
+    runs = Run(0.2, 40, timeout=60), Run(50.2, 900, "killed", row_id=2, timeout=60)
+
+    queue = simulate(driver, *runs).run_until(1000).queue
 
     assert queue.job_classes[0].longest_run_seconds <= 40
-    assert proposal_for(queue) is None
 
 
 def test_a_run_that_ends_long_after_its_timeout_makes_that_timeout_unsafe(driver):

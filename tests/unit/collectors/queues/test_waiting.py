@@ -9,6 +9,7 @@ from laravel_queue_exporter.model.readings import (
     QueueCount,
     QueueCounts,
     QueueKey,
+    ReadyTotal,
 )
 from laravel_queue_exporter.model.workers import Pause, WorkerFacts, WorkerGroup
 from tests.support.simulation.clock import START
@@ -22,6 +23,11 @@ HIGH = QueueKey("", "high")
 @pytest.fixture
 def redis():
     return new_state("redis", retry_after=90)
+
+
+def watch(state, start, end, count, *leases):
+    """The view at `end`, after the same count every five seconds."""
+    return [observe(state, at, count, *leases) for at in range(start, end + 1, 5)][-1]
 
 
 def test_a_job_dispatched_a_day_ago_has_waited_only_since_it_was_seen_ready(redis):
@@ -60,7 +66,7 @@ def test_without_a_count_of_jobs_taken_only_an_unchanged_head_keeps_its_wait(red
 
 def test_delayed_jobs_that_fall_due_wait_and_stall_only_while_nobody_moves_them(redis):
     observe(redis, 0, listed(0, due=3))
-    left = observe(redis, 400, listed(0, due=4))
+    left = watch(redis, 5, 400, listed(0, due=4))
     moved = observe(redis, 405, listed(0, due=4, due_moved=True))
 
     assert (left.wait_seconds, left.stalled_seconds) == (400, 400)
@@ -85,11 +91,10 @@ def test_the_only_worker_on_a_long_job_within_its_timeout_is_not_a_stall():
     state = new_state("redis", retry_after=1800)
     running = lease(0, retry_after=1800, timeout=1000)
 
-    stalls = [
-        observe(state, at, listed(3, reserved=1), running).stalled_seconds for at in (0, 900, 1010, 1400)
-    ]
+    spans = ((0, 1000), (1005, 1010), (1015, 1400))
+    stalls = [watch(state, *span, listed(3, reserved=1), running).stalled_seconds for span in spans]
 
-    assert stalls == [0, 0, 0, 390]
+    assert stalls == [0, 0, 1400]
 
 
 def test_a_job_taken_again_after_each_breach_does_not_hide_a_stall(redis):
@@ -99,7 +104,7 @@ def test_a_job_taken_again_after_each_breach_does_not_hide_a_stall(redis):
             redis, at, listed(3, reserved=1), lease(95 * attempt, retry_after=90, attempt=attempt + 1)
         )
 
-    assert view.stalled_seconds > 400
+    assert view.stalled_seconds == 495 - 185, "from the second time that it lost its worker"
 
 
 def test_a_paused_queue_is_not_stalled_and_starts_afresh_when_resumed(redis):
@@ -128,16 +133,20 @@ def test_a_queue_whose_workers_are_busy_on_another_is_waiting_not_stalled(queues
 def test_the_clocks_survive_a_restart_only_if_the_same_job_is_next(redis, head, kept):
     observe(redis, 0, listed(3))
 
-    view = observe(new_state("redis", redis.save(), retry_after=90), 400, listed(3, head, taken=None))
+    restarted = new_state("redis", redis.save(), retry_after=90)
 
-    assert (view.wait_seconds, view.stalled_seconds) == (kept, kept)
+    at_once = observe(restarted, 400, listed(3, head, taken=None))
+    later = watch(restarted, 405, 415, listed(3, head))
+
+    assert (at_once.wait_seconds, at_once.stalled_seconds) == (kept, 0)
+    assert (later.wait_seconds, later.stalled_seconds) == (kept + 15, kept + 15)
 
 
 def test_a_delayed_row_falling_due_ahead_of_the_rest_is_not_a_sign_of_a_worker():
     state = new_state("database", retry_after=90)
     observe(state, 0, rows(1, head_id=9, since=-60))
 
-    fell_due = observe(state, 400, rows(2, head_id=3, since=-60))
+    fell_due = watch(state, 5, 400, rows(2, head_id=3, since=-60))
     taken = observe(state, 405, rows(2, head_id=9, since=-60))
 
     assert (fell_due.wait_seconds, fell_due.stalled_seconds, taken.stalled_seconds) == (460, 400, 0)
@@ -161,7 +170,7 @@ def test_the_stall_clock_stands_through_an_outage_and_while_workers_come_back(re
     stalls(redis, 0, 5)
     redis.note_outage(START + 5, START + 1000)
 
-    assert stalls(redis, 1000, 1015, 1030, 1330) == [5, 5, 5, 305]
+    assert stalls(redis, 1000, 1010, 1015, 1020) == [5, 5, 20, 25]
 
 
 def test_a_count_that_began_before_the_store_hung_does_not_use_up_the_excuse(redis):
@@ -173,16 +182,33 @@ def test_a_count_that_began_before_the_store_hung_does_not_use_up_the_excuse(red
 
 def test_a_store_that_keeps_failing_does_not_hide_a_stall(redis):
     stalls(redis, 0)
-    for at in range(0, 1600, 80):
+    for at in range(0, 2800, 70):
         redis.note_outage(START + at, START + at + 60)
-        *_, stalled = stalls(redis, at + 60, at + 80)
+        *_, stalled = stalls(redis, at + 60, at + 65, at + 70)
 
-    assert stalled == 20 * 20 - 30
+    assert stalled == 40 * 10 - 15
+
+
+def test_counts_that_are_always_far_apart_are_no_gaps(redis):
+    assert stalls(redis, 0, 120, 240, 360) == [0, 0, 240, 360]
+
+
+def test_a_gap_does_not_count_where_the_store_does_not_say_which_job_waits():
+    state, count = new_state("redis"), QueueCount(ready=3, expired=0, waiting=ReadyTotal())
+    watch(state, 0, 100, count)
+
+    assert watch(state, 1000, 1050, count).stalled_seconds == 150
+
+
+def test_jobs_that_a_step_of_the_clock_makes_not_due_are_no_sign_of_a_worker(redis):
+    watch(redis, 0, 100, listed(3, due=20))
+
+    assert observe(redis, 105, listed(3, due=10)).stalled_seconds == 105
 
 
 @pytest.mark.parametrize("down_at", ["the stop", "the start", "a start in between"])
 def test_a_restart_during_an_outage_neither_lengthens_a_stall_nor_ends_it(redis, down_at):
-    stalls(redis, 0, 400)
+    watch(redis, 0, 400, listed(3))
     saved = redis.save(down=down_at == "the stop")
     if down_at == "a start in between":
         saved = new_state("redis", saved, retry_after=90).save(down=True)
@@ -190,7 +216,7 @@ def test_a_restart_during_an_outage_neither_lengthens_a_stall_nor_ends_it(redis,
     if down_at == "the start":
         restarted.note_outage(-math.inf, START + 2000)
 
-    assert stalls(restarted, 2000, 2030, 2040) == [400, 400, 410]
+    assert stalls(restarted, 2000, 2010, 2020) == [400, 400, 420]
     assert restarted.save().down_since is None
 
 

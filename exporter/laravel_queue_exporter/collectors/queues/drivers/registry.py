@@ -1,11 +1,12 @@
 """What a queue driver provides, and the table of drivers. Each is imported only when configured."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from importlib import import_module
 from typing import NamedTuple, Protocol
 
 from laravel_queue_exporter.model.drivers import Driver
 from laravel_queue_exporter.model.readings import (
+    Bookmark,
     DiscoveryResult,
     LeaseCheck,
     LeaseReading,
@@ -24,7 +25,7 @@ class QueueDriver(Protocol):
 
     def discovery_period(self, pace: Pace) -> float: ...
 
-    def count(self, queues: Collection[QueueKey], seconds_ahead: float = 0, /) -> QueueCounts:
+    def count(self, queues: Mapping[QueueKey, Bookmark | None], seconds_ahead: float = 0, /) -> QueueCounts:
         """Counts jobs. The workers' clock decides when one is due, and the store's is `seconds_ahead`."""
 
     def count_period(self, pace: Pace) -> float: ...

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from laravel_queue_exporter.collectors.base.store_clock import Timeline
 from laravel_queue_exporter.collectors.queues.leases.states import Phase
-from laravel_queue_exporter.collectors.queues.leases.tracker import LEAD, LeaseTracker
+from laravel_queue_exporter.collectors.queues.leases.tracker import FINAL_LEAD, LEAD, LeaseTracker
 from laravel_queue_exporter.model.readings import LeaseCheck, LeaseReading, QueueKey
 
 # Aiming a little late keeps an error in the estimate of the store's clock from wasting a check.
@@ -54,9 +54,12 @@ class EverySecond:
         # The latest deadline that was checked, by the offset that the store's clock had then.
         self._last_checked: dict[float, int] = {}
         self._rests_until: float | None = None  # No deadline needs a check before this.
+        self._final_check_at = -math.inf  # A lease was held near its deadline, so that is checked again.
         self._fetch_seconds: deque[float] = deque([0], maxlen=3)  # Of the checks that fetched payloads.
 
     def next_at(self, trackers: Trackers, now: float, slowdown: int) -> float:
+        if now < self._final_check_at:
+            return self._final_check_at + _AIM_SECONDS
         store_time, checked = self._timeline.store_time(now), self._checked_through(now)
         if trackers and checked is not None and checked < math.floor(store_time + LEAD):
             return now
@@ -76,6 +79,8 @@ class EverySecond:
     def plan(self, trackers: Trackers, now: float, slowdown: int) -> LeaseCheck | None:
         if not trackers:
             self._last_checked = {}
+            return None
+        if now < self._final_check_at:
             return None
         through, checked = math.floor(self._timeline.store_time(now) + LEAD), self._checked_through(now)
         after = through - 1 if checked is None else min(checked, through)
@@ -99,7 +104,11 @@ class EverySecond:
             self.late_checks += ended > check.due_after + 1
         if any(listing.leases for _, listing in reading.listings):
             self._fetch_seconds.append(ended - started)
-        self._last_checked = {self._timeline.offset: math.floor(min(check.due_through, started + LEAD))}
+        checked = math.floor(min(check.due_through, started + LEAD))
+        stamps = (lease.stamp for _, listing in reading.listings for lease in listing.leases)
+        if started < checked - FINAL_LEAD and checked in stamps:
+            self._final_check_at, checked = self._timeline.at(checked - FINAL_LEAD), checked - 1
+        self._last_checked = {self._timeline.offset: checked}
 
     def _checked_through(self, now: float) -> int | None:
         """Ends any rest. None after a step of the clock, since the seconds that it jumped were not missed."""

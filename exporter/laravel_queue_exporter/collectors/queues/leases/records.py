@@ -21,6 +21,7 @@ class TrackedLease:
     phase: Phase
     trust: Trust
     stored_deadline: float | None  # On the workers' clock, as the lease's own timestamp is.
+    earliest_deadline: float  # It cannot have run out before this, whichever clock is right.
     follows_a_breach: bool  # An earlier attempt of the same job ran out.
     first_seen: float
     last_seen: float

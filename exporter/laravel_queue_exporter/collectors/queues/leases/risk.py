@@ -8,6 +8,7 @@ from typing import NamedTuple
 from laravel_queue_exporter.collectors.queues.leases.records import TrackedLease
 from laravel_queue_exporter.collectors.queues.leases.states import Trust
 from laravel_queue_exporter.collectors.queues.leases.tracker import LeaseTracker
+from laravel_queue_exporter.collectors.queues.stall import Cover
 from laravel_queue_exporter.laravel.timeouts import LeaseLength, timeout_of
 from laravel_queue_exporter.model.names import UNKNOWN_CLASS
 from laravel_queue_exporter.model.readings import Job
@@ -28,14 +29,14 @@ class FinishedRun(NamedTuple):
     outlived_timeout: bool
 
 
-def lease_views(tracker: LeaseTracker, since: float) -> list[tuple[LeaseView, bool]]:
-    """The leases seen from `since` on, oldest first, each with whether a worker may be busy with it."""
+def lease_views(tracker: LeaseTracker, since: float) -> list[tuple[LeaseView, Cover]]:
+    """The leases seen from `since` on, oldest first, each with how far it explains a wait."""
     length, clock_suspect = tracker.check.lease_length, tracker.clock_suspect
     views = []
     for tracked in sorted(tracker.tracked.values(), key=_STAMP):
         if tracked.last_seen >= since:
             view = _view(tracker, tracked, length, clock_suspect=clock_suspect)
-            views.append((view, not tracked.follows_a_breach and _within_timers(view)))
+            views.append((view, _cover(tracker, tracked, view)))
     return views
 
 
@@ -87,6 +88,18 @@ def _stored_age(tracker: LeaseTracker, tracked: TrackedLease, lease_seconds: int
     if tracker.stamp == "start":
         return max(since_stamp, 0)
     return None if lease_seconds is None else max(since_stamp + lease_seconds, 0)
+
+
+def _cover(tracker: LeaseTracker, tracked: TrackedLease, view: LeaseView) -> Cover:
+    if tracker.is_looping(tracked.lease):
+        return Cover.NONE
+    if view.timeout_seconds and not tracker.outlives_its_timeout(view.job_class):
+        age = tracked.last_seen - tracked.first_seen if view.age_seconds is None else view.age_seconds
+        return Cover.WITHIN_TIMEOUT if age <= view.timeout_seconds + _TIMEOUT_GRACE_SECONDS else Cover.NONE
+    if view.remaining_seconds is None:
+        return Cover.UNTIMED
+    # Past its deadline, Laravel itself gives the worker up for dead.
+    return Cover.EXCUSED if view.remaining_seconds > 0 else Cover.NONE
 
 
 def _within_timers(lease: LeaseView) -> bool:

@@ -58,7 +58,7 @@ class TimerCheck:
             )
         elif any(_width(implied) <= _NARROW_RANGE for implied in ranges):
             self._votes.append((seen_at, True))
-        if self._learns and all(fits):
+        if self.learns and all(fits):
             self._learn(max(ranges))
         self._conclude()
         return fits
@@ -138,7 +138,7 @@ class TimerCheck:
         self.last_fit_at = votes[-1][0] if votes and votes[-1][1] else -math.inf
         self.stamps_misfit = misfits > 0 and misfits >= _MISFIT_SHARE * len(votes)
         self.outlived = self._outlived_by is not None
-        self.wants_finer_checks = self._learns and (
+        self.wants_finer_checks = self.learns and (
             self._learned is None or _width(self._learned) > _SETTLED_RANGE
         )
         self.lease_length = self._lease_length()
@@ -162,7 +162,7 @@ class TimerCheck:
         return LeaseLength(math.ceil(least - _TOLERANCE), longest, likely)
 
     @property
-    def _learns(self) -> bool:
+    def learns(self) -> bool:
         return self._stamp == "deadline" and self._configured is None
 
     @property
@@ -171,7 +171,7 @@ class TimerCheck:
 
     def _fits(self, implied: _Range) -> bool:
         least, most = implied
-        if self._learns:
+        if self.learns:
             # One that has run out by the time it is first seen fits only a length that is already known.
             known = self._learned[0] if self._learned else 0
             return least > 0 or math.isinf(most) or 1 < known <= most + _TOLERANCE
@@ -182,7 +182,7 @@ class TimerCheck:
         conclusive = _width(implied) <= _NARROW_RANGE or implied[0] > self._expected
         if (
             conclusive
-            or (self._stamp == "deadline" and not self._learns)
+            or (self._stamp == "deadline" and not self.learns)
             or self._misfit_at > now - _VOTE_SECONDS
         ):
             self._misfit = implied
@@ -202,7 +202,7 @@ class TimerCheck:
 
     def _describe(self, misfit: _Range) -> str:
         least, most = misfit
-        if self._learns:
+        if self.learns:
             return (
                 "new leases have already expired. The workers' clock is behind, or retry_after is 0 or null"
             )

@@ -7,9 +7,9 @@ import heapq
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
-from laravel_queue_exporter.collectors.base.store_clock import Timeline
 from laravel_queue_exporter.collectors.queues.leases.records import (
     Absences,
     CountedBreaches,
@@ -18,6 +18,8 @@ from laravel_queue_exporter.collectors.queues.leases.records import (
 )
 from laravel_queue_exporter.collectors.queues.leases.states import Event, Phase, Trust
 from laravel_queue_exporter.collectors.queues.leases.timer_check import TimerCheck
+from laravel_queue_exporter.collectors.queues.leases.unverified import UnverifiedLeases
+from laravel_queue_exporter.collectors.queues.skew import Skew
 from laravel_queue_exporter.laravel.timeouts import LeaseLength, next_step, timeout_of, timeout_safety
 from laravel_queue_exporter.model.drivers import LeaseStamp
 from laravel_queue_exporter.model.names import OTHER, UNKNOWN_CLASS
@@ -25,9 +27,17 @@ from laravel_queue_exporter.model.readings import Job, Lease, LeaseReading, List
 from laravel_queue_exporter.model.saved_state import SavedQueue
 from laravel_queue_exporter.model.settings import Timers
 from laravel_queue_exporter.model.snapshot import Breach, Evidence, Safety
+from laravel_queue_exporter.model.unverified import UnverifiedCause
 
-# A lease that is still held this long before its deadline is a breach. Any later, a worker may have taken it.
+# Leases are checked this long before their deadline, and those that are held are checked once more.
 LEAD = 0.5
+# A lease that is still held this long before its deadline is a breach. Any later, a worker may have taken it.
+FINAL_LEAD = 0.15
+# If that last check is late by no more than this, the one before it decides.
+_LATE_SECONDS = 0.5
+# Where `retry_after` is not known, it is taken to be no shorter than this.
+_SHORTEST_LEASE_SECONDS = 10
+_MAX_SAVED_LEASES = 1000
 # Where a lease stores only its start, `retry_after` may be longer than configured. Workers show that by
 # skipping a row that is due, so the verdict waits for them: this long, and longer once one has skipped it.
 _VERDICT_SECONDS, _VERDICT_SECONDS_IF_SKIPPED = 0.5, 1.5
@@ -63,18 +73,24 @@ class LeaseTracker:
         timers: Timers,
         saved: SavedQueue,
         stamp: LeaseStamp | None,
-        timeline: Timeline,
+        skew: Skew,
         since: MonitoredSince,
     ) -> None:
         self.timers = timers
         self.stamp = stamp
-        self.timeline = timeline
+        self.timeline = skew.timeline
         self.check = TimerCheck(timers.retry_after, stamp, saved.timers)
         self.tracked: dict[str, TrackedLease] = {}
         self.counted = CountedBreaches(saved)
-        self.last_taken_at = self.listed_at = -math.inf
+        self.unverified = UnverifiedLeases(saved)
+        self.moves = 0  # Leases that began or ended. Each shows a worker.
+        self.listed_at = -math.inf
         self.oldest_stamp, self.newest_stamp = math.inf, -math.inf
-        self._since = since
+        self.since = since
+        self._skew = skew
+        self._looping_jobs: frozenset[str] = frozenset()
+        self._held_at_stop = {lease.key: lease for lease in saved.leases}
+        self._backlog_at = -math.inf
         self._unenforced_classes: frozenset[str] = frozenset()
         self._connection_clock_suspect = False
         self._unsettled_until = -math.inf
@@ -91,6 +107,14 @@ class LeaseTracker:
 
     def note_unenforced_classes(self, job_classes: frozenset[str]) -> None:
         self._unenforced_classes = job_classes
+
+    def note_looping_jobs(self, uuids: frozenset[str]) -> None:
+        """These keep losing their workers, so taking one of them is no progress."""
+        self._looping_jobs = uuids
+
+    def note_backlog(self, at: float) -> None:
+        """Jobs were left waiting, so no worker was blocked on this queue."""
+        self._backlog_at = at
 
     def note_connection(self, *, clock_suspect: bool) -> None:
         self._connection_clock_suspect = clock_suspect
@@ -116,9 +140,12 @@ class LeaseTracker:
         open_ended = listing.through == math.inf and listing.row_ids is None
         if open_ended and listing.after == -math.inf:
             self.listed_at = reading.started
-        if open_ended and not listing.leases and listing.after >= self.newest_stamp:
-            self.note_absence(reading.started, listing.after)  # Most checks of most queues end here.
-            return NO_CHANGES
+        if self._held_at_stop:
+            self._resume(listing, reading)
+        if not (listing.leases or listing.unread) and listing.after >= self.newest_stamp:
+            if open_ended:
+                self.note_absence(reading.started, listing.after)
+            return NO_CHANGES  # Most checks of most queues end here.
 
         listed = {lease.key for lease in listing.leases}
         if open_ended and listed == self.tracked.keys():  # Most counts of most queues end here.
@@ -137,6 +164,9 @@ class LeaseTracker:
         new = [lease for lease in unknown if self._closed_at.get(lease.key, -math.inf) < reading.started]
         breaches = list(self._close(ended, new, reading.ended)) if ended else []
         new = self._open(new, reading) if new else []
+        # A later attempt can be listed before the earlier one is found to be gone.
+        later = (each.lease for each in self.tracked.values()) if ended else new
+        self.unverified.note_held(later, reading.ended)
         if new or ended:
             stamps = [tracked.lease.stamp for tracked in self.tracked.values()]
             self.oldest_stamp, self.newest_stamp = (
@@ -171,8 +201,14 @@ class LeaseTracker:
         watched_until = self.timeline.store_time(tracked.first_seen) + self.timers.retry_after
         return self.timeline.at(math.ceil(max(tracked.stored_deadline, watched_until)))
 
+    def is_looping(self, lease: Lease) -> bool:
+        return lease.job is not None and lease.job.uuid in self._looping_jobs
+
+    def outlives_its_timeout(self, job_class: str) -> bool:
+        return job_class in self._unenforced_classes
+
     def safety_of(self, job: Job | None, length: LeaseLength) -> Safety:
-        if job and job.job_class in self._unenforced_classes:
+        if job and self.outlives_its_timeout(job.job_class):
             return "unsafe"
         return timeout_safety(timeout_of(job, self.timers), length)
 
@@ -182,7 +218,8 @@ class LeaseTracker:
         for tracked in self.tracked.values():
             if (deadline := self._breachable_at(tracked, clock_suspect=clock_suspect)) is not None:
                 verdict_at = self._verdict_at(tracked) if tracked.phase is Phase.DUE else -math.inf
-                yield max(deadline - LEAD, verdict_at, self._unsettled_until), tracked
+                lead = FINAL_LEAD if tracked.seen_running_at >= deadline - LEAD else LEAD
+                yield max(deadline - lead, verdict_at, self._unsettled_until), tracked
 
     def breach_of(self, job: Job | None, attempt: int | None, now: float, evidence: Evidence) -> Breach:
         length = self.check.lease_length
@@ -203,6 +240,30 @@ class LeaseTracker:
         if self._closed_at:
             self._closed_at = {key: at for key, at in self._closed_at.items() if at > now - _MAX_READ_SECONDS}
         self.counted.forget_old(now, self.tracked)
+        self.unverified.forget_old(now)
+
+    def leases_to_save(self) -> list[Lease]:
+        held = (each.lease for each in self.tracked.values() if each.phase is not Phase.BREACHED)
+        return [*self._held_at_stop.values(), *islice(held, _MAX_SAVED_LEASES)][:_MAX_SAVED_LEASES]
+
+    def _resume(self, listing: Listing, reading: LeaseReading) -> None:
+        """Tracks the leases that ended during the stop, so that they are closed like any other."""
+        for lease in listing.leases:
+            self._held_at_stop.pop(lease.key, None)
+        for lease in [each for each in self._held_at_stop.values() if listing.covers(each)]:
+            del self._held_at_stop[lease.key]
+            stored_deadline = self._stored_deadline(lease)
+            self.tracked[lease.key] = TrackedLease(
+                lease=lease,
+                phase=Phase.INTERRUPTED,
+                trust=Trust.TRUSTED,
+                stored_deadline=stored_deadline,
+                earliest_deadline=math.inf if stored_deadline is None else self._skew.at(stored_deadline),
+                follows_a_breach=False,
+                first_seen=reading.started,
+                last_seen=-math.inf,
+            )
+            self.newest_stamp = max(self.newest_stamp, lease.stamp)
 
     def _open(self, leases: list[Lease], reading: LeaseReading) -> list[Lease]:
         starts = [(lease, self._absences.latest(lease)) for lease in leases]
@@ -211,12 +272,12 @@ class LeaseTracker:
         if not starts:
             return []
         stamps = [(self.timeline.at(lease.stamp), absent_at) for lease, absent_at in starts]
-        for (lease, absent_at), fits in zip(
-            starts, self.check.check_stamps(stamps, reading.ended), strict=True
-        ):
+        # With no `retry_after` to go by, a skewed clock would pass for a lease of another length.
+        untestable = self.check.learns and self._skew.is_recent(reading.ended)
+        verdicts = [False] * len(stamps) if untestable else self.check.check_stamps(stamps, reading.ended)
+        for (lease, absent_at), fits in zip(starts, verdicts, strict=True):
             tracked = self.tracked[lease.key] = self._track(lease, reading, absent_at, fits=fits)
-            if absent_at is not None and not (lease.job and lease.job.uuid in self.counted.jobs):
-                self.last_taken_at = reading.ended
+            self.moves += absent_at is not None and not self.is_looping(lease)
             if lease.stamp in self.counted.unread_deadlines:
                 tracked.apply(Event.DUE_BUT_UNREAD)
                 self.counted.add(lease, reading.ended)
@@ -231,18 +292,22 @@ class LeaseTracker:
         found_expired = absent_at is None and deadline <= reading.ended
         just_stepped = reading.ended < self.timeline.stepped_at + _DISTRUST_SECONDS
         checked = fits and not (just_stepped and (absent_at is None or not self.check.tested))
-        if found_expired and deadline < self._since.at:
+        if found_expired and deadline < self.since.at:
             phase, trust = Phase.UNWATCHED, Trust.EXPIRED_BEFORE_START
-        elif found_expired and not (checked and self._since.knew_queue):
+        elif found_expired and not (checked and self.since.knew_queue):
             phase, trust = Phase.RUNNING, Trust.FOUND_EXPIRED
         else:
             phase, trust = Phase.RUNNING, Trust.TRUSTED if checked else Trust.SUSPECT
+        earliest = math.inf if stored_deadline is None else min(deadline, self._skew.at(stored_deadline))
+        if stored_deadline is not None and (not checked or self.clock_suspect):
+            earliest = min(earliest, (absent_at or -math.inf) + self.check.lease_length.least - 1)
         counted = lease.key in self.counted.leases
         return TrackedLease(
             lease=lease,
             phase=Phase.BREACHED if counted else phase,
             trust=trust,
             stored_deadline=stored_deadline,
+            earliest_deadline=earliest,
             follows_a_breach=lease.job is not None and lease.job.uuid in self.counted.jobs and not counted,
             first_seen=reading.ended,
             last_seen=reading.started,
@@ -253,7 +318,7 @@ class LeaseTracker:
         for tracked in held:
             tracked.note_seen(now, self._unsettled_until)
             deadline = self._breachable_at(tracked, clock_suspect=clock_suspect)
-            if deadline is None or now < max(deadline - LEAD, self._unsettled_until):
+            if deadline is None or now < max(deadline - FINAL_LEAD, self._unsettled_until):
                 continue
             tracked.apply(Event.HELD_AT_DEADLINE)
             if now >= self._verdict_at(tracked) and tracked.apply(Event.DEADLINE_CONFIRMED):
@@ -268,12 +333,34 @@ class LeaseTracker:
             successor = successors.get(old.row_id) if old.row_id is not None else None
             if successor and is_later_attempt(old, successor):
                 yield from self._count_reserved_again(tracked, successor, now)
-            elif self._last_seen_at_its_deadline(tracked) and tracked.apply(Event.DEADLINE_CONFIRMED):
-                yield self._count(old, now, "held_at_deadline")
-            elif now < (self.deadline(tracked) or math.inf):
-                tracked.apply(Event.ENDED_BEFORE_DEADLINE)
+            elif tracked.phase is not Phase.BREACHED:
+                yield from self._judge_ended(tracked, now)
             if tracked.phase is Phase.BREACHED:
                 self.counted.add(old, now)
+            self.moves += not self.is_looping(old)
+
+    def _judge_ended(self, tracked: TrackedLease, now: float) -> Iterator[Breach]:
+        deadline = self._breachable_at(tracked, clock_suspect=self.clock_suspect) or math.inf
+        interrupted = tracked.seen_running_at < self._unsettled_until
+        held_until_near = tracked.seen_running_at >= deadline - LEAD and not interrupted
+        if held_until_near and deadline <= now < deadline + _LATE_SECONDS:
+            tracked.apply(Event.HELD_AT_DEADLINE)
+        if deadline < math.inf and tracked.apply(Event.DEADLINE_CONFIRMED):
+            yield self._count(tracked.lease, now, "held_at_deadline")
+        elif self._may_have_run_out(tracked, now):
+            in_doubt = tracked.trust is Trust.SUSPECT or self.clock_suspect or self.check.outlived
+            cause: UnverifiedCause = "store_down" if interrupted else "not_watched"
+            self.unverified.add(tracked.lease, "timers_disagree" if in_doubt else cause, now)
+        else:
+            tracked.apply(Event.ENDED_BEFORE_DEADLINE)
+            if held_until_near:
+                self.unverified.note_near_miss(tracked.lease, now)
+
+    def _may_have_run_out(self, tracked: TrackedLease, now: float) -> bool:
+        if (deadline := self.deadline(tracked)) is not None:
+            return now >= min(deadline, tracked.earliest_deadline)
+        long_enough = now >= self._skew.at(tracked.lease.stamp) + _SHORTEST_LEASE_SECONDS
+        return long_enough and tracked.seen_running_at < self._unsettled_until
 
     def _count_reserved_again(self, tracked: TrackedLease, successor: Lease, now: float) -> Iterator[Breach]:
         old = tracked.lease
@@ -288,7 +375,12 @@ class LeaseTracker:
         """Counts the leases of a second in which more fell due than can be read."""
         deadline = math.floor(listing.after) + 1
         counted = deadline in self.counted.unread_deadlines
-        if counted or self.clock_suspect or self.check.outlived or now < self.timeline.at(deadline) - LEAD:
+        if (
+            counted
+            or self.clock_suspect
+            or self.check.outlived
+            or now < self.timeline.at(deadline) - FINAL_LEAD
+        ):
             return []
         self.counted.add_unread(deadline, now)
         listed, unread = {lease.key for lease in listing.leases}, listing.unread
@@ -303,7 +395,7 @@ class LeaseTracker:
         if self.stamp == "deadline" and self.timers.retry_after is not None:
             return  # Every stamp is already checked against the setting.
         for later in heapq.nlargest(2, new, key=lambda lease: (lease.stamp, lease.row_id or 0)):
-            began = self._began_after(later)
+            began = self._looked_after(later)
             for tracked in held:
                 newer = later.row_id is None or later.row_id > (tracked.lease.row_id or 0)
                 deadline = self.deadline(tracked)
@@ -320,11 +412,6 @@ class LeaseTracker:
             return None
         return self.runs_out_by(tracked, clock_suspect=clock_suspect)
 
-    def _last_seen_at_its_deadline(self, tracked: TrackedLease) -> bool:
-        return tracked.last_seen + LEAD >= (
-            self._breachable_at(tracked, clock_suspect=self.clock_suspect) or math.inf
-        )
-
     def _verdict_at(self, tracked: TrackedLease) -> float:
         if self.stamp == "deadline":
             return -math.inf
@@ -340,7 +427,10 @@ class LeaseTracker:
             return lease.stamp
         return None if self.timers.retry_after is None else lease.stamp + self.timers.retry_after
 
-    def _began_after(self, lease: Lease) -> float:
+    def _looked_after(self, lease: Lease) -> float:
+        """The earliest that the worker of this lease can have last looked for leases that ran out."""
         if self.stamp == "deadline":
-            return (self._absences.latest(lease) or -math.inf) - 1
+            # With `block_for`, a worker looks before it blocks, and that can be long before it takes a job.
+            after_backlog = (self._absences.latest(lease) or -math.inf) >= self._backlog_at
+            return self._backlog_at - 1 if after_backlog else -math.inf
         return self.timeline.at(lease.stamp)

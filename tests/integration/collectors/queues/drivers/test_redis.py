@@ -283,7 +283,7 @@ def test_jobs_that_are_not_due_are_counted_again_only_when_the_last_count_may_be
     cleanup.callback(driver.close)
 
     def not_due():
-        return driver.count([key]).queues[key].not_due_within
+        return driver.count({key: None}).queues[key].not_due_within
 
     for due_in in (600, 3600, 3600):
         queues.delayed(due_in=due_in)
@@ -341,7 +341,7 @@ def test_a_lease_that_ended_is_not_listed_again_from_a_set_too_large_to_read_who
     )
 
     def listed():
-        [(_, listing)] = driver.count([key]).leases.listings
+        [(_, listing)] = driver.count({key: None}).leases.listings
         return [lease.job.uuid for lease in listing.leases]
 
     assert [listed() for _ in range(4)] == [[oldest["uuid"]]] * 4

@@ -11,7 +11,7 @@ from laravel_queue_exporter.settings.addresses import parse_redis_url
 from tests.support.laravel.stored_queues import REDIS_PREFIX, RedisQueues
 from tests.support.product.cli import grant
 
-QUEUES = [QueueKey(REDIS_PREFIX, name) for name in ("default", "mail", "parked")]
+QUEUES = dict.fromkeys(QueueKey(REDIS_PREFIX, name) for name in ("default", "mail", "parked"))
 
 
 @pytest.fixture

@@ -76,8 +76,8 @@ class Timeline:
 
 
 ATTEMPTS = st.builds(Attempt, hundredths(0, 1.1) | hundredths(0.7, 2), hundredths(0, 3), st.booleans())
-# Reads are a second apart, and one must wait for 1.5 s to show a stall. A smaller skew may not show either.
-OUTAGES = st.builds(lambda at, seconds: Outage(at, at + seconds), hundredths(0, 40), hundredths(2.6, 20))
+OUTAGES = st.builds(lambda at, seconds: Outage(at, at + seconds), hundredths(0, 40), hundredths(1.5, 20))
+# A smaller step may not show.
 STEPS = st.builds(
     Step, hundredths(0, 40), hundredths(3, 15) | hundredths(-15, -3) | st.sampled_from([-3600, 3600])
 )
@@ -113,8 +113,8 @@ def check(driver, timeline, *, told=True):
     def with_less_to_spare(seconds):
         return Counter((run.uuid, run.attempt) for run, spare in runs if spare < seconds)
 
-    assert not counted - with_less_to_spare(0.5), "counted twice, or though it ended in time"
-    return with_less_to_spare(0.4) - counted
+    assert not counted - with_less_to_spare(0.2), "counted twice, or though it ended in time"
+    return with_less_to_spare(0.1) - counted
 
 
 on_both = pytest.mark.parametrize("driver", DRIVERS)
@@ -171,3 +171,11 @@ def test_a_stall_that_follows_another_at_once_is_noticed_too(driver):
     jobs = [(0.0001, [Attempt(0.0101, 0, by_hand=False)])]
 
     assert not check(driver, Timeline(4, jobs, AT_ONCE, outages, lag=0.0001))
+
+
+@on_both
+@pytest.mark.parametrize("start", [8.53, 8.7, 9.0, 9.4])
+def test_a_delete_that_waits_out_a_short_stall_is_no_breach(driver, start):
+    jobs = [(0.0001, [Attempt(start / 10 + 0.01, 0, by_hand=False)])]
+
+    assert not check(driver, Timeline(10, jobs, math.inf, (Outage(start, start + 1.5),), lag=1.0))

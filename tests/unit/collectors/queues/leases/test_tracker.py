@@ -33,7 +33,7 @@ def test_a_lease_taken_away_at_its_deadline_is_counted_once_within_two_seconds(d
     [breach] = store.breaches
     assert (breach.uuid, breach.retry_after_seconds, breach.timeout_seconds) == ("job", 90, 1800)
     assert (breach.timeout, breach.next_step) == ("unsafe", "fail")
-    assert 89.5 <= breach.at - START < 91
+    assert 89.8 <= breach.at - START < 91
 
 
 @on_both
@@ -298,8 +298,8 @@ def test_any_mix_counts_each_overrun_once_and_no_run_that_ended_in_time(driver, 
     ]
 
     assert len(counted) == len(set(counted))
-    assert {run.uuid for run, deadline in runs if run.end >= deadline - 0.4} <= set(counted)
-    assert not {run.uuid for run, deadline in runs if run.end <= deadline - 0.5} & set(counted)
+    assert {run.uuid for run, deadline in runs if run.end >= deadline - 0.1} <= set(counted)
+    assert not {run.uuid for run, deadline in runs if run.end <= deadline - 0.2} & set(counted)
 
 
 @on_both

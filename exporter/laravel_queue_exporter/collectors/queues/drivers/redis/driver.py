@@ -16,6 +16,7 @@ from laravel_queue_exporter.collectors.queues.drivers.redis.ready import EMPTY_L
 from laravel_queue_exporter.collectors.queues.drivers.redis.reserved import ReservedSets
 from laravel_queue_exporter.model.addresses import RedisAddress
 from laravel_queue_exporter.model.readings import (
+    Bookmark,
     DiscoveryResult,
     LeaseCheck,
     LeaseReading,
@@ -31,6 +32,8 @@ from laravel_queue_exporter.model.snapshot import Burst, Unseen
 _QUICK_TRIP_SECONDS = 0.005
 _NO_JOBS = QueueCount(expired=0)
 
+_Bookmarks = Mapping[QueueKey, Bookmark | None]
+
 
 class _Sizes(NamedTuple):
     listed: int
@@ -40,6 +43,15 @@ class _Sizes(NamedTuple):
     expired: int
     still_due: int | None
     lease_probe: int | None
+
+
+class _Due(NamedTuple):
+    """What else is known of a queue's delayed jobs."""
+
+    through: int
+    before: Bookmark | None
+    burst: Burst | None
+    not_due_within: Mapping[int, int]
 
 
 class RedisQueues:
@@ -57,9 +69,7 @@ class RedisQueues:
         self._not_due = NotDue()
         self._hash_tags = HashTags()
         self._refusals = Refusals(optional=True)
-        self._due: dict[QueueKey, int] = {}
         self._had_delayed: dict[QueueKey, bool] = {}  # At any count so far, for the queues of the last one.
-        self._counted_at = 0.0
         self._delayed_when_quiet: set[QueueKey] | None = None  # None if the last count found work.
 
     def discover(self) -> DiscoveryResult:
@@ -71,14 +81,14 @@ class RedisQueues:
     def discovery_period(self, pace: Pace) -> float:
         return self._discovery.period(pace)
 
-    def count(self, queues: Collection[QueueKey], seconds_ahead: float = 0) -> QueueCounts:
+    def count(self, queues: _Bookmarks, seconds_ahead: float = 0) -> QueueCounts:
         if not self._discovery_client.clustered:
             return self._read_counts(queues, seconds_ahead)
         self._hash_tags.note_asked(queues)
         stored = self._hash_tags.stored(set(queues))
         # The first queue has been watched for longest, so the clock stays the same.
         self._cluster.use_clock_of(next((queue_key(stored[q]) for q in queues if q in stored), None))
-        counts = self._read_counts(stored.values(), seconds_ahead)
+        counts = self._read_counts({name: queues[queue] for queue, name in stored.items()}, seconds_ahead)
         return replace(
             counts,
             queues=dict.fromkeys(queues) | {queue: counts.queues[name] for queue, name in stored.items()},
@@ -104,7 +114,7 @@ class RedisQueues:
         for client in (self._discovery_client, self._count_client, self._check_client):
             client.close()
 
-    def _read_counts(self, queues: Collection[QueueKey], seconds_ahead: float) -> QueueCounts:
+    def _read_counts(self, queues: _Bookmarks, seconds_ahead: float) -> QueueCounts:
         client = self._count_client
         requested_at, now = time.monotonic(), client.now()
         due_by, clock_seconds = now - seconds_ahead, time.monotonic() - requested_at
@@ -121,14 +131,17 @@ class RedisQueues:
         can_estimate = quiet is not None or clock_seconds < _QUICK_TRIP_SECONDS
         ended = now + time.monotonic() - requested_at if can_estimate else client.now()
         leases = LeaseReading(started=now, ended=ended, listings=tuple(listings.items()))
-        lists = self._lists.read(client, {queue: size.listed for queue, size in sizes.items()})
+        lists = self._lists.read(client, {queue: size.listed for queue, size in sizes.items()}, queues)
         delayed = {queue: size.delayed - size.due for queue, size in sizes.items()}
         bursts, not_due = self._bursts.read(client, delayed, now), self._not_due.read(client, delayed, due_by)
         counts = {
-            queue: self._count(queue, size, lists.get(queue), bursts.get(queue), not_due.get(queue, {}))
+            queue: _count(
+                size,
+                lists.get(queue) if size.listed else EMPTY_LIST,
+                _Due(int(due_by), queues[queue], bursts.get(queue), not_due.get(queue, {})),
+            )
             for queue, size in sizes.items()
         }
-        self._due, self._counted_at = {queue: size.due for queue, size in sizes.items() if size.due}, due_by
         return QueueCounts(at=now, queues=dict.fromkeys(queues) | counts, leases=leases, unseen=tuple(broken))
 
     def _read_if_quiet(self, queues: Collection[QueueKey], due_by: float) -> dict[QueueKey, _Sizes] | None:
@@ -157,12 +170,15 @@ class RedisQueues:
         }
 
     def _read_sizes(
-        self, queues: Collection[QueueKey], now: float, due_by: float
+        self, queues: _Bookmarks, now: float, due_by: float
     ) -> tuple[dict[QueueKey, _Sizes], list[Unseen]]:
         """Most queues never have a delayed job, and one EXISTS shows that for all of them."""
         client, had_delayed = self._count_client, self._had_delayed
         known = {} if client.clustered or self._refusals.pending("EXISTS") else had_delayed
-        asked = {q: self._size_commands(q, now, due_by if known.get(q, True) else None) for q in queues}
+        asked = {
+            q: self._size_commands(q, mark, now, due_by if known.get(q, True) else None)
+            for q, mark in queues.items()
+        }
         batch = [command for commands in asked.values() for command in commands if command]
         if keys := [queue_key(queue, ":delayed") for queue in queues if not known.get(queue, True)]:
             *answered, existing = client.run([*batch, ("EXISTS", *keys)])
@@ -193,7 +209,9 @@ class RedisQueues:
         self._had_delayed = {q: size.delayed > 0 or had_delayed.get(q, False) for q, size in sizes.items()}
         return sizes, broken
 
-    def _size_commands(self, queue: QueueKey, now: float, due_by: float | None) -> tuple[Command | None, ...]:
+    def _size_commands(
+        self, queue: QueueKey, mark: Bookmark | None, now: float, due_by: float | None
+    ) -> tuple[Command | None, ...]:
         """Without `due_by`, delayed jobs are not asked for."""
         ready = queue_key(queue)
         delayed, reserved = f"{ready}:delayed", f"{ready}:reserved"
@@ -203,41 +221,38 @@ class RedisQueues:
             None if due_by is None else ("ZCOUNT", delayed, "-inf", int(due_by)),
             ("ZCARD", reserved),
             ("ZCOUNT", reserved, "-inf", int(now)),
-            ("ZCOUNT", delayed, "-inf", int(self._counted_at)) if queue in self._due else None,
+            ("ZCOUNT", delayed, "-inf", mark.due_through) if mark and mark.due else None,
             self._reserved.change_probe(queue),
         )
 
-    def _count(
-        self,
-        queue: QueueKey,
-        sizes: _Sizes,
-        state: ListState | None,
-        burst: Burst | None,
-        not_due: Mapping[int, int],
-    ) -> QueueCount:
-        if not (sizes.listed or sizes.delayed or sizes.reserved or not_due):
-            return _NO_JOBS
-        due = min(sizes.due, sizes.delayed)
-        if not sizes.listed:
-            state = EMPTY_LIST
-        waiting = None
-        if state and (sizes.listed or due):
-            moved = sizes.still_due is not None and sizes.still_due < self._due[queue]
-            waiting = ReadyList(
-                length=state.length, head=state.head, taken=state.taken, due=due, due_moved=moved
-            )
-        return QueueCount(
-            ready=sizes.listed + due,
-            delayed=sizes.delayed - due,
-            reserved=sizes.reserved,
-            expired=min(sizes.expired, sizes.reserved),
-            waiting=waiting,
-            started=state.taken if state and state.taken_is_exact else None,
-            delayed_burst=burst,
-            not_due_within=not_due,
-            next_job=state.job if state else None,
-            next_job_unreadable=bool(state and state.head and not state.job),
+
+def _count(sizes: _Sizes, state: ListState | None, delayed: _Due) -> QueueCount:
+    if not (sizes.listed or sizes.delayed or sizes.reserved or delayed.not_due_within):
+        return _NO_JOBS
+    due, waiting = min(sizes.due, sizes.delayed), None
+    if state and (sizes.listed or due):
+        before, still_due = delayed.before, sizes.still_due
+        waiting = ReadyList(
+            length=state.length,
+            head=state.head,
+            tail=state.tail,
+            taken=state.taken,
+            due=due,
+            due_moved=None if before is None or still_due is None else still_due < before.due,
+            due_through=delayed.through,
         )
+    return QueueCount(
+        ready=sizes.listed + due,
+        delayed=sizes.delayed - due,
+        reserved=sizes.reserved,
+        expired=min(sizes.expired, sizes.reserved),
+        waiting=waiting,
+        started=state.taken if state and state.taken_is_exact else None,
+        delayed_burst=delayed.burst,
+        not_due_within=delayed.not_due_within,
+        next_job=state.job if state else None,
+        next_job_unreadable=bool(state and state.head and not state.job),
+    )
 
 
 def _with_app_names(reading: LeaseReading, stored: Mapping[QueueKey, QueueKey]) -> LeaseReading:

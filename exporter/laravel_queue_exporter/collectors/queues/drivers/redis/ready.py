@@ -9,7 +9,7 @@ from typing import NamedTuple
 from laravel_queue_exporter.clients.payloads import digest, read_job
 from laravel_queue_exporter.clients.redis.client import UNKNOWN_PAYLOAD_BYTES, Command, RedisClient, queue_key
 from laravel_queue_exporter.clients.redis.refusals import Refusals
-from laravel_queue_exporter.model.readings import Job, QueueKey
+from laravel_queue_exporter.model.readings import Bookmark, Job, QueueKey
 
 _MAX_BYTES_PER_POLL = 4_000_000
 _MAX_MARKER_BYTES = 16_000_000
@@ -17,6 +17,8 @@ _MAX_MARKER_BYTES = 16_000_000
 _LARGE_TAIL_DELAY_POLLS = 60
 # The marker is searched for this far from the tail, which takes the server under a millisecond.
 _MAX_ARRIVALS = 20_000
+# After a restart only the marker's digest is known, so payloads are fetched until one fits it.
+_MAX_SEARCHED_PAYLOADS = 5000
 
 
 class ListState(NamedTuple):
@@ -29,6 +31,7 @@ class ListState(NamedTuple):
     taken_is_exact: bool = False  # A job from the last reading is still there, so none passed unseen.
     payload_bytes: int = UNKNOWN_PAYLOAD_BYTES
     marker: bytes | None = None
+    tail: str | None = None  # The marker's digest.
     next_tail_poll: int = 0
     poll: int = 0
 
@@ -44,7 +47,12 @@ class ReadyLists:
         self._poll = 0
         self._refusals = Refusals()
 
-    def read(self, client: RedisClient, lengths: Mapping[QueueKey, int]) -> dict[QueueKey, ListState]:
+    def read(
+        self,
+        client: RedisClient,
+        lengths: Mapping[QueueKey, int],
+        bookmarks: Mapping[QueueKey, Bookmark | None],
+    ) -> dict[QueueKey, ListState]:
         """Reads the lists that are not empty, except any whose payloads are too large for this poll."""
         self._poll += 1
         known = {q: self._states.get(q, EMPTY_LIST) for q, length in lengths.items() if length}
@@ -52,6 +60,8 @@ class ReadyLists:
         self._states = {}
         states = self._read_heads(client, self._within_budget(known), lengths)
         moved = [q for q, new in states.items() if (new.head, new.length) != (known[q].head, known[q].length)]
+        lost = {q: mark for q in moved if not known[q].head and (mark := bookmarks[q]) and mark.tail}
+        known |= _find_markers(client, {q: m for q, m in lost.items() if m.head != states[q].head}, states)
         states |= self._read_tails(
             client, {q: (known[q], states[q]) for q in moved}, _MAX_MARKER_BYTES // (len(known) or 1)
         )
@@ -90,6 +100,7 @@ class ReadyLists:
                 taken_is_exact=head == old.head and old.poll == self._poll - 1,
                 payload_bytes=len(payload),
                 marker=old.marker,
+                tail=old.tail,
                 next_tail_poll=old.next_tail_poll,
                 poll=self._poll,
             )
@@ -134,10 +145,29 @@ class ReadyLists:
                 taken=taken,
                 taken_is_exact=taken_is_exact,
                 marker=None if too_large else marker,
+                tail=None if too_large or marker is None else digest(marker),
                 next_tail_poll=self._poll + _LARGE_TAIL_DELAY_POLLS if too_large else new.next_tail_poll,
             )
         self._refusals.record("LPOS", *positions.values())
         return states
+
+
+def _find_markers(
+    client: RedisClient, bookmarks: Mapping[QueueKey, Bookmark], states: Mapping[QueueKey, ListState]
+) -> dict[QueueKey, ListState]:
+    """Each list as it was at its bookmark, if its last job of then is near enough to the tail."""
+    found, bytes_left, payloads_left = {}, _MAX_BYTES_PER_POLL, _MAX_SEARCHED_PAYLOADS
+    for queue, bookmark in bookmarks.items():
+        size = states[queue].payload_bytes
+        depth = min(states[queue].length, payloads_left, bytes_left // max(size, 1))
+        for payload in client.fetch([(("LINDEX", queue_key(queue), -1 - n), size) for n in range(depth)]):
+            if not isinstance(payload, bytes) or bytes_left <= 0:
+                break
+            bytes_left, payloads_left = bytes_left - len(payload), payloads_left - 1
+            if digest(payload) == bookmark.tail:
+                found[queue] = ListState(length=bookmark.length, marker=payload)
+                break
+    return found
 
 
 def _taken(old_length: int, position: object, length: int) -> int | None:

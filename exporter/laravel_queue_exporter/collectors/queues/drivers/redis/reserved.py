@@ -79,6 +79,8 @@ class ReservedSets:
             q: n for q, n in zip(due_queues, counts[len(newer) :], strict=True) if isinstance(n, int) and n
         }
         listings = [(queue, _none_after(stamp)) for (queue, stamp), count in newer if count == 0]
+        none_due = Listing(after=check.due_after, through=check.due_through)
+        listings += [(q, none_due) for q, n in zip(due_queues, counts[len(newer) :], strict=True) if n == 0]
         with_new_lease = [queue for (queue, _), count in newer if count and isinstance(count, int)]
         if due or with_new_lease:
             fetched = [*self._read_due(client, check, due), *self._read_newest(client, with_new_lease)]
