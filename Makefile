@@ -6,7 +6,7 @@ PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
 # Most tests wait rather than compute, so there are more processes than cores.
-TEST_JOBS ?= 4
+TEST_JOBS ?= 5
 
 TEST_PACKAGES := beanstalkd chromium faketime git openssl pgbouncer prometheus prometheus-alertmanager \
 	prometheus-redis-exporter prometheus-sql-exporter \

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from tests.support.laravel.truth import Lease
 
 # A lease that ends this long before its deadline must not count. One that ends later, yet in time, may.
-CLEAR_SECONDS = 1
+CLEAR_SECONDS = 0.2
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -32,8 +32,8 @@ def _one_of_each(chance):
         {"past_deadline": -between(1.05, 1.5)},
         {"past_deadline": -between(1.05, 1.5), "releases": 1, "tries": 3},
         {"past_deadline": -between(1.05, 1.5), "throws": 1, "tries": 3},
-        # A near miss, which may be counted or not.
-        {"past_deadline": -between(0.1, 0.9)},
+        # A near miss. It may be counted only if its delete lands in the last 0.2 s.
+        {"past_deadline": -between(0.2, 0.6)},
         # These outlive their leases.
         {"past_deadline": between(0.01, 0.3), "tries": 3},
         {"past_deadline": between(0.3, 2.5), "tries": 1},

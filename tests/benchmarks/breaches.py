@@ -26,8 +26,8 @@ ROWS = {
     "Recall": lambda score: f"{score.recall:.1%}",
     f"Recall of a gauge sampled every {GAUGE_SECONDS} s": lambda score: f"{score.gauge_recall:.1%}",
     "Counted twice": lambda score: len(score.counted_twice),
-    "Counted, but ended 1 s or more early": lambda score: f"{len(score.false)} of {score.in_time}",
-    "Counted, but ended in the last second": lambda score: (
+    "Counted, but ended 0.2 s or more early": lambda score: f"{len(score.false)} of {score.in_time}",
+    "Counted, but ended in the last 0.2 s": lambda score: (
         f"{score.near_misses_counted} of {score.near_misses}"
     ),
     "Deadline to /metrics, median": lambda score: _seconds(statistics.median, score.delays),

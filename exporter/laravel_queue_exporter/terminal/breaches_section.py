@@ -46,6 +46,7 @@ def unverified_section(snapshot: Snapshot, names: QueueNames) -> Iterator[Render
         yield Paragraph(
             [phrase(f"{utc(lease.at):%H:%M:%S}", "yellow" if lease.is_suspect else ""), *title], hang=2
         )
-        yield Paragraph([uuid(lease.uuid), *words(why_unverified(lease))], indent=4)
+        yield Paragraph([uuid(lease.uuid)], indent=4)
+        yield Paragraph(words(why_unverified(lease)), indent=4)
     if len(leases) > _SHOWN:
         yield remark("The exporter's log has them all.")

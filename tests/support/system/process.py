@@ -58,7 +58,9 @@ class Process:
 
     def freeze(self):
         self.frozen = True
-        self._signal_family(signal.SIGSTOP)
+        family = self._signal_family(signal.SIGSTOP)
+        # A thread on another core runs on until the signal reaches it.
+        wait_for(lambda: all(map(_is_stopped, family)), interval=0.001)
 
     def thaw(self):
         self.frozen = False
@@ -96,6 +98,13 @@ def _state_and_parent(pid):
 
 def _is_alive(pid):
     return _state_and_parent(pid)[0] not in {None, "Z", "X"}
+
+
+def _is_stopped(pid):
+    threads = Path(f"/proc/{pid}/task").glob("*")
+    with contextlib.suppress(OSError):
+        return all(_state_and_parent(f"{pid}/task/{each.name}")[0] != "R" for each in threads)
+    return True
 
 
 def _descendants(pid):

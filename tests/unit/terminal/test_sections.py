@@ -4,6 +4,7 @@ import pytest
 
 from laravel_queue_exporter.model.quantities import duration
 from laravel_queue_exporter.model.snapshot import BreachCount
+from laravel_queue_exporter.model.unverified import UnverifiedLease
 from tests.unit.terminal import snapshots as make
 from tests.unit.terminal.snapshots import NOW, TRANSCODE, UUID, section
 
@@ -268,3 +269,17 @@ def test_a_source_says_what_limits_its_readings():
         "    timers disagree, 2 late lease checks, 1 unreadable payload",
         "  shop failed_jobs: app.sqlite, 3 unreadable payloads",
     ]
+
+
+def test_unverified_leases_that_may_have_run_twice_come_first():
+    quiet = UnverifiedLease(at=NOW - 5, uuid=None, job_class=TRANSCODE, attempt=2, cause="not_watched")
+    suspect = UnverifiedLease(at=NOW - 20, uuid=UUID, job_class=TRANSCODE, attempt=1, cause="store_down")
+
+    lines = section(with_queues(make.queue(unverified=(quiet, suspect))), "Unverified leases")
+
+    assert " ".join(" ".join(lines[1:]).split()) == (
+        f"06:59:40 {TRANSCODE} on default, attempt 1 "
+        f"{UUID} Its store was down at its deadline, so it may have run twice. "
+        f"06:59:55 {TRANSCODE} on default, attempt 2 "
+        "uuid unknown Its deadline was not watched. Nothing suggests that it ran twice."
+    )

@@ -8,6 +8,7 @@ from dataclasses import replace
 import pytest
 
 from laravel_queue_exporter.model.snapshot import DeliveryView, TimeoutMargin
+from laravel_queue_exporter.model.unverified import UnverifiedLease
 from laravel_queue_exporter.presentation.queue_names import QueueNames
 from laravel_queue_exporter.web.page.drawings import lease_bar, sparkline
 from laravel_queue_exporter.web.page.ladders import ladders_of
@@ -142,3 +143,15 @@ def test_an_answer_is_made_once_for_each_snapshot_and_off_the_event_loop():
 
     assert len(threads) == 2
     assert threading.current_thread() not in threads
+
+
+def test_an_unverified_lease_is_listed_and_found_by_its_uuid():
+    job = UnverifiedLease(at=0, uuid="8d1f", job_class="App\\Jobs\\<b>", attempt=1, cause="store_down")
+    state = snapshot(queues=(queue(), queue(queue="mail", unverified=(job,))))
+
+    html = page(state, "8d1f")
+
+    assert "Its store was down at its deadline" in html
+    assert "App\\Jobs\\&lt;b&gt;" in html
+    assert len(queue_rows(html)) == 1
+    assert "Unverified leases" not in page(snapshot(queues=(queue(),)))
