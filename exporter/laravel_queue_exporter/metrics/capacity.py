@@ -44,8 +44,8 @@ GROWING = of_queue(
 )
 LONGEST_RUN = split_by(
     "longest_run_seconds",
-    "Longest run of the job class that ended within its lease in the last 8 days, in seconds. "
-    "It is a lower bound.",
+    "Longest run of the job class in the last 8 days, in seconds. "
+    "It is a lower bound: a run that breached counts as long as its lease.",
     ("job_class",),
     lambda q: [((each.job_class,), each.longest_run_seconds) for each in q.job_classes],
     max,

@@ -13,6 +13,7 @@ _STATES = ("firing", "pending", "silenced")
 # Runs are timed by polls, so the measurement of a shorter one is too rough to use.
 _MIN_USEFUL_RUN_SECONDS = 10
 _LONG_JOB_SECONDS = 60
+_SHORT_WAIT_SECONDS = 60
 
 
 class RankedQueue(NamedTuple):
@@ -59,7 +60,11 @@ def short_of_workers(queue: QueueView) -> bool:
 def drain_time(queue: QueueView) -> str:
     if queue.flow.drain_seconds is not None:
         return duration(queue.flow.drain_seconds)
-    return UNKNOWN if queue.flow.completions_per_second is None else "never"
+    if queue.flow.completions_per_second is None:
+        return UNKNOWN
+    # A busy queue always holds a few jobs, though none of them stays for long.
+    keeps_up = queue.flow.completions_per_second and (queue.wait_seconds or 0) < _SHORT_WAIT_SECONDS
+    return "keeping up" if keeps_up and not queue.flow.growing_seconds else "never"
 
 
 def proposals(queues: tuple[QueueView, ...]) -> list[tuple[Proposal, QueueView]]:

@@ -3,8 +3,9 @@
 import pytest
 
 from laravel_queue_exporter.model.quantities import duration
-from laravel_queue_exporter.model.snapshot import BreachCount
+from laravel_queue_exporter.model.snapshot import BreachCount, FlowView
 from laravel_queue_exporter.model.unverified import UnverifiedLease
+from laravel_queue_exporter.presentation.queues import drain_time
 from tests.unit.terminal import snapshots as make
 from tests.unit.terminal.snapshots import NOW, TRANSCODE, UUID, section
 
@@ -283,3 +284,10 @@ def test_unverified_leases_that_may_have_run_twice_come_first():
         f"06:59:55 {TRANSCODE} on default, attempt 2 "
         "uuid unknown Its deadline was not watched. Nothing suggests that it ran twice."
     )
+
+
+@pytest.mark.parametrize(("wait", "text"), [(3, "keeping up"), (120, "never")])
+def test_a_few_jobs_that_are_soon_taken_do_not_drain_in_never(wait, text):
+    level = FlowView(arrivals_per_second=2, completions_per_second=2)
+
+    assert drain_time(make.queue(ready=4, wait_seconds=wait, flow=level)) == text
