@@ -47,6 +47,7 @@ class Checks:
         self.open = {}  # When each of these opened.
         self.breaches, self.unverified = {}, set()  # By (uuid, attempt). When each breach was recorded.
         self.timers_changed_at = -math.inf  # When a clock stepped, or retry_after changed.
+        self.was_disturbed = True  # A fault may have hidden a lease from the exporter.
         self._loop, self._app, self._exporter = loop, app, exporter
         self._sight = Sight(exporter, app.store.server)
         self._queues = {name: QueueTruth(name, app, exporter) for name in QUEUES}
@@ -61,6 +62,8 @@ class Checks:
         self._check_log()
         self._check_breaches()
         self._check_second_starts()
+        if self.unverified and not self.was_disturbed:
+            self._violation("false unverified", f"{len(self.unverified)} leases were in plain sight")
         self._check_receiver()
         return self.violations
 
@@ -105,7 +108,7 @@ class Checks:
         for queue in snapshot.queues:
             for breach in queue.breaches:
                 self._note_breach(breach.uuid, breach.attempt, now)
-            self.unverified.update((each.uuid, each.attempt) for each in getattr(queue, "unverified", ()))
+            self.unverified.update((each.uuid, each.attempt) for each in queue.unverified)
         firing = {Incident.of(each): each for each in snapshot.problems if each.state == "firing"}
         if firing.keys() == self.open.keys():
             return
@@ -155,14 +158,16 @@ class Checks:
             case "SourceDown":
                 return self._sight.readable or self._sight.readable_at >= opened_at - TICK_SECONDS
             case "LeaseBreached":
-                latest = self._latest_breach_at(incident)
-                return self._loop.now > latest + _HOUR - _MINUTE or self.timers_changed_at > latest - _HOUR
+                latest = self._latest_breach(incident)
+                is_safe = 0 < latest.timeout < self._app.retry_after
+                is_old = self._loop.now > latest.taken_at + _HOUR - _MINUTE
+                return is_safe or is_old or self.timers_changed_at > latest.taken_at - _HOUR
         return True
 
-    def _latest_breach_at(self, incident):
+    def _latest_breach(self, incident):
         leases = (lease for uuid, _ in self.breaches for lease in self._app.leases_of[uuid])
         ours = (each for each in leases if (each.job.queue, each.job.job_class) == incident[2:])
-        return max((each.taken_at for each in ours if each.key in self.breaches), default=-math.inf)
+        return max((each for each in ours if each.key in self.breaches), key=lambda each: each.taken_at)
 
     def _note_breach(self, uuid, attempt, at):
         if (uuid, attempt) not in self.breaches:

@@ -101,7 +101,9 @@ def _run_faults(sim, random, seconds):
             sim.loop.note(f"end of: {name}")
             busy.remove(part)
 
-    for part in random.sample(sorted(FAULTS), random.randint(1, 4)):
+    parts = random.sample(sorted(FAULTS), random.randint(1, 4))
+    sim.checks.was_disturbed = not {"store", "link", "exporter", "clock"}.isdisjoint(parts)
+    for part in parts:
         sim.loop.spawn(partial(inject, part))
     sim.run(seconds)
     while busy:

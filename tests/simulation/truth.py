@@ -68,8 +68,11 @@ class QueueTruth:
         # A table does not show when a lease has run out, unless the exporter is told retry_after.
         work = app.has_work(self.name, leases=self._exporter.knows_deadlines)
         emptied_at = app.lost[-1][0] if app.lost else -math.inf
-        self._moved_at = max(self._moved_at if work else now, app.last_taken_at(self.name), emptied_at)
-        if paused or not app.store.server.available or any(map(self._serves, workers)):
+        stuck = not work and app.store.has_jobs_from_the_future(self.name, app.time())
+        self._moved_at = max(
+            self._moved_at if work or stuck else now, app.last_taken_at(self.name), emptied_at
+        )
+        if paused or not app.store.server.available or (not stuck and any(map(self._serves, workers))):
             self._served_at = now
         self.seconds_stalled = now - self._moved_at if now - self._served_at >= _RESTART_SECONDS else 0
         if workers or paused or not work or now - self._moved_at <= TICK_SECONDS:

@@ -93,6 +93,11 @@ class DatabaseQueue:
     def has_work(self, queue, now, retry_after):
         return self._next(queue, int(now), retry_after) is not None
 
+    def has_jobs_from_the_future(self, queue, now):
+        """A step back of the workers' clock leaves jobs that had no delay, and that no worker will take."""
+        stuck = "SELECT 1 FROM jobs WHERE queue = ? AND created_at = available_at AND available_at > ?"
+        return self.tables.execute(stuck, (queue, now)).fetchone() is not None
+
     def stored_jobs(self):
         return self.tables.execute("SELECT count(*) FROM jobs").fetchone()[0]
 

@@ -65,6 +65,10 @@ class RedisQueue:
         timed = (self._keys.get(_key(queue, suffix)) for suffix in (":delayed", ":reserved"))
         return _key(queue) in self._keys or any(min(each.values()) <= now for each in timed if each)
 
+    def has_jobs_from_the_future(self, _queue, _now):
+        """A list holds no times."""
+        return False
+
     def stored_jobs(self):
         queues = (value for key, value in self._keys.items() if b"queues:" in key and b":notify" not in key)
         return sum(map(len, queues))
