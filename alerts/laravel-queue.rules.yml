@@ -209,7 +209,7 @@ groups:
       severity: warning
     annotations:
       summary: 'Lease near expiry: {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }}'
-      description: '{{ if eq $value $value }}Jobs on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} have used over 80% of their lease ({{ printf "%.0f" $value }} now). No known timeout will stop them in time.{{ else }}This has become a more severe alert, or its values cannot be read. It has not resolved.{{ end }}'
+      description: '{{ if eq $value $value }}Jobs on {{ $labels.application }}/{{ $labels.connection }}/{{ $labels.queue }} have used over 80% of their lease ({{ printf "%.0f" $value }}). No known timeout will stop them in time.{{ else }}This has become a more severe alert, or its values cannot be read. It has not resolved.{{ end }}'
       fix: Raise retry_after above the longest run, or give the job a timeout below retry_after.
       runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueLeaseNearExpiry.md
   - alert: LaravelQueueUnsafeTimeout

@@ -124,8 +124,8 @@ tests:
         severity: warning
       exp_annotations:
         summary: 'Lease near expiry: shop/redis/default'
-        description: Jobs on shop/redis/default have used over 80% of their lease (1 now). No known timeout will
-          stop them in time.
+        description: Jobs on shop/redis/default have used over 80% of their lease (1). No known timeout will stop
+          them in time.
         fix: Raise retry_after above the longest run, or give the job a timeout below retry_after.
         runbook_url: http://127.0.0.1:19727/runbooks/LaravelQueueLeaseNearExpiry.md
 - name: LaravelQueueLeaseNearExpiry (warning) is quiet at 0

@@ -39,11 +39,15 @@ def run_seed(seed, *, whole_timeline=False):
     told = random.choice(({}, {"retry_after": retry_after}, timers))
     manager = Horizon if driver == "redis" and random.random() < 0.4 else Supervisor
     processes, persistent = random.choice((1, 2, 2, 3)), random.random() < 0.7
+    round_trip = random.choice((0.0004, 0.0004, 0.005, 0.06))
     setup = (
-        f"{driver}, retry_after {retry_after}, {processes} under {manager.__name__}, {options}, told {told}"
+        f"{driver} {round_trip}s away, retry_after {retry_after}, {processes} under {manager.__name__}, "
+        f"{options}, told {told}"
     )
 
-    with simulation(driver, lease=retry_after, seed=seed, persistent=persistent, **told) as sim:
+    with simulation(
+        driver, lease=retry_after, seed=seed, persistent=persistent, round_trip=round_trip, **told
+    ) as sim:
         sim.supervisor = manager(sim.app, options, processes)
         sim.exporter.start()
         _start_traffic(sim, random, options)

@@ -20,12 +20,13 @@ DRIVERS = ("redis", "database")
 class Simulation:
     """`lease` is the workers' retry_after, and `told` are the exporter's flags for the timers."""
 
-    def __init__(self, driver, folder, *, lease=90, seed=0, persistent=True, **told):
+    def __init__(self, driver, folder, *, lease=90, seed=0, persistent=True, round_trip=0.0004, **told):
         self.loop = Loop()
         self.store = (
             RedisQueue(self.loop, persistent=persistent) if driver == "redis" else DatabaseQueue(self.loop)
         )
         self.server = self.store.server
+        self.server.round_trip = round_trip
         self.supervisor = None
         self.app = App(self.loop, self.store, lease)
         self.exporter = Exporter(self.loop, self.store, folder, Random(seed), **told)

@@ -116,3 +116,30 @@ def test_an_incident_resolves_once_the_jobs_timeout_has_been_lowered(simulate, d
 
     assert soon_after == ["LeaseBreached critical default App\\Jobs\\LabJob"]
     assert sim.checks.open == {}
+
+
+@on_both
+@pytest.mark.parametrize("siblings_from", [0, 30])
+def test_a_class_that_gives_each_job_its_own_timeout_stays_one_incident(simulate, driver, siblings_from):
+    sim = simulate(driver, lease=600, retry_after=600)
+    sim.supervise(4, tries=3)
+    sim.loop.call_later(siblings_from, lambda: sim.every(20, lambda: sim.app.dispatch(sleep=7, timeout=60)))
+    sim.run(10)
+
+    sim.app.dispatch(sleep=1700, timeout=1800)
+    sim.run(3000)
+
+    assert sim.opened("critical") == ["LeaseBreached critical"]
+
+
+@on_both
+@pytest.mark.parametrize(("past_deadline", "breaches"), [(-0.3, 0), (0.2, 10)])
+def test_a_distant_store_tells_near_misses_from_breaches(simulate, driver, past_deadline, breaches):
+    sim = simulate(driver, lease=10, retry_after=10, round_trip=0.09)
+    sim.supervise(3, sleep=0.2)
+
+    for _ in range(10):
+        sim.app.dispatch(past_deadline=past_deadline)
+        sim.run(17.3)
+
+    assert (len(sim.queue.breaches), sim.queue.unverified) == (breaches, ())

@@ -209,3 +209,18 @@ def test_a_read_that_waited_for_the_link_does_not_date_its_leases_in_the_future(
     sim.run(20)
 
     assert [each.evidence for each in sim.queue.breaches] == ["reserved_again"]
+
+
+def test_a_slow_read_does_not_make_a_lease_with_no_deadline_unverified(simulate):
+    sim = simulate("database")
+    sim.supervise()
+
+    for _ in range(5):
+        sim.app.dispatch(sleep=15)
+        sim.run(15.5)
+        sim.server.link = "silent"
+        sim.run(1.6)
+        sim.server.link = "up"
+        sim.run(12.3)
+
+    assert sim.queue.unverified == ()

@@ -160,3 +160,22 @@ def test_a_restart_of_horizon_during_a_stall_of_its_workers_opens_no_second_page
     sim.run(200)
 
     assert sim.opened() == ["Stalled critical"]
+
+
+@pytest.mark.parametrize("how", ["reload", "restart"])
+def test_giving_the_timers_during_a_long_job_ends_its_warning_and_pages_nobody(simulate, how):
+    sim = simulate("database", lease=1800)
+    sim.supervise(timeout=1700)
+    sim.app.dispatch(sleep=1500)
+    sim.app.dispatch(2)
+    sim.run(400)
+
+    if how == "reload":
+        sim.exporter.reload(retry_after=1800, worker_timeout=1700)
+    else:
+        sim.exporter.stop()
+        sim.exporter.flags |= {"retry_after": 1800, "worker_timeout": 1700}
+        sim.exporter.start()
+    sim.run(200)
+
+    assert (sim.opened(), sim.checks.open) == (["Stalled warning"], {})

@@ -41,6 +41,7 @@ class SavedWait:
     counted_at: float | None = None
     unconfirmed_seconds: float = 0  # The part of the stall that is not shown yet.
     stranded: bool = False
+    untimed: bool = False  # The stall was only possible, behind a lease with unknown timers.
     ready: int = 0
     ready_since: float | None = None  # The stamp of the row that has been ready for longest.
     bookmark: Bookmark | None = None
@@ -57,6 +58,7 @@ class SavedJobClass:
     longest_run: Seen | None = None
     largest_payload: Seen | None = None
     overrun: Seen | None = None
+    shortest_timeout: Seen | None = None  # Of any payload, and when it was first seen.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

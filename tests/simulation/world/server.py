@@ -2,7 +2,6 @@
 
 import math
 
-_ROUND_TRIP_SECONDS = 0.0004
 _RETRY_SECONDS = 0.05
 
 
@@ -22,6 +21,7 @@ class Server:
         self.frozen_until = -math.inf
         # Only the exporter's own link. "refused" and "silent" are the two ways for it to be cut.
         self.link = "up"
+        self.round_trip = 0
 
     @property
     def time(self):
@@ -46,7 +46,7 @@ class Server:
 
     def reach_from_exporter(self, timeout):
         give_up_at = self.loop.now + timeout
-        self.loop.sleep(_ROUND_TRIP_SECONDS)
+        self.loop.sleep(self.round_trip)
         while self.link == "silent" or self.loop.now < self.frozen_until:
             if self.loop.now >= give_up_at:
                 raise SilenceError

@@ -30,8 +30,10 @@ def _load(evidence: Evidence, labels: Labels) -> Detail:
     flow = queues[0].flow
     if len(queues) == 1 and flow.workers_needed and flow.completions_per_second:
         text += f" Workers needed: {flow.workers_needed:.1f}, busy: {flow.busy_workers:.1f}."
-    elif served := evidence.served.get(labels["application"], [])[:MAX_NAMED]:
-        text += f" Workers are busy on: {', '.join(served)}."
+    elif served := [
+        each for each in evidence.served.get(labels["application"], ()) if each != labels["queue"]
+    ]:
+        text += f" Workers are busy on: {', '.join(served[:MAX_NAMED])}."
     if len(queues) == 1 and flow.drain_seconds:
         text += f" At these rates it drains in {duration(flow.drain_seconds)}."
     return Detail(text)

@@ -133,7 +133,7 @@ LEASE_NEAR_EXPIRY = Alert(
     where={"reason": ("near_expiry",)},
     identity=QUEUE_LABELS,
     inhibited_by=(LEASE_BREACHED,),
-    summary="Jobs on {application}/{connection}/{queue} have used over 80% of their lease ({value} now). "
+    summary="Jobs on {application}/{connection}/{queue} have used over 80% of their lease ({value}). "
     "No known timeout will stop them in time.",
     fix="Raise retry_after above the longest run, or give the job a timeout below retry_after.",
     describe=_oldest_lease,

@@ -38,7 +38,15 @@ class JobClasses:
         if label == OTHER and known and _danger(known.timeout, timers) > _danger(job.timeout, timers):
             seen_at, timeout = known.seen_at, known.timeout
         size = _larger(record.largest_payload, job.payload_bytes, now)
-        self._store(label, replace(record, seen_at=seen_at, timeout=timeout, largest_payload=size))
+        shortest = record.shortest_timeout
+        if (limit := timeout_under(timeout, timers)) and (shortest is None or limit < shortest[1]):
+            shortest = (now, limit)
+        self._store(
+            label,
+            replace(
+                record, seen_at=seen_at, timeout=timeout, largest_payload=size, shortest_timeout=shortest
+            ),
+        )
 
     def note_breach(self, job_class: str, lease_seconds: float, now: float) -> None:
         """A run that reached its deadline lasted at least its lease."""

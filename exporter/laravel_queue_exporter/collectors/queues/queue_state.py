@@ -13,12 +13,13 @@ from laravel_queue_exporter.collectors.queues.leases.risk import finished_runs, 
 from laravel_queue_exporter.collectors.queues.leases.states import Trust
 from laravel_queue_exporter.collectors.queues.leases.tracker import NO_CHANGES, LeaseTracker
 from laravel_queue_exporter.collectors.queues.outages import Outages
-from laravel_queue_exporter.collectors.queues.recent_breaches import RecentBreaches, Recorded
+from laravel_queue_exporter.collectors.queues.recent_breaches import ClassTimeouts, RecentBreaches, Recorded
 from laravel_queue_exporter.collectors.queues.skew import Skew
 from laravel_queue_exporter.collectors.queues.stall import Cover, Stall
 from laravel_queue_exporter.collectors.queues.trend import Trend
 from laravel_queue_exporter.collectors.queues.waiting import Waiting
 from laravel_queue_exporter.laravel.timeouts import is_unsafe_margin, timeout_under
+from laravel_queue_exporter.model.names import OTHER
 from laravel_queue_exporter.model.readings import Bookmark, Job, LeaseReading, Listing, QueueCount, ReadyList
 from laravel_queue_exporter.model.saved_state import SavedQueue
 from laravel_queue_exporter.model.snapshot import (
@@ -67,6 +68,7 @@ class QueueState:
     def note_workers(self, workers: QueueWorkers) -> None:
         self._leases_changed |= workers != self.workers
         self.workers = workers
+        self._stall.note_schedule(workers.schedule_gap_seconds)
         if workers.horizon_absent is not None:
             self._stall.note_horizon(absent=workers.horizon_absent)
         lease_seconds = self.count.lease_seconds if self.count else None
@@ -128,7 +130,7 @@ class QueueState:
         if self._waiting.head and self._waiting.wait_seconds:
             self.tracker.note_backlog(now)
         if self._breaches.counts:
-            self._breaches.clear_fixed(self.tracker.check.lease_length, self._timeout_of_class, now)
+            self._breaches.clear_fixed(self.tracker.check.lease_length, self._timeouts_of_class, now)
         self._flow.observe(count, now, seconds_down)
         self._trend.observe(count.ready + (self._expired(count) or 0), now)
         if count.waiting or not count.ready:
@@ -290,9 +292,14 @@ class QueueState:
             return self._waiting.wait_seconds
         return max([self._waiting.wait_seconds, *(-(lease.remaining_seconds or 0) for lease in self._leases)])
 
-    def _timeout_of_class(self, label: str) -> float | None:
+    def _timeouts_of_class(self, label: str) -> ClassTimeouts | None:
+        """None while one of its jobs is running unsafely, or its timeouts are known not to stop it."""
         record = self._job_classes.records.get(label)
-        return timeout_under(record.timeout, self.tracker.timers) if record and not record.overrun else None
+        running = (lease for lease in self._leases if label in {lease.job_class, OTHER})
+        if not record or record.overrun or any(lease.timeout != "safe" for lease in running):
+            return None
+        lowered_at = record.shortest_timeout[0] if record.shortest_timeout else -math.inf
+        return ClassTimeouts(timeout_under(record.timeout, self.tracker.timers), lowered_at)
 
     def _expired(self, count: QueueCount) -> int | None:
         suspect = Trust.SUSPECT in [tracked.trust for tracked in self.tracker.tracked.values()]

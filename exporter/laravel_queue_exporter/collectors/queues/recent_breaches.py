@@ -16,8 +16,8 @@ _RECENT_SECONDS = 3600
 _KEPT = 50
 _CRASH_LOOP_BREACHES = 3
 _CRASH_LOOP_SECONDS = 600
-# A class can give each job its own timeout, so one safe payload does not yet show that the class is safe.
-_LOWERED_TIMEOUT_SECONDS = 300
+# Unless `retry_after` is raised, an incident stays open for this long.
+_SETTLE_SECONDS = 300
 
 
 class Recorded(NamedTuple):
@@ -25,6 +25,13 @@ class Recorded(NamedTuple):
 
     breach: Breach
     is_first: bool
+
+
+class ClassTimeouts(NamedTuple):
+    """The effective timeout of a class's latest payload, and when its shortest was first seen."""
+
+    latest: float | None
+    lowered_at: float
 
 
 class RecentBreaches:
@@ -42,14 +49,17 @@ class RecentBreaches:
         self.latest.appendleft(breach)
         return Recorded(breach, is_first)
 
-    def clear_fixed(self, lease: LeaseLength, timeout_now: Callable[[str], float | None], now: float) -> None:
+    def clear_fixed(
+        self, lease: LeaseLength, timeouts_of: Callable[[str], ClassTimeouts | None], now: float
+    ) -> None:
         """Breaches stop counting as recent once their class can no longer outlive the lease."""
         for (label, safety), _, recent in self.counts.counts(now):
-            if not recent or safety == "safe" or timeout_safety(timeout_now(label), lease) != "safe":
+            timeouts = timeouts_of(label) if recent and safety != "safe" else None
+            if timeouts is None or timeout_safety(timeouts.latest, lease) != "safe":
                 continue
-            young = (each for each in self.latest if each.at > now - _LOWERED_TIMEOUT_SECONDS)
-            ours = (each for each in young if label in {each.job_class, OTHER} and each.timeout == safety)
-            if all(_is_fixed_by(lease, breach) for breach in ours):
+            of_class = (each for each in self.latest if label in {each.job_class, OTHER})
+            ours = [each for each in of_class if each.timeout == safety and each.at > now - _RECENT_SECONDS]
+            if ours and all(_is_fixed(breach, lease, timeouts, now) for breach in ours):
                 self.counts.clear_recent((label, safety))
 
     def looping_jobs(self) -> frozenset[str]:
@@ -84,7 +94,10 @@ class RecentBreaches:
         return Counter(breach.uuid for breach in self.latest if breach.timeout != "unsafe")
 
 
-def _is_fixed_by(lease: LeaseLength, breach: Breach) -> bool:
-    """Whether the lease has been raised above that job's timeout."""
+def _is_fixed(breach: Breach, lease: LeaseLength, timeouts: ClassTimeouts, now: float) -> bool:
     raised = breach.retry_after_seconds is not None and lease.least > breach.retry_after_seconds
-    return raised and timeout_safety(breach.timeout_seconds, lease) == "safe"
+    would_be_safe = timeout_safety(breach.timeout_seconds, lease) == "safe"
+    if now < breach.at + _SETTLE_SECONDS:
+        return raised and would_be_safe
+    # A class that had shorter timeouts before the breach gives each job its own.
+    return would_be_safe or timeouts.lowered_at > breach.at

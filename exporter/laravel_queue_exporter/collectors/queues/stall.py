@@ -39,7 +39,9 @@ class Stall:
         self.stranded = saved.stranded  # Horizon's absence is its cause.
         self._watched_seconds = self.seconds
         self._confirmed_from = -math.inf
-        self._cover = Cover.NONE
+        self._cover = Cover.UNTIMED if saved.untimed else Cover.NONE
+        self._unconfirmed_at_start = saved.unconfirmed_seconds
+        self._return_seconds = _RETURN_SECONDS
         self._spacings: deque[float] = deque(maxlen=2)
 
     def restart(self, now: float, cover: Cover) -> None:
@@ -47,7 +49,7 @@ class Stall:
         self._note_count(now)
         self._since = None if cover is Cover.EXCUSED else now
         self.seconds = self._watched_seconds = 0
-        self._confirmed_from, self._cover = -math.inf, cover
+        self._confirmed_from, self._unconfirmed_at_start, self._cover = -math.inf, 0, cover
 
     def stop(self, now: float) -> None:
         self.restart(now, Cover.EXCUSED)
@@ -64,7 +66,11 @@ class Stall:
         if cover is Cover.NO_WORKERS and self._cover is Cover.WITHIN_TIMEOUT:
             # The job's worker was alive until the records of the workers began to lapse.
             self._since = max(self._since, now - self.seconds - _RETURN_SECONDS)
-        self._cover = cover
+        if cover is Cover.WITHIN_TIMEOUT and self._cover is Cover.UNTIMED:
+            self.seconds = self._watched_seconds = 0
+        # After a restart, the timers that explained the wait may not be known again yet.
+        self._confirm_after(now, self._unconfirmed_at_start)
+        self._cover, self._unconfirmed_at_start = cover, 0
         if cover is Cover.WITHIN_TIMEOUT:
             self._confirm_after(now, now - self._since - self.seconds)
             return
@@ -75,7 +81,10 @@ class Stall:
         if now >= self._confirmed_from:
             self.seconds = self._watched_seconds = max(now - self._since, 0)
         else:  # Gaps that follow each other closely must not hide a stall for good.
-            self.seconds = max(self.seconds, self._watched_seconds - _RETURN_SECONDS)
+            self.seconds = max(self.seconds, self._watched_seconds - self._return_seconds)
+
+    def note_schedule(self, seconds_between_workers: int) -> None:
+        self._return_seconds = _RETURN_SECONDS + seconds_between_workers
 
     def note_horizon(self, *, absent: bool) -> None:
         self.stranded = absent and (self.stranded or self.seconds < _OTHER_CAUSE_SECONDS)
@@ -89,10 +98,11 @@ class Stall:
             counted_at=self._counted_at,
             unconfirmed_seconds=unconfirmed,
             stranded=self.stranded,
+            untimed=self._cover is Cover.UNTIMED,
         )
 
     def _confirm_after(self, now: float, doubtful_seconds: float) -> None:
-        self._confirmed_from = max(self._confirmed_from, now + min(doubtful_seconds, _RETURN_SECONDS))
+        self._confirmed_from = max(self._confirmed_from, now + min(doubtful_seconds, self._return_seconds))
 
     def _note_count(self, now: float) -> tuple[float, bool]:
         """The seconds since the last count, and whether they are a gap."""

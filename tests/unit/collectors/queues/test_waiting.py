@@ -230,3 +230,28 @@ def test_an_outage_neither_lengthens_nor_ends_the_growth_of_a_backlog(redis, gro
     after = observe(redis, 5000, listed(last + 1, str(last)))
 
     assert before.flow.growing_seconds == after.flow.growing_seconds == grown_for
+
+
+def test_a_restart_does_not_confirm_the_time_under_a_timeout_that_it_has_yet_to_learn():
+    pool = WorkerFacts(groups=(WorkerGroup(connection="redis", queues=("default",), timeout=1800),))
+    count, running = listed(3, reserved=1), lease(0, retry_after=90)
+    before = new_state("redis", retry_after=90)
+    before.note_workers(lambda _: [pool])
+    watch(before, 0, 600, count, running)
+
+    restarted = new_state("redis", before.save(), retry_after=90)
+    first = observe(restarted, 602, count, running)
+    restarted.note_workers(lambda _: [pool])
+
+    assert first.stalled_seconds == watch(restarted, 605, 700, count, running).stalled_seconds == 0
+
+
+def test_after_a_job_times_out_the_next_scheduled_worker_is_waited_for():
+    state = new_state(
+        "redis", retry_after=900, workers=(WorkerGroup(connection="redis", queues=("default",), period=60),)
+    )
+    count, running = listed(3, reserved=1), lease(0, retry_after=900, timeout=600)
+
+    waiting, late = (watch(state, *span, count, running) for span in ((0, 670), (675, 700)))
+
+    assert (waiting.stalled_seconds, late.stalled_seconds) == (0, 700 - 60)

@@ -162,7 +162,7 @@ class LeaseTracker:
         # A slow scan still lists what a quicker check has since shown to be over.
         unknown = (lease for lease in listing.leases if lease.key not in self.tracked)
         new = [lease for lease in unknown if self._closed_at.get(lease.key, -math.inf) < reading.started]
-        breaches = list(self._close(ended, new, reading.ended)) if ended else []
+        breaches = list(self._close(ended, new, reading)) if ended else []
         new = self._open(new, reading) if new else []
         # A later attempt can be listed before the earlier one is found to be gone.
         later = (each.lease for each in self.tracked.values()) if ended else new
@@ -324,7 +324,8 @@ class LeaseTracker:
             if now >= self._verdict_at(tracked) and tracked.apply(Event.DEADLINE_CONFIRMED):
                 yield self._count(tracked.lease, now, "held_at_deadline")
 
-    def _close(self, ended: list[TrackedLease], new: list[Lease], now: float) -> Iterator[Breach]:
+    def _close(self, ended: list[TrackedLease], new: list[Lease], reading: LeaseReading) -> Iterator[Breach]:
+        now = reading.ended
         successors = {lease.row_id: lease for lease in new if lease.row_id is not None}
         for tracked in ended:
             old = tracked.lease
@@ -334,20 +335,22 @@ class LeaseTracker:
             if successor and is_later_attempt(old, successor):
                 yield from self._count_reserved_again(tracked, successor, now)
             elif tracked.phase is not Phase.BREACHED:
-                yield from self._judge_ended(tracked, now)
+                yield from self._judge_ended(tracked, reading)
             if tracked.phase is Phase.BREACHED:
                 self.counted.add(old, now)
             self.moves += not self.is_looping(old)
 
-    def _judge_ended(self, tracked: TrackedLease, now: float) -> Iterator[Breach]:
+    def _judge_ended(self, tracked: TrackedLease, reading: LeaseReading) -> Iterator[Breach]:
+        now = reading.ended
         deadline = self._breachable_at(tracked, clock_suspect=self.clock_suspect) or math.inf
         interrupted = tracked.seen_running_at < self._unsettled_until
         held_until_near = tracked.seen_running_at >= deadline - LEAD and not interrupted
-        if held_until_near and deadline <= now < deadline + _LATE_SECONDS:
+        checked_twice = held_until_near and now < deadline + _LATE_SECONDS
+        if checked_twice and reading.started >= deadline:
             tracked.apply(Event.HELD_AT_DEADLINE)
         if deadline < math.inf and tracked.apply(Event.DEADLINE_CONFIRMED):
             yield self._count(tracked.lease, now, "held_at_deadline")
-        elif self._may_have_run_out(tracked, now):
+        elif not checked_twice and self._may_have_run_out(tracked, now):
             in_doubt = tracked.trust is Trust.SUSPECT or self.clock_suspect or self.check.outlived
             cause: UnverifiedCause = "store_down" if interrupted else "not_watched"
             self.unverified.add(tracked.lease, "timers_disagree" if in_doubt else cause, now)
@@ -359,8 +362,7 @@ class LeaseTracker:
     def _may_have_run_out(self, tracked: TrackedLease, now: float) -> bool:
         if (deadline := self.deadline(tracked)) is not None:
             return now >= min(deadline, tracked.earliest_deadline)
-        long_enough = now >= self._skew.at(tracked.lease.stamp) + _SHORTEST_LEASE_SECONDS
-        return long_enough and tracked.seen_running_at < self._unsettled_until
+        return tracked.seen_running_at < min(self._unsettled_until, now - _SHORTEST_LEASE_SECONDS)
 
     def _count_reserved_again(self, tracked: TrackedLease, successor: Lease, now: float) -> Iterator[Breach]:
         old = tracked.lease
