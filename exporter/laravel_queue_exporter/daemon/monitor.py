@@ -23,6 +23,7 @@ from laravel_queue_exporter.daemon.scheduler import Scheduler
 from laravel_queue_exporter.daemon.snapshots import measure, snapshot_of
 from laravel_queue_exporter.daemon.state.saver import StateSaver
 from laravel_queue_exporter.metrics.exposition import Renderer
+from laravel_queue_exporter.metrics.folded_totals import FoldedTotals
 from laravel_queue_exporter.metrics.monitor import SOURCE_UP
 from laravel_queue_exporter.metrics.reload import reload_samples
 from laravel_queue_exporter.model.notifications import SavedAlerts
@@ -45,6 +46,7 @@ class Monitor:
         self._refusal: str | None = None
         self._app_reports = app_reports(settings)
         self._totals = CarriedTotals()
+        self._folded_totals = FoldedTotals()
         self._renderer = Renderer()
         self._heap = HeapCleaner()
         self._publisher = Publisher(self._compose, settings.interval)
@@ -179,10 +181,14 @@ class Monitor:
             stale = Report(unseen=(Unseen(_NOT_RELOADED, refusal),) if refusal else ())
             uptime = time.monotonic() - self._started_at
             snapshot, samples = measure(
-                self._collectors, [stale, *self._app_reports], uptime, self._alerts.deliveries()
+                self._collectors,
+                [stale, *self._app_reports],
+                uptime,
+                self._alerts.deliveries(),
+                self._totals.added_to,
             )
             samples = {**samples, **reload_samples(self._loaded_at, succeeded=refusal is None)}
-            self._totals.add_to(samples, snapshot)
+            self._folded_totals.add_to(samples, snapshot)
             problems = self._alerts.evaluate(snapshot, samples)  # A page need not wait for the rendering.
             if faults := self._alerts.faults:
                 snapshot = mark_sources_down(snapshot, faults)

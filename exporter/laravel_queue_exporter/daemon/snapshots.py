@@ -25,12 +25,13 @@ def measure(
     other_reports: Sequence[Report],
     watched_seconds: float | None,
     deliveries: tuple[DeliveryView, ...] = (),
+    add_earlier_totals: Callable[[Snapshot], Snapshot] = lambda snapshot: snapshot,
 ) -> tuple[Snapshot, Samples]:
     """The snapshot and its samples. A collector whose figures cannot be made into samples is marked down."""
 
     def attempt(check: Callable[[Report], object] | None) -> tuple[Snapshot, Samples]:
         reports = [*other_reports, *collectors.reports(check)]
-        snapshot = _complete(reports, collectors.context, watched_seconds, deliveries)
+        snapshot = add_earlier_totals(_complete(reports, collectors.context, watched_seconds, deliveries))
         return snapshot, samples_of(snapshot)
 
     try:

@@ -86,6 +86,10 @@ def test_counts_clocks_and_incidents_outlast_sighup(
         for name in ("lease_breaches_total", "recent_lease_breaches", "failures_total", "recent_failures"):
             assert after.total(name) == 1, name
         assert after.total("notices_sent_total") == 2
+        status = daemon.status()
+        assert [count["total"] for queue in status["queues"] for count in queue["breach_counts"]] == [1]
+        assert [count["total"] for count in status["failed_jobs"][0]["failures"]] == [1]
+        assert [delivery["sent"] for delivery in status["deliveries"]] == [2]
         assert after.value("stalled_seconds", queue="mail") > before.value("stalled_seconds", queue="mail")
         before = after
 

@@ -170,8 +170,7 @@ def test_a_counter_carried_through_a_reload_ends_with_its_queue():
         )
 
     def queues_with_failures():
-        samples = samples_of(snapshot(store))
-        totals.add_to(samples, snapshot(store))
+        samples = samples_of(totals.added_to(snapshot(store)))
         return {labels[2] for labels in samples["laravel_queue_failures_total"]}
 
     store, totals = Store(), CarriedTotals()

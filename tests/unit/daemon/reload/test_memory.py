@@ -59,7 +59,7 @@ def test_a_tenant_that_is_made_again_counts_from_zero():
     totals.carry(snapshot)
 
     totals.forget({"shop/a"})
-    totals.add_to(samples := samples_of(snapshot), snapshot)
+    samples = samples_of(totals.added_to(snapshot))
 
     (series,) = (series for name, series in samples.items() if "overflow" in name)
     assert series == {("shop/a", "queue"): 2, ("shop/b", "queue"): 4}
