@@ -198,6 +198,7 @@ class Monitor:
             snapshot=replace(snapshot, problems=problems),
             metrics=metrics,
             gzipped_metrics=gzip.compress(metrics, compresslevel=1),
+            families=self._renderer.families,
         )
 
 

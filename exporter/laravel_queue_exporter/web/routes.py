@@ -14,6 +14,8 @@ from laravel_queue_exporter.web.page.runbook_page import runbook_page
 from laravel_queue_exporter.web.page.selection import Selection
 from laravel_queue_exporter.web.page.status_page import status_page, waiting_page
 from laravel_queue_exporter.web.response_cache import Body, ResponseCache
+from laravel_queue_exporter.web.scrapers import scraper_of
+from laravel_queue_exporter.web.scrapes import Scrapes
 
 _METRICS_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _STATIC = Path(__file__).parent / "page" / "static"
@@ -30,8 +32,9 @@ _HTML = _SAFETY_HEADERS | {
 class Routes:
     """Answers from the current publication. Unless `private`, settings and file paths are left out."""
 
-    def __init__(self, current: Callable[[], Publication | None], *, private: bool) -> None:
+    def __init__(self, current: Callable[[], Publication | None], scrapes: Scrapes, *, private: bool) -> None:
         self._current = current
+        self._scrapes = scrapes
         self._answers = ResponseCache(private=private)
 
     def table(self) -> list[web.RouteDef]:
@@ -52,8 +55,7 @@ class Routes:
         return _respond(request, await self._answers.get(publication.snapshot, selection, make), _HTML)
 
     async def _metrics(self, request: web.Request) -> web.Response:
-        publication = self._publication()
-        body = Body(publication.metrics, publication.gzipped_metrics)
+        body = await self._scrapes.body(self._publication(), scraper_of(request))
         return _respond(request, body, {"Content-Type": _METRICS_TYPE})
 
     async def _healthy(self, _request: web.Request) -> web.Response:

@@ -20,6 +20,7 @@ from laravel_queue_exporter.web.auth import require_auth
 from laravel_queue_exporter.web.client_log import client_log
 from laravel_queue_exporter.web.connections import Connections
 from laravel_queue_exporter.web.routes import Routes
+from laravel_queue_exporter.web.scrapes import Scrapes
 
 _BACKLOG = 1024
 _CHUNK_BYTES = 64 * 1024
@@ -83,7 +84,8 @@ async def serving(
             return await _send_in_chunks(request, response)
 
         application = web.Application(middlewares=[guard])
-        tables = (Routes(current, private=private).table() for private in (False, True))
+        scrapes = Scrapes()
+        tables = (Routes(current, scrapes, private=private).table() for private in (False, True))
         application.add_routes(
             web.route(public.method, public.path, partial(answer, public.handler, private.handler))
             for public, private in zip(*tables, strict=True)
