@@ -65,7 +65,7 @@ def firing_alerts() -> str:
 
 
 def new_breaches() -> str:
-    """A series at each step with a new breach. `increase` would miss the first of a class."""
+    """A series at each step with a new breach. Unlike `increase`, it needs no zero before the first."""
     now, before = series(BREACHES), f"{series(BREACHES)} offset $__interval"
     watched = f"and ignoring (job_class, timeout) {series(BACKLOG)} offset $__interval"
     return promql.over_replicas(f"{now} > {before} or ({now} > 0 unless {before} {watched})")

@@ -41,7 +41,8 @@ def _connection_view(store: StoreState, owner: Owner, states: list[QueueState]) 
         timers_disagree=next((f"on {name}, {seen}" for name, seen in disagreements if seen), None),
         prefix_mismatch=tuple(sorted({q.prefix for q in store.unowned})) if owner.prefix in unused else (),
         late_looks=store.schedule.late_checks,
-        unreadable_payloads=sum(state.unreadable_payloads for state in states),
+        unreadable_payloads=store.tracked.unreadable_on_dropped[owner]
+        + sum(state.unreadable_payloads for state in states),
     )
 
 

@@ -1,9 +1,11 @@
 """Keeps the queues of one store within their limits of number and age."""
 
 import heapq
+from collections import Counter
 from collections.abc import Iterable
 
 from laravel_queue_exporter.collectors.base.counters import LabelCaps
+from laravel_queue_exporter.collectors.base.ownership import Owner
 from laravel_queue_exporter.collectors.queues.one_off_queues import DormantQueues, to_make_dormant
 from laravel_queue_exporter.collectors.queues.queue_state import QueueState
 from laravel_queue_exporter.model.readings import QueueCounts, QueueKey
@@ -23,6 +25,7 @@ class TrackedQueues:
         self.configured: frozenset[QueueKey] = frozenset()
         self.dormant = DormantQueues(dormant)
         self.full = False
+        self.unreadable_on_dropped: Counter[Owner] = Counter()  # Payloads. Their counter must not fall.
         self._caps = caps
         self._tidied_at = 0.0
 
@@ -66,5 +69,6 @@ class TrackedQueues:
 
     def _drop(self, queue: QueueKey) -> QueueState:
         state = self.states.pop(queue)
+        self.unreadable_on_dropped[state.owner] += state.unreadable_payloads
         self._caps.queues(state.owner.application).release((state.owner.connection.name, queue.name))
         return state

@@ -217,3 +217,13 @@ def test_the_failures_of_a_dormant_queue_go_once_they_are_not_recent():
 
     assert queues_after(START + 590) == ["default", "import_1"]
     assert queues_after(START + 610) == ["default"]
+
+
+def test_unreadable_payloads_stay_counted_when_their_queue_goes_dormant():
+    store = Store()
+    store.poll(odd=listed(1, next_job_unreadable=True))
+
+    store.churn(200, seconds=60)
+
+    assert "odd" not in store.views
+    assert [each.unreadable_payloads for each in report_store(store.state, watched=True).connections] == [1]

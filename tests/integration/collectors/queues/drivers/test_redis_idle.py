@@ -118,3 +118,16 @@ def test_busy_queues_are_counted_without_exists_where_it_is_refused(start_redis,
 
     assert driver.count(QUEUES).queues[QueueKey(REDIS_PREFIX, "mail")].delayed == 1
     assert server.client.info("commandstats")["cmdstat_exists"]["rejected_calls"] == 1
+
+
+def test_a_lease_that_ended_is_not_listed_again_behind_one_with_a_later_deadline(driver, redis_server):
+    jobs = RedisQueues(redis_server.client)
+    far, ended = RedisQueues(redis_server.client, retry_after=3600).reserved(), jobs.reserved(age=100)
+    for _ in range(3):
+        driver.count(QUEUES)
+
+    jobs.delete(ended)
+    new = jobs.reserved()
+
+    listings = driver.count(QUEUES).leases.listings
+    assert [lease.job.uuid for _, each in listings for lease in each.leases] == [new["uuid"], far["uuid"]]

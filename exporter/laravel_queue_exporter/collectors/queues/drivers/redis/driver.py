@@ -122,6 +122,8 @@ class RedisQueues:
         sizes, broken = (quiet, []) if quiet is not None else self._read_sizes(queues, now, due_by)
         busy = broken or any(size.listed or size.due or size.reserved for size in sizes.values())
         self._delayed_when_quiet = None if busy else {queue for queue, size in sizes.items() if size.delayed}
+        for queue, size in sizes.items():
+            self._reserved.note_expired(queue, size.expired, now)
         listings = self._reserved.list_all(
             client,
             {queue: size.reserved for queue, size in sizes.items()},

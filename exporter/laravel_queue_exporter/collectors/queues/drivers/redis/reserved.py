@@ -2,9 +2,11 @@
 
 import math
 import time
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any
 
 from laravel_queue_exporter.clients.payloads import digest, read_job
@@ -43,6 +45,12 @@ class ReservedSets:
         if (last := self._last.get(queue)) is None:
             return None
         return ("ZCOUNT", reserved_key(queue), "-inf", last.listing.leases[-1].stamp)
+
+    def note_expired(self, queue: QueueKey, expired: int, now: float) -> None:
+        """The probe misses a change behind a far deadline, such as one from before a clock step."""
+        last = self._last.get(queue)
+        if last and expired < bisect_right(last.listing.leases, int(now), key=attrgetter("stamp")):
+            del self._last[queue]
 
     def list_all(
         self, client: RedisClient, reserved: Mapping[QueueKey, int], probes: Mapping[QueueKey, int]
