@@ -24,9 +24,10 @@ def split_by(
 ) -> Metric:
     def samples(snapshot: Snapshot) -> Iterator[Sample]:
         for queue in snapshot.queues:
+            own = queue_labels(queue)
             for more, value in parts(queue):
                 if value is not None:
-                    yield queue_labels(queue) + more, value
+                    yield own + more, value
 
     return Metric(PREFIX + name, text, QUEUE_LABELS + labels, samples, merge)
 
@@ -38,15 +39,6 @@ def of_queue(name: str, text: str, value: Callable[[QueueView], float | None], m
                 yield queue_labels(queue), figure
 
     return Metric(PREFIX + name, text, QUEUE_LABELS, samples, merge)
-
-
-def _running_ages(queue: QueueView) -> list[Sample]:
-    """A class that is past the limit on labels is not among the queue's own."""
-    labelled = {each.job_class for each in queue.job_classes} if queue.leases else ()
-    return [
-        ((each.job_class if each.job_class in labelled else OTHER,), each.age_seconds)
-        for each in queue.leases
-    ]
 
 
 JOBS = split_by(
@@ -99,14 +91,6 @@ LEASE_AGE = of_queue(
     "lease_age_seconds",
     "How long the oldest reserved job has been reserved, in seconds.",
     lambda q: q.lease_age_seconds,
-    max,
-)
-RUNNING_AGE = split_by(
-    "running_job_age_seconds",
-    "How long the oldest reserved job of the class has been reserved, in seconds. "
-    "It is absent while none is.",
-    ("job_class",),
-    _running_ages,
     max,
 )
 LEASE_USED = of_queue(
@@ -173,7 +157,6 @@ QUEUE_METRICS = (
     POSSIBLE_STALL,
     RETRY_AFTER,
     LEASE_AGE,
-    RUNNING_AGE,
     LEASE_USED,
     EXPIRED_LEASES,
     DUPLICATE_RISK,

@@ -2,10 +2,7 @@
 
 import pytest
 
-from laravel_queue_exporter.daemon.snapshots import snapshot_of
 from laravel_queue_exporter.laravel.proposal import proposal_for
-from laravel_queue_exporter.metrics.queues import RUNNING_AGE
-from laravel_queue_exporter.model.snapshot import Report
 from tests.support.simulation.driver import Run
 from tests.support.simulation.store import DRIVERS, SimulatedStore
 
@@ -59,20 +56,3 @@ def test_a_job_that_keeps_coming_back_is_a_crash_loop_until_it_stops(driver, job
     assert len(store.run_until(200).queue.crash_loops) == 0
     assert len(store.run_until(280).queue.crash_loops) == loops
     assert len(store.run_until(1000).queue.crash_loops) == 0
-
-
-def test_each_class_shows_the_age_of_its_oldest_running_job(driver):
-    runs = (
-        Run(0.2, 80),
-        Run(20.2, 80, "later", row_id=2),
-        Run(30.2, 80, "mail", row_id=3, job_class="App\\Mail"),
-    )
-    store = simulate(driver, *runs)
-
-    running, ended = (
-        {key[-1]: age for key, age in RUNNING_AGE.series(snapshot_of([Report(queues=(view,))])).items()}
-        for view in (store.run_until(60).queue, store.run_until(90).queue)
-    )
-
-    assert running == pytest.approx({"App\\Jobs\\Transcode": 60, "App\\Mail": 30}, abs=5)
-    assert ended == {}
