@@ -15,6 +15,7 @@ from laravel_queue_exporter.model.publication import Publication
 from laravel_queue_exporter.model.settings import Listen
 from laravel_queue_exporter.model.snapshot import Snapshot
 from laravel_queue_exporter.web.routes import Routes
+from laravel_queue_exporter.web.scrapes import Scrapes
 from laravel_queue_exporter.web.server import serving
 from tests.support.laravel.app import LAB_JOB_CLASS, Job
 from tests.support.laravel.app_folders import make_app
@@ -245,7 +246,7 @@ def test_a_public_listener_shows_no_settings_or_paths(redis_server, start_daemon
         snapshot = msgspec.json.decode(private, type=Snapshot)
         publication = Publication(snapshot=snapshot, metrics=b"", gzipped_metrics=b"")
         application = web.Application()
-        application.add_routes(Routes(lambda: publication, private=False).table())
+        application.add_routes(Routes(lambda: publication, Scrapes(), private=False).table())
         async with test_utils.TestClient(test_utils.TestServer(application), raise_for_status=True) as client:
             return "".join([await (await client.get(path)).text() for path in ("/", "/api/status")])
 

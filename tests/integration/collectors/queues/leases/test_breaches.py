@@ -1,5 +1,7 @@
 """Real workers, real stores and the real daemon."""
 
+import signal
+
 import pytest
 
 from tests.support.laravel.app import LAB_JOB_CLASS, Job
@@ -199,3 +201,21 @@ def test_a_restart_keeps_recent_breaches_and_counts_none_again(sqlite_database, 
 
     assert 1 not in [attempt for _, attempt in second.logged_breaches()]
     assert metrics.value("recent_lease_breaches") == 1 + len(second.logged_breaches())
+
+
+def test_a_kill_at_the_log_line_of_a_breach_does_not_lose_it(redis_server, start_daemon, tmp_path):
+    flags = ["--redis-url", redis_server.url, "--redis-prefix", REDIS_PREFIX, "--retry-after", 4]
+    flags += ["--interval", 1, "--state-dir", tmp_path]
+    first, jobs = start_daemon(*flags), RedisQueues(redis_server.client, retry_after=4)
+    first.wait_until_up()
+    job = jobs.reserved()
+
+    first.wait_for(first.logged_breaches, interval=0.001)
+    first.send_signal(signal.SIGKILL)
+    first.wait()
+    jobs.delete(job)
+
+    second = start_daemon(*flags)
+    second.wait_for_value("recent_lease_breaches", 1)
+    [page] = (each for each in second.status()["problems"] if each["severity"] == "critical")
+    assert job["uuid"] in page["summary"]
