@@ -224,3 +224,18 @@ def test_a_slow_read_does_not_make_a_lease_with_no_deadline_unverified(simulate)
         sim.run(12.3)
 
     assert sim.queue.unverified == ()
+
+
+@pytest.mark.parametrize("cut", ["refused", "silent"])
+def test_an_outage_that_ended_while_the_exporter_was_suspended_pages_nobody(simulate, cut):
+    sim = simulate("redis")
+    sim.server.link = cut
+    while sim.exporter.snapshot.sources[0].up:
+        sim.run(0.1)
+    sim.run(118)
+
+    sim.exporter.suspend(300)
+    sim.server.link = "up"
+    sim.run(400)
+
+    assert sim.opened() == []

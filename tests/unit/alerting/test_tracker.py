@@ -111,15 +111,15 @@ def test_a_hold_goes_on_after_a_short_stop_which_does_not_count(stop, hold_left)
     assert run.wait_fires_at(110 + stop) == 110 + stop + hold_left
 
 
-def test_a_pause_of_the_daemon_counts_as_one_poll():
+def test_neither_a_pause_of_the_daemon_nor_the_moments_after_it_count():
     run = Run()
     run.wait_is_high(0, 100)
-    assert run.wait_fires_at(1100) == 1295
+    assert run.wait_fires_at(1100) == 1320
 
 
 def test_a_pause_does_not_use_up_the_wait_for_a_missing_queue(stalled):
     stalled.at(5)
-    assert stalled.first(2000, lambda found: STALLED not in found) == 2595
+    assert stalled.first(2000, lambda found: STALLED not in found) == 2620
 
 
 @pytest.mark.parametrize("step", [3600, -3600])

@@ -28,6 +28,10 @@ class Skew:
         """A time that a worker wrote, on the store's timeline."""
         return self.timeline.at(workers_time + self.seconds_ahead)
 
+    def earliest(self, workers_time: float) -> float:
+        """Like `at`, but allows for the size of a step being known only roughly."""
+        return self.at(workers_time) - (_AGREEING_SECONDS if self.seconds_ahead else 0)
+
     def is_recent(self, now: float) -> bool:
         return bool(self.seconds_ahead) and now < self.at(self.saved.reached) + _RECENT_SECONDS
 

@@ -258,7 +258,9 @@ class LeaseTracker:
                 phase=Phase.INTERRUPTED,
                 trust=Trust.TRUSTED,
                 stored_deadline=stored_deadline,
-                earliest_deadline=math.inf if stored_deadline is None else self._skew.at(stored_deadline),
+                earliest_deadline=math.inf
+                if stored_deadline is None
+                else self._skew.earliest(stored_deadline),
                 follows_a_breach=False,
                 first_seen=reading.started,
                 last_seen=-math.inf,
@@ -298,7 +300,9 @@ class LeaseTracker:
             phase, trust = Phase.RUNNING, Trust.FOUND_EXPIRED
         else:
             phase, trust = Phase.RUNNING, Trust.TRUSTED if checked else Trust.SUSPECT
-        earliest = math.inf if stored_deadline is None else min(deadline, self._skew.at(stored_deadline))
+        earliest = (
+            math.inf if stored_deadline is None else min(deadline, self._skew.earliest(stored_deadline))
+        )
         if stored_deadline is not None and (not checked or self.clock_suspect):
             earliest = min(earliest, (absent_at or -math.inf) + self.check.lease_length.least - 1)
         counted = lease.key in self.counted.leases
