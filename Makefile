@@ -42,7 +42,7 @@ demo: $(VENV)/runtime.stamp ## Run the exporter on a simulated Laravel app
 	$(BIN)/laravel-queue-exporter demo $(ARGS)
 
 test: test-packages $(VENV)/dev.stamp ## Run the tests
-	$(BIN)/pytest --numprocesses=$(TEST_JOBS) --dist=worksteal $(ARGS)
+	PYTHONHASHSEED=0 $(BIN)/pytest --numprocesses=$(TEST_JOBS) --dist=worksteal $(ARGS)
 
 lint: $(VENV)/dev.stamp ## Check style, types and import order
 	$(BIN)/ruff check .

@@ -3,6 +3,7 @@
 import argparse
 import itertools
 import multiprocessing
+import os
 import secrets
 import sys
 import time
@@ -45,4 +46,7 @@ def main():
 
 
 if __name__ == "__main__":
+    # The order of Python's sets decides the order of some reads, so a seed repeats only with this fixed.
+    if os.environ.get("PYTHONHASHSEED") != "0":
+        os.execve(sys.executable, sys.orig_argv, os.environ | {"PYTHONHASHSEED": "0"})
     sys.exit(main())

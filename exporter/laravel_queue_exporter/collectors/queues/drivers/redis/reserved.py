@@ -124,7 +124,9 @@ class ReservedSets:
                 continue
             whole = len(leases) < limits[queue] or len(leases) == reserved[queue] == 1
             listing = Listing(leases, through=math.inf if whole else leases[-1].stamp - 0.5)
-            repeated = previous is not None and previous.listing == listing
+            # The counts are from an earlier round trip, and stand for this listing only if they fit it.
+            fits_counts = not whole or len(leases) == reserved[queue]
+            repeated = fits_counts and previous is not None and previous.listing == listing
             self._last[queue] = _LastRead(listing, reserved[queue], probes.get(queue) if repeated else None)
 
     def _read_due(
