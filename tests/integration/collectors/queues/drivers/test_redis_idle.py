@@ -2,9 +2,11 @@
 
 import contextlib
 import math
+from unittest.mock import patch
 
 import pytest
 
+from laravel_queue_exporter.clients.redis.client import RedisClient
 from laravel_queue_exporter.collectors.queues.drivers.redis.driver import RedisQueues as RedisDriver
 from laravel_queue_exporter.model.readings import Pace, QueueKey
 from laravel_queue_exporter.settings.addresses import parse_redis_url
@@ -131,3 +133,22 @@ def test_a_lease_that_ended_is_not_listed_again_behind_one_with_a_later_deadline
 
     listings = driver.count(QUEUES).leases.listings
     assert [lease.job.uuid for _, each in listings for lease in each.leases] == [new["uuid"], far["uuid"]]
+
+
+def test_a_job_that_ends_between_the_count_and_the_listing_hides_no_later_lease(driver, redis_server):
+    jobs, fetch = RedisQueues(redis_server.client), RedisClient.fetch
+    old = jobs.reserved(age=30)
+    driver.count(QUEUES)
+    quick = [jobs.reserved()]
+
+    def end_it_first(client, *arguments, **options):
+        while quick:
+            jobs.delete(quick.pop())
+        return fetch(client, *arguments, **options)
+
+    with patch.object(RedisClient, "fetch", end_it_first):
+        driver.count(QUEUES)
+    new = jobs.reserved()
+
+    listings = driver.count(QUEUES).leases.listings
+    assert [lease.job.uuid for _, each in listings for lease in each.leases] == [old["uuid"], new["uuid"]]
