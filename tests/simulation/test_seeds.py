@@ -11,8 +11,8 @@ from tests.simulation.seeds import run_seed
 from tests.simulation.simulation import simulation
 
 
-# The last has a step of the store's clock that is measured roughly, across a cut link.
-@pytest.mark.parametrize("seed", [*range(5), 752635732])
+# The last two have double runs while the store's clock is off.
+@pytest.mark.parametrize("seed", [*range(4), 752635732, 936435279])
 def test_a_seed_has_no_violation(seed):
     result = run_seed(seed)
 

@@ -352,9 +352,11 @@ class LeaseTracker:
         checked_twice = held_until_near and now < deadline + _LATE_SECONDS
         if checked_twice and reading.started >= deadline:
             tracked.apply(Event.HELD_AT_DEADLINE)
+        # With a stamp in doubt, the lease may have run out well before it was checked.
+        is_near_miss = checked_twice and tracked.earliest_deadline >= deadline
         if deadline < math.inf and tracked.apply(Event.DEADLINE_CONFIRMED):
             yield self._count(tracked.lease, now, "held_at_deadline")
-        elif not checked_twice and self._may_have_run_out(tracked, now):
+        elif not is_near_miss and self._may_have_run_out(tracked, now):
             in_doubt = tracked.trust is Trust.SUSPECT or self.clock_suspect or self.check.outlived
             cause: UnverifiedCause = "store_down" if interrupted else "not_watched"
             self.unverified.add(tracked.lease, "timers_disagree" if in_doubt else cause, now)
