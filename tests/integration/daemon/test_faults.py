@@ -84,7 +84,8 @@ def test_a_job_that_ends_while_its_store_hangs_past_its_deadline_is_no_breach(
     app.start_worker()
     app.dispatch(past_deadline=-2)
     [lease] = app.wait_for_events("reserved")
-    daemon.wait_for_value("jobs", 1, state="reserved")
+    # A count can show the reserved job before its lease is listed, and only a listed lease can be unverified.
+    daemon.wait_for_metrics(lambda metrics: metrics.value("lease_age_seconds"))
 
     server = stores.get("redis") or stores["database"].server
     with server.frozen() if kind == "frozen" else locked_by_a_migration(stores["database"]):
